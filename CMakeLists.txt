@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.28)
+project(Lockstep VERSION 0.1.0 LANGUAGES CXX)
+
+option(LOCKSTEP_BUILD_TESTS "Build Lockstep's own tests" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_WARNINGS_AS_ERRORS "Treat warnings in Lockstep's source as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/Layers.cmake)
+
+add_subdirectory(specs)
+
+if(LOCKSTEP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,67 @@
+# Headers that the build writes. The linters need them, and nothing else built.
+add_custom_target(generated_sources)
+
+# lockstep_compile_options(TARGET): the options for all of Lockstep's own source.
+function(lockstep_compile_options target)
+  # Contraction would change roundings behind the back of the error analysis.
+  target_compile_options(${target} PRIVATE
+    -ffp-contract=off -fno-math-errno -fno-semantic-interposition
+    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-sign-compare
+    -Wno-missing-field-initializers)
+  set_target_properties(${target} PROPERTIES
+    COMPILE_WARNING_AS_ERROR ${LOCKSTEP_WARNINGS_AS_ERRORS})
+endfunction()
+
+# lockstep_add_layer(SOURCES ... [USES ...]): makes the current folder the library lockstep_FOLDER.
+#
+# The project's root is on no include path. Each layer exports a directory that holds only a link to
+# its own folder, so including a header of a layer that is not in USES fails to compile.
+function(lockstep_add_layer)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;USES")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  set(exported ${CMAKE_CURRENT_BINARY_DIR}/include)
+  file(MAKE_DIRECTORY ${exported})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${exported}/${folder} SYMBOLIC)
+  list(TRANSFORM arg_USES PREPEND lockstep_)
+
+  add_library(lockstep_${folder} STATIC ${arg_SOURCES})
+  target_include_directories(lockstep_${folder} PUBLIC ${exported})
+  target_link_libraries(lockstep_${folder} PUBLIC ${arg_USES})
+  lockstep_compile_options(lockstep_${folder})
+endfunction()
+
+# lockstep_add_generated(TARGET FILE): lets TARGET include FILE, which a custom command writes.
+function(lockstep_add_generated target file)
+  cmake_path(GET file FILENAME name)
+  cmake_path(GET file PARENT_PATH directory)
+  add_custom_target(generate_${name} DEPENDS ${file})
+  add_dependencies(${target} generate_${name})
+  add_dependencies(generated_sources generate_${name})
+  target_include_directories(${target} SYSTEM PRIVATE ${directory})
+endfunction()
+
+# lockstep_add_flatbuffer(TARGET NAME): lets TARGET include NAME_generated.h, from specs/schemas.
+function(lockstep_add_flatbuffer target name)
+  find_package(flatbuffers REQUIRED)
+  set(schema ${PROJECT_SOURCE_DIR}/specs/schemas/${name}.fbs)
+  set(directory ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  add_custom_command(
+    OUTPUT ${directory}/${name}_generated.h
+    COMMAND flatbuffers::flatc --cpp --cpp-std c++17 --scoped-enums -o ${directory} ${schema}
+    DEPENDS ${schema})
+  lockstep_add_generated(${target} ${directory}/${name}_generated.h)
+  target_include_directories(${target} SYSTEM PRIVATE
+    $<TARGET_PROPERTY:flatbuffers::flatbuffers,INTERFACE_INCLUDE_DIRECTORIES>)
+endfunction()
+
+# lockstep_embed_text(TARGET FILE): lets TARGET include FILE's text as a string literal, FILE.inc.
+function(lockstep_embed_text target file)
+  cmake_path(GET file FILENAME name)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/generated/${name}.inc)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${CMAKE_CURRENT_SOURCE_DIR}/${file} -DOUTPUT=${output}
+            -P ${PROJECT_SOURCE_DIR}/cmake/EmbedText.cmake
+    DEPENDS ${file})
+  lockstep_add_generated(${target} ${output})
+endfunction()

@@ -1,0 +1,23 @@
+lockstep_add_layer(
+  SOURCES
+    attributes.cc
+    contract.cc
+    dtype.cc
+    error.cc
+    files.cc
+    graph.cc
+    graph_text.cc
+    lsir_reader.cc
+    lsir_writer.cc
+    op.cc
+    op_table.cc
+    rules.cc
+    scalars.cc
+    shape.cc
+    shape_rules_compute.cc
+    shape_rules_movement.cc
+    signature.cc
+    tensor.cc
+    tensor_type.cc
+    window.cc)
+lockstep_add_flatbuffer(lockstep_specs lsir)

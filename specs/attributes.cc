@@ -1,0 +1,95 @@
+#include "specs/attributes.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace lockstep {
+namespace {
+
+std::span<const AttributeSpec> AttributeTable() {
+  using enum AttributeKind;
+  static const std::vector<AttributeSpec> kTable = {
+      {Attr::kAlpha, "alpha", kReal},
+      {Attr::kApproximation, "approximation", kChoice, {"none", "tanh"}},
+      {Attr::kAxes, "axes", kInts},
+      {Attr::kAxis, "axis", kInt},
+      {Attr::kCountPadding, "count_padding", kFlag},
+      {Attr::kDilations, "dilations", kInts},
+      {Attr::kEpsilon, "epsilon", kReal},
+      {Attr::kGroups, "groups", kInt},
+      {Attr::kK, "k", kInt},
+      {Attr::kKeepDims, "keep_dims", kFlag},
+      {Attr::kKernel, "kernel", kInts},
+      {Attr::kMode, "mode", kChoice, {"constant", "reflect", "edge"}},
+      {Attr::kOverflow, "overflow", kChoice, {"unspecified", "wrap", "saturate"}},
+      {Attr::kPads, "pads", kInts},
+      {Attr::kPermutation, "permutation", kInts},
+      {Attr::kQuantization, "quantization", kQuantization},
+      {Attr::kShape, "shape", kInts},
+      {Attr::kSizes, "sizes", kInts},
+      {Attr::kSmallest, "smallest", kFlag},
+      {Attr::kStarts, "starts", kInts},
+      {Attr::kSteps, "steps", kInts},
+      {Attr::kStrides, "strides", kInts},
+      {Attr::kTo, "to", kDType},
+  };
+  return kTable;
+}
+
+}  // namespace
+
+const AttributeSpec& SpecOf(Attr attr) { return AttributeTable()[static_cast<size_t>(attr)]; }
+
+Attr ParseAttr(std::string_view name) {
+  const auto row = std::ranges::find(AttributeTable(), name, &AttributeSpec::name);
+  if (row == AttributeTable().end()) Fail("unknown attribute {:?}", name);
+  return row->attr;
+}
+
+Choice ParseChoice(Attr attr, std::string_view name) {
+  const AttributeSpec& spec = SpecOf(attr);
+  const auto choice = std::ranges::find(spec.choices, name);
+  if (choice == spec.choices.end())
+    Fail("{} is {:?}, not one of {}", spec.name, name, spec.choices);
+  return Choice(static_cast<size_t>(choice - spec.choices.begin()));
+}
+
+std::string ToString(const Attribute& attribute) {
+  const AttributeSpec& spec = SpecOf(attribute.attr);
+  const auto text = [&]<class T>(const T& value) -> std::string {
+    if constexpr (std::same_as<T, Choice>) {
+      return std::string(spec.choices.at(value.index));
+    } else if constexpr (std::same_as<T, std::optional<Quantization>>) {
+      return value ? ToString(*value) : "none";
+    } else {
+      return std::format("{}", value);
+    }
+  };
+  return std::format("{}={}", spec.name, std::visit(text, attribute.value));
+}
+
+Attributes::Attributes(std::initializer_list<Attribute> attributes) {
+  for (const auto& [attr, value] : attributes) Set(attr, value);
+}
+
+void Attributes::Set(Attr attr, AttributeValue value) {
+  const auto place = std::ranges::lower_bound(sorted_, attr, {}, &Attribute::attr);
+  if (place != sorted_.end() && place->attr == attr) {
+    place->value = std::move(value);
+  } else {
+    sorted_.insert(place, {attr, std::move(value)});
+  }
+}
+
+const AttributeValue* Attributes::Find(Attr attr) const {
+  const auto found = std::ranges::find(sorted_, attr, &Attribute::attr);
+  return found == sorted_.end() ? nullptr : &found->value;
+}
+
+const AttributeValue& Attributes::At(Attr attr) const {
+  const AttributeValue* value = Find(attr);
+  if (!value) Fail("attribute {} is missing", SpecOf(attr).name);
+  return *value;
+}
+
+}  // namespace lockstep

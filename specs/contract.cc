@@ -1,0 +1,21 @@
+#include "specs/contract.h"
+
+#include <algorithm>
+
+namespace lockstep {
+
+Accuracy Contract::For(Op op, DType dtype) const {
+  using enum Relaxation::Kind;
+  Accuracy accuracy = {.ulps = SpecOf(op).ulps};
+  for (const auto& [kind, ops, dtypes, amount, reason] : relaxations) {
+    if (!ops.contains(op) || !dtypes.contains(dtype)) continue;
+    if (kind == kUlps) accuracy.ulps = std::max(accuracy.ulps, amount);
+    if (kind == kAbsolute) accuracy.absolute = std::max(accuracy.absolute, amount);
+    accuracy.flush_subnormals |= kind == kFlushSubnormals;
+    accuracy.unspecified_nan |= kind == kUnspecifiedNaN;
+    accuracy.narrow_accumulator |= kind == kNarrowAccumulator;
+  }
+  return accuracy;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <format>
+#include <stdexcept>
+#include <string_view>
+
+namespace lockstep {
+
+// Input that Lockstep refuses. The message is one line that names the cause.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+[[noreturn]] void ThrowError(std::string_view format, std::format_args args);
+
+template <class... Args>
+[[noreturn]] void Fail(std::format_string<const Args&...> format, const Args&... args) {
+  ThrowError(format.get(), std::make_format_args(args...));
+}
+
+// Lets std::format print any of our types that has a ToString.
+template <class T>
+struct ToStringFormatter : std::formatter<std::string_view> {
+  auto format(const T& value, auto& context) const {
+    return std::formatter<std::string_view>::format(ToString(value), context);
+  }
+};
+
+}  // namespace lockstep

@@ -1,0 +1,99 @@
+#include "specs/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "specs/graph_text.h"
+#include "specs/signature.h"
+
+namespace lockstep {
+namespace {
+
+void CheckBools(const Tensor& tensor) {
+  if (tensor.dtype() != DType::kBool) return;
+  for (uint8_t byte : tensor.As<uint8_t>()) {
+    if (byte > 1) Fail("a bool tensor holds the byte {}, which is neither 0 nor 1", byte);
+  }
+}
+
+}  // namespace
+
+Graph Graph::WithOutputs(std::vector<ValueId> outputs) const {
+  Graph graph = *this;
+  graph.SetOutputs(std::move(outputs));
+  return graph;
+}
+
+void Graph::SetOutputs(std::vector<ValueId> outputs) {
+  if (outputs.empty()) Fail("the graph has no outputs");
+  for (ValueId id : outputs) {
+    if (id >= values_.size()) Fail("output %{} is not defined", id);
+  }
+  outputs_ = std::move(outputs);
+}
+
+void Graph::CheckInputs(std::span<const Tensor> tensors) const {
+  if (tensors.size() != inputs_.size()) {
+    Fail("the graph takes {} inputs, but {} were given", inputs_.size(), tensors.size());
+  }
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    if (tensors[i].type() != TypeOf(inputs_[i])) {
+      Fail("input {} should be {}, but is {}", i, TypeOf(inputs_[i]), tensors[i].type());
+    }
+    CheckBools(tensors[i]);
+  }
+}
+
+ValueId GraphBuilder::AddInput(TensorType type, std::string name) {
+  ValidateType(type);
+  graph_.inputs_.push_back(graph_.values_.size());
+  graph_.values_.push_back({std::move(name), std::move(type)});
+  return graph_.inputs_.back();
+}
+
+ValueId GraphBuilder::AddConstant(Tensor tensor, std::string name) {
+  CheckBools(tensor);
+  TensorType type = tensor.type();
+  graph_.values_.push_back({std::move(name), std::move(type), std::move(tensor)});
+  return graph_.values_.size() - 1;
+}
+
+std::vector<ValueId> GraphBuilder::AddNode(Op op, std::vector<ValueId> operands,
+                                           Attributes attributes, std::string name) {
+  const NodeId id = graph_.nodes_.size();
+  Node node = {op, std::move(operands), {}, std::move(name)};
+  std::vector<TensorType> result_types;
+  try {
+    std::vector<TensorType> operand_types;
+    operand_types.reserve(node.operands.size());
+    for (ValueId operand : node.operands) {
+      if (operand >= graph_.values_.size()) Fail("operand %{} is not defined before it", operand);
+      operand_types.push_back(graph_.TypeOf(operand));
+    }
+    node.attributes = CompleteAttributes(op, std::move(attributes));
+    result_types = InferResults(op, operand_types, node.attributes);
+  } catch (const Error& error) {
+    Fail("{}: {}", NodeLabel(node, id), error.what());
+  }
+  for (TensorType& type : result_types) {
+    node.results.push_back(graph_.values_.size());
+    graph_.values_.push_back({.type = std::move(type), .producer = id});
+  }
+  return graph_.nodes_.emplace_back(std::move(node)).results;
+}
+
+ValueId GraphBuilder::Add(Op op, std::vector<ValueId> operands, Attributes attributes,
+                          std::string name) {
+  return AddNode(op, std::move(operands), std::move(attributes), std::move(name)).front();
+}
+
+void GraphBuilder::NameValue(ValueId id, std::string name) {
+  graph_.values_.at(id).name = std::move(name);
+}
+
+Graph GraphBuilder::Build(std::vector<ValueId> outputs) && {
+  graph_.SetOutputs(std::move(outputs));
+  return std::move(graph_);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "specs/op.h"
+#include "specs/tensor.h"
+
+namespace lockstep {
+
+// Positions in Graph::values() and Graph::nodes().
+using ValueId = size_t;
+using NodeId = size_t;
+
+// An input, a constant or a node's result. Names are free text: optional, and not always unique.
+struct Value {
+  std::string name;
+  TensorType type;
+  std::optional<Tensor> constant;
+  std::optional<NodeId> producer;
+
+  bool operator==(const Value&) const = default;
+};
+
+struct Node {
+  Op op;
+  std::vector<ValueId> operands;
+  Attributes attributes;
+  std::string name;
+  std::vector<ValueId> results;
+
+  bool operator==(const Node&) const = default;
+};
+
+// Immutable, and valid because only a GraphBuilder makes one. Values and nodes are in order of
+// definition. A copy is a deep and exact clone.
+class Graph {
+ public:
+  std::span<const Value> values() const { return values_; }
+  std::span<const Node> nodes() const { return nodes_; }
+  std::span<const ValueId> inputs() const { return inputs_; }
+  // Any values, inputs and constants included; one may be listed more than once.
+  std::span<const ValueId> outputs() const { return outputs_; }
+
+  const TensorType& TypeOf(ValueId id) const { return values_[id].type; }
+  DType DTypeOf(const Node& node) const {
+    return TypeOf(node.operands[DataOperand(node.op)]).dtype;
+  }
+
+  // The same graph, with the same ids, and other outputs.
+  Graph WithOutputs(std::vector<ValueId> outputs) const;
+
+  // Throws unless the tensors match the inputs in number and type.
+  void CheckInputs(std::span<const Tensor> tensors) const;
+
+  bool operator==(const Graph&) const = default;
+
+ private:
+  friend class GraphBuilder;
+  void SetOutputs(std::vector<ValueId> outputs);
+
+  std::vector<Value> values_;
+  std::vector<Node> nodes_;
+  std::vector<ValueId> inputs_;
+  std::vector<ValueId> outputs_;
+};
+
+// Each method throws an Error on invalid input, and then leaves the builder as it was.
+class GraphBuilder {
+ public:
+  ValueId AddInput(TensorType type, std::string name = {});
+  ValueId AddConstant(Tensor tensor, std::string name = {});
+
+  // Returns the node's results. An error names the node, the rule and the values.
+  std::vector<ValueId> AddNode(Op op, std::vector<ValueId> operands, Attributes attributes = {},
+                               std::string name = {});
+  // The same, for an operator with one result.
+  ValueId Add(Op op, std::vector<ValueId> operands, Attributes attributes = {},
+              std::string name = {});
+
+  void NameValue(ValueId id, std::string name);
+
+  // What has been added so far, without outputs.
+  const Graph& graph() const { return graph_; }
+
+  Graph Build(std::vector<ValueId> outputs) &&;
+
+ private:
+  Graph graph_;
+};
+
+// A graph with the tensors to feed it.
+struct Case {
+  Graph graph;
+  std::vector<Tensor> inputs;
+
+  bool operator==(const Case&) const = default;
+};
+
+}  // namespace lockstep

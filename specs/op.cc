@@ -1,0 +1,21 @@
+#include "specs/op.h"
+
+#include <algorithm>
+
+namespace lockstep {
+
+Op ParseOp(std::string_view name) {
+  const auto row = std::ranges::find(OpTable(), name, &OpSpec::name);
+  if (row == OpTable().end()) {
+    Fail("unknown operator {:?}; the operators are {:n}", name, OpSet::All().Members());
+  }
+  return row->op;
+}
+
+bool IsDefault(Op op, const Attribute& attribute) {
+  return std::ranges::any_of(SpecOf(op).attributes, [&](const AttributeUse& use) {
+    return use.attr == attribute.attr && use.default_value == attribute.value;
+  });
+}
+
+}  // namespace lockstep

@@ -1,0 +1,11 @@
+#include "specs/rules.h"
+
+#include "specs/error.h"
+
+namespace lockstep {
+
+void ThrowBrokenRule(const Rule& rule, std::string_view format, std::format_args args) {
+  Fail("breaks rule '{}' ({}): {}", rule.label, rule.text, std::vformat(format, args));
+}
+
+}  // namespace lockstep

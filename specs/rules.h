@@ -1,0 +1,60 @@
+// The rules that a node must keep. A rule's label appears in its error and in its test.
+#pragma once
+
+#include <format>
+#include <string_view>
+
+namespace lockstep {
+
+struct Rule {
+  std::string_view label;
+  std::string_view text;
+};
+
+[[noreturn]] void ThrowBrokenRule(const Rule& rule, std::string_view format, std::format_args args);
+
+// Unless the rule holds, throws an Error with its label, its text and the offending values.
+template <class... Args>
+void Require(bool holds, const Rule& rule, std::format_string<const Args&...> format,
+             const Args&... args) {
+  if (!holds) ThrowBrokenRule(rule, format.get(), std::make_format_args(args...));
+}
+
+namespace rule {
+
+// clang-format off
+inline constexpr Rule
+    kArity{"arity", "the number of operands must suit the operator"},
+    kAttributes{"attributes", "attributes must be the operator's own, complete and in range"},
+    kDType{"dtype", "the operator must admit the dtype"},
+    kSameDType{"same-dtype", "operands must share their dtype and quantisation"},
+    kPlain{"plain", "only movement takes quantised operands, and only per tensor"},
+    kBroadcast{"broadcast", "aligned at the end, dimensions must be equal or 1"},
+    kCondition{"condition", "the condition must be bool"},
+    kOverflow{"overflow", "only an integer result names a rule, and only integers wrap"},
+    kAxis{"axis", "an axis must be at least 0 and below the rank"},
+    kAxes{"axes", "axes must be in increasing order"},
+    kNotEmpty{"not-empty", "there must be an element to choose"},
+    kTopK{"k", "k must be between 0 and the length of the axis"},
+    kEpsilon{"epsilon", "epsilon must not be negative"},
+    kAffine{"affine", "scale and bias must have the shape of the normalised axes"},
+    kRank{"rank", "the operands' ranks must suit the operator"},
+    kContraction{"contraction", "the left operand's columns must match the right one's rows"},
+    kGroups{"groups", "groups must divide the filters, and the channels into the weights' depth"},
+    kBias{"bias", "the bias must have one element for each filter"},
+    kPerAxis{"per-axis", "a list must have one entry for each axis, and pads two"},
+    kWindow{"window", "kernel, strides and dilations must be positive, and pads not negative"},
+    kWindowFits{"window-fits", "the dilated kernel must fit in the padded input"},
+    kWindowCovers{"window-covers", "every pooling window must hold an element of the input"},
+    kElementCount{"element-count", "the number of elements must not change"},
+    kPermutation{"permutation", "the permutation must name each axis once"},
+    kSlice{"slice", "steps must not be 0, and the slice must stay inside the operand"},
+    kConcat{"concat", "shapes must agree except along the axis"},
+    kSplit{"split", "there must be a size, none negative, and they must add up to the axis"},
+    kPads{"pads", "pads must not be negative, nor reach past what the mode can copy"},
+    kFill{"fill", "constant mode takes a rank-0 fill operand, and other modes take none"},
+    kIndices{"indices", "indices must be plain i32 or i64"};
+// clang-format on
+
+}  // namespace rule
+}  // namespace lockstep

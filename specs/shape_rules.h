@@ -1,0 +1,25 @@
+// Shape inference for each Form. Operand counts and dtypes have been checked before these run.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "specs/attributes.h"
+#include "specs/rules.h"
+
+namespace lockstep::shape_rules {
+
+using Operands = std::span<const TensorType>;
+using Results = std::vector<TensorType>;
+using ShapeRule = Results(Operands operands, const Attributes& attributes);
+
+ShapeRule Elementwise, Predicate, Where, Cast, Reinterpret, ComplexPart, Complex;
+ShapeRule Accumulation, Extremum, ArgExtremum, TopK, Softmax, LayerNorm, MatMul, Conv, Pool;
+ShapeRule Reshape, Transpose, Broadcast, Slice, Concat, Split, Pad, Gather;
+
+inline int64_t CheckedAxis(int64_t axis, const TensorType& type) {
+  Require(axis >= 0 && axis < type.rank(), rule::kAxis, "axis {} of {}", axis, type);
+  return axis;
+}
+
+}  // namespace lockstep::shape_rules

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "specs/op.h"
+
+namespace lockstep {
+
+// Adds the defaults of the attributes that are left out. Throws if any is foreign or out of range.
+Attributes CompleteAttributes(Op op, Attributes attributes);
+
+// The types of a node's results, given complete attributes. Throws if the node breaks a rule.
+std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands,
+                                     const Attributes& attributes);
+
+// Whether operators of this form take operands that are quantised per tensor.
+bool AcceptsQuantized(Form form);
+
+}  // namespace lockstep

@@ -1,0 +1,43 @@
+#include "specs/window.h"
+
+#include "specs/rules.h"
+
+namespace lockstep {
+namespace {
+
+Ints ListOr(const Attributes& attributes, Attr attr, size_t length, int64_t neutral) {
+  if (!attributes.Find(attr) || attributes.List(attr).empty()) return Ints(length, neutral);
+  const Ints& list = attributes.List(attr);
+  Require(list.size() == length, rule::kPerAxis, "{} {} should have {} entries", SpecOf(attr).name,
+          list, length);
+  return list;
+}
+
+}  // namespace
+
+Window WindowOf(const Shape& input, std::span<const int64_t> kernel, const Attributes& attributes) {
+  Require(input.size() >= 3 && input.size() <= 5, rule::kRank,
+          "input {} is not [N, C] and 1 to 3 spatial axes", input);
+  const size_t axes = input.size() - 2;
+  Require(kernel.size() == axes, rule::kPerAxis, "kernel {} for input {}", kernel, input);
+  const Ints strides = ListOr(attributes, Attr::kStrides, axes, 1);
+  const Ints dilations = ListOr(attributes, Attr::kDilations, axes, 1);
+  const Ints pads = ListOr(attributes, Attr::kPads, 2 * axes, 0);
+
+  Window window;
+  for (size_t i = 0; i < axes; ++i) {
+    const WindowAxis axis = {input[i + 2], kernel[i], strides[i],
+                             dilations[i], pads[i],   pads[axes + i]};
+    Require(axis.kernel > 0 && axis.stride > 0 && axis.dilation > 0 && axis.pad_start >= 0 &&
+                axis.pad_end >= 0,
+            rule::kWindow, "kernel {}, strides {}, dilations {}, pads {}", kernel, strides,
+            dilations, pads);
+    Require(axis.extent() <= axis.padded(), rule::kWindowFits,
+            "on axis {} the kernel spans {} and the padded input {}", i + 2, axis.extent(),
+            axis.padded());
+    window.push_back(axis);
+  }
+  return window;
+}
+
+}  // namespace lockstep

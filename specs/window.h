@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "specs/attributes.h"
+
+namespace lockstep {
+
+// One spatial axis of a convolution or a pool.
+struct WindowAxis {
+  int64_t input = 1;
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_start = 0;
+  int64_t pad_end = 0;
+
+  int64_t extent() const { return (kernel - 1) * dilation + 1; }
+  int64_t padded() const { return pad_start + input + pad_end; }
+  int64_t output() const { return (padded() - extent()) / stride + 1; }
+};
+
+using Window = std::vector<WindowAxis>;
+
+// Reads a node's window attributes for an input [N, C, spatial...]. Throws if they break a rule.
+Window WindowOf(const Shape& input, std::span<const int64_t> kernel, const Attributes& attributes);
+
+}  // namespace lockstep
