@@ -1,6 +1,7 @@
 lockstep_add_layer(
   SOURCES
     attributes.cc
+    case_folder.cc
     contract.cc
     dtype.cc
     error.cc
@@ -9,6 +10,7 @@ lockstep_add_layer(
     graph_text.cc
     lsir_reader.cc
     lsir_writer.cc
+    npy.cc
     op.cc
     op_table.cc
     rules.cc

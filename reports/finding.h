@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "specs/graph.h"
+
+namespace lockstep {
+
+enum class FindingKind : uint8_t { kValue, kShape, kDType, kCrash, kTimeout, kMemory, kRefused };
+inline constexpr auto kFindingKindNames = std::to_array<std::string_view>(
+    {"value", "shape", "dtype", "crash", "timeout", "memory", "refused"});
+constexpr std::string_view ToString(FindingKind kind) {
+  return kFindingKindNames[static_cast<size_t>(kind)];
+}
+
+// One scalar of the wrong tensor. Numbers are text, which keeps NaN and 64-bit integers exact.
+struct Sample {
+  // For example "[0, 3]".
+  std::string position;
+  // For example "2", "[0.99, 1.01] or nan", "anything".
+  std::string allowed;
+  // Empty where PyTorch gave no answer.
+  std::string pytorch;
+  std::string actual;
+  bool wrong = false;
+
+  bool operator==(const Sample&) const = default;
+};
+
+// The wrong tensor as a matrix (its last axis across, all others down), in at most 32 x 64 cells.
+struct HeatMap {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  // For each cell, row by row: the share of its scalars that are wrong.
+  std::vector<double> wrong_share;
+
+  bool operator==(const HeatMap&) const = default;
+};
+
+// What went wrong when the reproducer ran.
+struct Evidence {
+  // Of the reproducer's nodes: the guilty one, or the members of a guilty group.
+  std::vector<NodeId> guilty_nodes;
+  // For a value finding: the wrong tensor, and some of its scalars, wrong ones first.
+  std::optional<ValueId> wrong_value;
+  int64_t wrong_scalars = 0;
+  std::vector<Sample> samples;
+  HeatMap heat_map;
+  // The end of what the target printed before it died. Any bytes.
+  std::string output;
+
+  bool operator==(const Evidence&) const = default;
+};
+
+// One cause, however many cases showed it.
+struct Finding {
+  // Twelve hexadecimal digits, hashed from the next five fields.
+  std::string id;
+  // The target without its instruction set or version: "simd" for "simd:avx2".
+  std::string family;
+  FindingKind kind = FindingKind::kValue;
+  std::vector<std::string> ops;
+  // For example "f32", "int64" or "f32 to int".
+  std::string dtype_class;
+  // Those that reduction could not reset, by name: "dilations", "mode=edge".
+  std::vector<std::string> attributes;
+
+  // The target on which the reproducer was made, and every target that showed the fault, sorted.
+  std::string target;
+  std::vector<std::string> targets;
+  // The cases that showed it, and the index of the first, from which the reproducer comes.
+  int64_t count = 1;
+  int64_t first_case = 0;
+
+  // Whether a baseline lists it, and that entry's note.
+  bool known = false;
+  std::string note;
+
+  // One line, for example "3 of 8 values are outside the allowed range".
+  std::string message;
+  // Whether the reproducer passed on some reruns.
+  bool flaky = false;
+  // The target's passes without any one of which the fault goes away.
+  std::vector<std::string> passes;
+  Case reproducer;
+  Evidence evidence;
+
+  bool operator==(const Finding&) const = default;
+};
+
+}  // namespace lockstep

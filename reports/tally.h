@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "specs/op.h"
+
+namespace lockstep {
+
+// Each case is exactly one of the three.
+struct Outcomes {
+  int64_t compared = 0;
+  int64_t unsupported = 0;
+  int64_t inconclusive = 0;
+
+  int64_t cases() const { return compared + unsupported + inconclusive; }
+  Outcomes& operator+=(const Outcomes& other);
+  bool operator==(const Outcomes&) const = default;
+};
+
+// The mean of shares between 0 and 1, kept in whole billionths.
+struct MeanShare {
+  int64_t billionths = 0;
+  int64_t count = 0;
+
+  void Add(double share);
+  // 0 if nothing was added.
+  double Mean() const;
+  bool operator==(const MeanShare&) const = default;
+};
+
+// What a run has counted. It is all integers, so that any order of adding gives the same total.
+struct Tally {
+  // Over the named targets: a case is compared only if it was on all of them.
+  Outcomes outcomes;
+  std::map<std::string, Outcomes> outcomes_by_target;
+  // Nodes compared, by operator and the dtype of its data operand.
+  std::map<std::pair<Op, DType>, int64_t> coverage;
+  // Tensors by element count. Counts above 256 keep their five leading bits, to bound the map.
+  std::map<int64_t, int64_t> tensor_sizes;
+  // Over the cases that have such outputs: the share of their elements that are vacuous.
+  MeanShare vacuous_floats;
+  MeanShare vacuous_quantized;
+
+  void AddTensor(int64_t elements);
+  int64_t MedianElements() const;
+  Tally& operator+=(const Tally& other);
+  bool operator==(const Tally&) const = default;
+};
+
+}  // namespace lockstep

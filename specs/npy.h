@@ -1,0 +1,19 @@
+// NumPy's .npy files. NumPy has no bf16, i4 or u4, so those travel as f32, i8 and u8, exactly.
+#pragma once
+
+#include <span>
+
+#include "specs/tensor.h"
+
+namespace lockstep {
+
+Bytes EncodeNpy(const Tensor& tensor);
+
+// Reads versions 1 to 3, in either element order and either byte order.
+Tensor DecodeNpy(std::span<const std::byte> bytes);
+
+// The same, for an array that must hold a tensor of this type. Nothing is converted but the three
+// dtypes above, and then only values that they hold exactly.
+Tensor DecodeNpy(std::span<const std::byte> bytes, const TensorType& type);
+
+}  // namespace lockstep
