@@ -15,6 +15,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(cmake/Layers.cmake)
 
 add_subdirectory(specs)
+add_subdirectory(reference)
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

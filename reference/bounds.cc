@@ -1,0 +1,96 @@
+#include "reference/bounds.h"
+
+#include <algorithm>
+#include <format>
+
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+template <class Real>
+Intervals<Real> PointsOf(const Tensor& tensor) {
+  const std::vector<Real> scalars = ReadScalars<Real>(tensor);
+  Intervals<Real> points(scalars.size());
+  std::ranges::transform(scalars, points.begin(), Interval<Real>::Of);
+  return points;
+}
+
+template <class To, class From>
+Intervals<To> Converted(Intervals<From> intervals) {
+  if constexpr (std::same_as<To, From>) {
+    return intervals;
+  } else {
+    Intervals<To> converted(intervals.size());
+    std::ranges::transform(intervals, converted.begin(), ConvertInterval<To, From>);
+    return converted;
+  }
+}
+
+template <class Real>
+Real PickFrom(const Interval<Real>& x, DType dtype) {
+  if (!x.HasNumbers()) return kNaN<Real>;
+  if (!std::isfinite(x.lo) || !std::isfinite(x.hi)) return std::clamp<Real>(1, x.lo, x.hi);
+  return HasFloatScalars(dtype) ? x.Middle() : std::floor(x.Middle());
+}
+
+}  // namespace
+
+Bounds::Bounds(const Tensor& tensor) : type_(tensor.type()) {
+  if (NeedsExtendedPrecision(type_.dtype)) {
+    intervals_ = PointsOf<Scalar>(tensor);
+  } else {
+    intervals_ = PointsOf<double>(tensor);
+  }
+}
+
+template <class Real>
+Bounds::Bounds(TensorType type, Intervals<Real> intervals) : type_(std::move(type)) {
+  if (NeedsExtendedPrecision(type_.dtype)) {
+    intervals_ = Converted<Scalar>(std::move(intervals));
+  } else {
+    intervals_ = Converted<double>(std::move(intervals));
+  }
+}
+
+template Bounds::Bounds(TensorType, Intervals<double>);
+template Bounds::Bounds(TensorType, Intervals<Scalar>);
+
+Interval<Scalar> Bounds::At(int64_t index) const {
+  return Visit([&](const auto& intervals) {
+    return OnValuesOf(type_.dtype, ConvertInterval<Scalar>(intervals[index]));
+  });
+}
+
+std::vector<int64_t> Bounds::Violations(const Tensor& tensor) const {
+  return Visit([&]<class Real>(const Intervals<Real>& intervals) {
+    const std::vector<Real> scalars = ReadScalars<Real>(tensor);
+    std::vector<int64_t> violations;
+    for (int64_t i = 0; i < std::ssize(scalars); ++i) {
+      if (!intervals[i].Contains(scalars[i])) violations.push_back(i);
+    }
+    return violations;
+  });
+}
+
+Tensor Bounds::Representative() const {
+  return Visit([&]<class Real>(const Intervals<Real>& intervals) {
+    std::vector<Real> scalars(intervals.size());
+    std::ranges::transform(intervals, scalars.begin(),
+                           [&](const Interval<Real>& x) { return PickFrom(x, type_.dtype); });
+    return MakeTensor(type_, scalars);
+  });
+}
+
+std::string ToString(const Interval<Scalar>& interval, DType dtype) {
+  if (!interval.HasNumbers()) return "nan";
+  const auto anything = Interval<Scalar>::Anything(dtype);
+  if (anything.Within(interval) && anything.nan == interval.nan) return "anything";
+  const std::string hi = ScalarToString(interval.hi, dtype);
+  const std::string numbers = interval.lo == interval.hi
+                                  ? hi
+                                  : std::format("[{}, {}]", ScalarToString(interval.lo, dtype), hi);
+  return interval.nan ? numbers + " or nan" : numbers;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "reference/interval.h"
+#include "specs/tensor.h"
+
+namespace lockstep {
+
+template <class Real>
+using Intervals = std::vector<Interval<Real>>;
+
+// Whether the reference needs Scalar to be wider than this dtype. For the rest, double is.
+constexpr bool NeedsExtendedPrecision(DType dtype) { return BitsOf(ScalarDType(dtype)) == 64; }
+
+// For each scalar of a tensor, the values that a correct implementation may give.
+class Bounds {
+ public:
+  // Exactly this tensor.
+  explicit Bounds(const Tensor& tensor);
+  template <class Real>
+  Bounds(TensorType type, Intervals<Real> intervals);
+
+  const TensorType& type() const { return type_; }
+
+  // Calls `visit` with the Intervals<double> or Intervals<Scalar>.
+  decltype(auto) Visit(auto visit) const { return std::visit(visit, intervals_); }
+  // Null unless they are stored as Real.
+  template <class Real>
+  const Intervals<Real>* StoredAs() const {
+    return std::get_if<Intervals<Real>>(&intervals_);
+  }
+
+  // One scalar's interval, with its ends on values of the dtype.
+  Interval<Scalar> At(int64_t index) const;
+
+  // The positions of the scalars that are outside their intervals. The types must match.
+  std::vector<int64_t> Violations(const Tensor& tensor) const;
+
+  // A tensor that is within the bounds, near their middle.
+  Tensor Representative() const;
+
+ private:
+  TensorType type_;
+  std::variant<Intervals<double>, Intervals<Scalar>> intervals_;
+};
+
+// Bounds also admit what a backend may hold between nodes at a higher precision. This drops that.
+template <class Real>
+Interval<Real> OnValuesOf(DType dtype, const Interval<Real>& x) {
+  if (!HasFloatScalars(dtype) || !x.HasNumbers()) return x;
+  return {RoundToFloat(x.lo, ScalarDType(dtype)), RoundToFloat(x.hi, ScalarDType(dtype)), x.nan};
+}
+
+// For example "2", "[0.99, 1.01] or nan" or "anything".
+std::string ToString(const Interval<Scalar>& interval, DType dtype);
+
+}  // namespace lockstep

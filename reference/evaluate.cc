@@ -1,0 +1,121 @@
+#include "reference/evaluate.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "reference/kernels/kernel.h"
+#include "reference/kernels/rounding.h"
+#include "specs/signature.h"
+
+namespace lockstep {
+namespace {
+
+using reference::Call;
+using reference::Kernel;
+
+const Kernel& KernelFor(Op op) {
+  static const auto kKernels = [] {
+    using namespace reference;
+    std::array<const Kernel*, kOpCount> kernels = {};
+    for (auto table :
+         {UnaryKernels(), BinaryKernels(), CastKernels(), ReductionKernels(), SelectionKernels(),
+          NormalizationKernels(), LinearKernels(), MovementKernels()}) {
+      for (const Kernel& kernel : table) kernels[static_cast<size_t>(kernel.op)] = &kernel;
+    }
+    return kernels;
+  }();
+  const Kernel* kernel = kKernels[static_cast<size_t>(op)];
+  if (!kernel) throw std::logic_error(std::format("the reference has no kernel for {}", op));
+  return *kernel;
+}
+
+// The operand as the kernel should see it. Any copy that this takes is kept in `copies`.
+template <class Real>
+std::span<const Interval<Real>> Load(const Bounds& operand, const Accuracy& accuracy,
+                                     std::vector<Intervals<Real>>& copies) {
+  const DType dtype = operand.type().dtype;
+  const bool flush = accuracy.flush_subnormals && HasFloatScalars(dtype);
+  if (const Intervals<Real>* stored = operand.StoredAs<Real>(); stored && !flush) return *stored;
+  Intervals<Real>& copy = copies.emplace_back();
+  operand.Visit([&](const auto& intervals) {
+    copy.reserve(intervals.size());
+    for (const auto& stored : intervals) {
+      const Interval<Real> x = ConvertInterval<Real>(stored);
+      copy.push_back(flush ? reference::OrFlushed(x, FormatOf(dtype).min_normal) : x);
+    }
+  });
+  return copy;
+}
+
+template <class Real>
+std::vector<Bounds> Run(void (*kernel)(Call<Real>&), std::span<const Bounds* const> operands,
+                        std::vector<TensorType> result_types, const Attributes& attributes,
+                        DType dtype, const Accuracy& accuracy) {
+  Call<Real> call = {attributes, dtype, reference::Arithmetic<Real>(dtype, accuracy)};
+  std::vector<Intervals<Real>> copies;
+  for (const Bounds* operand : operands) {
+    call.operands.push_back({operand->type().shape, Load(*operand, accuracy, copies)});
+  }
+  for (const TensorType& type : result_types) {
+    call.results.push_back({type.dtype, type.shape, Intervals<Real>(type.scalar_count())});
+  }
+  // Beside a 0, the other dimensions may be too large to loop over.
+  if (!std::ranges::all_of(call.results, [](auto& result) { return result.values.empty(); })) {
+    kernel(call);
+  }
+
+  std::vector<Bounds> results;
+  for (size_t i = 0; i < result_types.size(); ++i) {
+    Intervals<Real>& values = call.results[i].values;
+    if (HasFloatScalars(result_types[i].dtype)) {
+      reference::RoundResults(values, ScalarDType(result_types[i].dtype), accuracy);
+    }
+    results.emplace_back(std::move(result_types[i]), std::move(values));
+  }
+  return results;
+}
+
+}  // namespace
+
+std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
+                               const Attributes& attributes, const Contract& contract) {
+  std::vector<TensorType> types;
+  types.reserve(operands.size());
+  for (const Bounds* operand : operands) types.push_back(operand->type());
+  std::vector<TensorType> results = InferResults(op, types, attributes);
+
+  const DType dtype = types[DataOperand(op)].dtype;
+  const Accuracy accuracy = contract.For(op, dtype);
+  // Indices do not count: double holds every one that is in range.
+  if (NeedsExtendedPrecision(dtype) ||
+      (op == Op::kCast && NeedsExtendedPrecision(results[0].dtype))) {
+    return Run(KernelFor(op).extended, operands, std::move(results), attributes, dtype, accuracy);
+  }
+  return Run(KernelFor(op).plain, operands, std::move(results), attributes, dtype, accuracy);
+}
+
+std::vector<Bounds> EvaluateGraph(const Graph& graph, std::span<const Tensor> inputs,
+                                  const Contract& contract) {
+  graph.CheckInputs(inputs);
+  std::vector<Bounds> bounds;
+  bounds.reserve(graph.values().size());
+  auto next_input = inputs.begin();
+  while (bounds.size() < graph.values().size()) {
+    const Value& value = graph.values()[bounds.size()];
+    if (!value.producer) {
+      bounds.emplace_back(value.constant ? *value.constant : *next_input++);
+      continue;
+    }
+    const Node& node = graph.nodes()[*value.producer];
+    std::vector<const Bounds*> operands;
+    operands.reserve(node.operands.size());
+    for (ValueId id : node.operands) operands.push_back(&bounds[id]);
+    for (Bounds& result : EvaluateOp(node.op, operands, node.attributes, contract)) {
+      bounds.push_back(std::move(result));
+    }
+  }
+  return bounds;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,22 @@
+// The reference: what a correct implementation may give, under a target's contract.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reference/bounds.h"
+#include "specs/contract.h"
+#include "specs/graph.h"
+
+namespace lockstep {
+
+// The bounds of an operator's results for any operands within theirs. The attributes must be
+// complete. Throws if the operands break one of the operator's rules.
+std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
+                               const Attributes& attributes, const Contract& contract = {});
+
+// The bounds of every value, by ValueId, with the intervals carried from node to node.
+std::vector<Bounds> EvaluateGraph(const Graph& graph, std::span<const Tensor> inputs,
+                                  const Contract& contract = {});
+
+}  // namespace lockstep

@@ -1,0 +1,85 @@
+#include "reference/kernels/kernel.h"
+#include "reference/kernels/matrix_product.h"
+#include "reference/kernels/offsets.h"
+
+namespace lockstep::reference {
+namespace {
+
+std::span<const int64_t> BatchOf(const Shape& shape) {
+  return std::span(shape).first(shape.size() - 2);
+}
+
+template <class Real>
+void MatMul(Call<Real>& call) {
+  const auto& a = call.operands[0];
+  const auto& b = call.operands[1];
+  auto& y = call.y();
+  const int64_t rows = a.shape[a.shape.size() - 2];
+  const int64_t depth = a.shape.back();
+  const int64_t columns = b.shape.back();
+  const Ints a_matrices = BroadcastOffsets(BatchOf(a.shape), BatchOf(y.shape));
+  const Ints b_matrices = BroadcastOffsets(BatchOf(b.shape), BatchOf(y.shape));
+  for (size_t i = 0; i < a_matrices.size(); ++i) {
+    MatrixProduct(a.values.subspan(a_matrices[i] * rows * depth, rows * depth),
+                  b.values.subspan(b_matrices[i] * depth * columns, depth * columns), rows, columns,
+                  call.dtype, call.arithmetic,
+                  std::span(y.values).subspan(i * rows * columns, rows * columns));
+  }
+}
+
+// One row for each filter: its weights, then its bias.
+template <class Real>
+Intervals<Real> FilterRows(const Call<Real>& call) {
+  const auto& weights = call.operands[1];
+  const int64_t length = ElementCount(std::span(weights.shape).subspan(1));
+  Intervals<Real> rows;
+  for (int64_t filter = 0; filter < weights.shape[0]; ++filter) {
+    rows.append_range(weights.values.subspan(filter * length, length));
+    if (call.operands.size() == 3) rows.push_back(call.operands[2].values[filter]);
+  }
+  return rows;
+}
+
+// For each image and group, the filters times a matrix that has one column for each window. A last
+// row of ones makes the bias one more term, to be added in any order.
+template <class Real>
+void Conv(Call<Real>& call) {
+  const auto& x = call.x();
+  const Shape& weights = call.operands[1].shape;
+  const auto kernel = std::span(weights).subspan(2);
+  const Ints taps = WindowTaps(WindowOf(x.shape, kernel, call.attributes));
+  const int64_t groups = call.attributes.Int(Attr::kGroups);
+  const int64_t filters = weights[0] / groups;
+  const int64_t channels = weights[1];
+  const int64_t channel_size = ElementCount(std::span(x.shape).subspan(2));
+  const int64_t window_size = ElementCount(kernel);
+  const int64_t positions = std::ssize(taps) / window_size;
+  const Intervals<Real> filter_rows = FilterRows(call);
+  const int64_t depth = std::ssize(filter_rows) / weights[0];
+
+  Intervals<Real> windows(depth * positions, Interval<Real>::Of(1));
+  for (int64_t block = 0; block < x.shape[0] * groups; ++block) {
+    for (int64_t k = 0; k < channels * window_size; ++k) {
+      const auto channel = x.values.subspan((block * channels + k / window_size) * channel_size);
+      for (int64_t position = 0; position < positions; ++position) {
+        const int64_t tap = taps[position * window_size + k % window_size];
+        windows[k * positions + position] = tap >= 0 ? channel[tap] : Interval<Real>();
+      }
+    }
+    MatrixProduct<Real>(
+        std::span(filter_rows).subspan(block % groups * filters * depth, filters * depth), windows,
+        filters, positions, call.dtype, call.arithmetic,
+        std::span(call.y().values).subspan(block * filters * positions, filters * positions));
+  }
+}
+
+constexpr auto kKernels = std::to_array<Kernel>({
+    {Op::kMatMul, MatMul, MatMul},
+    {Op::kConv, Conv, Conv},
+});
+
+}  // namespace
+
+std::span<const Kernel> LinearKernels() { return kKernels; }
+
+}  // namespace lockstep::reference
