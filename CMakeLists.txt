@@ -16,6 +16,7 @@ include(cmake/Layers.cmake)
 
 add_subdirectory(specs)
 add_subdirectory(reference)
+add_subdirectory(generators)
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

@@ -19,6 +19,13 @@ class Support {
   DTypeSet& operator[](Op op) { return dtypes_[static_cast<size_t>(op)]; }
   DTypeSet operator[](Op op) const { return dtypes_[static_cast<size_t>(op)]; }
 
+  // Those that any operator has.
+  DTypeSet dtypes() const {
+    DTypeSet all;
+    for (DTypeSet of_op : dtypes_) all = all | of_op;
+    return all;
+  }
+
   bool Covers(const Graph& graph, const Node& node) const {
     return (*this)[node.op].contains(graph.DTypeOf(node));
   }

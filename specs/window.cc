@@ -15,6 +15,12 @@ Ints ListOr(const Attributes& attributes, Attr attr, size_t length, int64_t neut
 
 }  // namespace
 
+Ints Each(const Window& window, int64_t WindowAxis::* field) {
+  Ints values;
+  for (const WindowAxis& axis : window) values.push_back(axis.*field);
+  return values;
+}
+
 Window WindowOf(const Shape& input, std::span<const int64_t> kernel, const Attributes& attributes) {
   Require(input.size() >= 3 && input.size() <= 5, rule::kRank,
           "input {} is not [N, C] and 1 to 3 spatial axes", input);

@@ -24,6 +24,9 @@ struct WindowAxis {
 
 using Window = std::vector<WindowAxis>;
 
+// One field of each axis.
+Ints Each(const Window& window, int64_t WindowAxis::* field);
+
 // Reads a node's window attributes for an input [N, C, spatial...]. Throws if they break a rule.
 Window WindowOf(const Shape& input, std::span<const int64_t> kernel, const Attributes& attributes);
 

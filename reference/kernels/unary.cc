@@ -87,7 +87,7 @@ Interval<Real> Sigmoid(Real x, const Call<Real>& call) {
 
 template <class Real>
 Interval<Real> Silu(const Interval<Real>& x, const Call<Real>& call) {
-  constexpr Real kMinimumAt = -1.27846454276107379511L;
+  constexpr Real kMinimumAt = -1.2784645427610738;
   return ImageAround(x, kMinimumAt, [&](Real value) -> Interval<Real> {
     if (value == -kInf<Real>) return {0, 0, true};
     return Interval<Real>::Of(value) * Sigmoid(value, call);
@@ -99,7 +99,7 @@ Interval<Real> Gelu(const Interval<Real>& x, const Call<Real>& call) {
   using namespace std::numbers;
   const bool tanh_form =
       call.attributes.template Chosen<Approximation>(Attr::kApproximation) == Approximation::kTanh;
-  const Real minimum_at = tanh_form ? -0.75246142207101625849L : -0.75179152469356445746L;
+  const Real minimum_at = tanh_form ? -0.7524614220710163 : -0.7517915246935645;
   const Interval<Real> exact = ImageAround(x, minimum_at, [&](Real v) -> Interval<Real> {
     if (std::isinf(v)) return {std::max<Real>(v, 0), std::max<Real>(v, 0), true};
     const Real cubic = v + static_cast<Real>(0.044715L) * v * v * v;

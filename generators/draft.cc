@@ -1,0 +1,63 @@
+#include "generators/draft.h"
+
+#include <utility>
+
+#include "reference/evaluate.h"
+#include "specs/signature.h"
+
+namespace lockstep {
+
+const TensorType& Draft::TypeOf(const Operand& operand) const {
+  const auto* leaf = std::get_if<Leaf>(&operand);
+  return leaf ? leaf->tensor.type() : graph().TypeOf(std::get<ValueId>(operand));
+}
+
+std::optional<Draft::Trial> Draft::Try(Proposal proposal, int64_t most_elements) const {
+  Trial trial = {std::move(proposal)};
+  auto& [op, operands, attributes] = trial.proposal;
+  attributes = CompleteAttributes(op, std::move(attributes));
+  std::vector<TensorType> types;
+  types.reserve(operands.size());
+  for (const Operand& operand : operands) types.push_back(TypeOf(operand));
+  for (const TensorType& result : InferResults(op, types, attributes)) {
+    if (result.element_count() > most_elements) return std::nullopt;
+  }
+
+  // Reserved, so that pointers to the leaves stay valid.
+  trial.leaves.reserve(operands.size());
+  std::vector<const Bounds*> bounds;
+  for (const Operand& operand : operands) {
+    const auto* leaf = std::get_if<Leaf>(&operand);
+    bounds.push_back(leaf ? &trial.leaves.emplace_back(leaf->tensor)
+                          : &bounds_[std::get<ValueId>(operand)]);
+  }
+  trial.results = EvaluateOp(op, bounds, attributes);
+  return trial;
+}
+
+const Node& Draft::Add(Trial trial) {
+  std::vector<ValueId> operands;
+  for (Operand& operand : trial.proposal.operands) {
+    auto* leaf = std::get_if<Leaf>(&operand);
+    if (!leaf) {
+      operands.push_back(std::get<ValueId>(operand));
+    } else if (leaf->constant) {
+      operands.push_back(builder_.AddConstant(std::move(leaf->tensor)));
+    } else {
+      operands.push_back(builder_.AddInput(leaf->tensor.type()));
+      inputs_.push_back(std::move(leaf->tensor));
+    }
+  }
+  builder_.AddNode(trial.proposal.op, operands, std::move(trial.proposal.attributes));
+  for (Bounds& leaf : trial.leaves) bounds_.push_back(std::move(leaf));
+  for (Bounds& result : trial.results) bounds_.push_back(std::move(result));
+  used_.resize(bounds_.size());
+  for (ValueId id : operands) used_[id] = true;
+  return graph().nodes().back();
+}
+
+EvaluatedCase Draft::Finish(std::vector<ValueId> outputs) && {
+  return {{std::move(builder_).Build(std::move(outputs)), std::move(inputs_)}, std::move(bounds_)};
+}
+
+}  // namespace lockstep

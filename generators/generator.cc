@@ -1,0 +1,196 @@
+#include "generators/generator.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "generators/form_rules.h"
+#include "generators/patterns.h"
+#include "generators/shapes.h"
+#include "reference/sharpness.h"
+#include "specs/signature.h"
+
+namespace lockstep {
+namespace {
+
+// Their first operand should not be negative.
+constexpr OpSet kNeedPositive = {Op::kSqrt, Op::kRsqrt, Op::kLog, Op::kPow};
+
+// After this many failed tries at one node, a new chain may start; then poor results are kept.
+constexpr int kTriesBeforeNewChain = 8;
+constexpr int kTriesBeforeAnything = 16;
+
+enum class Quality : uint8_t { kGood, kMostlyNaN, kVacuous, kConstant };
+
+Quality Assess(const Bounds& result) {
+  const Sharpness sharpness = MeasureSharpness(result);
+  const auto scalars = static_cast<double>(sharpness.scalars);
+  if (static_cast<double>(sharpness.only_nan) > odds::kMostNaN * scalars)
+    return Quality::kMostlyNaN;
+  if (static_cast<double>(sharpness.vacuous) > odds::kMostVacuous * scalars)
+    return Quality::kVacuous;
+  return sharpness.constant ? Quality::kConstant : Quality::kGood;
+}
+
+class Generator {
+ public:
+  Generator(const GeneratorSettings& settings, int64_t index)
+      : settings_(settings),
+        random_(settings.seed, index),
+        profile_(RandomProfile(random_, settings.support)) {}
+
+  EvaluatedCase Run() && {
+    while (NodesLeft() > 0) {
+      const int64_t before = NodesLeft();
+      if (random_.Chance(odds::kPattern)) {
+        AddPattern(Patterns()[random_.Below(std::ssize(Patterns()))]);
+      } else {
+        const Op op = random_.PickWeighted(profile_.ops);
+        if (std::optional<Operand> anchor = ChooseAnchor(op)) AddNode(op, *std::move(anchor));
+      }
+      failed_tries_ = NodesLeft() < before ? 0 : failed_tries_ + 1;
+    }
+    std::vector<ValueId> outputs = ChooseOutputs();
+    return std::move(draft_).Finish(std::move(outputs));
+  }
+
+ private:
+  int64_t NodesLeft() const { return settings_.nodes - std::ssize(draft_.graph().nodes()); }
+
+  bool Takes(Op op, const TensorType& type) const {
+    return settings_.support[op].contains(type.dtype) && Suits(type, op);
+  }
+
+  // Mostly the newest unused result, which makes the graph deep; otherwise a second user.
+  std::optional<Operand> ChooseAnchor(Op op) {
+    const std::span<const Value> values = draft_.graph().values();
+    if (values.empty() || random_.Chance(odds::kNewChain)) return NewAnchor(op);
+    constexpr size_t kReach = 16;
+    const bool unused_first = random_.Chance(odds::kUnusedValueFirst);
+    std::vector<ValueId> candidates;
+    for (ValueId id = values.size(); id-- > values.size() - std::min(values.size(), kReach);) {
+      if (values[id].constant || !Takes(op, values[id].type)) continue;
+      // A chain that has shrunk to a few elements tests little, so it is seldom continued.
+      if (values[id].type.element_count() * 4 < int64_t{1} << profile_.size.fewest_bits &&
+          !random_.Chance(odds::kSmallAnchor)) {
+        continue;
+      }
+      if (unused_first && !draft_.IsUsed(id)) return id;
+      candidates.push_back(id);
+    }
+    if (failed_tries_ >= kTriesBeforeNewChain) return NewAnchor(op);
+    if (candidates.empty()) return std::nullopt;
+    return random_.Pick(candidates);
+  }
+
+  std::optional<Operand> NewAnchor(Op op) {
+    const DTypeSet dtypes = settings_.support[op] & profile_.dtypes;
+    if (dtypes.empty()) return std::nullopt;
+    TensorType type = {RandomDType(random_, dtypes)};
+    do {
+      const int64_t rank = random_.PickWeighted(odds::kRanks);
+      const int64_t bits = random_.Between(profile_.size.fewest_bits, profile_.size.most_bits);
+      type.shape = RandomShape(random_, rank, bits);
+    } while (!Suits(type, op) || type.element_count() > profile_.MostElements());
+    if (kIntegers.contains(type.dtype) && AcceptsQuantized(SpecOf(op).form) &&
+        random_.Chance(odds::kQuantized)) {
+      type.quantization = RandomQuantization(random_, type, false);
+    }
+    const bool repaired = kNeedPositive.contains(op) && random_.Chance(odds::kRepairDomain);
+    return Leaf{RandomTensor(random_, type, {.mood = profile_.mood, .non_negative = repaired}),
+                random_.Chance(odds::kConstantStartsChain)};
+  }
+
+  // Returns the node, unless its result was too large, or too poor and beyond repair.
+  const Node* AddNode(Op op, Operand anchor, Partner partner = Partner::kAny,
+                      std::optional<ValueId> pattern_input = {}) {
+    if (kNeedPositive.contains(op)) anchor = RepairDomain(std::move(anchor));
+    const TensorType type = draft_.TypeOf(anchor);
+    const Site site = {random_,
+                       profile_,
+                       settings_.support,
+                       draft_,
+                       op,
+                       std::move(anchor),
+                       type,
+                       random_.Chance(odds::kIdentity),
+                       partner,
+                       pattern_input};
+    std::optional<Draft::Trial> trial =
+        draft_.Try(RuleFor(op).propose(site), profile_.MostElements());
+    if (!trial) return nullptr;
+    Quality quality = Assess(trial->results.front());
+    if (quality == Quality::kVacuous && op == Op::kCast &&
+        kIntegers.contains(trial->results.front().type().dtype)) {
+      trial->proposal.attributes.Set(Attr::kOverflow, Overflow::kSaturate);
+      trial = draft_.Try(std::move(trial->proposal), profile_.MostElements());
+      quality = Assess(trial->results.front());
+    }
+    if (quality != Quality::kGood && failed_tries_ < kTriesBeforeAnything &&
+        !random_.Chance(odds::kKeepPoorResult)) {
+      return nullptr;
+    }
+    return &draft_.Add(*std::move(trial));
+  }
+
+  // Puts abs before an operand that may be negative, if there is room for both nodes.
+  Operand RepairDomain(Operand anchor) {
+    const auto* id = std::get_if<ValueId>(&anchor);
+    if (!id || NodesLeft() < 2 || !Takes(Op::kAbs, draft_.TypeOf(anchor))) return anchor;
+    const bool may_be_negative = draft_.BoundsOf(*id).Visit([](const auto& intervals) {
+      return std::ranges::any_of(intervals, [](const auto& x) { return x.lo < 0; });
+    });
+    if (!may_be_negative || !random_.Chance(odds::kRepairDomain)) return anchor;
+    return draft_.Add(*draft_.Try({Op::kAbs, {anchor}}, kMaxElements)).results.front();
+  }
+
+  // Goes as far along the pattern as it can. Near misses come from partners of another kind here,
+  // and from the users and outputs that the pattern's inner values may get later.
+  void AddPattern(const Pattern& pattern) {
+    std::optional<Operand> anchor;
+    std::optional<ValueId> input;
+    for (const auto& [ops, partner] : pattern) {
+      const Op op = random_.Pick(ops.Members());
+      if (!anchor) anchor = ChooseAnchor(op);
+      if (!anchor || NodesLeft() == 0 || !Takes(op, draft_.TypeOf(*anchor))) return;
+      const Partner drawn = random_.Chance(odds::kNearMiss)
+                                ? random_.Pick({Partner::kAny, Partner::kScalarConstant,
+                                                Partner::kPerChannel, Partner::kPerColumn})
+                                : partner;
+      const Node* node = AddNode(op, *std::move(anchor), drawn, input);
+      if (!node) return;
+      if (!input) input = node->operands[DataOperand(op)];
+      anchor = node->results.front();
+    }
+  }
+
+  std::vector<ValueId> ChooseOutputs() {
+    const Graph& graph = draft_.graph();
+    std::vector<ValueId> outputs;
+    for (const Node& node : graph.nodes()) {
+      for (ValueId id : node.results) {
+        const bool needed = !draft_.IsUsed(id) && (id == node.results.front() ||
+                                                   !random_.Chance(odds::kSecondResultUnused));
+        if (needed || random_.Chance(odds::kIntermediateOutput)) outputs.push_back(id);
+      }
+    }
+    // An input, a constant, or an output for the second time.
+    if (random_.Chance(odds::kOddOutput))
+      outputs.push_back(random_.Below(std::ssize(graph.values())));
+    random_.Shuffle(outputs);
+    return outputs;
+  }
+
+  const GeneratorSettings& settings_;
+  Random random_;
+  Profile profile_;
+  Draft draft_;
+  int failed_tries_ = 0;
+};
+
+}  // namespace
+
+EvaluatedCase GenerateCase(const GeneratorSettings& settings, int64_t index) {
+  return Generator(settings, index).Run();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,115 @@
+// All the odds of generation. A change here, or anywhere in what a seed produces, needs a new
+// kGeneratorVersion.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "generators/random.h"
+#include "specs/op.h"
+
+namespace lockstep {
+
+// The values that a whole case leans towards.
+enum class Mood : uint8_t {
+  kOrdinary,
+  // Small integers, on which sums are exact in any order.
+  kExact,
+  // Limits, subnormals, infinities and NaN.
+  kExtreme,
+};
+
+// The values of one tensor.
+enum class Spread : uint8_t { kBell, kSmallIntegers, kTies, kAnyMagnitude, kAnyBits };
+
+// Between 2^fewest_bits and 2^most_bits elements in a tensor that starts a chain.
+struct SizeClass {
+  int64_t fewest_bits;
+  int64_t most_bits;
+};
+
+namespace odds {
+
+template <class T, size_t kSize>
+using Table = std::array<Weighted<T>, kSize>;
+
+// Each case.
+inline constexpr Table<Mood, 3> kMoods = {
+    {{Mood::kOrdinary, 55}, {Mood::kExact, 20}, {Mood::kExtreme, 25}}};
+inline constexpr Table<SizeClass, 4> kSizeClasses = {
+    {{{0, 4}, 9}, {{6, 8}, 85}, {{9, 12}, 4.5}, {{14, 15}, 1.5}}};
+inline constexpr Table<double, 3> kShareOfOps = {{{0.1, 1}, {0.3, 2}, {1.0, 1}}};
+inline constexpr Table<int64_t, 3> kDTypesInCase = {{{1, 4}, {2, 3}, {4, 3}}};
+inline constexpr Table<double, 3> kShareOfConstants = {{{0.1, 1}, {0.5, 3}, {0.9, 1}}};
+
+// Operators and dtypes that are not listed weigh 1.
+inline constexpr Table<Op, 10> kOps = {{{Op::kCast, 6},
+                                        {Op::kConv, 4},
+                                        {Op::kMatMul, 4},
+                                        {Op::kAdd, 3},
+                                        {Op::kMul, 2},
+                                        {Op::kReduceSum, 2},
+                                        {Op::kMaxPool, 2},
+                                        {Op::kAvgPool, 2},
+                                        {Op::kReshape, 2},
+                                        {Op::kTranspose, 2}}};
+inline constexpr Table<DType, 6> kDTypes = {{{DType::kF32, 14},
+                                             {DType::kF16, 4},
+                                             {DType::kBF16, 3},
+                                             {DType::kF64, 3},
+                                             {DType::kI32, 2},
+                                             {DType::kI64, 2}}};
+// In an exact case, the factor on operators that leave the integers.
+inline constexpr double kInexactOpInExactCase = 0.15;
+
+// Structure.
+inline constexpr double kPattern = 0.12;
+inline constexpr double kNearMiss = 0.2;
+inline constexpr double kIdentity = 0.05;
+inline constexpr double kNewChain = 0.04;
+inline constexpr double kConstantStartsChain = 0.08;
+inline constexpr double kUnusedValueFirst = 0.75;
+inline constexpr double kSmallAnchor = 0.3;
+inline constexpr double kExistingPartner = 0.45;
+inline constexpr double kSwappedOperands = 0.35;
+inline constexpr double kOptionalOperand = 0.6;
+inline constexpr double kQuantized = 0.1;
+inline constexpr double kPerAxis = 0.25;
+inline constexpr double kIntermediateOutput = 0.06;
+inline constexpr double kSecondResultUnused = 0.2;
+inline constexpr double kOddOutput = 0.03;
+
+// Steering. A result is poor if it is constant, or if more than these shares say nothing.
+inline constexpr double kMostVacuous = 0.08;
+inline constexpr double kMostNaN = 0.5;
+inline constexpr double kKeepPoorResult = 0.03;
+inline constexpr double kRepairDomain = 0.8;
+
+// Shapes.
+inline constexpr Table<int64_t, 9> kRanks = {
+    {{0, 2}, {1, 12}, {2, 26}, {3, 22}, {4, 28}, {5, 6}, {6, 2}, {7, 1}, {8, 1}}};
+inline constexpr double kEmpty = 0.02;
+inline constexpr double kEdgeDimension = 0.6;
+inline constexpr double kBroadcast = 0.35;
+inline constexpr double kStretchedAxis = 0.35;
+inline constexpr double kLastAxis = 0.4;
+
+// Attributes.
+inline constexpr double kDeparture = 0.35;
+inline constexpr Table<int64_t, 6> kKernelSizes = {
+    {{1, 5}, {2, 4}, {3, 8}, {4, 1}, {5, 2}, {7, 1}}};
+
+// Values.
+inline constexpr Table<Spread, 3> kOrdinaryFloats = {
+    {{Spread::kBell, 80}, {Spread::kTies, 14}, {Spread::kSmallIntegers, 6}}};
+inline constexpr Table<Spread, 4> kExtremeFloats = {{{Spread::kBell, 55},
+                                                     {Spread::kTies, 10},
+                                                     {Spread::kAnyMagnitude, 25},
+                                                     {Spread::kAnyBits, 10}}};
+inline constexpr Table<Spread, 3> kIntegerSpreads = {
+    {{Spread::kSmallIntegers, 35}, {Spread::kAnyMagnitude, 35}, {Spread::kAnyBits, 30}}};
+inline constexpr double kRescaledBell = 0.25;
+inline constexpr Table<double, 4> kShareOfEdgeValues = {{{0, 2}, {0.02, 3}, {0.15, 3}, {0.7, 1}}};
+
+}  // namespace odds
+}  // namespace lockstep

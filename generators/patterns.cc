@@ -1,0 +1,56 @@
+#include "generators/patterns.h"
+
+namespace lockstep {
+
+std::span<const Pattern> Patterns() {
+  using enum Op;
+  using enum Partner;
+  static const std::vector<Pattern> kPatterns = [] {
+    const PatternStep clamping = {{kRelu, kClamp}, kScalarConstant};
+    const PatternStep activation = {{kRelu, kClamp, kLeakyRelu, kSigmoid, kTanh, kGelu, kSilu},
+                                    kScalarConstant};
+    const PatternStep by_scalar = {{kAdd, kSub, kMul, kDiv}, kScalarConstant};
+    const PatternStep reduction = {{kReduceSum, kReduceMean, kReduceMax, kReduceMin}};
+    return std::vector<Pattern>{
+        // Epilogues.
+        {{{kConv}}, activation},
+        {{{kConv}}, {{kAdd}, kPerChannel}, clamping},
+        {{{kConv}}, {{kMul}, kPerChannel}, {{kAdd}, kPerChannel}, activation},
+        {{{kConv}}, {{kAdd}, kPatternInput}, clamping},
+        {{{kConv}}, clamping, {{kMaxPool, kAvgPool, kConv}}},
+        {{{kMatMul}}, activation},
+        {{{kMatMul}}, {{kAdd}, kPerColumn}, clamping},
+        {{{kMatMul}}, {{kAdd, kMul}, kPerColumn}, activation},
+        {{{kMatMul}}, by_scalar, {{kSoftmax}}},
+        {{{kAdd, kMul}}, clamping},
+        {{{kAdd}}, {{kLayerNorm}}},
+        // Prologues.
+        {{{kPad}}, {{kConv, kMaxPool, kAvgPool}}},
+        {{{kTranspose, kReshape}}, {{kMatMul, kConv}}},
+        {{{kMul}, kPerColumn}, {{kMatMul}}},
+        {{{kBroadcast}}, {{kAdd, kMul, kWhere}}},
+        // Steps that merge or cancel.
+        {{{kCast}}, {{kCast}}, {{kCast}}},
+        {{{kTranspose}}, {{kTranspose}}},
+        {{{kTranspose}}, activation, {{kTranspose}}},
+        {{{kReshape}}, {{kReshape}}},
+        {{{kSlice, kPad}}, {{kSlice, kPad}}},
+        {{{kConcat, kSplit}}, {{kConcat, kSplit, kSlice}}},
+        {{{kNeg, kAbs, kNot, kReciprocal}}, {{kNeg, kAbs, kNot, kReciprocal}}},
+        {{{kExp}}, {{kLog}}},
+        {clamping, clamping},
+        {by_scalar, by_scalar},
+        {reduction, reduction},
+        // Operators spelled out.
+        {{{kSigmoid}}, {{kMul}, kPatternInput}},
+        {{{kReciprocal, kRsqrt}}, {{kMul}}},
+        {{{kSoftmax}}, {{kLog}}},
+        {{{kMul}}, {{kAdd, kSub}}},
+        {{{kReduceMean}}, {{kSub}, kPatternInput}, {{kPow}}, {{kReduceMean}}},
+        {{{kMaximum}, kScalarConstant}, {{kMinimum}, kScalarConstant}},
+    };
+  }();
+  return kPatterns;
+}
+
+}  // namespace lockstep

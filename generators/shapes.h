@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+#include "generators/random.h"
+#include "specs/shape.h"
+
+namespace lockstep {
+
+// Near 2^bits, and often a prime or within one of a vector width.
+int64_t RandomDimension(Random& random, int64_t bits);
+
+// With about 2^bits elements.
+Shape RandomShape(Random& random, int64_t rank, int64_t bits);
+
+// A shape that broadcasts with this one: some axes are 1 or left out, and some that were 1 are not.
+Shape RandomBroadcastPartner(Random& random, const Shape& shape);
+
+// Another shape with the same number of elements.
+Shape RandomReshape(Random& random, const Shape& shape);
+
+// The rank must be at least 1.
+int64_t RandomAxis(Random& random, int64_t rank);
+
+}  // namespace lockstep

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "generators/draft.h"
+#include "generators/profile.h"
+#include "generators/values.h"
+
+namespace lockstep {
+
+// What a pattern wants as a step's other operands.
+enum class Partner : uint8_t {
+  kAny,
+  kScalarConstant,
+  // A constant that varies only along axis 1, or only along the last axis.
+  kPerChannel,
+  kPerColumn,
+  // The value that the pattern began on.
+  kPatternInput,
+};
+
+// Where a node is about to go, and the means to complete it.
+struct Site {
+  Random& random;
+  const Profile& profile;
+  const Support& support;
+  const Draft& draft;
+  Op op;
+  // The data operand, which suits the operator's FormRule, and its type.
+  Operand anchor;
+  TensorType x;
+  // Whether the node should do nothing, if it can: a transpose in order, a product with 1.
+  bool identity = false;
+  Partner partner = Partner::kAny;
+  std::optional<ValueId> pattern_input;
+
+  // Whether to leave an attribute's default.
+  bool Departs() const { return !identity && random.Chance(odds::kDeparture); }
+
+  Leaf AsLeaf(Tensor tensor) const;
+  // With the anchor's dtype and quantisation.
+  Leaf NewLeaf(Shape shape, int64_t fan_in = 1) const;
+  Leaf Filled(Shape shape, double value) const;
+
+  // Sometimes a value of the graph whose type is acceptable.
+  std::optional<ValueId> Existing(const std::function<bool(const TensorType&)>& accepts) const;
+  // An existing value or a new leaf, with the anchor's dtype and quantisation.
+  Operand OfShape(const Shape& shape, int64_t fan_in = 1) const;
+  // An existing value or a new leaf, which broadcasts with `shape`.
+  Operand BroadcastingWith(const Shape& shape, DType dtype) const;
+};
+
+}  // namespace lockstep

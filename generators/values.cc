@@ -1,0 +1,169 @@
+#include "generators/values.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <vector>
+
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// Where integer types end, and where float types stop holding every integer.
+constexpr auto kEdgeExponents = std::to_array({3, 4, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63, 64});
+
+double RandomSign(Random& random) { return random.Chance(0.5) ? 1 : -1; }
+
+// Close to a standard normal, and unlike one it takes no library function.
+double Bell(Random& random) {
+  double sum = 0;
+  for (int i = 0; i < 3; ++i) sum += random.Fraction();
+  return 2 * sum - 3;
+}
+
+double WithExponentBetween(Random& random, int64_t lowest, int64_t highest) {
+  const double fraction = 1 + random.Fraction();
+  const double size = std::ldexp(fraction, static_cast<int>(random.Between(lowest, highest)));
+  return size * RandomSign(random);
+}
+
+double FloatEdge(Random& random, DType dtype) {
+  const FloatFormat format = FormatOf(dtype);
+  const double u = format.unit_roundoff;
+  double size = 0;
+  if (random.Chance(0.3)) {
+    size = std::ldexp(1.0, random.Pick(kEdgeExponents));
+    size += random.Pick({-1.0, -0.5, 0.0, 1.0, -size * u, size * 2 * u});
+  } else {
+    // With the limits: the neighbours of 1 and of a tie, and where exp overflows or underflows.
+    size = random.Pick({0.0,
+                        0.0,
+                        1.0,
+                        HUGE_VAL,
+                        HUGE_VAL,
+                        std::nan(""),
+                        std::nan(""),
+                        format.max,
+                        format.min_normal,
+                        format.min_normal / 2,
+                        format.min_subnormal,
+                        1 - u,
+                        1 + 2 * u,
+                        0.5 - u / 2,
+                        0.5,
+                        2.5,
+                        65504.0,
+                        65520.0,
+                        11.09,
+                        88.7,
+                        103.9,
+                        709.7,
+                        std::numbers::pi,
+                        std::numbers::pi / 2});
+  }
+  return size * RandomSign(random);
+}
+
+double RandomFloat(Random& random, DType dtype, Spread spread, double scale) {
+  const FloatFormat format = FormatOf(dtype);
+  const int highest = std::ilogb(format.max) - 1;
+  // clang-format off
+  switch (spread) {
+    case Spread::kBell: return Bell(random) * scale;
+    case Spread::kSmallIntegers: return static_cast<double>(random.Between(-4, 4));
+    case Spread::kTies: return static_cast<double>(random.Between(-9, 9)) / 2;
+    case Spread::kAnyMagnitude: return WithExponentBetween(random, -14, std::min(highest, 40));
+    case Spread::kAnyBits:
+      return WithExponentBetween(random, std::ilogb(format.min_subnormal), highest);
+  }
+  // clang-format on
+  std::unreachable();
+}
+
+Int128 IntegerEdge(Random& random, DType dtype) {
+  const Int128 power = Int128{1} << random.Pick(kEdgeExponents);
+  const auto edge =
+      random.Pick({LowestInteger(dtype), HighestInteger(dtype), Int128{0}, power, -power});
+  return edge + random.Pick({-1, 0, 0, 1});
+}
+
+Int128 RandomInteger(Random& random, DType dtype, Spread spread) {
+  if (spread == Spread::kSmallIntegers) {
+    return kSigned.contains(dtype) ? random.Between(-4, 4) : random.Between(0, 6);
+  }
+  const uint64_t bits = random.Bits();
+  if (spread == Spread::kAnyBits) return bits;
+  const Int128 size = bits >> (64 - random.Between(1, BitsOf(dtype)));
+  return kSigned.contains(dtype) && random.Chance(0.5) ? -size : size;
+}
+
+double EdgeShare(Random& random, Mood mood) {
+  return mood == Mood::kExtreme ? random.PickWeighted(odds::kShareOfEdgeValues) : 0;
+}
+
+Spread FloatSpread(Random& random, Mood mood) {
+  if (mood == Mood::kExact) return Spread::kSmallIntegers;
+  if (mood == Mood::kExtreme) return random.PickWeighted(odds::kExtremeFloats);
+  return random.PickWeighted(odds::kOrdinaryFloats);
+}
+
+Tensor RandomFloats(Random& random, const TensorType& type, const ValueStyle& style) {
+  const Spread spread = FloatSpread(random, style.mood);
+  const double edge_share = EdgeShare(random, style.mood);
+  int64_t exponent = random.Chance(odds::kRescaledBell) ? random.Between(-8, 6) : 0;
+  exponent -= std::bit_width(static_cast<uint64_t>(style.fan_in)) / 2;
+  const double scale = std::ldexp(1.0, static_cast<int>(exponent));
+  std::vector<double> scalars(type.scalar_count());
+  for (double& scalar : scalars) {
+    scalar = random.Chance(edge_share) ? FloatEdge(random, type.dtype)
+                                       : RandomFloat(random, type.dtype, spread, scale);
+    if (style.non_negative) scalar = std::abs(scalar);
+  }
+  return MakeTensor(type, scalars);
+}
+
+Tensor RandomIntegers(Random& random, const TensorType& type, Mood mood) {
+  const Spread spread =
+      mood == Mood::kExact ? Spread::kSmallIntegers : random.PickWeighted(odds::kIntegerSpreads);
+  const double edge_share = EdgeShare(random, mood);
+  std::vector<Scalar> scalars(type.scalar_count());
+  for (Scalar& scalar : scalars) {
+    const Int128 value = random.Chance(edge_share) ? IntegerEdge(random, type.dtype)
+                                                   : RandomInteger(random, type.dtype, spread);
+    scalar = static_cast<Scalar>(WrapInteger(value, type.dtype));
+  }
+  return MakeTensor(type, scalars);
+}
+
+Tensor RandomBools(Random& random, const TensorType& type) {
+  Tensor tensor(type);
+  const double share = random.Pick({0.1, 0.5, 0.5, 0.9});
+  for (uint8_t& byte : tensor.As<uint8_t>()) byte = random.Chance(share) ? 1 : 0;
+  return tensor;
+}
+
+}  // namespace
+
+Tensor RandomTensor(Random& random, const TensorType& type, const ValueStyle& style) {
+  if (type.dtype == DType::kBool) return RandomBools(random, type);
+  if (HasFloatScalars(type.dtype)) return RandomFloats(random, type, style);
+  return RandomIntegers(random, type, style.mood);
+}
+
+Quantization RandomQuantization(Random& random, const TensorType& type, bool per_axis) {
+  Quantization quantization;
+  if (per_axis && type.rank() > 0) quantization.axis = random.Below(type.rank());
+  const int64_t pairs = quantization.axis ? type.shape[*quantization.axis] : 1;
+  const auto lowest = static_cast<int64_t>(std::max<Int128>(LowestInteger(type.dtype), -128));
+  const auto highest = static_cast<int64_t>(std::min<Int128>(HighestInteger(type.dtype), 255));
+  for (int64_t i = 0; i < pairs; ++i) {
+    quantization.scales.push_back(static_cast<float>(std::abs(WithExponentBetween(random, -9, 1))));
+    quantization.zero_points.push_back(random.Between(lowest, highest));
+  }
+  return quantization;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "generators/odds.h"
+#include "generators/random.h"
+#include "specs/tensor.h"
+
+namespace lockstep {
+
+struct ValueStyle {
+  Mood mood = Mood::kOrdinary;
+  // For operands such as sqrt's.
+  bool non_negative = false;
+  // The number of terms that will be summed with these as weights, which are scaled to suit.
+  int64_t fan_in = 1;
+};
+
+Tensor RandomTensor(Random& random, const TensorType& type, const ValueStyle& style = {});
+
+// For a tensor of this plain integer type.
+Quantization RandomQuantization(Random& random, const TensorType& type, bool per_axis);
+
+}  // namespace lockstep
