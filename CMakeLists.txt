@@ -15,6 +15,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(cmake/Layers.cmake)
 
 add_subdirectory(specs)
+add_subdirectory(runtime_under_test)
 add_subdirectory(reference)
 add_subdirectory(generators)
 

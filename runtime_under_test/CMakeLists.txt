@@ -1,0 +1,41 @@
+find_package(hwy 1.4 REQUIRED)
+
+lockstep_add_layer(
+  SOURCES
+    kernels/conv.cc
+    kernels/conversion.cc
+    kernels/elementwise.cc
+    kernels/epilogue.cc
+    kernels/gemm.cc
+    kernels/indexing.cc
+    kernels/instruction_set.cc
+    kernels/kernel.cc
+    kernels/loop_nest.cc
+    kernels/matmul.cc
+    kernels/movement.cc
+    kernels/pool.cc
+    kernels/reduction.cc
+    kernels/simd/arithmetic.cc
+    kernels/simd/conversions.cc
+    kernels/simd/folds.cc
+    kernels/simd/functions.cc
+    kernels/simd/normalizations.cc
+    kernels/simd/products.cc
+    kernels/widened.cc
+    plan/executable.cc
+    plan/passes.cc
+    plan/products.cc
+    plan/program.cc
+    plan/reuse_buffers.cc
+    plan/simplify.cc
+    runtime.cc
+  USES specs)
+target_link_libraries(lockstep_runtime_under_test PRIVATE hwy::hwy)
+
+# Every instruction set costs a compilation of kernels/simd. These x86 ones add nothing that the
+# routines use, and vectors of no fixed size cannot form the arrays of a register tile.
+set(LOCKSTEP_DISABLED_SIMD_TARGETS
+  "HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV"
+  CACHE INTERNAL "")
+target_compile_definitions(lockstep_runtime_under_test PRIVATE
+  "HWY_DISABLED_TARGETS=(${LOCKSTEP_DISABLED_SIMD_TARGETS})")

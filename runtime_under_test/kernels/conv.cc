@@ -1,0 +1,117 @@
+// Each group of a convolution is a product of its weights [filters, channels * taps] with a matrix
+// [channels * taps, outputs] of patches. That matrix is never stored: its rows go straight to
+// panels.
+#include <algorithm>
+#include <cstring>
+
+#include "runtime_under_test/kernels/factories.h"
+#include "runtime_under_test/kernels/gemm.h"
+#include "runtime_under_test/kernels/loop_nest.h"
+
+namespace lockstep::runtime {
+namespace {
+
+class Patches {
+ public:
+  explicit Patches(const Operation& operation) : size_(BytesOf(operation.dtype())) {
+    const Window window =
+        WindowOf(operation.operands[0].shape, std::span(operation.operands[1].shape).subspan(2),
+                 operation.attributes);
+    std::ranges::copy_backward(window, axes_.end());
+    for (size_t i = 0; i < axes_.size(); ++i) {
+      const WindowAxis& axis = axes_[i];
+      outputs_[i] = axis.output();
+      taps_ *= axis.kernel;
+      channel_bytes_ *= axis.input;
+      pointwise_ =
+          pointwise_ && axis.kernel == 1 && axis.stride == 1 && axis.padded() == axis.input;
+    }
+  }
+
+  int64_t channel_bytes() const { return channel_bytes_; }
+
+  // Those columns of row k, for the group whose channels start at x. They are in x or in `line`.
+  const std::byte* Row(const std::byte* x, int64_t k, Range columns, std::byte* line) const {
+    if (pointwise_) return x + k * channel_bytes_ + columns.begin * size_;
+    const auto& [depth, height, width] = axes_;
+    const std::byte* channel = x + k / taps_ * channel_bytes_;
+    const int64_t tap = k % taps_;
+    const int64_t tap_w = tap % width.kernel;
+    const int64_t tap_h = tap / width.kernel % height.kernel;
+    const int64_t tap_d = tap / width.kernel / height.kernel;
+    const Range inside = OutputsInside(width, tap_w);
+
+    std::memset(line, 0, columns.size() * size_);
+    for (int64_t row = columns.begin / outputs_[2]; row * outputs_[2] < columns.end; ++row) {
+      const int64_t d = PositionOf(depth, row / outputs_[1], tap_d);
+      const int64_t h = PositionOf(height, row % outputs_[1], tap_h);
+      // The part of this row of outputs that is asked for, and reads no padding.
+      const int64_t skipped = columns.begin - row * outputs_[2];
+      const int64_t begin = std::max(inside.begin, skipped);
+      const int64_t end = std::min(inside.end, skipped + columns.size());
+      if (d < 0 || d >= depth.input || h < 0 || h >= height.input || begin >= end) continue;
+      const int64_t from = (d * height.input + h) * width.input + PositionOf(width, begin, tap_w);
+      CopyRow(channel + from * size_, width.stride, line + (begin - skipped) * size_, 1,
+              end - begin, size_);
+    }
+    return line;
+  }
+
+ private:
+  int64_t size_;
+  // Missing axes come first, and have length 1.
+  std::array<WindowAxis, 3> axes_;
+  std::array<int64_t, 3> outputs_ = {};
+  int64_t taps_ = 1;
+  int64_t channel_bytes_ = size_;
+  bool pointwise_ = true;
+};
+
+Gemm::Sizes SizesOf(const Operation& operation) {
+  const Shape& weights = operation.operands[1].shape;
+  return {.rows = weights[0] / operation.attributes.Int(Attr::kGroups),
+          .columns = ElementCount(std::span(operation.results[0].shape).subspan(2)),
+          .depth = ElementCount(std::span(weights).subspan(1))};
+}
+
+class Conv {
+ public:
+  Conv(const Operation& operation, const InstructionSet& isa)
+      : gemm_(operation, SizesOf(operation), isa),
+        patches_(operation),
+        size_(BytesOf(operation.dtype())),
+        images_(operation.operands[0].shape[0]),
+        groups_(operation.attributes.Int(Attr::kGroups)),
+        group_bytes_(operation.operands[1].shape[1] * patches_.channel_bytes()) {}
+
+  // The panels, and then one row of patches.
+  int64_t scratch_bytes() const { return gemm_.scratch_bytes() + kBlockColumns * size_; }
+
+  void operator()(const Buffers& buffers) const {
+    const auto [filters, outputs, depth] = gemm_.sizes();
+    std::byte* line = buffers.scratch + gemm_.scratch_bytes();
+    for (int64_t i = 0; i < images_ * groups_; ++i) {
+      const int64_t first_filter = i % groups_ * filters;
+      const std::byte* x = buffers.operands[0] + i * group_bytes_;
+      gemm_.PackAndMultiply({buffers, buffers.operands[1] + first_filter * depth * size_,
+                             buffers.results[0] + i * filters * outputs * size_, first_filter},
+                            [&](int64_t k, Range part) { return patches_.Row(x, k, part, line); });
+    }
+  }
+
+ private:
+  Gemm gemm_;
+  Patches patches_;
+  int64_t size_;
+  int64_t images_;
+  int64_t groups_;
+  int64_t group_bytes_;
+};
+
+}  // namespace
+
+Kernel ConvKernel(const Operation& operation, const InstructionSet& isa) {
+  return KernelOf(Conv(operation, isa));
+}
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,90 @@
+#include "runtime_under_test/kernels/instruction_set.h"
+
+#include <hwy/highway.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+
+namespace lockstep::runtime {
+
+// Declares what the files in simd/ define for one of Highway's targets.
+#define LOCKSTEP_DECLARE_ROUTINES(TARGET, NAMESPACE) \
+  namespace simd::NAMESPACE {                        \
+  Rows<MapRoutine> ArithmeticRows();                 \
+  Rows<MapRoutine> FunctionRows();                   \
+  Rows<MapRoutine> ConversionRows();                 \
+  Rows<FoldRoutine> FoldRows();                      \
+  Rows<SoftmaxRoutine> SoftmaxRows();                \
+  Rows<LayerNormRoutine> LayerNormRows();            \
+  Rows<ProductRoutine> ProductRows();                \
+  size_t PanelBytes();                               \
+  }
+HWY_VISIT_TARGETS(LOCKSTEP_DECLARE_ROUTINES)
+
+namespace {
+
+std::string NameOf(int64_t target) {
+  std::string name = target == HWY_AVX3 ? "avx512" : hwy::TargetName(target);
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+  return name;
+}
+
+template <class Routine, class... More>
+RoutineTable<Routine> TableOf(simd::Rows<Routine> rows, More... more) {
+  RoutineTable<Routine> table = {{rows.begin(), rows.end()}};
+  (table.rows.append_range(more), ...);
+  return table;
+}
+
+// Calls into a target's code only if the CPU has it.
+#define LOCKSTEP_ADD_IF_SUPPORTED(TARGET, NAMESPACE)                                        \
+  if (target == (TARGET)) {                                                                 \
+    using namespace simd::NAMESPACE;                                                        \
+    sets.push_back({NameOf(target), TableOf(ArithmeticRows(), FunctionRows()),              \
+                    TableOf(ConversionRows()), TableOf(FoldRows()), TableOf(SoftmaxRows()), \
+                    TableOf(LayerNormRows()), TableOf(ProductRows()),                       \
+                    static_cast<int64_t>(PanelBytes())});                                   \
+  }
+
+std::vector<InstructionSet> Detect() {
+  std::vector<InstructionSet> sets;
+  for (int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    HWY_VISIT_TARGETS(LOCKSTEP_ADD_IF_SUPPORTED)
+  }
+  return sets;
+}
+
+}  // namespace
+
+std::optional<simd::Lane> LaneOf(DType dtype) {
+  using enum simd::Lane;
+  // clang-format off
+  static constexpr std::array<std::optional<simd::Lane>, kDTypeTable.size()> kLanes = {
+      kBool,
+      std::nullopt, kI8, kI16, kI32, kI64,
+      std::nullopt, kU8, kU16, kU32, kU64,
+      kF16, kBF16, kF32, kF64,
+  };
+  // clang-format on
+  return kLanes[static_cast<size_t>(dtype)];
+}
+
+std::span<const InstructionSet> AvailableInstructionSets() {
+  static const std::vector<InstructionSet> kSets = Detect();
+  return kSets;
+}
+
+const InstructionSet& FindInstructionSet(std::string_view name) {
+  const std::span<const InstructionSet> sets = AvailableInstructionSets();
+  if (name.empty()) return sets.front();
+  const auto set = std::ranges::find(sets, name, &InstructionSet::name);
+  if (set == sets.end()) {
+    Fail("unknown instruction set {:?}; this CPU has {:n:s}", name,
+         sets | std::views::transform(&InstructionSet::name));
+  }
+  return *set;
+}
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,66 @@
+// What the plan asks of the kernels, and what it gets.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "runtime_under_test/kernels/instruction_set.h"
+#include "specs/op.h"
+
+namespace lockstep::runtime {
+
+// An element-wise operator that a matmul or conv applies to its sums while they are in the cache.
+struct FusedOp {
+  Op op;
+  Attributes attributes;
+  // Its operands after the first, as positions among the operation's. Each holds one element, or
+  // one for each column of the matmul or channel of the conv.
+  std::vector<size_t> operands;
+};
+
+// A node of the IR with its types, and with what the passes have added to it.
+struct Operation {
+  Op op;
+  Attributes attributes;
+  std::vector<TensorType> operands;
+  std::vector<TensorType> results;
+  // A conv's own bias is the first of these.
+  std::vector<FusedOp> epilogue;
+  // Whether a matmul's second operand is the result of PackWeights.
+  bool packed_weights = false;
+
+  Form form() const { return SpecOf(op).form; }
+  DType dtype() const { return operands[DataOperand(op)].dtype; }
+};
+
+struct Buffers {
+  std::span<const std::byte* const> operands;
+  std::span<std::byte* const> results;
+  std::byte* scratch = nullptr;
+};
+
+// Code for one operation, with every decision already made. It writes all of its results, and
+// allocates nothing.
+struct Kernel {
+  std::function<void(const Buffers&)> run;
+  int64_t scratch_bytes = 0;
+};
+
+// The kernel keeps no reference to either argument.
+Kernel SelectKernel(const Operation& operation, const InstructionSet& isa);
+
+// Whether the kernel still works when its result and that operand are one buffer.
+bool MayOverwrite(const Operation& operation, size_t operand);
+
+// Scratch memory and the buffers of a plan start on a cache line.
+inline constexpr int64_t kAlignment = 64;
+constexpr int64_t Aligned(int64_t bytes) {
+  return (bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+// Not for the packed dtypes.
+constexpr int64_t BytesOf(DType dtype) { return BitsOf(dtype) / 8; }
+
+}  // namespace lockstep::runtime

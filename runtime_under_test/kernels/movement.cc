@@ -1,0 +1,181 @@
+// The operators that move elements in a fixed pattern. Each is a list of strided copies.
+#include <cstring>
+#include <utility>
+
+#include "runtime_under_test/kernels/factories.h"
+#include "runtime_under_test/kernels/loop_nest.h"
+
+namespace lockstep::runtime {
+namespace {
+
+// Elements of one buffer. Buffers are numbered through the operands and on through the results.
+struct View {
+  size_t buffer;
+  Strides strides = {};
+  int64_t offset = 0;
+};
+
+class Copies {
+ public:
+  explicit Copies(DType dtype) : size_(BytesOf(dtype)) {}
+
+  Copies& Add(const Shape& shape, const View& from, const View& to) {
+    if (ElementCount(shape) == 0) return *this;
+    copies_.push_back({LoopNest(shape, std::array{from.strides, to.strides}), from.buffer,
+                       from.offset, to.buffer, to.offset});
+    return *this;
+  }
+
+  void operator()(const Buffers& buffers) const {
+    const size_t operands = buffers.operands.size();
+    for (const Copy& copy : copies_) {
+      const std::byte* from = copy.from < operands ? buffers.operands[copy.from]
+                                                   : buffers.results[copy.from - operands];
+      std::byte* to = buffers.results[copy.to - operands];
+      const LoopNest::Loop& row = copy.nest.row();
+      copy.nest.ForEachRow([&](const LoopNest::Offsets& offsets) {
+        CopyRow(from + (copy.from_offset + offsets[0]) * size_, row.steps[0],
+                to + (copy.to_offset + offsets[1]) * size_, row.steps[1], row.count, size_);
+      });
+    }
+  }
+
+ private:
+  struct Copy {
+    LoopNest nest;
+    size_t from;
+    int64_t from_offset;
+    size_t to;
+    int64_t to_offset;
+  };
+
+  int64_t size_;
+  std::vector<Copy> copies_;
+};
+
+View OperandView(const Operation& operation, size_t i) {
+  return {i, DenseStrides(operation.operands[i].shape)};
+}
+
+View ResultView(const Operation& operation, size_t i = 0) {
+  return {operation.operands.size() + i, DenseStrides(operation.results[i].shape)};
+}
+
+// The kernel whose one result is a view of its operand.
+Kernel Materialize(const Operation& operation, const View& view) {
+  const TensorType& result = operation.results[0];
+  return {std::move(Copies(result.dtype).Add(result.shape, view, ResultView(operation)))};
+}
+
+// One part of each element of a complex tensor, counted in scalars.
+View PartOf(View complex, int64_t part) {
+  for (int64_t& stride : complex.strides) stride *= 2;
+  complex.offset = part;
+  return complex;
+}
+
+}  // namespace
+
+Kernel CopyKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  return {[bytes = operation.results[0].byte_size()](const Buffers& buffers) {
+    std::memcpy(buffers.results[0], buffers.operands[0], bytes);
+  }};
+}
+
+Kernel TransposeKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  const Ints& permutation = operation.attributes.List(Attr::kPermutation);
+  const View x = OperandView(operation, 0);
+  View permuted = x;
+  for (size_t i = 0; i < permutation.size(); ++i) permuted.strides[i] = x.strides[permutation[i]];
+  return Materialize(operation, permuted);
+}
+
+Kernel BroadcastKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  return Materialize(
+      operation, {0, BroadcastStrides(operation.operands[0].shape, operation.results[0].rank())});
+}
+
+Kernel SliceKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  const Ints& starts = operation.attributes.List(Attr::kStarts);
+  const Ints& steps = operation.attributes.List(Attr::kSteps);
+  View view = OperandView(operation, 0);
+  for (size_t axis = 0; axis < starts.size(); ++axis) {
+    view.offset += starts[axis] * view.strides[axis];
+    if (!steps.empty()) view.strides[axis] *= steps[axis];
+  }
+  return Materialize(operation, view);
+}
+
+Kernel ConcatKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  const int64_t axis = operation.attributes.Int(Attr::kAxis);
+  Copies copies(operation.dtype());
+  View whole = ResultView(operation);
+  for (size_t i = 0; i < operation.operands.size(); ++i) {
+    const Shape& piece = operation.operands[i].shape;
+    copies.Add(piece, OperandView(operation, i), whole);
+    whole.offset += piece[axis] * whole.strides[axis];
+  }
+  return {std::move(copies)};
+}
+
+Kernel SplitKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  const int64_t axis = operation.attributes.Int(Attr::kAxis);
+  Copies copies(operation.dtype());
+  View whole = OperandView(operation, 0);
+  for (size_t i = 0; i < operation.results.size(); ++i) {
+    const Shape& piece = operation.results[i].shape;
+    copies.Add(piece, whole, ResultView(operation, i));
+    whole.offset += piece[axis] * whole.strides[axis];
+  }
+  return {std::move(copies)};
+}
+
+// Copies x into the middle of the result, and then grows that block along one axis after another.
+Kernel PadKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  const Ints& pads = operation.attributes.List(Attr::kPads);
+  const auto mode = operation.attributes.Chosen<PadMode>(Attr::kMode);
+  Shape shape = operation.operands[0].shape;
+  View block = ResultView(operation);
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    block.offset += pads[axis] * block.strides[axis];
+  Copies copies(operation.dtype());
+  copies.Add(shape, OperandView(operation, 0), block);
+
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    const int64_t length = shape[axis];
+    const int64_t stride = block.strides[axis];
+    // Fills `count` positions from `first`, which lie beyond the block's position `edge`.
+    const auto extend = [&](int64_t first, int64_t count, int64_t edge) {
+      View from = block;
+      View to = block;
+      const bool mirrors = mode == PadMode::kReflect;
+      from.offset += (mirrors ? 2 * edge - first : edge) * stride;
+      from.strides[axis] = mirrors ? -stride : 0;
+      to.offset += first * stride;
+      shape[axis] = count;
+      copies.Add(shape, mode == PadMode::kConstant ? View{1} : from, to);
+    };
+    extend(-pads[axis], pads[axis], 0);
+    extend(length, pads[shape.size() + axis], length - 1);
+    shape[axis] = operation.results[0].shape[axis];
+    block.offset -= pads[axis] * stride;
+  }
+  return {std::move(copies)};
+}
+
+Kernel ComplexPartKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  return Materialize(operation,
+                     PartOf(OperandView(operation, 0), operation.op == Op::kImag ? 1 : 0));
+}
+
+Kernel ComplexKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  const Shape& shape = operation.results[0].shape;
+  Copies copies(operation.dtype());
+  for (size_t part = 0; part < 2; ++part) {
+    copies.Add(shape, {part, BroadcastStrides(operation.operands[part].shape, shape.size())},
+               PartOf(ResultView(operation), part));
+  }
+  return {std::move(copies)};
+}
+
+}  // namespace lockstep::runtime

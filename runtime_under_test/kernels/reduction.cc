@@ -1,0 +1,105 @@
+// Reductions, softmax and layer normalisation.
+#include <algorithm>
+#include <utility>
+
+#include "runtime_under_test/kernels/factories.h"
+#include "runtime_under_test/kernels/loop_nest.h"
+
+namespace lockstep::runtime {
+namespace {
+
+std::string_view FoldName(Op op) {
+  if (op == Op::kReduceProd) return "mul";
+  if (op == Op::kReduceMax) return "maximum";
+  return op == Op::kReduceMin ? "minimum" : "add";
+}
+
+// One fold for each run of neighbouring axes, the last run first. There is always at least one.
+std::vector<AroundAxis> PlanFolds(const Operation& operation) {
+  Shape shape = operation.operands[0].shape;
+  const Ints& axes = operation.attributes.List(Attr::kAxes);
+  if (axes.empty() || ElementCount(shape) == 0) {
+    return {AroundAxis(Shape{axes.empty() ? 1 : 0, operation.results[0].element_count()}, 0)};
+  }
+  std::vector<AroundAxis> folds;
+  for (size_t i = axes.size(); i-- > 0;) {
+    if (i > 0 && axes[i - 1] + 1 == axes[i]) {
+      shape[axes[i - 1]] *= shape[axes[i]];
+    } else {
+      folds.emplace_back(shape, axes[i]);
+    }
+    shape[axes[i]] = 1;
+  }
+  return folds;
+}
+
+Kernel FoldingKernel(const Operation& operation, const InstructionSet& isa) {
+  std::vector<AroundAxis> folds = PlanFolds(operation);
+  const int64_t size = BytesOf(operation.dtype());
+  // Partial results alternate between two halves of the scratch memory. The first is the largest.
+  const int64_t half = folds.size() == 1 ? 0 : Aligned(folds[0].outer * folds[0].inner * size);
+  return {
+      [=, folds = std::move(folds),
+       fold = isa.folds.Find(FoldName(operation.op), operation.dtype())](const Buffers& buffers) {
+        const std::byte* from = buffers.operands[0];
+        for (size_t i = 0; i < folds.size(); ++i) {
+          const auto [outer, length, inner] = folds[i];
+          std::byte* to =
+              i + 1 == folds.size() ? buffers.results[0] : buffers.scratch + i % 2 * half;
+          for (int64_t o = 0; o < outer; ++o) {
+            fold(from + o * length * inner * size, to + o * inner * size, length, inner, inner);
+          }
+          from = to;
+        }
+      },
+      2 * half};
+}
+
+template <class T>
+Kernel MeanKernel(const Operation& operation, const InstructionSet& isa) {
+  Kernel sum = FoldingKernel(operation, isa);
+  const int64_t count = operation.results[0].element_count();
+  const int64_t terms = operation.operands[0].element_count() / count;
+  return {[count, divisor = static_cast<T>(terms), add_up = std::move(sum.run),
+           divide = isa.maps.Find("div", operation.dtype())](const Buffers& buffers) {
+            add_up(buffers);
+            divide({{{buffers.results[0]}, {&divisor, true}}}, buffers.results[0], count);
+          },
+          sum.scratch_bytes};
+}
+
+}  // namespace
+
+Kernel ReductionKernel(const Operation& operation, const InstructionSet& isa) {
+  if (operation.op != Op::kReduceMean) return FoldingKernel(operation, isa);
+  return operation.dtype() == DType::kF32 ? MeanKernel<float>(operation, isa)
+                                          : MeanKernel<double>(operation, isa);
+}
+
+Kernel SoftmaxKernel(const Operation& operation, const InstructionSet& isa) {
+  const AroundAxis x(operation.operands[0].shape, operation.attributes.Int(Attr::kAxis));
+  const int64_t slab = x.length * x.inner * BytesOf(operation.dtype());
+  return {[=, softmax = isa.softmaxes.Find(ToString(operation.op), operation.dtype())](
+              const Buffers& buffers) {
+    for (int64_t o = 0; o < x.outer; ++o) {
+      softmax(buffers.operands[0] + o * slab, buffers.results[0] + o * slab, x.length, x.inner);
+    }
+  }};
+}
+
+Kernel LayerNormKernel(const Operation& operation, const InstructionSet& isa) {
+  const AroundAxis x(operation.operands[0].shape, operation.attributes.Int(Attr::kAxis));
+  const int64_t slab = x.length * x.inner * BytesOf(operation.dtype());
+  const double epsilon = operation.attributes.Real(Attr::kEpsilon);
+  return {[=, normalize = isa.layer_norms.Find(ToString(operation.op), operation.dtype())](
+              const Buffers& buffers) {
+    const std::byte* scale = buffers.operands.size() > 1 ? buffers.operands[1] : nullptr;
+    const std::byte* bias = buffers.operands.size() > 2 ? buffers.operands[2] : nullptr;
+    for (int64_t o = 0; o < x.outer; ++o) {
+      normalize(buffers.operands[0] + o * slab, scale, bias, buffers.results[0] + o * slab,
+                x.length * x.inner, epsilon);
+    }
+  }};
+}
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,140 @@
+// The transcendental element-wise operators. A row is named after its operator.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime_under_test/kernels/simd/functions.cc"
+#include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle)
+
+#include <cmath>
+
+#include "runtime_under_test/kernels/simd/exp_log-inl.h"
+#include "runtime_under_test/kernels/simd/map-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace lockstep::runtime::simd::HWY_NAMESPACE {
+namespace {
+
+template <class V>
+using Lanes = std::array<hn::TFromV<V>, HWY_MAX_LANES_V(V)>;
+
+template <class V>
+HWY_INLINE Lanes<V> LanesOf(V v) {
+  Lanes<V> lanes;
+  hn::StoreU(v, hn::DFromV<V>(), lanes.data());
+  return lanes;
+}
+
+// Applies a scalar function of the C library.
+template <class F, class V, class... More>
+HWY_INLINE V PerLane(F f, V x, More... more) {
+  Lanes<V> lanes = LanesOf(x);
+  for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = f(lanes[i], LanesOf(more)[i]...);
+  return hn::LoadU(hn::DFromV<V>(), lanes.data());
+}
+
+constexpr double Alternating(int i) { return i % 2 == 0 ? 1 : -1; }
+
+// sin(x + kQuarterTurns * pi / 2).
+template <int kQuarterTurns, class V>
+HWY_INLINE V Sine(V x) {
+  // pi / 2 in three parts. Below kLimit, the products of n with the first two are exact.
+  constexpr auto kParts = kIsF32<V>
+                              ? std::array{0x1.92p0, 0x1.fb4p-12, 0x1.4442d2p-24}
+                              : std::array{0x1.921fb544p0, 0x1.0b4611a6p-34, 0x1.3198a2e037073p-69};
+  constexpr double kLimit = kIsF32<V> ? 0x1p13 : 0x1p20;
+  const V n = RoundedProduct(x, 2 / std::numbers::pi);
+  V r = x;
+  for (double part : kParts) r = hn::NegMulAdd(n, Constant<V>(part), r);
+
+  // With |r| <= pi / 4, Taylor's series are cut off below u / 4.
+  const V z = hn::Mul(r, r);
+  const V sine_tail = Polynomial<(kIsF32<V> ? 4 : 8)>(
+      z, [](int i) { return Alternating(i) / Factorial(2 * i + 3); });
+  const V sine = hn::NegMulAdd(hn::Mul(r, z), sine_tail, r);
+  const V cosine =
+      Polynomial<(kIsF32<V> ? 6 : 9)>(z, [](int i) { return Alternating(i) / Factorial(2 * i); });
+
+  const hn::DFromV<V> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  const auto quadrant = hn::BitCast(du, hn::Add(n, Constant<V>(kShifter<V> + kQuarterTurns)));
+  const auto odd = hn::RebindMask(d, hn::TestBit(quadrant, hn::Set(du, 1)));
+  const auto negative = hn::RebindMask(d, hn::TestBit(quadrant, hn::Set(du, 2)));
+  const V size = hn::IfThenElse(odd, cosine, sine);
+  const V y = hn::IfThenElse(negative, hn::Neg(size), size);
+
+  // The last product is rounded, which shows in r unless r is much the larger.
+  const auto cancels = hn::Lt(hn::Abs(r), hn::Mul(hn::Abs(n), Constant<V>(8 * kParts.back())));
+  const auto hard = hn::Or(cancels, hn::Gt(hn::Abs(x), Constant<V>(kLimit)));
+  if (HWY_LIKELY(hn::AllFalse(d, hard))) return y;
+  const auto scalar = [](auto lane) {
+    return kQuarterTurns == 0 ? std::sin(lane) : std::cos(lane);
+  };
+  return hn::IfThenElse(hard, PerLane(scalar, x), y);
+}
+
+// A least-squares fit of log(erfc(2 + t)) for t in [-1, 2], weighted by erfc.
+constexpr std::array kLogErfc = {-5.36494125,   -4.41816074,     -0.923751231,   -0.0164669853,
+                                 0.00356958003, -0.000728608596, 0.000140482685, -2.05713843e-05};
+
+template <class V>
+HWY_INLINE V Erf(V x) {
+  if constexpr (kIsF32<V>) {
+    // Taylor's series below 1, less its first x so that the bulk of the result is exact.
+    const V tail = Polynomial<11>(hn::Mul(x, x), [](int i) {
+      const double term =
+          2 * std::numbers::inv_sqrtpi * Alternating(i) / (Factorial(i) * (2 * i + 1));
+      return i == 0 ? term - 1 : term;
+    });
+    // The result rounds to 1 before 4.
+    const V size = Minimum(hn::Abs(x), Splat<V>(4));
+    const V erfc = Exp(
+        Polynomial<kLogErfc.size()>(hn::Sub(size, Splat<V>(2)), [](int i) { return kLogErfc[i]; }));
+    return hn::IfThenElse(hn::Lt(size, Splat<V>(1)), hn::MulAdd(x, tail, x),
+                          hn::CopySign(hn::Sub(Splat<V>(1), erfc), x));
+  } else {
+    return PerLane([](double lane) { return std::erf(lane); }, x);
+  }
+}
+
+// numerator * sigmoid(x).
+template <class V>
+HWY_INLINE V Gate(V numerator, V x) {
+  return hn::Div(numerator, hn::Add(Splat<V>(1), Exp(hn::Neg(x))));
+}
+
+template <class V>
+HWY_INLINE V Gelu(V x) {
+  const V half = Constant<V>(0.5);
+  return hn::Mul(x, hn::MulAdd(Erf(hn::Mul(x, Constant<V>(std::numbers::sqrt2 / 2))), half, half));
+}
+
+// (1 + tanh(t)) / 2 = sigmoid(2t).
+template <class V>
+HWY_INLINE V TanhGelu(V x) {
+  constexpr double kScale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  const V slope = hn::MulAdd(hn::Mul(x, x), Constant<V>(0.044715 * kScale), Constant<V>(kScale));
+  return Gate(x, hn::Mul(x, slope));
+}
+
+// clang-format off
+constexpr auto kRows = std::to_array<Row<MapRoutine>>({
+  Unary("exp", kFloats, [](auto x) HWY_ATTR { return Exp(x); }),
+  Unary("log", kFloats, [](auto x) HWY_ATTR { return Log(x); }),
+  Unary("sin", kFloats, [](auto x) HWY_ATTR { return Sine<0>(x); }),
+  Unary("cos", kFloats, [](auto x) HWY_ATTR { return Sine<1>(x); }),
+  Unary("tanh", kFloats, [](auto x) HWY_ATTR { return Tanh(x); }),
+  Unary("erf", kFloats, [](auto x) HWY_ATTR { return Erf(x); }),
+  Unary("sigmoid", kFloats, []<class V>(V x) HWY_ATTR { return Gate(Splat<V>(1), x); }),
+  Unary("silu", kFloats, [](auto x) HWY_ATTR { return Gate(x, x); }),
+  Unary("gelu", kFloats, [](auto x) HWY_ATTR { return Gelu(x); }),
+  Unary("gelu_tanh", kFloats, [](auto x) HWY_ATTR { return TanhGelu(x); }),
+  Binary("pow", kFloats, [](auto a, auto b) HWY_ATTR {
+    return PerLane([](auto base, auto exponent) { return std::pow(base, exponent); }, a, b);
+  }),
+});
+// clang-format on
+
+}  // namespace
+
+Rows<MapRoutine> FunctionRows() { return kRows; }
+
+}  // namespace lockstep::runtime::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,22 @@
+#include "runtime_under_test/plan/passes.h"
+
+namespace lockstep::runtime {
+
+const Pipeline& StandardPipeline() {
+  static const Pipeline kPipeline = {
+      .passes =
+          {
+              {"remove_dead_steps", RemoveDeadSteps},
+              {"remove_views", RemoveViews},
+              {"fold_constants", FoldConstants},
+              {"fuse_bias", FuseBias},
+              {"fuse_activation", FuseActivation},
+              {"prepack_weights", PrepackWeights},
+              {"reuse_buffers", ReuseBuffers},
+          },
+      .select_kernel = SelectKernel,
+  };
+  return kPipeline;
+}
+
+}  // namespace lockstep::runtime

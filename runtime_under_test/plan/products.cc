@@ -1,0 +1,94 @@
+// The passes that speed up matmul and conv.
+#include <algorithm>
+#include <utility>
+
+#include "runtime_under_test/kernels/matmul.h"
+#include "runtime_under_test/plan/passes.h"
+
+namespace lockstep::runtime {
+namespace {
+
+// Whether `user`, which reads the product's result as that operand, can join its epilogue.
+using Fusable = bool(const Program& program, const Operation& product, const Step& user,
+                     size_t operand);
+
+bool IsBias(const Program& /*program*/, const Operation& product, const Step& user,
+            size_t operand) {
+  if (user.operation.op != Op::kAdd) return false;
+  const TensorType& bias = user.operation.operands[1 - operand];
+  const TensorType& sums = product.results[0];
+  if (bias.element_count() == 1) return true;
+  // Broadcasting aligns the last axes.
+  const int64_t axis = product.op == Op::kConv ? bias.rank() - sums.rank() + 1 : bias.rank() - 1;
+  return axis >= 0 && bias.shape[axis] == bias.element_count();
+}
+
+bool IsActivation(const Program& program, const Operation& /*product*/, const Step& user,
+                  size_t operand) {
+  constexpr OpSet kActivations = {Op::kRelu, Op::kLeakyRelu, Op::kClamp, Op::kSigmoid,
+                                  Op::kSilu, Op::kGelu,      Op::kTanh};
+  if (operand != 0 || !kActivations.contains(user.operation.op)) return false;
+  for (size_t i = 1; i < user.operands.size(); ++i) {
+    if (!program.IsConstant(user.operands[i]) || user.operation.operands[i].element_count() != 1)
+      return false;
+  }
+  return true;
+}
+
+// The fused step takes the user's place, because only there are all its operands sure to exist.
+void Absorb(Step& product, Step& user, size_t operand) {
+  FusedOp fused = {user.operation.op, user.operation.attributes};
+  for (size_t i = 0; i < user.operands.size(); ++i) {
+    if (i == operand) continue;
+    fused.operands.push_back(product.operands.size());
+    product.operands.push_back(user.operands[i]);
+    product.operation.operands.push_back(user.operation.operands[i]);
+  }
+  product.operation.epilogue.push_back(std::move(fused));
+  user.operation = std::move(product.operation);
+  user.operands = std::move(product.operands);
+  product.results.clear();
+}
+
+void Fuse(Program& program, Fusable* fusable) {
+  const std::vector<int> uses = program.CountUses();
+  // For each slot, the matmul or conv that writes it for a single reader.
+  std::vector<Step*> products(program.slots.size());
+  for (Step& step : program.steps) {
+    for (size_t i = 0; i < step.operands.size(); ++i) {
+      Step* product = products[step.operands[i]];
+      if (!product) continue;
+      // A removed view, or broadcasting, may have given the sums another shape.
+      const TensorType& sums = product->operation.results[0];
+      if (step.operation.operands[i] != sums || step.operation.results[0] != sums) continue;
+      if (!fusable(program, product->operation, step, i)) continue;
+      Absorb(*product, step, i);
+      break;
+    }
+    const bool is_product = step.operation.op == Op::kMatMul || step.operation.op == Op::kConv;
+    if (is_product && uses[step.results[0]] == 1) products[step.results[0]] = &step;
+  }
+  program.EraseStepsWithoutResults();
+}
+
+}  // namespace
+
+void FuseBias(Program& program, const Backend& /*backend*/) { Fuse(program, IsBias); }
+
+void FuseActivation(Program& program, const Backend& /*backend*/) { Fuse(program, IsActivation); }
+
+void PrepackWeights(Program& program, const Backend& backend) {
+  for (auto& [operation, operands, results] : program.steps) {
+    if (operation.op != Op::kMatMul || !program.IsConstant(operands[1])) continue;
+    TensorType& type = operation.operands[1];
+    if (type.rank() != 2 || type.element_count() == 0) continue;
+    PackedWeights packed =
+        PackWeights(type, program.slots[operands[1]].constant.get(), backend.isa);
+    type = std::move(packed.type);
+    operation.packed_weights = true;
+    operands[1] = program.slots.size();
+    program.slots.push_back({type.byte_size(), std::move(packed.bytes)});
+  }
+}
+
+}  // namespace lockstep::runtime

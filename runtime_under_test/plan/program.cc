@@ -1,0 +1,56 @@
+#include "runtime_under_test/plan/program.h"
+
+#include <algorithm>
+
+namespace lockstep::runtime {
+namespace {
+
+std::vector<TensorType> TypesOf(const Graph& graph, const std::vector<ValueId>& ids) {
+  std::vector<TensorType> types;
+  types.reserve(ids.size());
+  for (ValueId id : ids) types.push_back(graph.TypeOf(id));
+  return types;
+}
+
+Step LowerNode(const Graph& graph, const Node& node) {
+  Step step = {
+      {node.op, node.attributes, TypesOf(graph, node.operands), TypesOf(graph, node.results)},
+      node.operands,
+      node.results};
+  if (node.op == Op::kConv && node.operands.size() == 3)
+    step.operation.epilogue = {{Op::kAdd, {}, {2}}};
+  return step;
+}
+
+}  // namespace
+
+std::vector<int> Program::CountUses() const {
+  std::vector<int> uses(slots.size());
+  for (const Step& step : steps) {
+    for (SlotId operand : step.operands) ++uses[operand];
+  }
+  for (const Output& output : outputs) ++uses[output.slot];
+  return uses;
+}
+
+void Program::EraseStepsWithoutResults() {
+  std::erase_if(steps, [](const Step& step) { return step.results.empty(); });
+}
+
+Program Lower(const Graph& graph) {
+  Program program;
+  program.slots.reserve(graph.values().size());
+  for (const Value& value : graph.values()) {
+    Slot& slot = program.slots.emplace_back(value.type.byte_size());
+    if (!value.constant) continue;
+    slot.constant = AllocateAligned(slot.bytes);
+    std::ranges::copy(value.constant->bytes(), slot.constant.get());
+  }
+  program.steps.reserve(graph.nodes().size());
+  for (const Node& node : graph.nodes()) program.steps.push_back(LowerNode(graph, node));
+  program.inputs.assign_range(graph.inputs());
+  for (ValueId id : graph.outputs()) program.outputs.push_back({id, graph.TypeOf(id)});
+  return program;
+}
+
+}  // namespace lockstep::runtime

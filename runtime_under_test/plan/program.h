@@ -1,0 +1,63 @@
+// The runtime's own form of a graph, which the passes rewrite.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "runtime_under_test/kernels/aligned_bytes.h"
+#include "runtime_under_test/kernels/kernel.h"
+#include "specs/graph.h"
+
+namespace lockstep::runtime {
+
+// A position in Program::slots. Lowering gives each value the slot with its own id.
+using SlotId = size_t;
+
+// The bytes of one value. They have no type: each step says how it reads them, so a view is free.
+struct Slot {
+  int64_t bytes = 0;
+  // Null unless the value is known before the inputs are.
+  AlignedBytes constant;
+  // Where a step's result lies in the arena. With none, it gets a place of its own.
+  std::optional<int64_t> offset;
+};
+
+struct Step {
+  Operation operation;
+  std::vector<SlotId> operands;
+  std::vector<SlotId> results;
+};
+
+struct Output {
+  SlotId slot;
+  TensorType type;
+};
+
+// Steps run in order, and each slot is written by at most one.
+struct Program {
+  std::vector<Slot> slots;
+  std::vector<Step> steps;
+  std::vector<SlotId> inputs;
+  std::vector<Output> outputs;
+
+  bool IsConstant(SlotId id) const { return slots[id].constant != nullptr; }
+  // For each slot, how many operands and outputs read it.
+  std::vector<int> CountUses() const;
+  // A pass removes steps by clearing their results, and then calling this.
+  void EraseStepsWithoutResults();
+};
+
+Program Lower(const Graph& graph);
+
+using KernelSelector = std::function<Kernel(const Operation&, const InstructionSet&)>;
+
+// What a program is to run on.
+struct Backend {
+  const InstructionSet& isa;
+  const KernelSelector& selector;
+
+  Kernel KernelFor(const Operation& operation) const { return selector(operation, isa); }
+};
+
+}  // namespace lockstep::runtime
