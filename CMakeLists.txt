@@ -18,6 +18,7 @@ add_subdirectory(specs)
 add_subdirectory(runtime_under_test)
 add_subdirectory(reference)
 add_subdirectory(generators)
+add_subdirectory(reports)
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

@@ -16,7 +16,6 @@ dependencies:
   - flatbuffers=25.12
   - nlohmann_json=3.12
   - cli11=2.7
-  - inja=3.5
   - indicators=2.3
   - xxhash=0.8
   # Tests

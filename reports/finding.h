@@ -93,4 +93,13 @@ struct Finding {
   bool operator==(const Finding&) const = default;
 };
 
+// One short line, such as "wrong values from conv + relu on f32 with dilations".
+std::string Title(const Finding& finding);
+
+// Whether the text is twelve lower-case hexadecimal digits, and so also a safe name for a folder.
+bool IsFindingId(std::string_view text);
+
+// The finding's case folder, relative to the report.
+inline std::string DirectoryOf(const Finding& finding) { return "findings/" + finding.id; }
+
 }  // namespace lockstep

@@ -109,4 +109,18 @@ struct Report {
   bool operator==(const Report&) const = default;
 };
 
+// Keeps the findings in order. Two with one id become one: their counts add, their targets unite,
+// and the one with the lower first_case supplies the rest.
+void AddFinding(std::vector<Finding>& findings, Finding finding);
+
+// Whether the finding fails the run: it is new, and a named target showed it.
+bool Decides(const Config& config, const Finding& finding);
+
+// 1 if a finding decides or a stored output is unmet; else 3 if nothing was compared; else 0.
+int ExitStatus(const Report& report);
+
+// The first setting that makes two runs different campaigns, as in "nodes differs: 10 versus 20".
+// The shard's index does not count, nor do the limits: a resumed campaign may be given longer.
+std::optional<std::string> Difference(const Config& a, const Config& b);
+
 }  // namespace lockstep

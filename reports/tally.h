@@ -28,6 +28,7 @@ struct MeanShare {
   void Add(double share);
   // 0 if nothing was added.
   double Mean() const;
+  MeanShare& operator+=(const MeanShare& other);
   bool operator==(const MeanShare&) const = default;
 };
 
@@ -45,6 +46,7 @@ struct Tally {
   MeanShare vacuous_quantized;
 
   void AddTensor(int64_t elements);
+  // The lower of the two middle sizes; 0 if there are no tensors.
   int64_t MedianElements() const;
   Tally& operator+=(const Tally& other);
   bool operator==(const Tally&) const = default;

@@ -1,0 +1,181 @@
+#include "reports/baseline.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "reports/finding_text.h"
+#include "reports/json.h"
+#include "reports/text.h"
+#include "specs/files.h"
+#include "specs/graph_text.h"
+#include "specs/lsir.h"
+#include "specs/npy.h"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string ToHex(const Bytes& bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  for (std::byte byte : bytes) {
+    hex += kDigits[std::to_integer<size_t>(byte) / 16];
+    hex += kDigits[std::to_integer<size_t>(byte) % 16];
+  }
+  return hex;
+}
+
+auto DecodeHex(const JsonInput& input, auto decode) {
+  const std::string hex = input.Text();
+  if (hex.size() % 2 != 0) input.Refuse("is damaged: it has an odd number of digits");
+  Bytes bytes;
+  for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
+    uint8_t byte = 0;
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) {
+      input.Refuse("is damaged: it should be all hexadecimal digits");
+    }
+    bytes.push_back(std::byte{byte});
+  }
+  try {
+    return decode(bytes);
+  } catch (const Error& error) {
+    input.Refuse(std::format("cannot be loaded: {}", error.what()));
+  }
+}
+
+Json EncodeReproducer(const Case& reproducer) {
+  Json json;
+  json["graph"] = Lines(ToString(reproducer.graph));
+  json["inputs"] = InputLines(reproducer);
+  json["model_lsir"] = ToHex(EncodeGraph(reproducer.graph));
+  Json& arrays = json["inputs_npy"] = Json::array();
+  for (const Tensor& input : reproducer.inputs) arrays.push_back(ToHex(EncodeNpy(input)));
+  return json;
+}
+
+Case DecodeReproducer(const JsonInput& input) {
+  input.AllowKeys({"graph", "inputs", "model_lsir", "inputs_npy"});
+  Case reproducer = {DecodeHex(input["model_lsir"], DecodeGraph)};
+  const std::span<const ValueId> ids = reproducer.graph.inputs();
+  const std::vector<JsonInput> arrays = input["inputs_npy"].Items();
+  if (arrays.size() != ids.size()) {
+    input["inputs_npy"].Refuse(
+        std::format("has {} arrays, but the model takes {}", arrays.size(), ids.size()));
+  }
+  for (size_t k = 0; k < ids.size(); ++k) {
+    reproducer.inputs.push_back(DecodeHex(arrays[k], [&](const Bytes& bytes) {
+      return DecodeNpy(bytes, reproducer.graph.TypeOf(ids[k]));
+    }));
+  }
+  return reproducer;
+}
+
+Json EncodeEntry(const BaselineEntry& entry) {
+  Json json;
+  json["id"] = entry.id;
+  json["note"] = entry.note;
+  if (!entry.title.empty()) json["title"] = entry.title;
+  if (!entry.family.empty()) json["family"] = entry.family;
+  if (entry.reproducer) json["reproducer"] = EncodeReproducer(*entry.reproducer);
+  return json;
+}
+
+BaselineEntry DecodeEntry(const JsonInput& input) {
+  input.AllowKeys({"id", "note", "title", "family", "reproducer"});
+  const auto text = [&](std::string_view key) {
+    return input.Find(key).transform(&JsonInput::Text).value_or("");
+  };
+  std::string id = input["id"].Text();
+  for (char& c : id) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (!IsFindingId(id)) {
+    input["id"].Refuse(std::format("should be twelve hexadecimal digits, but is {:?}", text("id")));
+  }
+  return {id, text("family"), text("title"), text("note"),
+          input.Find("reproducer").transform(DecodeReproducer)};
+}
+
+// Gives entries without a note their earlier one. Returns whether that leaves nothing to lose.
+bool CarryOver(const std::string& earlier_text, Baseline& baseline) {
+  Baseline earlier;
+  try {
+    earlier = ParseBaseline(earlier_text);
+  } catch (const Error&) {
+    return earlier_text.empty();
+  }
+  bool lossless = IsPlainJson(earlier_text);
+  for (const BaselineEntry& old : earlier.entries) {
+    if (old.note.empty()) continue;
+    const auto entry = std::ranges::find(baseline.entries, old.id, &BaselineEntry::id);
+    const bool stays = entry != baseline.entries.end();
+    if (stays && entry->note.empty()) entry->note = old.note;
+    lossless = lossless && stays && entry->note == old.note;
+  }
+  return lossless;
+}
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;  // Writing there will name the cause.
+  return fs::exists(path, ignored);
+}
+
+fs::path BackUp(const fs::path& path, const std::string& text) {
+  const std::string backup = path.native() + ".bak";
+  if (Exists(backup)) {
+    int number = 1;
+    while (Exists(std::format("{}.{}", backup, number))) ++number;
+    WriteFile(std::format("{}.{}", backup, number), ReadFile(backup));
+  }
+  WriteFile(backup, text);
+  return backup;
+}
+
+}  // namespace
+
+BaselineEntry EntryFor(const Finding& finding) {
+  return {finding.id, finding.family, Title(finding), finding.note, finding.reproducer};
+}
+
+Baseline ParseBaseline(std::string_view json) {
+  const Json document = ParseJson(json);
+  const JsonInput input(document);
+  input.CheckVersion(kBaselineSchemaVersion);
+  input.AllowKeys({"schema_version", "entries"});
+  Baseline baseline;
+  std::map<std::string, size_t> positions;
+  for (const JsonInput& item : input["entries"].Items()) {
+    const std::string& id = baseline.entries.emplace_back(DecodeEntry(item)).id;
+    if (const auto [first, fresh] = positions.emplace(id, positions.size()); !fresh) {
+      item.Refuse(std::format("repeats the id {} of entries[{}]", id, first->second));
+    }
+  }
+  return baseline;
+}
+
+Baseline ReadBaseline(const fs::path& path) {
+  const std::string text = ReadTextFile(path);
+  try {
+    return ParseBaseline(text);
+  } catch (const Error& error) {
+    Fail("cannot load the baseline {:?}: {}", path.native(), error.what());
+  }
+}
+
+std::optional<fs::path> WriteBaseline(const fs::path& path, const Baseline& baseline) {
+  Baseline updated = baseline;
+  const std::string earlier_text = Exists(path) ? ReadTextFile(path) : "";
+  std::optional<fs::path> backup;
+  if (!CarryOver(earlier_text, updated)) backup = BackUp(path, earlier_text);
+
+  Json json;
+  json["schema_version"] = kBaselineSchemaVersion;
+  Json& entries = json["entries"] = Json::array();
+  for (const BaselineEntry& entry : updated.entries) entries.push_back(EncodeEntry(entry));
+  WriteFile(path, FileText(json));
+  return backup;
+}
+
+}  // namespace lockstep

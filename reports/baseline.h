@@ -1,0 +1,46 @@
+// Known findings, in a JSON file that people edit; specs/schemas/baseline.schema.json has its
+// layout.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/finding.h"
+
+namespace lockstep {
+
+inline constexpr int kBaselineSchemaVersion = 1;
+
+// An entry written by hand may have only its id and note.
+struct BaselineEntry {
+  std::string id;
+  std::string family;
+  std::string title;
+  std::string note;
+  std::optional<Case> reproducer;
+
+  bool operator==(const BaselineEntry&) const = default;
+};
+
+struct Baseline {
+  std::vector<BaselineEntry> entries;
+
+  bool operator==(const Baseline&) const = default;
+};
+
+BaselineEntry EntryFor(const Finding& finding);
+
+// Ids come back in lower case. Errors name the place, and ReadBaseline's name the file too.
+Baseline ParseBaseline(std::string_view json);
+Baseline ReadBaseline(const std::filesystem::path& path);
+
+// An entry without a note keeps the one that it has in the file. If the file holds anything else
+// that would be lost (a comment, another note, text that does not parse), it is first copied to
+// PATH.bak, and that path is returned. An older backup moves on to PATH.bak.N.
+std::optional<std::filesystem::path> WriteBaseline(const std::filesystem::path& path,
+                                                   const Baseline& baseline);
+
+}  // namespace lockstep

@@ -1,0 +1,70 @@
+#include "reports/report_folder.h"
+
+#include "reports/finding_text.h"
+#include "reports/junit.h"
+#include "reports/report_json.h"
+#include "specs/case_folder.h"
+#include "specs/files.h"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kReportFileName = "report.json";
+constexpr std::string_view kEvidenceFileName = "finding.json";
+
+auto ParseFile(const fs::path& path, auto parse) {
+  const std::string text = ReadTextFile(path);
+  try {
+    return parse(text);
+  } catch (const Error& error) {
+    Fail("cannot load {:?}: {}", path.native(), error.what());
+  }
+}
+
+// Inputs are written from the first and removed from the last, so an interruption leaves no gap.
+void RemoveInputsFrom(const fs::path& folder, size_t first) {
+  std::error_code error;
+  size_t end = first;
+  while (fs::exists(folder / InputFileName(end), error)) ++end;
+  while (end > first) {
+    const fs::path path = folder / InputFileName(--end);
+    if (!fs::remove(path, error)) Fail("cannot remove {:?}: {}", path.native(), error.message());
+  }
+}
+
+}  // namespace
+
+void WriteFindingFolder(const fs::path& out, const Finding& finding) {
+  if (!IsFindingId(finding.id)) Fail("{:?} is not a finding's id", finding.id);
+  const fs::path folder = out / DirectoryOf(finding);
+  WriteCaseFolder(folder, finding.reproducer);
+  RemoveInputsFrom(folder, finding.reproducer.inputs.size());
+  WriteFile(folder / kEvidenceFileName, EvidenceText(finding.evidence));
+  WriteFile(folder / "finding.md", Markdown(finding));
+}
+
+void WriteReportJson(const fs::path& out, const Report& report) {
+  CreateFolder(out);
+  WriteFile(out / kReportFileName, ReportText(report));
+}
+
+void WriteReport(const fs::path& out, const Report& report) {
+  WriteReportJson(out, report);
+  WriteFile(out / "junit.xml", JUnitText(report));
+}
+
+Report ReadReport(const fs::path& out) {
+  Report report = ParseFile(out / kReportFileName, ParseReport);
+  for (Finding& finding : report.findings) {
+    const fs::path folder = out / DirectoryOf(finding);
+    finding.reproducer = ReadCaseFolder(folder);
+    finding.evidence = ParseFile(folder / kEvidenceFileName, [&](std::string_view text) {
+      return ParseEvidence(text, finding.reproducer.graph);
+    });
+  }
+  return report;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,28 @@
+// Makes arbitrary bytes safe to show. Private to this folder.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lockstep {
+
+// Valid UTF-8 with no control character but tab and newline: the rest is spelt \u{1b} or \x{ff}.
+std::string Printable(std::string_view bytes);
+
+// The first or the last `limit` bytes, with "..." where something is left out.
+std::string Head(std::string_view text, size_t limit);
+std::string Tail(std::string_view text, size_t limit);
+
+std::vector<std::string> Lines(std::string_view text);
+
+// Items past the limit are only counted, as in "a + b + 3 more".
+std::string Join(std::span<const std::string> items, std::string_view separator,
+                 size_t limit = std::dynamic_extent);
+
+// One word for a POSIX shell.
+std::string ShellQuote(std::string_view word);
+
+}  // namespace lockstep
