@@ -1,7 +1,10 @@
 #include "reports/report_folder.h"
 
+#include <charconv>
+
 #include "reports/finding_text.h"
 #include "reports/junit.h"
+#include "reports/page.h"
 #include "reports/report_json.h"
 #include "specs/case_folder.h"
 #include "specs/files.h"
@@ -23,15 +26,15 @@ auto ParseFile(const fs::path& path, auto parse) {
   }
 }
 
-// Inputs are written from the first and removed from the last, so an interruption leaves no gap.
-void RemoveInputsFrom(const fs::path& folder, size_t first) {
+void RemoveStaleInputs(const fs::path& folder, size_t inputs) {
   std::error_code error;
-  size_t end = first;
-  while (fs::exists(folder / InputFileName(end), error)) ++end;
-  while (end > first) {
-    const fs::path path = folder / InputFileName(--end);
-    if (!fs::remove(path, error)) Fail("cannot remove {:?}: {}", path.native(), error.message());
+  for (const fs::path& path : fs::directory_iterator(folder, error)) {
+    const std::string name = path.filename();
+    size_t k = 0;
+    std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), k);
+    if (k >= inputs && name == InputFileName(k) && !fs::remove(path, error)) break;
   }
+  if (error) Fail("cannot clear old inputs from {:?}: {}", folder.native(), error.message());
 }
 
 }  // namespace
@@ -40,7 +43,7 @@ void WriteFindingFolder(const fs::path& out, const Finding& finding) {
   if (!IsFindingId(finding.id)) Fail("{:?} is not a finding's id", finding.id);
   const fs::path folder = out / DirectoryOf(finding);
   WriteCaseFolder(folder, finding.reproducer);
-  RemoveInputsFrom(folder, finding.reproducer.inputs.size());
+  RemoveStaleInputs(folder, finding.reproducer.inputs.size());
   WriteFile(folder / kEvidenceFileName, EvidenceText(finding.evidence));
   WriteFile(folder / "finding.md", Markdown(finding));
 }
@@ -52,6 +55,7 @@ void WriteReportJson(const fs::path& out, const Report& report) {
 
 void WriteReport(const fs::path& out, const Report& report) {
   WriteReportJson(out, report);
+  WriteFile(out / "report.html", PageText(report));
   WriteFile(out / "junit.xml", JUnitText(report));
 }
 

@@ -23,3 +23,5 @@ function(add_unit_tests name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" LABELS ${arg_LABEL})
 endfunction()
+
+add_subdirectory(reports)

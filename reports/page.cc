@@ -1,0 +1,124 @@
+#include "reports/page.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/finding_text.h"
+#include "reports/graph_excerpt.h"
+#include "reports/json_codec.h"
+#include "reports/report_json.h"
+#include "reports/text.h"
+#include "specs/graph_text.h"
+
+namespace lockstep {
+
+template <>
+inline constexpr auto kFields<Box> = std::tuple{Field{"label", &Box::label},
+                                                Field{"name", &Box::name},
+                                                Field{"results", &Box::results},
+                                                Field{"attributes", &Box::attributes},
+                                                Field{"source", &Box::source},
+                                                Field{"guilty", &Box::guilty},
+                                                Field{"output", &Box::output},
+                                                Field{"operands", &Box::operands},
+                                                Field{"more_operands", &Box::more_operands},
+                                                Field{"more_users", &Box::more_users}};
+
+namespace {
+
+// clang-format off
+constexpr std::string_view kSkeleton =
+#include "page.html.inc"
+;
+constexpr std::string_view kStyle =
+#include "page.css.inc"
+#include "findings.css.inc"
+#include "overview.css.inc"
+;
+constexpr std::string_view kScript =
+#include "dom.js.inc"
+#include "summary.js.inc"
+#include "graph_layout.js.inc"
+#include "graph.js.inc"
+#include "finding.js.inc"
+#include "finding_list.js.inc"
+#include "coverage.js.inc"
+#include "timeline.js.inc"
+#include "targets.js.inc"
+#include "main.js.inc"
+;
+// clang-format on
+
+constexpr size_t kMostBoxes = 24;
+constexpr size_t kMostElements = 24;
+constexpr size_t kMostSamples = 32;
+
+Json BoxesOf(const Finding& finding) {
+  const auto& [graph, inputs] = finding.reproducer;
+  Json boxes = Json::array();
+  for (const Box& box : GraphExcerpt(graph, finding.evidence.guilty_nodes, kMostBoxes)) {
+    Json& json = boxes.emplace_back(Encode(box));
+    if (!box.source) continue;
+    const std::optional<Tensor>& constant = graph.values()[box.value].constant;
+    const size_t k = std::ranges::find(graph.inputs(), box.value) - graph.inputs().begin();
+    json["elements"] = ElementsToString(constant ? *constant : inputs.at(k), kMostElements);
+  }
+  return boxes;
+}
+
+Json EvidenceOf(const Finding& finding) {
+  Evidence evidence = finding.evidence;
+  evidence.output = OutputExcerpt(evidence);
+  evidence.samples.resize(std::min(evidence.samples.size(), kMostSamples));
+  // Up, so that one wrong scalar among thousands still shows.
+  for (double& share : evidence.heat_map.wrong_share) share = std::ceil(share * 100) / 100;
+  return ToJson(evidence);
+}
+
+// What report.json does not say of a finding.
+void AddDetails(const Config& config, const Finding& finding, Json& json) {
+  const Graph& graph = finding.reproducer.graph;
+  json["decides"] = Decides(config, finding);
+  json["target_option"] = TargetOption(finding);
+  json["boxes"] = BoxesOf(finding);
+  json["listing"] = GraphListing(graph);
+  json["evidence"] = EvidenceOf(finding);
+  if (const std::optional<ValueId> id = finding.evidence.wrong_value) {
+    json["wrong_tensor"] = std::format("%{} {}", *id, graph.TypeOf(*id));
+    json["scalars"] = graph.TypeOf(*id).scalar_count();
+  }
+  Json& cells = json["cells"] = Json::array();
+  for (NodeId id : finding.evidence.guilty_nodes) {
+    const Node& node = graph.nodes()[id];
+    const Json cell = std::format("{} {}", node.op, graph.DTypeOf(node));
+    if (!std::ranges::contains(cells, cell)) cells.push_back(cell);
+  }
+}
+
+Json DataOf(const Report& report) {
+  Json data = ToJson(report);
+  for (size_t i = 0; i < report.findings.size(); ++i) {
+    AddDetails(report.config, report.findings[i], data["findings"][i]);
+  }
+  for (const DTypeInfo& dtype : kDTypeTable) data["dtypes"].push_back(dtype.name);
+  for (const OpSpec& spec : OpTable()) {
+    Json& admitted = data["admitted"][spec.name];
+    for (DType dtype : spec.dtypes.Members()) admitted.push_back(ToString(dtype));
+  }
+  return data;
+}
+
+// Without a "<", no text can end the script element or open a comment in it.
+std::string ForScriptElement(std::string_view json) {
+  std::string text;
+  for (const char& c : json) text += c == '<' ? "\\u003c" : std::string_view(&c, 1);
+  return text;
+}
+
+}  // namespace
+
+std::string PageText(const Report& report) {
+  return std::format(kSkeleton, kStyle, ForScriptElement(CompactText(DataOf(report))), kScript);
+}
+
+}  // namespace lockstep

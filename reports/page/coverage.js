@@ -1,0 +1,51 @@
+// The operator-by-dtype matrix.
+
+// By class: what a cell shows in the legend, and what it means.
+const cellStates = {
+  counted: ["12", "nodes compared"],
+  finding: ["12", "has a finding"],
+  never: ["0", "never compared"],
+  unsupported: ["", "unsupported by a target"],
+  excluded: ["–", "not selected"],
+  inadmissible: ["", "not admitted"],
+};
+
+function cellState(op, dtype, count) {
+  const { command, ops, dtypes, support } = report.config;
+  if (count > 0) return "counted";
+  if (!report.admitted[op].includes(dtype)) return "inadmissible";
+  // Only a campaign selects pairs, and records what its targets support.
+  if (command !== "fuzz") return "never";
+  if (!ops.includes(op) || !dtypes.includes(dtype)) return "excluded";
+  return support[op]?.includes(dtype) ? "never" : "unsupported";
+}
+
+function drawCell(op, dtype, most, blamed) {
+  const count = report.coverage.ops[op]?.[dtype] ?? 0;
+  const state = blamed.has(`${op} ${dtype}`) ? "finding" : cellState(op, dtype, count);
+  const meaning = count > 0 ? `${plural(count, "node")} compared` : cellStates[state][1];
+  const cell = html(`td.${state}`, { title: `${op} on ${dtype}: ${meaning}` });
+  if (state === "finding") {
+    const click = () => filterBy(cellWord(`${op} ${dtype}`));
+    return fill(cell, {}, [html("a", { href: "#findings", click }, compact(count))]);
+  }
+  cell.style.setProperty("--depth", Math.log1p(count) / Math.log1p(most));
+  return fill(cell, {}, [count > 0 ? compact(count) : cellStates[state][0]]);
+}
+
+function drawCoverage() {
+  const ops = Object.keys(report.admitted);
+  const most = Math.max(1, ...Object.values(report.coverage.ops).flatMap(Object.values));
+  const blamed = new Set(report.findings.flatMap((finding) => finding.cells));
+  const matrix = (some) => html("table.matrix",
+    html("thead", html("tr", html("th"), report.dtypes.map((dtype) => html("th", dtype)))),
+    html("tbody", some.map((op) => html("tr", html("th", { scope: "row" }, op),
+      report.dtypes.map((dtype) => drawCell(op, dtype, most, blamed))))));
+  const half = Math.ceil(ops.length / 2);
+  const halves = html("div.halves", matrix(ops.slice(0, half)), matrix(ops.slice(half)));
+  const legend = Object.entries(cellStates).map(([state, [sample, meaning]]) => {
+    const cells = halves.querySelectorAll(`td.${state}`).length;
+    return cells > 0 && html("li", html(`i.${state}`, sample), meaning, html("small", plural(cells, "pair")));
+  });
+  byId("coverage").append(html("div.card.padded", html("ul.legend", legend), halves));
+}

@@ -1,0 +1,63 @@
+// Draws the page and binds the keys.
+
+function switchTheme() {
+  const { dataset } = document.documentElement;
+  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  dataset.theme = dark ? "light" : "dark";
+}
+
+const pageKeys = {
+  j: () => step(1),
+  k: () => step(-1),
+  c: copyCommand,
+  t: switchTheme,
+  "/": () => byId("search").focus(),
+  Escape: () => filterBy(""),
+};
+const listKeys = { ...pageKeys, ArrowDown: pageKeys.j, ArrowUp: pageKeys.k };
+const searchKeys = {
+  Enter: () => selected && choose(selected),
+  ArrowDown: () => selected && choose(selected),
+  Escape: () => {
+    filterBy("");
+    byId("search").blur();
+  },
+};
+
+function keysFor(element) {
+  if (findings.length === 0) return { t: switchTheme };
+  if (element.matches("select")) return {};
+  if (element.matches("input")) return searchKeys;
+  return element.closest("#list") ? listKeys : pageKeys;
+}
+
+function onKey(event) {
+  const action = keysFor(event.target)[event.key];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+}
+
+// A link to the finding that is already in the address changes nothing that would be announced.
+function onClick(event) {
+  if (event.target.closest("a")?.getAttribute("href") === location.hash) followLink();
+}
+
+if (findings.length === 0) {
+  for (const element of document.querySelectorAll("#findings, #timeline, [href='#findings']")) {
+    element.hidden = true;
+  }
+}
+drawSummary();
+drawFindings();
+drawCoverage();
+drawTimeline();
+drawTargets();
+drawContracts();
+drawSetup();
+followLink();
+
+byId("theme").addEventListener("click", switchTheme);
+document.addEventListener("keydown", onKey);
+document.addEventListener("click", onClick);
+addEventListener("hashchange", followLink);

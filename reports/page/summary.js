@@ -1,0 +1,85 @@
+// The top of the page: what is new, and how far the run can be trusted.
+
+function headline() {
+  const fresh = countStanding("new");
+  const unmet = report.unmet_outputs.length;
+  const failures = present([
+    fresh > 0 && plural(fresh, "new finding"),
+    unmet > 0 && `${plural(unmet, "stored output")} not met`,
+  ]);
+  if (failures.length > 0) return ["bad", failures.join(", ")];
+  if (report.summary.compared === 0) return ["warn", "Nothing was compared"];
+  return report.complete ? ["good", "Nothing new"] : ["warn", "Nothing new so far"];
+}
+
+function subline(fixed) {
+  const blamed = report.findings.filter((finding) => finding.decides);
+  const families = [...new Set(blamed.map((finding) => finding.family))];
+  const [witness, known] = [countStanding("witness"), countStanding("known")];
+  return present([
+    families.length > 0 && `against ${families.join(", ")}`,
+    witness > 0 && `${number(witness)} against the witness only`,
+    known > 0 && `${number(known)} known`,
+    fixed.length > 0 && `${number(fixed.length)} fixed`,
+    report.exit_status === 0 && `in ${plural(report.summary.compared, "compared case")}`,
+  ]).join(" · ");
+}
+
+function notice(tone, label, ...items) {
+  const [first, rest] = [items.slice(0, 5), items.slice(5)];
+  const lines = (list) => list.map((item) => html("p", item));
+  return html(`div.notice.${tone}`, html("strong", label), html("div", lines(first),
+    rest.length > 0 && html("details", html("summary", `${number(rest.length)} more`), lines(rest))));
+}
+
+function notices(fixed) {
+  const { summary, config, unmet_outputs: unmet } = report;
+  const advice = config.command === "fuzz" ? " Run it again with --resume to go on." : "";
+  return [
+    !report.complete && notice("warn", "Interrupted",
+      `The run stopped after ${plural(summary.cases, "case")}.${advice}`),
+    summary.compared === 0 && notice("warn", "No evidence",
+      `Of ${plural(summary.cases, "case")}, none was compared on every named target: ` +
+      `${number(summary.unsupported)} unsupported, ${number(summary.inconclusive)} inconclusive.`),
+    unmet.length > 0 && notice("bad", "Not met", ...unmet.map(({ path, target, message }) =>
+      [html("code", path), " on ", html("code", target), `: ${message}`])),
+    fixed.length > 0 && notice("good", "Fixed", ...fixed.map(({ id, title, target, note }) =>
+      [html("code", id), ` ${title}, on `, html("code", target), note && html("span.quiet", ` · ${note}`)])),
+  ];
+}
+
+function figures() {
+  const { summary, coverage } = report;
+  const outcome = (count) =>
+    [number(count), summary.cases > 0 && count > 0 && html("small", percent(count / summary.cases))];
+  return facts("dl.figures.card", [
+    ["Cases", number(summary.cases)],
+    ["Compared", outcome(summary.compared)],
+    ["Unsupported", outcome(summary.unsupported)],
+    ["Inconclusive", outcome(summary.inconclusive)],
+    coverage.vacuous_floats.count > 0 && ["Vacuous floats", percent(summary.vacuous_share)],
+    coverage.vacuous_quantized.count > 0 &&
+      ["Vacuous quantised", percent(summary.vacuous_quantized_share)],
+    ["Median tensor", [number(summary.median_elements), html("small", "elements")]],
+    ["CPU time", duration(summary.cpu_seconds)],
+    ["Wall time", duration(summary.wall_seconds)],
+  ]);
+}
+
+function drawSummary() {
+  const { command, seed, shard, paths, targets } = report.config;
+  const [tone, text] = headline();
+  const fixed = report.replays.filter((replay) => replay.fixed);
+  document.title = `${text} · Lockstep`;
+  byId("run").textContent = present([
+    command,
+    command === "fuzz" ? `seed ${seed}` : paths.length > 0 && plural(paths.length, "path"),
+    shard.count > 1 && `shard ${shard.index}/${shard.count}`,
+    targets.filter((target) => target.named).map((target) => target.name).join(", "),
+  ]).join(" · ");
+  fill(byId("summary"), {}, [
+    html("div.verdict", html(`h1.${tone}`, text), html("p", subline(fixed))),
+    notices(fixed),
+    figures(),
+  ]);
+}

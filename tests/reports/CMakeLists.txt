@@ -1,0 +1,5 @@
+add_library(report_examples STATIC example_findings.cc example_reports.cc)
+target_link_libraries(report_examples PUBLIC test_support lockstep_reports)
+
+add_executable(write_examples write_examples.cc)
+target_link_libraries(write_examples PRIVATE report_examples)
