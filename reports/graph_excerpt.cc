@@ -55,7 +55,7 @@ Box Describe(const Graph& graph, ValueId id) {
 
   std::vector<std::string> results;
   for (ValueId result : node ? std::span(node->results) : std::span<const ValueId>(&id, 1)) {
-    results.push_back(std::format("%{} {}", result, graph.TypeOf(result)));
+    results.push_back(ValueLabel(graph, result));
     box.output = box.output || std::ranges::contains(graph.outputs(), result);
   }
   box.results = Label(Join(results, ", ", kMostResults));
@@ -75,6 +75,10 @@ Box Describe(const Graph& graph, ValueId id) {
 }
 
 }  // namespace
+
+std::string ValueLabel(const Graph& graph, ValueId id) {
+  return Head(std::format("%{} {}", id, graph.TypeOf(id)), kLongestLabel);
+}
 
 std::vector<Box> GraphExcerpt(const Graph& graph, std::span<const NodeId> guilty, size_t limit) {
   const std::vector<std::vector<ValueId>> neighbours = Neighbours(graph);

@@ -17,7 +17,6 @@ struct Box {
   // For example "conv", "input 0" or "constant".
   std::string label;
   std::string name;
-  // For example "%2 f32[1, 4]".
   std::string results;
   // Those that are not at their default.
   std::string attributes;
@@ -30,6 +29,9 @@ struct Box {
   bool more_operands = false;
   bool more_users = false;
 };
+
+// For example "%2 f32[1, 4]".
+std::string ValueLabel(const Graph& graph, ValueId id);
 
 // The `limit` boxes nearest to the guilty nodes, in order of definition.
 std::vector<Box> GraphExcerpt(const Graph& graph, std::span<const NodeId> guilty, size_t limit);

@@ -50,20 +50,24 @@ constexpr std::string_view kScript =
 // clang-format on
 
 constexpr size_t kMostBoxes = 24;
+constexpr size_t kMostInputs = 16;
 constexpr size_t kMostElements = 24;
 constexpr size_t kMostSamples = 32;
 
-Json BoxesOf(const Finding& finding) {
-  const auto& [graph, inputs] = finding.reproducer;
-  Json boxes = Json::array();
-  for (const Box& box : GraphExcerpt(graph, finding.evidence.guilty_nodes, kMostBoxes)) {
-    Json& json = boxes.emplace_back(Encode(box));
-    if (!box.source) continue;
-    const std::optional<Tensor>& constant = graph.values()[box.value].constant;
-    const size_t k = std::ranges::find(graph.inputs(), box.value) - graph.inputs().begin();
-    json["elements"] = ElementsToString(constant ? *constant : inputs.at(k), kMostElements);
+// The first inputs, drawn or not, and then the constants that are drawn.
+Json SourcesOf(const Case& reproducer, std::span<const Box> boxes) {
+  const Graph& graph = reproducer.graph;
+  Json rows = Json::array();
+  const auto add = [&](const std::string& label, ValueId id, const Tensor& tensor) {
+    rows.push_back(Encode(std::vector{label, ValueLabel(graph, id), ElementsToString(tensor, kMostElements)}));
+  };
+  for (size_t k = 0; k < std::min(reproducer.inputs.size(), kMostInputs); ++k) {
+    add(std::format("input {}", k), graph.inputs()[k], reproducer.inputs[k]);
   }
-  return boxes;
+  for (const Box& box : boxes) {
+    if (const auto& constant = graph.values()[box.value].constant) add(box.label, box.value, *constant);
+  }
+  return rows;
 }
 
 Json EvidenceOf(const Finding& finding) {
@@ -80,17 +84,20 @@ void AddDetails(const Config& config, const Finding& finding, Json& json) {
   const Graph& graph = finding.reproducer.graph;
   json["decides"] = Decides(config, finding);
   json["target_option"] = TargetOption(finding);
-  json["boxes"] = BoxesOf(finding);
+  const std::vector<Box> boxes = GraphExcerpt(graph, finding.evidence.guilty_nodes, kMostBoxes);
+  json["boxes"] = Encode(boxes);
+  json["inputs"] = graph.inputs().size();
+  json["sources"] = SourcesOf(finding.reproducer, boxes);
   json["listing"] = GraphListing(graph);
   json["evidence"] = EvidenceOf(finding);
   if (const std::optional<ValueId> id = finding.evidence.wrong_value) {
-    json["wrong_tensor"] = std::format("%{} {}", *id, graph.TypeOf(*id));
+    json["wrong_tensor"] = ValueLabel(graph, *id);
     json["scalars"] = graph.TypeOf(*id).scalar_count();
   }
   Json& cells = json["cells"] = Json::array();
   for (NodeId id : finding.evidence.guilty_nodes) {
     const Node& node = graph.nodes()[id];
-    const Json cell = std::format("{} {}", node.op, graph.DTypeOf(node));
+    const Json cell = std::format("{}/{}", node.op, graph.DTypeOf(node));
     if (!std::ranges::contains(cells, cell)) cells.push_back(cell);
   }
 }

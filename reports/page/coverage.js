@@ -3,7 +3,8 @@
 // By class: what a cell shows in the legend, and what it means.
 const cellStates = {
   counted: ["12", "nodes compared"],
-  finding: ["12", "has a finding"],
+  fresh: ["12", "has a new finding"],
+  minor: ["12", "has a known or witness finding"],
   never: ["0", "never compared"],
   unsupported: ["", "unsupported by a target"],
   excluded: ["–", "not selected"],
@@ -22,12 +23,13 @@ function cellState(op, dtype, count) {
 
 function drawCell(op, dtype, most, blamed) {
   const count = report.coverage.ops[op]?.[dtype] ?? 0;
-  const state = blamed.has(`${op} ${dtype}`) ? "finding" : cellState(op, dtype, count);
+  const pair = `${op}/${dtype}`;
+  const state = blamed.get(pair) ?? cellState(op, dtype, count);
   const meaning = count > 0 ? `${plural(count, "node")} compared` : cellStates[state][1];
   const cell = html(`td.${state}`, { title: `${op} on ${dtype}: ${meaning}` });
-  if (state === "finding") {
-    const click = () => filterBy(cellWord(`${op} ${dtype}`));
-    return fill(cell, {}, [html("a", { href: "#findings", click }, compact(count))]);
+  if (blamed.has(pair)) {
+    const link = { href: "#findings", "aria-label": pair, click: () => filterBy(pair) };
+    return fill(cell, {}, [html("a", link, compact(count))]);
   }
   cell.style.setProperty("--depth", Math.log1p(count) / Math.log1p(most));
   return fill(cell, {}, [count > 0 ? compact(count) : cellStates[state][0]]);
@@ -36,7 +38,10 @@ function drawCell(op, dtype, most, blamed) {
 function drawCoverage() {
   const ops = Object.keys(report.admitted);
   const most = Math.max(1, ...Object.values(report.coverage.ops).flatMap(Object.values));
-  const blamed = new Set(report.findings.flatMap((finding) => finding.cells));
+  const blamed = new Map();
+  for (const { cells, decides } of report.findings) {
+    for (const pair of cells) if (decides || !blamed.has(pair)) blamed.set(pair, decides ? "fresh" : "minor");
+  }
   const matrix = (some) => html("table.matrix",
     html("thead", html("tr", html("th"), report.dtypes.map((dtype) => html("th", dtype)))),
     html("tbody", some.map((op) => html("tr", html("th", { scope: "row" }, op),

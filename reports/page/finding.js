@@ -61,10 +61,13 @@ function drawHeatMap({ evidence, wrong_tensor: tensor, scalars }) {
     html("p.caption", caption));
 }
 
-function drawSources({ boxes }) {
-  const rows = boxes.filter((box) => box.source).map((box) =>
-    html("tr", html("th", box.label), html("td.type", box.results), html("td", box.elements)));
-  return rows.length > 0 && part("Inputs and constants", "", html("table.sources", html("tbody", rows)));
+function drawSources({ sources, inputs }) {
+  if (sources.length === 0) return null;
+  const listed = sources.filter(([label]) => label !== "constant").length;
+  const rows = sources.map(([label, type, elements]) =>
+    html("tr", html("th", label), html("td.type", type), html("td", elements)));
+  return part("Inputs and constants", listed < inputs && `${listed} of ${plural(inputs, "input")}`,
+    html("table.sources", html("tbody", rows)));
 }
 
 function drawReproducer(finding) {

@@ -19,12 +19,9 @@ const searchText = (finding) =>
   ].join(" ").toLowerCase();
 
 // A word such as "conv/f32" names a cell of the coverage matrix.
-const cellWord = (cell) => cell.replace(" ", "/");
-
 function matches(finding, words) {
   const text = searchText(finding);
-  const cells = finding.cells.map(cellWord);
-  return words.every((word) => text.includes(word) || cells.includes(word)) &&
+  return words.every((word) => text.includes(word) || finding.cells.includes(word)) &&
     Object.entries(facets).every(([id, valuesOf]) =>
       !byId(id).value || valuesOf(finding).includes(byId(id).value));
 }

@@ -17,10 +17,12 @@ function drawTimeline() {
 
   const steps = inOrder.map((finding, i) => `H${x(finding.first_case)}V${y(i + 1)}`).join("");
   const curve = `M${x(0)} ${y(0)}${steps}H${plot.right}`;
-  const dots = inOrder.map((finding, i) => svg("a", { href: `#${finding.id}`, tabindex: -1 },
-    svg(`circle.${standingOf(finding)}`,
-      { cx: x(finding.first_case), cy: y(i + 1), r: inOrder.length > 60 ? 2.5 : 4.5 },
-      svg("title", `Case ${number(finding.first_case)}: ${finding.title}`))));
+  // In a crowd, only the new ones are marked.
+  const crowded = inOrder.length > 60;
+  const dots = inOrder.map((finding, i) => (finding.decides || !crowded) &&
+    svg("a", { href: `#${finding.id}`, tabindex: -1 },
+      svg(`circle.${standingOf(finding)}`, { cx: x(finding.first_case), cy: y(i + 1), r: crowded ? 3.5 : 5 },
+        svg("title", `Case ${number(finding.first_case)}: ${finding.title}`))));
   const last = `The last of ${plural(inOrder.length, "finding")} first showed at case ` +
     `${number(inOrder.at(-1).first_case)} of ${number(cases)}.`;
 

@@ -1,0 +1,93 @@
+#include "reports/baseline.h"
+
+#include "specs/files.h"
+#include "tests/reports/examples.h"
+#include "tests/reports/scratch_folder.h"
+
+namespace lockstep {
+namespace {
+
+using testing::HasSubstr;
+
+std::string WithEntries(const std::string& entries) {
+  return R"({"schema_version": 1, "entries": [)" + entries + "]}";
+}
+
+TEST(ParseBaseline, ReadsAFileAsAWindowsEditorSavesIt) {
+  const Baseline baseline = ParseBaseline(
+      "\xef\xbb\xbf// Ours.\r\n{\r\n\t\"schema_version\": 1,\r\n\t\"entries\": [ /* one */\r\n"
+      "\t\t{\"id\": \"00AB00CD00EF\", \"note\": \"see a//b, café\"} // why\r\n\t]\r\n}");
+  EXPECT_EQ(baseline, (Baseline{{{.id = "00ab00cd00ef", .note = "see a//b, café"}}}));
+}
+
+TEST(ParseBaseline, NamesEachMistake) {
+  const std::string start = R"({"id": "00ab00cd00ef")";
+  const std::vector<std::array<std::string, 2>> mistakes = {
+      {WithEntries(start + R"(, "notes": ""})"), R"(entries[0] has the unknown key "notes")"},
+      {R"({"schema_version": 1, "findings": []})", R"(top level has the unknown key "findings")"},
+      {WithEntries(start + R"(}, {"id": "00AB00CD00EF"})"),
+       "entries[1] repeats the id 00ab00cd00ef of entries[0]"},
+      {WithEntries(start + R"(, "note": "a", "note": "b"})"), R"(the key "note" twice)"},
+      {WithEntries(start + R"(, "note": 7})"), "entries[0].note should be text in double quotes, but is 7"},
+      {WithEntries(R"({"id": "00ab"})"), R"(id should be twelve hexadecimal digits, but is "00ab")"},
+      {WithEntries(R"({"note": ""})"), R"(entries[0] lacks the key "id")"},
+      {WithEntries(start + "},\n  "), "bad JSON: parse error at line 2, column 3"},
+      {"", "bad JSON"},
+      {"[]", "the top level should be an object"},
+      {std::string(100'000, '['), "nested more than"},
+      {R"({"entries": []})", R"(lacks the key "schema_version")"},
+      {R"({"novel": 1, "schema_version": 2})", "format version 2, and this Lockstep reads up to version 1"},
+      {WithEntries(start + R"(, "reproducer": {"model_lsir": "0g"}})"), "model_lsir is damaged"},
+      {WithEntries(start + R"(, "reproducer": {"model_lsir": "00"}})"),
+       "entries[0].reproducer.model_lsir cannot be loaded"},
+  };
+  for (const auto& [text, cause] : mistakes) {
+    EXPECT_THAT([&] { ParseBaseline(text); }, FailsWith(cause));
+  }
+}
+
+class BaselineFile : public InScratchFolder {
+ protected:
+  std::filesystem::path Path(const std::string& suffix = "") const {
+    return folder / ("known.json" + suffix);
+  }
+};
+
+TEST_F(BaselineFile, ReadsBackExactlyAndIsReadable) {
+  const Baseline baseline = {{EntryFor(KnownFinding()), EntryFor(HostileFinding()),
+                              EntryFor(CrashFinding()), {.id = IdOf(9), .note = "two\nlines"}}};
+  EXPECT_EQ(baseline.entries[0].note, KnownFinding().note);
+  WriteBaseline(Path(), baseline);
+  EXPECT_EQ(ReadBaseline(Path()), baseline);
+  EXPECT_THAT(ReadTextFile(Path()), HasSubstr(R"json("%1: i64[3] = cast(%0, to=i64)")json"));
+  EXPECT_THAT(ReadTextFile(Path()), HasSubstr(R"("input 0: bf16[3] = [-1, 1, 3]")"));
+}
+
+TEST_F(BaselineFile, ErrorsNameTheFile) {
+  EXPECT_THAT([&] { ReadBaseline(Path()); }, FailsWith("known.json\": No such file"));
+  WriteFile(Path(), "{");
+  EXPECT_THAT([&] { ReadBaseline(Path()); }, FailsWith("known.json\": bad JSON"));
+}
+
+TEST_F(BaselineFile, ANoteSurvivesRewritingWithNoBackup) {
+  WriteFile(Path(), WithEntries(R"({"id": ")" + IdOf(0) + R"(", "note": "a//b /* c */"})"));
+  EXPECT_EQ(WriteBaseline(Path(), {{EntryFor(FusionFinding())}}), std::nullopt);
+  EXPECT_EQ(ReadBaseline(Path()).entries.at(0).note, "a//b /* c */");
+  EXPECT_FALSE(std::filesystem::exists(Path(".bak")));
+}
+
+TEST_F(BaselineFile, WhateverWouldBeLostIsBackedUp) {
+  const std::array<std::string, 3> earlier = {
+      "// Ask before removing.\n" + WithEntries(""),
+      WithEntries(R"({"id": "00ab00cd00ef", "note": "Its entry goes."})"), "not a baseline"};
+  for (const std::string& text : earlier) {
+    WriteFile(Path(), text);
+    EXPECT_EQ(WriteBaseline(Path(), {}), Path(".bak"));
+  }
+  EXPECT_EQ(ReadTextFile(Path(".bak.1")), earlier[0]);
+  EXPECT_EQ(ReadTextFile(Path(".bak.2")), earlier[1]);
+  EXPECT_EQ(ReadTextFile(Path(".bak")), earlier[2]);
+}
+
+}  // namespace
+}  // namespace lockstep
