@@ -19,6 +19,7 @@ add_subdirectory(runtime_under_test)
 add_subdirectory(reference)
 add_subdirectory(generators)
 add_subdirectory(reports)
+add_subdirectory(harness)
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()

@@ -5,10 +5,18 @@ lockstep_add_layer(
     generator.cc
     patterns.cc
     profile.cc
+    refit.cc
     rules_compute.cc
     rules_elementwise.cc
     rules_movement.cc
     shapes.cc
     site.cc
+    sketch.cc
+    subgraph.cc
     values.cc
+    variants_data.cc
+    variants_structure.cc
   USES specs reference)
+# GCC 15 mistakes std::generator's own operator new and delete for a mismatched pair.
+set_source_files_properties(variants_data.cc variants_structure.cc PROPERTIES
+  COMPILE_OPTIONS -Wno-mismatched-new-delete)

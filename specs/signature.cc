@@ -121,6 +121,8 @@ std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands
   return results;
 }
 
+size_t FewestOperands(Form form) { return SignatureOf(form).min_operands; }
+
 bool AcceptsQuantized(Form form) { return SignatureOf(form).quantized != Quantized::kNever; }
 
 }  // namespace lockstep

@@ -15,6 +15,8 @@ Attributes CompleteAttributes(Op op, Attributes attributes);
 std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands,
                                      const Attributes& attributes);
 
+size_t FewestOperands(Form form);
+
 // Whether operators of this form take operands that are quantised per tensor.
 bool AcceptsQuantized(Form form);
 

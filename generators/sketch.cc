@@ -1,0 +1,164 @@
+#include "generators/sketch.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <utility>
+
+#include "generators/refit.h"
+#include "reference/kernels/offsets.h"
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// Brings indices back into an axis that has become shorter.
+Tensor WrappedIndices(const Tensor& indices, int64_t length) {
+  std::vector<Scalar> values = ReadScalars(indices);
+  for (Scalar& value : values) {
+    if (length > 0 && (value >= length || value < -length)) value = std::fmod(value, length);
+  }
+  return MakeTensor(indices.type(), values);
+}
+
+class Rebuilder {
+ public:
+  explicit Rebuilder(const Sketch& sketch) : sketch_(sketch), new_ids_(sketch.leaves.size()) {}
+
+  TracedCase Run() && {
+    const std::vector<bool> live = LiveNodes();
+    std::vector<NodeId> origins;
+    for (size_t i = 0; i < sketch_.nodes.size(); ++i) {
+      if (!live[i]) continue;
+      AddNode(sketch_.nodes[i]);
+      origins.push_back(sketch_.origins[i]);
+    }
+    std::vector<ValueId> outputs;
+    for (ValueId id : sketch_.outputs) {
+      if (!new_ids_[id]) AddLeaf(id, sketch_.leaves[id]->tensor);
+      outputs.push_back(*new_ids_[id]);
+    }
+    return {{std::move(builder_).Build(std::move(outputs)), std::move(inputs_)},
+            std::move(origins)};
+  }
+
+ private:
+  std::vector<bool> LiveNodes() const {
+    std::vector<bool> needed(sketch_.leaves.size());
+    for (ValueId id : sketch_.outputs) needed[id] = true;
+    std::vector<bool> live(sketch_.nodes.size());
+    for (size_t i = live.size(); i-- > 0;) {
+      const Node& node = sketch_.nodes[i];
+      live[i] = std::ranges::any_of(node.results,
+                                    [&](ValueId id) { return needed[id] && !sketch_.leaves[id]; });
+      if (!live[i]) continue;
+      for (ValueId id : node.operands) needed[id] = true;
+    }
+    return live;
+  }
+
+  void AddLeaf(ValueId id, Tensor tensor) {
+    if (sketch_.leaves[id]->constant) {
+      new_ids_[id] = builder_.AddConstant(std::move(tensor), sketch_.names[id]);
+    } else {
+      new_ids_[id] = builder_.AddInput(tensor.type(), sketch_.names[id]);
+      inputs_.push_back(std::move(tensor));
+    }
+  }
+
+  void AddNode(const Node& node) {
+    Fitting fitting = {node.op, node.attributes};
+    for (ValueId id : node.operands) {
+      const bool placed = new_ids_[id].has_value();
+      fitting.types.push_back(placed ? builder_.graph().TypeOf(*new_ids_[id])
+                                     : sketch_.leaves[id]->tensor.type());
+      fitting.free.push_back(!placed);
+    }
+    Refit(fitting);
+
+    std::vector<ValueId> operands;
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const ValueId id = node.operands[i];
+      if (!new_ids_[id]) {
+        Tensor tensor =
+            Resized(sketch_.leaves[id]->tensor, fitting.types[i].shape, sketch_.keep_end);
+        if (node.op == Op::kGather && i == 1) {
+          tensor = WrappedIndices(tensor, fitting.types[0].shape[node.attributes.Int(Attr::kAxis)]);
+        }
+        AddLeaf(id, std::move(tensor));
+      }
+      operands.push_back(*new_ids_[id]);
+    }
+    const std::vector<ValueId> results =
+        builder_.AddNode(node.op, std::move(operands), std::move(fitting.attributes), node.name);
+    for (const auto& [old_id, new_id] : std::views::zip(node.results, results)) {
+      if (sketch_.leaves[old_id]) continue;
+      new_ids_[old_id] = new_id;
+      builder_.NameValue(new_id, sketch_.names[old_id]);
+    }
+  }
+
+  const Sketch& sketch_;
+  std::vector<std::optional<ValueId>> new_ids_;
+  GraphBuilder builder_;
+  std::vector<Tensor> inputs_;
+};
+
+}  // namespace
+
+TracedCase TracedCase::Original(Case test_case) {
+  std::vector<NodeId> origins(test_case.graph.nodes().size());
+  std::iota(origins.begin(), origins.end(), 0);
+  return {std::move(test_case), std::move(origins)};
+}
+
+Sketch::Sketch(const TracedCase& source)
+    : nodes(std::from_range, source.graph().nodes()),
+      origins(source.origins),
+      outputs(std::from_range, source.graph().outputs()) {
+  auto next_input = source.test_case.inputs.begin();
+  for (const Value& value : source.graph().values()) {
+    names.push_back(value.name);
+    leaves.emplace_back();
+    if (value.producer) continue;
+    leaves.back() = {value.constant ? *value.constant : *next_input++, value.constant.has_value()};
+  }
+}
+
+std::optional<TracedCase> Sketch::Build() const {
+  try {
+    return Rebuilder(*this).Run();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+ValueId Sketch::AddLeaf(Leaf leaf) {
+  leaves.emplace_back(std::move(leaf));
+  names.emplace_back();
+  return leaves.size() - 1;
+}
+
+Tensor Resized(const Tensor& tensor, const Shape& shape, bool keep_end) {
+  if (shape == tensor.shape()) return tensor;
+  const TensorType type = tensor.type().WithShape(shape);
+  if (tensor.bytes().empty()) return Tensor(type);
+  ValidateType(type);
+  const Ints strides = reference::StridesOf(tensor.shape());
+  std::vector<Ints> parts;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const int64_t length = tensor.shape()[axis];
+    const int64_t start = keep_end ? std::max<int64_t>(length - shape[axis], 0) : 0;
+    parts.push_back(reference::Steps(start, shape[axis], 1));
+    for (int64_t& at : parts.back()) at = at % length * strides[axis];
+  }
+  const std::vector<Scalar> from = ReadScalars(tensor);
+  const int scalars = ScalarsPerElement(type.dtype);
+  std::vector<Scalar> to;
+  for (int64_t offset : reference::SumsOverAxes(parts)) {
+    to.append_range(std::span(from).subspan(offset * scalars, scalars));
+  }
+  return MakeTensor(type, to);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generators/draft.h"
+
+namespace lockstep {
+
+// A case that was derived from another, and for each of its nodes the node that it came from.
+struct TracedCase {
+  Case test_case;
+  std::vector<NodeId> origins;
+
+  static TracedCase Original(Case test_case);
+  const Graph& graph() const { return test_case.graph; }
+};
+
+// A case taken apart, to be edited and built again. Values keep their ids until then.
+struct Sketch {
+  explicit Sketch(const TracedCase& source);
+
+  // Gives nothing if the edits have left no valid graph. Nodes and leaves that no output depends on
+  // are dropped. Where an edit has changed a shape, the leaves and attributes that depend on it are
+  // refitted.
+  std::optional<TracedCase> Build() const;
+
+  ValueId AddLeaf(Leaf leaf);
+
+  // By ValueId. A leaf in the place of a result cuts the graph there.
+  std::vector<std::optional<Leaf>> leaves;
+  std::vector<std::string> names;
+  std::vector<Node> nodes;
+  std::vector<NodeId> origins;
+  std::vector<ValueId> outputs;
+  // Which end of an axis a refitted leaf keeps.
+  bool keep_end = false;
+};
+
+// The tensor cut down, or repeated, along each axis. The rank must stay the same.
+Tensor Resized(const Tensor& tensor, const Shape& shape, bool keep_end);
+
+}  // namespace lockstep

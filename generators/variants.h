@@ -1,0 +1,28 @@
+// Simpler variants of a case, for reduction. Each function yields its boldest variants first, and
+// all of them are strictly simpler in its own respect, so that taking one after another must end.
+#pragma once
+
+#include <generator>
+
+#include "generators/sketch.h"
+
+namespace lockstep {
+
+// Edits that leave no valid graph yield nothing in their place.
+using Variants = std::generator<std::optional<TracedCase>>;
+using VariantSource = Variants(const TracedCase& source);
+
+// Structure.
+VariantSource SingleNodes, FewerNodes, BypassedNodes, FewerOutputs;
+// What names a finding: operators, operands and attributes that could be plainer.
+VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes;
+// Data.
+VariantSource SmallerShapes, PlainerValues;
+
+// The same graph on small whole numbers, unless the edit leaves it invalid.
+std::optional<TracedCase> WithSmallIntegers(const TracedCase& source);
+
+// The same case with f32 or i32 in the place of other dtypes.
+VariantSource PlainerDTypes;
+
+}  // namespace lockstep

@@ -1,0 +1,71 @@
+find_package(CLI11 REQUIRED)
+find_package(indicators REQUIRED)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+lockstep_add_layer(
+  SOURCES
+    campaign/campaign.cc
+    campaign/crew.cc
+    campaign/known_findings.cc
+    campaign/ledger.cc
+    campaign/machine.cc
+    campaign/output_folder.cc
+    cli/campaign_commands.cc
+    cli/console.cc
+    cli/flag_values.cc
+    cli/main.cc
+    cli/model_commands.cc
+    cli/model_files.cc
+    registry.cc
+    targets/pytorch_module.cc
+    targets/simd_target.cc
+    triage/evidence.cc
+    triage/examiner.cc
+    triage/identity.cc
+    triage/reducer.cc
+    verdict/fault.cc
+    verdict/judge.cc
+    verdict/prober.cc
+    verdict/stored_outputs.cc
+    workers/channel.cc
+    workers/child_process.cc
+    workers/interruption.cc
+    workers/protocol.cc
+    workers/serve.cc
+    workers/worker.cc
+  USES specs reference runtime_under_test generators reports)
+lockstep_embed_text(lockstep_harness pytorch/baseline.json)
+target_compile_definitions(lockstep_harness PRIVATE
+  LOCKSTEP_VERSION="${PROJECT_VERSION}"
+  LOCKSTEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+target_include_directories(lockstep_harness SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(lockstep_harness PRIVATE
+  CLI11::CLI11 indicators::indicators Threads::Threads ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+# The flags are parsed once, and CLI11 takes twice as long to compile with optimisation.
+set_source_files_properties(cli/main.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+# LibTorch's own CMake package probes for CUDA, MKL and more, none of which a client needs.
+find_path(TORCH_INCLUDE_DIR ATen/ATen.h REQUIRED)
+find_library(TORCH_CPU_LIBRARY torch_cpu REQUIRED)
+find_library(C10_LIBRARY c10 REQUIRED)
+add_library(lockstep_pytorch MODULE
+  pytorch/casts.cc
+  pytorch/contract.cc
+  pytorch/operators.cc
+  pytorch/pytorch_target.cc
+  pytorch/windows.cc)
+lockstep_compile_options(lockstep_pytorch)
+target_include_directories(lockstep_pytorch PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+target_include_directories(lockstep_pytorch SYSTEM PRIVATE
+  ${TORCH_INCLUDE_DIR} ${TORCH_INCLUDE_DIR}/torch/csrc/api/include)
+target_link_libraries(lockstep_pytorch PRIVATE lockstep_specs ${TORCH_CPU_LIBRARY} ${C10_LIBRARY})
+
+# Every program that links the harness can load the witness.
+add_dependencies(lockstep_harness lockstep_pytorch)
+target_link_options(lockstep_harness INTERFACE LINKER:-rpath,$<TARGET_FILE_DIR:lockstep_pytorch>)
+
+add_executable(lockstep lockstep.cc)
+lockstep_compile_options(lockstep)
+target_link_libraries(lockstep PRIVATE lockstep_harness)

@@ -1,0 +1,82 @@
+#include "harness/campaign/campaign.h"
+
+#include <exception>
+#include <thread>
+#include <utility>
+
+#include "harness/campaign/machine.h"
+#include "harness/workers/interruption.h"
+
+namespace lockstep {
+namespace {
+
+Config CompleteConfig(const Campaign& campaign, const Crew& crew) {
+  Config config = campaign.config;
+  config.targets = crew.Records();
+  config.timeout_seconds = campaign.crew.timeout.count();
+  config.memory_mib = campaign.crew.memory_mib;
+  config.support = crew.CommonSupport();
+  if ((config.support & Support::Of(config.ops, config.dtypes)).dtypes().empty()) {
+    throw TargetUnavailable("the targets have no chosen operator and dtype in common");
+  }
+  return config;
+}
+
+Report StartingReport(Config config, std::optional<Report> earlier, const OutputFolder& out) {
+  if (!earlier) return {.environment = DescribeEnvironment(), .config = std::move(config)};
+  std::optional<std::string> difference = Difference(earlier->config, config);
+  if (config.shard != earlier->config.shard && !difference) {
+    difference = std::format("it is shard {}", earlier->config.shard.index);
+  }
+  if (difference) Fail("cannot resume the campaign in {:?}: {}", out.path().native(), *difference);
+  earlier->config = std::move(config);
+  return *std::move(earlier);
+}
+
+}  // namespace
+
+Report RunCampaign(Campaign campaign, const KnownFindings& known, const OutputFolder& out) {
+  const double cpu_start = CpuSeconds();
+  std::optional<Ledger> ledger;
+  const auto reported = [&](const std::string& id) { return ledger->HasFinding(id); };
+  std::optional<Crew> first_crew(std::in_place, campaign.crew, reported);
+
+  const Config config = CompleteConfig(campaign, *first_crew);
+  const bool resumes = campaign.earlier.has_value();
+  Report report = StartingReport(config, std::move(campaign.earlier), out);
+  report.replays = known.ReplayOn(first_crew->named());
+  if (!resumes) out.SetReportAside();
+  ledger.emplace(std::move(report), out.path(), known, campaign.observer, cpu_start);
+
+  std::vector<std::exception_ptr> errors(campaign.jobs);
+  const auto work = [&](int job, std::optional<Crew>& crew) {
+    try {
+      if (!crew) crew.emplace(campaign.crew, reported);
+      while (const std::optional<int64_t> index = ledger->Claim()) {
+        ledger->Enter(*index, crew->Run(campaign.task_for(config, *index), *index));
+      }
+    } catch (const Interrupted&) {
+      ledger->Stop();
+    } catch (...) {
+      errors[job] = std::current_exception();
+      ledger->Stop();
+    }
+    crew.reset();
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (int job = 1; job < campaign.jobs; ++job) {
+      threads.emplace_back([&, job] {
+        std::optional<Crew> crew;
+        work(job, crew);
+      });
+    }
+    work(0, first_crew);
+  }
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+  return ledger->Close();
+}
+
+}  // namespace lockstep

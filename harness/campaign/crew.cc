@@ -1,0 +1,109 @@
+#include "harness/campaign/crew.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/registry.h"
+#include "harness/verdict/stored_outputs.h"
+#include "reference/sharpness.h"
+
+namespace lockstep {
+namespace {
+
+void Count(Outcome outcome, Outcomes& outcomes) {
+  constexpr std::array kCounters = {&Outcomes::compared, &Outcomes::inconclusive,
+                                    &Outcomes::unsupported};
+  ++(outcomes.*kCounters[static_cast<size_t>(outcome)]);
+}
+
+// Certain NaNs are left out: they are neither sharp nor vacuous.
+void AddVacuousShare(const EvaluatedCase& evaluated, bool (*counts)(const TensorType&),
+                     MeanShare& mean) {
+  int64_t scalars = 0;
+  int64_t vacuous = 0;
+  for (ValueId id : evaluated.test_case.graph.outputs()) {
+    if (!counts(evaluated.bounds[id].type())) continue;
+    const Sharpness sharpness = MeasureSharpness(evaluated.bounds[id]);
+    scalars += sharpness.scalars - sharpness.only_nan;
+    vacuous += sharpness.vacuous;
+  }
+  if (scalars > 0) mean.Add(static_cast<double>(vacuous) / static_cast<double>(scalars));
+}
+
+Tally Measure(const EvaluatedCase& evaluated) {
+  Tally tally;
+  for (const Value& value : evaluated.test_case.graph.values()) {
+    tally.AddTensor(value.type.element_count());
+  }
+  AddVacuousShare(
+      evaluated, [](const TensorType& type) { return HasFloatScalars(type.dtype); },
+      tally.vacuous_floats);
+  AddVacuousShare(
+      evaluated, [](const TensorType& type) { return type.quantization.has_value(); },
+      tally.vacuous_quantized);
+  return tally;
+}
+
+}  // namespace
+
+Crew::Crew(CrewSettings settings, Examiner::SeenBefore reported)
+    : timeout_(settings.timeout), named_count_(settings.targets.size()) {
+  std::vector<std::string>& targets = settings.targets;
+  if (!std::ranges::contains(targets, kWitnessName)) targets.emplace_back(kWitnessName);
+  for (const std::string& target : targets) workers_.emplace_back(target, settings.memory_mib);
+  Worker& witness = *std::ranges::find(workers_, kWitnessName, &Worker::target);
+  const auto seen_before = [this, reported = std::move(reported)](const std::string& id) {
+    return reduced_ids_.contains(id) || reported(id);
+  };
+  for (Worker& worker : workers_) examiners_.emplace_back(worker, witness, timeout_, seen_before);
+}
+
+std::vector<TargetRecord> Crew::Records() const {
+  std::vector<TargetRecord> records;
+  for (const Worker& worker : workers_) {
+    const TargetInfo& info = worker.info();
+    records.push_back({worker.target(), FamilyOf(worker.target()), info.version,
+                       records.size() < named_count_, info.contract, info.notes});
+  }
+  return records;
+}
+
+Support Crew::CommonSupport() const {
+  Support support = Support::Of();
+  for (const Examiner& examiner : named()) support = support & examiner.worker().info().support;
+  return support;
+}
+
+TaskResult Crew::Run(const Task& task, int64_t index) {
+  const Graph& graph = task.evaluated.test_case.graph;
+  TaskResult result = {Measure(task.evaluated)};
+  Outcome worst = Outcome::kCompared;
+  std::vector<size_t> times_compared(graph.nodes().size());
+  for (size_t i = 0; i < examiners_.size(); ++i) {
+    Worker& worker = workers_[i];
+    Examination examination = examiners_[i].Examine(task.evaluated);
+    Count(examination.outcome, result.tally.outcomes_by_target[worker.target()]);
+    for (Finding& finding : examination.findings) {
+      reduced_ids_.insert(finding.id);
+      finding.first_case = index;
+      // The case counts once, however many variants of a target showed the fault in it.
+      if (std::ranges::contains(result.findings, finding.id, &Finding::id)) finding.count = 0;
+      AddFinding(result.findings, std::move(finding));
+    }
+    if (i >= named_count_) continue;
+    worst = std::max(worst, examination.outcome);
+    for (NodeId id : examination.compared_nodes) ++times_compared[id];
+    for (std::string& message :
+         CheckStoredOutputs({worker, timeout_}, task.evaluated.test_case, task.stored_outputs)) {
+      result.unmet_outputs.push_back({task.path, worker.target(), std::move(message)});
+    }
+  }
+  Count(worst, result.tally.outcomes);
+  for (NodeId id = 0; id < times_compared.size(); ++id) {
+    const Node& node = graph.nodes()[id];
+    if (times_compared[id] == named_count_) ++result.tally.coverage[{node.op, graph.DTypeOf(node)}];
+  }
+  return result;
+}
+
+}  // namespace lockstep

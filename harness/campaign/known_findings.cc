@@ -1,0 +1,81 @@
+#include "harness/campaign/known_findings.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/registry.h"
+
+namespace lockstep {
+namespace {
+
+// One fixed variant of a target does not make up for another that still has the fault.
+bool IsFixedEverywhere(const std::string& id, std::span<const Replay> replays) {
+  const auto replayed = [&](bool fixed) {
+    return std::ranges::any_of(
+        replays, [&](const Replay& replay) { return replay.id == id && replay.fixed == fixed; });
+  };
+  return replayed(true) && !replayed(false);
+}
+
+}  // namespace
+
+const Baseline& BuiltinBaseline() {
+  static const Baseline kBaseline = ParseBaseline(
+#include "baseline.json.inc"
+  );
+  return kBaseline;
+}
+
+KnownFindings::KnownFindings(std::optional<std::filesystem::path> file, bool will_update)
+    : file_(std::move(file)) {
+  if (file_ && (!will_update || std::filesystem::exists(*file_))) users_ = ReadBaseline(*file_);
+}
+
+void KnownFindings::Mark(Finding& finding) const {
+  finding.known = false;
+  finding.note.clear();
+  for (const Baseline* baseline : {&BuiltinBaseline(), &users_}) {
+    const auto entry = std::ranges::find(baseline->entries, finding.id, &BaselineEntry::id);
+    if (entry == baseline->entries.end()) continue;
+    finding.known = true;
+    finding.note = entry->note;
+  }
+}
+
+std::vector<Replay> KnownFindings::ReplayOn(std::span<const Examiner> examiners) const {
+  std::vector<Replay> replays;
+  for (const Baseline* baseline : {&users_, &BuiltinBaseline()}) {
+    for (const BaselineEntry& entry : baseline->entries) {
+      for (const Examiner& examiner : examiners) {
+        const std::string& target = examiner.worker().target();
+        if (!entry.reproducer || entry.family != FamilyOf(target)) continue;
+        if (const std::optional<bool> fails = examiner.StillFails(*entry.reproducer)) {
+          replays.push_back({entry.id, target, entry.title, entry.note, !*fails});
+        }
+      }
+    }
+  }
+  return replays;
+}
+
+std::optional<std::filesystem::path> KnownFindings::Update(Report& report) {
+  std::erase_if(users_.entries, [&](const BaselineEntry& entry) {
+    return IsFixedEverywhere(entry.id, report.replays) &&
+           !std::ranges::contains(report.findings, entry.id, &Finding::id);
+  });
+  for (Finding& finding : report.findings) {
+    Mark(finding);
+    const auto entry = std::ranges::find(users_.entries, finding.id, &BaselineEntry::id);
+    if (!finding.known) {
+      users_.entries.push_back(EntryFor(finding));
+    } else if (entry != users_.entries.end()) {
+      // The new reproducer is known to fail today, and a hand-written entry had none.
+      const bool stale = !entry->reproducer || IsFixedEverywhere(entry->id, report.replays);
+      if (stale) *entry = EntryFor(finding);
+    }
+    Mark(finding);
+  }
+  return WriteBaseline(*file_, users_);
+}
+
+}  // namespace lockstep

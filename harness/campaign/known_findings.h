@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "harness/triage/examiner.h"
+#include "reports/baseline.h"
+#include "reports/report.h"
+
+namespace lockstep {
+
+// PyTorch's own faults.
+const Baseline& BuiltinBaseline();
+
+// The user's baseline, on top of the built-in one.
+class KnownFindings {
+ public:
+  // With `will_update`, the file need not exist yet.
+  KnownFindings(std::optional<std::filesystem::path> file, bool will_update);
+
+  // Sets `known` and `note`.
+  void Mark(Finding& finding) const;
+
+  // Runs each stored reproducer on the targets of its family.
+  std::vector<Replay> ReplayOn(std::span<const Examiner> examiners) const;
+
+  // Rewrites the user's file with the report's new findings and without the fixed ones, and marks
+  // the report to match. Returns the backup, if one was made.
+  std::optional<std::filesystem::path> Update(Report& report);
+
+ private:
+  std::optional<std::filesystem::path> file_;
+  Baseline users_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,43 @@
+#include "harness/campaign/machine.h"
+
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include <format>
+#include <fstream>
+
+namespace lockstep {
+namespace {
+
+std::string CpuName() {
+  std::ifstream cpuinfo("/proc/cpuinfo");
+  for (std::string line; std::getline(cpuinfo, line);) {
+    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+  }
+  return "unknown";
+}
+
+double InSeconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+}  // namespace
+
+Environment DescribeEnvironment() {
+  utsname system = {};
+  uname(&system);
+  return {LOCKSTEP_VERSION, LOCKSTEP_COMPILER,
+          std::format("{} {} {}", system.sysname, system.release, system.machine), CpuName()};
+}
+
+double CpuSeconds() {
+  double seconds = 0;
+  for (auto whose : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+    rusage usage = {};
+    getrusage(whose, &usage);
+    seconds += InSeconds(usage.ru_utime) + InSeconds(usage.ru_stime);
+  }
+  return seconds;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,54 @@
+#include "harness/campaign/output_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "specs/error.h"
+#include "specs/files.h"
+
+namespace lockstep {
+
+namespace fs = std::filesystem;
+
+OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
+  CreateFolder(path_);
+  lock_.Reset(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (lock_.get() < 0 || access(path_.c_str(), W_OK) != 0) {
+    Fail("cannot write to the folder {:?}: {}", path_.native(),
+         std::generic_category().message(errno));
+  }
+  // Some network file systems have no locks, which is no reason to stop.
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    Fail("another run is writing to {:?}; give each run its own --out", path_.native());
+  }
+}
+
+bool OutputFolder::HasReport() const { return fs::exists(path_ / "report.json"); }
+
+std::optional<fs::path> OutputFolder::SetAside(std::span<const std::string> names) const {
+  std::optional<fs::path> aside;
+  for (const std::string& name : names) {
+    if (!fs::exists(fs::symlink_status(path_ / name))) continue;
+    for (int n = 1; !aside; ++n) {
+      const fs::path candidate = path_ / "earlier" / std::to_string(n);
+      if (!fs::exists(candidate)) aside = candidate;
+    }
+    CreateFolder(*aside);
+    fs::rename(path_ / name, *aside / name);
+  }
+  return aside;
+}
+
+std::optional<fs::path> OutputFolder::SetReportAside() const {
+  // report.json goes first, so that no state is ever left to resume from without its findings.
+  return SetAside(
+      std::array<std::string, 4>{"report.json", "report.html", "junit.xml", "findings"});
+}
+
+}  // namespace lockstep

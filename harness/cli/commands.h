@@ -1,0 +1,75 @@
+// The commands, after their flags have been parsed. Each returns its exit status or throws.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/registry.h"
+
+namespace lockstep::cli {
+
+inline constexpr int kExitBadInput = 2;
+inline constexpr int kExitNothingCompared = 3;
+
+inline constexpr int64_t kDefaultCases = 3000;
+
+struct ReportFlags {
+  std::filesystem::path out;
+  std::optional<std::filesystem::path> baseline;
+  bool update_baseline = false;
+};
+
+// A flag that is left out takes its default, or on --resume its earlier value.
+struct TargetFlags {
+  std::vector<std::string> targets;
+  std::optional<std::string> timeout;
+  std::optional<int64_t> memory_mib;
+};
+
+struct CampaignFlags {
+  ReportFlags report;
+  TargetFlags targets;
+  std::optional<int> jobs;
+};
+
+struct FuzzFlags {
+  CampaignFlags campaign;
+  std::optional<std::string> seed;
+  std::optional<int64_t> cases;
+  std::optional<std::string> time;
+  std::optional<int64_t> nodes;
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+  std::optional<std::string> shard;
+  bool resume = false;
+};
+
+struct CheckFlags {
+  CampaignFlags campaign;
+  std::vector<std::filesystem::path> paths;
+  std::vector<std::filesystem::path> inputs;
+};
+
+struct MergeFlags {
+  ReportFlags report;
+  std::vector<std::filesystem::path> folders;
+};
+
+struct ExecFlags {
+  TargetFlags targets;
+  std::filesystem::path model;
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path out;
+};
+
+int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry);
+int Check(const CheckFlags& flags, const TargetRegistry& registry);
+int MergeShards(const MergeFlags& flags);
+int Exec(const ExecFlags& flags, const TargetRegistry& registry);
+int Show(const std::filesystem::path& model);
+int ListTargets(const TargetRegistry& registry);
+
+}  // namespace lockstep::cli

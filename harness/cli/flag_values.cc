@@ -1,0 +1,62 @@
+#include "harness/cli/flag_values.h"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+namespace lockstep::cli {
+namespace {
+
+template <class Number>
+std::optional<Number> ParseNumber(std::string_view text) {
+  Number number = 0;
+  const char* const end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number);
+  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
+
+uint64_t ParseSeed(std::string_view text) {
+  const auto seed = ParseNumber<uint64_t>(text);
+  if (!seed) Fail("--seed takes a whole number from 0 to 2^64 - 1, not {:?}", text);
+  return *seed;
+}
+
+Seconds ParseDuration(std::string_view flag, std::string_view text) {
+  constexpr std::string_view kUnits = "smhd";
+  constexpr std::array kSecondsPerUnit = {1, 60, 60 * 60, 24 * 60 * 60};
+  constexpr double kLongest = 1e8;
+  const size_t unit = text.empty() ? std::string_view::npos : kUnits.find(text.back());
+  const bool has_unit = unit != std::string_view::npos;
+  const double count =
+      ParseNumber<double>(text.substr(0, text.size() - (has_unit ? 1 : 0))).value_or(0);
+  const double seconds = count * kSecondsPerUnit[has_unit ? unit : 0];
+  if (seconds > 0 && seconds <= kLongest) return Seconds(seconds);
+  Fail("{} takes a duration such as 30s, 10m or 8h, not {:?}", flag, text);
+}
+
+Shard ParseShard(std::string_view text) {
+  constexpr int64_t kMostShards = 100'000;
+  const size_t slash = std::min(text.find('/'), text.size());
+  const auto index = ParseNumber<int64_t>(text.substr(0, slash));
+  const auto count = ParseNumber<int64_t>(text.substr(std::min(slash + 1, text.size())));
+  if (!index || !count || *index < 0 || *index >= *count || *count > kMostShards) {
+    Fail("--shard takes I/N with I from 0 to N - 1 and N at most {}, not {:?}", kMostShards, text);
+  }
+  return {*index, *count};
+}
+
+CrewSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,
+                              CrewSettings settings) {
+  if (!flags.targets.empty()) settings.targets.clear();
+  for (const std::string& target : flags.targets) {
+    if (!std::ranges::contains(settings.targets, target)) settings.targets.push_back(target);
+  }
+  for (const std::string& target : settings.targets) registry.Find(target);
+  if (flags.timeout) settings.timeout = ParseDuration("--timeout", *flags.timeout);
+  settings.memory_mib = flags.memory_mib.value_or(settings.memory_mib);
+  return settings;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,24 @@
+// Turns the text of flags into settings. Each error names the flag and what it takes.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "harness/campaign/crew.h"
+#include "harness/cli/commands.h"
+
+namespace lockstep::cli {
+
+uint64_t ParseSeed(std::string_view text);
+
+// "90", "90s", "10m", "1.5h" or "2d".
+Seconds ParseDuration(std::string_view flag, std::string_view text);
+
+// "I/N".
+Shard ParseShard(std::string_view text);
+
+// The flags that were given, on top of `settings`.
+CrewSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,
+                              CrewSettings settings = {{"simd"}});
+
+}  // namespace lockstep::cli

@@ -1,0 +1,159 @@
+#include "harness/main.h"
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <print>
+
+#include "harness/cli/commands.h"
+#include "harness/cli/console.h"
+#include "harness/workers/interruption.h"
+#include "harness/workers/serve.h"
+
+namespace lockstep {
+namespace {
+
+using namespace cli;
+
+constexpr auto kFooter = R"(Exit status: 0 nothing new; 1 a new finding, or a stored output not met;
+2 bad usage or a refused input; 3 nothing could be compared.)";
+
+void AddTargetFlags(CLI::App& command, TargetFlags& flags, bool several) {
+  CLI::Option* target =
+      command.add_option("--target", flags.targets, "What to test; see `targets` (default: simd)")
+          ->type_name("NAME")
+          ->allow_extra_args(false);
+  if (!several) target->expected(1)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  command.add_option("--timeout", flags.timeout, "A target's time for one run (default: 10s)")
+      ->type_name("DURATION");
+  command.add_option("--memory", flags.memory_mib, "A target's memory in MiB (default: 4096)")
+      ->check(CLI::Range(int64_t{1}, int64_t{1} << 30).description(""));
+}
+
+void AddReportFlags(CLI::App& command, ReportFlags& flags) {
+  flags.out = "lockstep-out/" + command.get_name();
+  command
+      .add_option("--out", flags.out, "Where the report goes (default: " + flags.out.native() + ")")
+      ->type_name("DIR");
+  CLI::Option* baseline =
+      command.add_option("--baseline", flags.baseline, "Findings that are known, and fail no run")
+          ->type_name("FILE");
+  command
+      .add_flag("--update-baseline", flags.update_baseline,
+                "Add the new findings to the baseline, and drop the fixed ones")
+      ->needs(baseline);
+}
+
+void AddCampaignFlags(CLI::App& command, CampaignFlags& flags) {
+  AddTargetFlags(command, flags.targets, true);
+  command.add_option("--jobs", flags.jobs, "Cases to run at once (default: one for each core)")
+      ->check(CLI::Range(1, 1024).description(""));
+  AddReportFlags(command, flags.report);
+}
+
+void AddInputFlag(CLI::App& command, std::vector<std::filesystem::path>& inputs) {
+  command
+      .add_option("--input", inputs, "A .npy file; one for each of the model's inputs, in order")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+}
+
+void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
+  command.add_option("--seed", flags.seed, "Decides every case (default: 0)")->type_name("INT");
+  command
+      .add_option("--cases", flags.cases,
+                  std::format("Stop after this many, over all shards (default: {})", kDefaultCases))
+      ->check(CLI::Range(int64_t{1}, int64_t{1} << 48).description(""));
+  command.add_option("--time", flags.time, "Stop after this long, such as 10m or 8h")
+      ->type_name("DURATION");
+  command.add_option("--nodes", flags.nodes, "Nodes in each graph (default: 10)")
+      ->check(CLI::Range(1, 10'000).description(""));
+  command.add_option("--ops", flags.ops, "Only these operators")->delimiter(',')->type_name("A,B");
+  command.add_option("--dtypes", flags.dtypes, "Only these dtypes")
+      ->delimiter(',')
+      ->type_name("A,B");
+  command.add_option("--shard", flags.shard, "Run every Nth case, from case I on")
+      ->type_name("I/N");
+  command.add_flag("--resume", flags.resume, "Go on with the campaign in --out, if it holds one");
+  AddCampaignFlags(command, flags.campaign);
+}
+
+int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
+  CLI::App app("Tests neural-network runtimes against an interval reference and PyTorch.",
+               "lockstep");
+  app.footer(kFooter);
+  app.set_version_flag("--version", LOCKSTEP_VERSION);
+  app.require_subcommand(0, 1);
+
+  FuzzFlags fuzz_flags;
+  CLI::App* fuzz = app.add_subcommand("fuzz", "Run a campaign of random graphs");
+  AddFuzzFlags(*fuzz, fuzz_flags);
+
+  CheckFlags check_flags;
+  CLI::App* check = app.add_subcommand("check", "Judge models or case folders; replay a finding");
+  check->add_option("PATH", check_flags.paths, "Model files or case folders")->required();
+  AddInputFlag(*check, check_flags.inputs);
+  AddCampaignFlags(*check, check_flags.campaign);
+
+  MergeFlags merge_flags;
+  CLI::App* merge = app.add_subcommand("merge", "Join the shards of a campaign into one report");
+  merge->add_option("DIR", merge_flags.folders, "The shards' output folders")->required();
+  AddReportFlags(*merge, merge_flags.report);
+
+  ExecFlags exec_flags;
+  CLI::App* exec = app.add_subcommand("exec", "Run a model and write its outputs");
+  exec->add_option("MODEL", exec_flags.model, "A model file or a case folder")->required();
+  AddInputFlag(*exec, exec_flags.inputs);
+  AddTargetFlags(*exec, exec_flags.targets, false);
+  exec->add_option("--out", exec_flags.out, "Where output_K.npy goes")
+      ->type_name("DIR")
+      ->required();
+
+  std::filesystem::path shown;
+  CLI::App* show = app.add_subcommand("show", "Print a model");
+  show->add_option("MODEL", shown, "A model file or a case folder")->required();
+
+  const CLI::App* targets = app.add_subcommand("targets", "List the targets");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    Fail("{} (see --help)", std::string_view(error.what()));
+  }
+  if (*fuzz) return Fuzz(fuzz_flags, registry);
+  if (*check) return Check(check_flags, registry);
+  if (*merge) return MergeShards(merge_flags);
+  if (*exec) return Exec(exec_flags, registry);
+  if (*show) return Show(shown);
+  if (*targets) return ListTargets(registry);
+  Fail("a command is needed, such as fuzz (see --help)");
+}
+
+int Complain(const std::exception& error, int status, std::string_view prefix = "") {
+  std::println(stderr, "lockstep: {}{}", prefix, OneLine(error.what()));
+  return status;
+}
+
+}  // namespace
+
+int Main(int argc, char** argv, const TargetRegistry& registry) {
+  ServeIfWorker(argc, argv, registry);
+  // A file that outgrows its quota should fail to be written, like one on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return ParseAndRun(argc, argv, registry);
+  } catch (const Error& error) {
+    return Complain(error, kExitBadInput);
+  } catch (const std::filesystem::filesystem_error& error) {
+    return Complain(error, kExitBadInput);
+  } catch (const TargetUnavailable& error) {
+    return Complain(error, kExitNothingCompared);
+  } catch (const Interrupted& error) {
+    return Complain(error, kExitNothingCompared, "before the first case, ");
+  } catch (const std::exception& error) {
+    return Complain(error, kExitNothingCompared, "internal error: ");
+  }
+}
+
+}  // namespace lockstep

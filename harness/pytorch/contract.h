@@ -1,0 +1,10 @@
+#pragma once
+
+#include "specs/contract.h"
+
+namespace lockstep::pytorch {
+
+// PyTorch's deliberate approximations. Its faults are in the built-in baseline instead.
+Contract PyTorchContract();
+
+}  // namespace lockstep::pytorch

@@ -1,0 +1,107 @@
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
+#include <c10/core/InferenceMode.h>
+#include <torch/version.h>
+
+#include <algorithm>
+#include <new>
+
+#include "harness/pytorch/contract.h"
+#include "harness/pytorch/operators.h"
+#include "harness/targets/pytorch_module.h"
+#include "specs/scalars.h"
+
+namespace lockstep::pytorch {
+namespace {
+
+at::Tensor ToTorch(const Tensor& tensor) {
+  const auto copy = [](const Tensor& whole_bytes) {
+    at::Tensor result = at::empty(whole_bytes.shape(), ScalarTypeOf(whole_bytes.dtype()));
+    std::ranges::copy(whole_bytes.bytes(), static_cast<std::byte*>(result.data_ptr()));
+    return result;
+  };
+  if (!kPacked.contains(tensor.dtype())) return copy(tensor);
+  const DType carrier = kSigned.contains(tensor.dtype()) ? DType::kI8 : DType::kU8;
+  return copy(MakeTensor({carrier, tensor.shape()}, ReadScalars<double>(tensor)));
+}
+
+// The dtype and shape are PyTorch's own, so that a wrong one shows.
+Tensor FromTorch(const at::Tensor& tensor, const TensorType& expected) {
+  const std::vector<DType> dtypes = (kAllDTypes - kPacked).Members();
+  const auto dtype = std::ranges::find(dtypes, tensor.scalar_type(), ScalarTypeOf);
+  if (dtype == dtypes.end()) Fail("PyTorch gave a {} tensor", c10::toString(tensor.scalar_type()));
+  const at::Tensor dense = tensor.contiguous();
+  Tensor result({*dtype, dense.sizes().vec()},
+                {static_cast<const std::byte*>(dense.const_data_ptr()), dense.nbytes()});
+  if (!kPacked.contains(expected.dtype) || tensor.scalar_type() != ScalarTypeOf(expected.dtype)) {
+    return result;
+  }
+  return MakeTensor({expected.dtype, result.shape()}, ReadScalars<double>(result));
+}
+
+class EagerRun : public Executable {
+ public:
+  explicit EagerRun(const Graph& graph) : graph_(graph) {}
+
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
+    const c10::InferenceMode no_autograd;
+    try {
+      const Tensors values = Evaluate(inputs);
+      std::vector<Tensor> outputs;
+      for (ValueId id : graph_.outputs())
+        outputs.push_back(FromTorch(values[id], graph_.TypeOf(id)));
+      return outputs;
+    } catch (const c10::Error& error) {
+      if (error.msg().contains("can't allocate memory")) throw std::bad_alloc();
+      throw std::runtime_error(error.what_without_backtrace());
+    }
+  }
+
+ private:
+  Tensors Evaluate(std::span<const Tensor> inputs) const {
+    Tensors values;
+    auto next_input = inputs.begin();
+    while (values.size() < graph_.values().size()) {
+      const Value& value = graph_.values()[values.size()];
+      if (!value.producer) {
+        values.push_back(ToTorch(value.constant ? *value.constant : *next_input++));
+        continue;
+      }
+      const Node& node = graph_.nodes()[*value.producer];
+      Tensors operands;
+      for (ValueId id : node.operands) operands.push_back(values[id]);
+      values.append_range(RunNode(graph_, node, std::move(operands)));
+    }
+    return values;
+  }
+
+  const Graph& graph_;
+};
+
+class PyTorchTarget : public Target {
+ public:
+  // Campaigns are parallel across cases.
+  PyTorchTarget() { at::set_num_threads(1); }
+
+  TargetInfo Describe() const override {
+    return {.version = TORCH_VERSION,
+            .contract = PyTorchContract(),
+            .notes = {"i4 and u4 are held in 8 bits.",
+                      "u16, u32 and u64 are computed in i64, except in casts.",
+                      "f16 and bf16 avg_pool is computed in f32 where it has three spatial axes or "
+                      "padding that PyTorch lacks.",
+                      "Saturating casts, top_k, and reflect and edge padding are composed from "
+                      "other operators."},
+            .eager = true};
+  }
+
+  std::unique_ptr<Executable> Prepare(const Graph& graph,
+                                      const PrepareOptions& /*options*/) override {
+    return std::make_unique<EagerRun>(graph);
+  }
+};
+
+}  // namespace
+}  // namespace lockstep::pytorch
+
+lockstep::Target* LockstepCreatePyTorchTarget() { return new lockstep::pytorch::PyTorchTarget(); }

@@ -1,0 +1,45 @@
+#include "harness/registry.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "harness/targets/pytorch_module.h"
+#include "harness/targets/simd_target.h"
+#include "runtime_under_test/runtime.h"
+
+namespace lockstep {
+
+void TargetRegistry::Add(TargetEntry entry) {
+  if (std::ranges::contains(entries_, entry.name, &TargetEntry::name)) {
+    Fail("there is already a target named {:?}", entry.name);
+  }
+  entries_.push_back(std::move(entry));
+}
+
+const TargetEntry& TargetRegistry::Find(std::string_view name) const {
+  const auto entry = std::ranges::find(entries_, name, &TargetEntry::name);
+  if (entry == entries_.end()) {
+    Fail("unknown target {:?}; the targets on this machine are {:n:s}", name,
+         entries_ | std::views::transform(&TargetEntry::name));
+  }
+  return *entry;
+}
+
+TargetRegistry BuiltinTargets() {
+  TargetRegistry registry;
+  const std::vector<std::string> instruction_sets = runtime::InstructionSets();
+  const auto add_simd = [&](std::string name, std::string summary, const std::string& set) {
+    registry.Add(
+        {std::move(name), std::move(summary), [set] { return std::make_unique<SimdTarget>(set); }});
+  };
+  add_simd("simd", "Lockstep's runtime on the best instruction set", instruction_sets.front());
+  for (const std::string& set : instruction_sets) {
+    add_simd("simd:" + set, "Lockstep's runtime on " + set, set);
+  }
+  registry.Add({std::string(kWitnessName),
+                "PyTorch's eager CPU operators; the witness on every case", LoadPyTorchTarget});
+  return registry;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/target.h"
+
+namespace lockstep {
+
+// The name of the target that runs beside the others on every case.
+inline constexpr std::string_view kWitnessName = "pytorch";
+
+struct TargetEntry {
+  // A family, and after a colon any variant: "simd:avx2". Variants share their findings' ids.
+  std::string name;
+  std::string summary;
+  // Called only in a worker.
+  std::function<std::unique_ptr<Target>()> create;
+};
+
+inline std::string FamilyOf(std::string_view target_name) {
+  return std::string(target_name.substr(0, target_name.find(':')));
+}
+
+// A worker is the same program started again, so it finds a target by name in the registry that its
+// own main() builds. Nothing else has to cross the process boundary.
+class TargetRegistry {
+ public:
+  // Throws if the name is taken.
+  void Add(TargetEntry entry);
+  // Throws an Error that lists the names.
+  const TargetEntry& Find(std::string_view name) const;
+  std::span<const TargetEntry> entries() const { return entries_; }
+
+ private:
+  std::vector<TargetEntry> entries_;
+};
+
+// The runtime on each instruction set that this CPU has, and PyTorch.
+TargetRegistry BuiltinTargets();
+
+}  // namespace lockstep

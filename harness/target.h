@@ -1,0 +1,63 @@
+// What a runtime implements to be tested. All of it runs in a worker process, so it may crash, hang
+// or print without harm to the campaign.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "specs/contract.h"
+#include "specs/graph.h"
+#include "specs/support.h"
+
+namespace lockstep {
+
+// An optimisation that a target can run without.
+struct PassInfo {
+  std::string name;
+  // False for a pass such as memory planning, whose faults strike whichever operators are at hand.
+  // Findings that need such a pass are grouped by the pass.
+  bool concerns_operators = true;
+};
+
+struct TargetInfo {
+  std::string version;
+  Support support = Support::Of();
+  Contract contract;
+  std::vector<PassInfo> passes;
+  // Shown in the report.
+  std::vector<std::string> notes;
+  // True if it runs one node at a time, so that one run can serve both verdicts.
+  bool eager = false;
+};
+
+struct PrepareOptions {
+  std::vector<std::string> disabled_passes;
+};
+
+// Throw this for a graph that the target does not claim to run. Any other exception is a finding.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  // One tensor for each of the graph's outputs, with the dtype and shape that the runtime gave it.
+  virtual std::vector<Tensor> Run(std::span<const Tensor> inputs) = 0;
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual TargetInfo Describe() const = 0;
+  // The graph and the target outlive the executable.
+  virtual std::unique_ptr<Executable> Prepare(const Graph& graph,
+                                              const PrepareOptions& options) = 0;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "harness/target.h"
+#include "runtime_under_test/plan/passes.h"
+
+namespace lockstep {
+
+// Lockstep's own runtime. It is held to the operator table with no relaxations.
+class SimdTarget : public Target {
+ public:
+  explicit SimdTarget(std::string instruction_set,
+                      runtime::Pipeline pipeline = runtime::StandardPipeline());
+
+  TargetInfo Describe() const override;
+  std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override;
+
+ private:
+  std::string instruction_set_;
+  runtime::Pipeline pipeline_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,91 @@
+#include "harness/triage/evidence.h"
+
+#include <algorithm>
+#include <format>
+#include <numeric>
+#include <ranges>
+
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostWrongSamples = 12;
+constexpr size_t kMostSamples = 16;
+constexpr int64_t kMostRows = 32;
+constexpr int64_t kMostColumns = 64;
+
+std::string PositionText(const TensorType& type, int64_t scalar) {
+  int64_t element = scalar / ScalarsPerElement(type.dtype);
+  Ints index(type.rank());
+  for (int64_t axis = type.rank(); axis-- > 0;) {
+    index[axis] = element % type.shape[axis];
+    element /= type.shape[axis];
+  }
+  if (!kComplexes.contains(type.dtype)) return std::format("{}", index);
+  return std::format("{}.{}", index, scalar % 2 == 0 ? "real" : "imag");
+}
+
+// Empty if the witness gives no such tensor.
+std::vector<Scalar> WitnessScalars(const FailingCase& failing, const Prober& witness) {
+  const auto& [graph, inputs] = failing.traced.test_case;
+  const RunResult run = witness.Run(graph.WithOutputs({*failing.fault.value}), inputs);
+  if (!run || run->front().bytes().size() != failing.fault.wrong->actual.bytes().size() ||
+      run->front().dtype() != failing.fault.wrong->actual.dtype()) {
+    return {};
+  }
+  return ReadScalars(run->front());
+}
+
+std::vector<Sample> Samples(const WrongValues& wrong, const std::vector<Scalar>& witness) {
+  const TensorType& type = wrong.allowed.type();
+  const std::vector<Scalar> actual = ReadScalars(wrong.actual);
+  const auto is_wrong = [&](int64_t at) { return std::ranges::binary_search(wrong.positions, at); };
+  Ints shown(std::from_range, wrong.positions | std::views::take(kMostWrongSamples));
+  for (int64_t at = 0; at < std::ssize(actual) && shown.size() < kMostSamples; ++at) {
+    if (!is_wrong(at)) shown.push_back(at);
+  }
+  std::vector<Sample> samples;
+  for (int64_t at : shown) {
+    samples.push_back({PositionText(type, at), ToString(wrong.allowed.At(at), type.dtype),
+                       witness.empty() ? "" : ScalarToString(witness[at], type.dtype),
+                       ScalarToString(actual[at], type.dtype), is_wrong(at)});
+  }
+  return samples;
+}
+
+HeatMap MapErrors(const WrongValues& wrong) {
+  const TensorType& type = wrong.allowed.type();
+  const int64_t width = (type.rank() == 0 ? 1 : type.shape.back()) * ScalarsPerElement(type.dtype);
+  const int64_t height = type.scalar_count() / width;
+  HeatMap map = {std::min(height, kMostRows), std::min(width, kMostColumns)};
+  const auto cell = [&](int64_t at) {
+    return at / width * map.rows / height * map.columns + at % width * map.columns / width;
+  };
+  Ints sizes(map.rows * map.columns);
+  Ints errors(sizes.size());
+  for (int64_t at = 0; at < type.scalar_count(); ++at) ++sizes[cell(at)];
+  for (int64_t at : wrong.positions) ++errors[cell(at)];
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    map.wrong_share.push_back(static_cast<double>(errors[i]) / static_cast<double>(sizes[i]));
+  }
+  return map;
+}
+
+}  // namespace
+
+Evidence GatherEvidence(const FailingCase& failing, const Prober& witness) {
+  const Fault& fault = failing.fault;
+  Evidence evidence = {.output = fault.output};
+  // Reduction has removed every node that the fault can do without.
+  evidence.guilty_nodes.resize(failing.traced.graph().nodes().size());
+  std::iota(evidence.guilty_nodes.begin(), evidence.guilty_nodes.end(), 0);
+  if (!fault.wrong) return evidence;
+  evidence.wrong_value = fault.value;
+  evidence.wrong_scalars = std::ssize(fault.wrong->positions);
+  evidence.samples = Samples(*fault.wrong, WitnessScalars(failing, witness));
+  evidence.heat_map = MapErrors(*fault.wrong);
+  return evidence;
+}
+
+}  // namespace lockstep

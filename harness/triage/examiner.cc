@@ -1,0 +1,152 @@
+#include "harness/triage/examiner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "generators/subgraph.h"
+#include "harness/triage/evidence.h"
+#include "harness/triage/identity.h"
+#include "reference/evaluate.h"
+
+namespace lockstep {
+namespace {
+
+// The runs that a flaky fault gets to show itself in.
+constexpr int kPatience = 24;
+
+// Enough that a fault which shows half of the time is seldom taken for a steady one, where runs are
+// cheap. A hang is rerun when it is confirmed.
+int RerunsFor(FindingKind kind) {
+  if (kind == FindingKind::kTimeout) return 0;
+  return kind == FindingKind::kCrash || kind == FindingKind::kMemory ? 3 : 12;
+}
+
+bool IsRelaxed(const Graph& graph, const Contract& contract) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    const DType dtype = graph.DTypeOf(node);
+    return contract.For(node.op, dtype) != Contract().For(node.op, dtype);
+  });
+}
+
+bool TimedOut(const Verdict& verdict) {
+  return verdict.failure && verdict.failure->fault.kind == FindingKind::kTimeout;
+}
+
+}  // namespace
+
+Examiner::Examiner(Worker& target, Worker& witness, Seconds limit, SeenBefore seen_before)
+    : target_(target), witness_(witness), limit_(limit), seen_before_(std::move(seen_before)) {}
+
+// Waiting out the full limit for each of a frequent hang's cases, and for each step of reducing
+// them, would take the whole night. A short limit does for those, since a hang counts only once its
+// reduced case has outlasted the full one.
+Examination Examiner::Examine(const EvaluatedCase& evaluated) {
+  const Seconds quick = std::min(limit_, std::max(Seconds(0.03), 30 * target_.TypicalTime()));
+  if (auto examination = ExamineAt({hangs_.empty() ? limit_ : quick, quick}, evaluated)) {
+    return *std::move(examination);
+  }
+  return *ExamineAt({limit_, limit_}, evaluated);
+}
+
+// After each fault, its nodes are cut out and the rest is judged again, so that a frequent fault
+// does not hide a rare one in the same case.
+std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& evaluated) {
+  const Contract& contract = target_.info().contract;
+  const Prober prober = {target_, pace.judging};
+  Examination examination;
+  std::optional<TracedCase> rest = TracedCase::Original(evaluated.test_case);
+  for (bool whole = true; rest; whole = false) {
+    const auto& [graph, inputs] = rest->test_case;
+    std::vector<Bounds> own;
+    if (!whole || IsRelaxed(graph, contract)) own = EvaluateGraph(graph, inputs, contract);
+    const std::span<const Bounds> bounds = own.empty() ? evaluated.bounds : own;
+
+    Verdict verdict = Judge(prober, *rest, bounds);
+    // The machine may have been busy, or suspended.
+    if (TimedOut(verdict)) verdict = Judge(prober, *rest, bounds);
+    if (whole) examination.outcome = verdict.outcome;
+    for (NodeId id : verdict.compared_nodes) {
+      const NodeId origin = rest->origins[id];
+      if (!std::ranges::contains(examination.compared_nodes, origin)) {
+        examination.compared_nodes.push_back(origin);
+      }
+    }
+    if (!verdict.failure) break;
+
+    std::optional<Diagnosis> diagnosis = Diagnose(pace, *verdict.failure);
+    if (!diagnosis) return std::nullopt;
+    if (!std::ranges::contains(examination.findings, diagnosis->finding.id, &Finding::id)) {
+      examination.findings.push_back(std::move(diagnosis->finding));
+    }
+    if (diagnosis->guilty_nodes.empty()) break;
+    std::vector<bool> keep;
+    for (NodeId origin : rest->origins) {
+      keep.push_back(!std::ranges::contains(diagnosis->guilty_nodes, origin));
+    }
+    rest = Subgraph(*rest, keep, [&](ValueId id) { return bounds[id].Representative(); });
+  }
+  return examination;
+}
+
+std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCase& failing) {
+  const FindingKind kind = failing.fault.kind;
+  const bool hang = kind == FindingKind::kTimeout;
+  Prober prober = {target_, hang ? pace.reducing : limit_};
+  Reducer reducer(prober, failing);
+  reducer.Isolate();
+
+  const bool flaky = reducer.IsFlaky(RerunsFor(kind));
+  if (flaky) {
+    prober.patience = kPatience;
+    if (!prober.Probe(reducer.current().traced.test_case)) {
+      Finding finding = Identify(target_.target(), kind, nullptr);
+      finding.flaky = true;
+      AttachReproducer(failing, finding);
+      return Diagnosis{std::move(finding)};
+    }
+    reducer.Isolate();
+  }
+
+  const Graph& graph = reducer.current().traced.graph();
+  // Passes matter to the id only where several nodes are needed.
+  Finding finding =
+      Identify(target_.target(), kind, &graph,
+               graph.nodes().size() > 1 ? reducer.GuiltyPasses() : std::vector<PassInfo>());
+  finding.flaky = flaky;
+  const std::vector<NodeId> guilty_nodes = reducer.current().traced.origins;
+  const bool is_new = !seen_before_(finding.id);
+  if (is_new) reducer.Shrink();
+
+  FailingCase reduced = reducer.current();
+  if (hang && (is_new || !hangs_.contains(finding.id))) {
+    std::optional<Fault> fault = Prober{target_, limit_}.Probe(reduced.traced.test_case);
+    if (fault && fault->kind == kind) {
+      reduced.fault = *std::move(fault);
+    } else if (pace.reducing < limit_) {
+      return std::nullopt;
+    } else {
+      finding.flaky = true;
+    }
+    hangs_.insert(finding.id);
+  }
+  if (is_new) {
+    for (const PassInfo& pass : reducer.GuiltyPasses()) finding.passes.push_back(pass.name);
+    AttachReproducer(reduced, finding);
+  }
+  return Diagnosis{std::move(finding), guilty_nodes};
+}
+
+void Examiner::AttachReproducer(const FailingCase& failing, Finding& finding) const {
+  finding.message = failing.fault.message;
+  finding.reproducer = failing.traced.test_case;
+  finding.evidence = GatherEvidence(failing, {witness_, limit_});
+}
+
+std::optional<bool> Examiner::StillFails(const Case& reproducer) const {
+  const Prober prober = {target_, limit_, kPatience};
+  const RunResult run = prober.Run(reproducer.graph, reproducer.inputs);
+  if (!run) return run.error().kind ? std::optional(true) : std::nullopt;
+  return prober.Probe(reproducer).has_value();
+}
+
+}  // namespace lockstep

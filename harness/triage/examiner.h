@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/triage/reducer.h"
+#include "harness/verdict/judge.h"
+
+namespace lockstep {
+
+// All that one case showed of one target.
+struct Examination {
+  Outcome outcome = Outcome::kCompared;
+  std::vector<NodeId> compared_nodes;
+  std::vector<Finding> findings;
+};
+
+// Judges cases on one target, and turns each distinct fault in them into a finding.
+class Examiner {
+ public:
+  // Whether an earlier case has given this id. If so, the finding needs no reproducer.
+  using SeenBefore = std::function<bool(const std::string& id)>;
+
+  Examiner(Worker& target, Worker& witness, Seconds limit, SeenBefore seen_before);
+
+  Worker& worker() const { return target_; }
+
+  Examination Examine(const EvaluatedCase& evaluated);
+
+  // Whether a reproducer still fails. Nothing if the target does not support it.
+  std::optional<bool> StillFails(const Case& reproducer) const;
+
+ private:
+  // The time limits for judging a case and for reducing a hang.
+  struct Pace {
+    Seconds judging;
+    Seconds reducing;
+  };
+  struct Diagnosis {
+    Finding finding;
+    std::vector<NodeId> guilty_nodes;
+  };
+
+  // These give nothing if a short limit has made a slow run look like a hang.
+  std::optional<Examination> ExamineAt(Pace pace, const EvaluatedCase& evaluated);
+  std::optional<Diagnosis> Diagnose(Pace pace, const FailingCase& failing);
+
+  void AttachReproducer(const FailingCase& failing, Finding& finding) const;
+
+  Worker& target_;
+  Worker& witness_;
+  Seconds limit_;
+  SeenBefore seen_before_;
+  // The ids of timeouts that have been confirmed at the full limit.
+  std::set<std::string> hangs_;
+};
+
+}  // namespace lockstep

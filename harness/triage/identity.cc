@@ -1,0 +1,99 @@
+#include "harness/triage/identity.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <format>
+#include <ranges>
+#include <set>
+
+#include "harness/registry.h"
+#include "specs/signature.h"
+
+namespace lockstep {
+namespace {
+
+// Dtypes that usually share their kernels.
+std::string_view ClassOf(DType dtype) {
+  // clang-format off
+  constexpr std::array<std::string_view, kDTypeTable.size()> kClasses = {
+      "bool",
+      "int4", "int", "int", "int", "int64",
+      "int4", "int", "int", "int", "int64",
+      "half", "half", "f32", "f64",
+      "complex", "complex"};
+  // clang-format on
+  return kClasses[static_cast<size_t>(dtype)];
+}
+
+std::string DTypeClass(const Graph& graph) {
+  if (graph.nodes().empty()) return std::string(ClassOf(graph.TypeOf(graph.outputs()[0]).dtype));
+  std::string text(ClassOf(graph.DTypeOf(graph.nodes().front())));
+  for (const Node& node : graph.nodes()) {
+    if (node.op == Op::kCast)
+      text += std::format(" to {}", ClassOf(node.attributes.Type(Attr::kTo)));
+  }
+  return text;
+}
+
+// What reduction could not take away. Numbers are left out, since they vary from case to case.
+std::set<std::string> Peculiarities(const Graph& graph) {
+  std::set<std::string> found;
+  for (const Node& node : graph.nodes()) {
+    const OpSpec& spec = SpecOf(node.op);
+    for (const auto& [attr, default_value] : spec.attributes) {
+      const Attribute attribute = {attr, node.attributes.At(attr)};
+      if (!default_value || attribute.value == *default_value) continue;
+      const bool chosen = SpecOf(attr).kind == AttributeKind::kChoice;
+      found.insert(chosen ? ToString(attribute) : std::string(SpecOf(attr).name));
+    }
+    if ((node.op == Op::kConv || node.op == Op::kLayerNorm) &&
+        node.operands.size() > FewestOperands(spec.form)) {
+      found.insert(node.operands.size() == 3 ? "bias" : "scale");
+    }
+  }
+  if (std::ranges::any_of(graph.values(),
+                          [](const Value& value) { return value.constant.has_value(); })) {
+    found.insert("a constant");
+  }
+  return found;
+}
+
+void Describe(const Graph& graph, Finding& finding) {
+  for (const Node& node : graph.nodes()) {
+    const std::string name(ToString(node.op));
+    if (!std::ranges::contains(finding.ops, name)) finding.ops.push_back(name);
+  }
+  finding.dtype_class = DTypeClass(graph);
+  finding.attributes.assign_range(Peculiarities(graph));
+}
+
+// Baselines hold these ids, so the text that is hashed must never change.
+std::string Hash(const Finding& finding) {
+  const std::string text =
+      std::format("{}|{}|{}|{}|{}", finding.family, ToString(finding.kind),
+                  std::set(std::from_range, finding.ops), finding.dtype_class, finding.attributes);
+  return std::format("{:012x}", XXH3_64bits(text.data(), text.size()) >> 16);
+}
+
+}  // namespace
+
+Finding Identify(std::string_view target, FindingKind kind, const Graph* isolated,
+                 std::span<const PassInfo> guilty_passes) {
+  Finding finding = {.family = FamilyOf(target),
+                     .kind = kind,
+                     .target = std::string(target),
+                     .targets = {std::string(target)}};
+  const auto general = std::ranges::find(guilty_passes, false, &PassInfo::concerns_operators);
+  if (!isolated) {
+    finding.attributes = {"no reproducer"};
+  } else if (general != guilty_passes.end()) {
+    finding.attributes = {"the pass " + general->name};
+  } else {
+    Describe(*isolated, finding);
+  }
+  finding.id = Hash(finding);
+  return finding;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,168 @@
+#include "harness/triage/reducer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// Limits are counts, so that they fall the same way on every machine.
+constexpr int kMostRuns = 3000;
+// Each run that keeps a crash or a hang costs a new worker.
+constexpr int kCostOfLostWorker = 60;
+
+bool LosesTheWorker(FindingKind kind) {
+  return kind == FindingKind::kCrash || kind == FindingKind::kTimeout ||
+         kind == FindingKind::kMemory;
+}
+
+// As the value would be stored in the dtype.
+Scalar StoredAs(DType dtype, Scalar value) {
+  if (HasFloatScalars(dtype)) return RoundToFloat(value, ScalarDType(dtype));
+  if (dtype == DType::kBool || !(std::abs(value) < 0x1p100L)) return value;
+  return static_cast<Scalar>(WrapInteger(static_cast<Int128>(value), dtype));
+}
+
+}  // namespace
+
+Reducer::Reducer(const Prober& prober, FailingCase failing)
+    : prober_(prober), current_(std::move(failing)), runs_left_(kMostRuns) {}
+
+void Reducer::Isolate() {
+  const auto remove_nodes = [&] {
+    bool progress = true;
+    while (progress) {
+      progress = TakeAll(FewerOutputs);
+      progress |= TakeAll(FewerNodes);
+      progress |= TakeAll(BypassedNodes);
+    }
+  };
+  TakeFirst(SingleNodes);
+  remove_nodes();
+  // A fault that survives this does not hang on one lucky value, which the next edits might lose.
+  Try(WithSmallIntegers(current_.traced), &Reducer::StillNeedsTheGroup);
+  bool progress = true;
+  while (progress) {
+    progress = false;
+    for (VariantSource* source : {PlainerOps, FewerOperands, DefaultAttributes, FewerConstants}) {
+      progress |= TakeAll(*source, &Reducer::StillNeedsTheGroup);
+    }
+    if (progress && current_.traced.origins.size() > 1) remove_nodes();
+  }
+  while (TakeFirst(PlainerDTypes, &Reducer::IsWrongAlike)) {
+  }
+}
+
+void Reducer::Shrink() {
+  runs_left_ = kMostRuns;
+  TakeAll(SmallerShapes, &Reducer::KeepsItsNodes);
+  runs_left_ = kMostRuns / 3;
+  TakeAll(PlainerValues, &Reducer::KeepsItsNodes);
+  runs_left_ = kMostRuns / 3;
+  TakeAll(SmallerShapes, &Reducer::KeepsItsNodes);
+}
+
+bool Reducer::IsFlaky(int runs) const {
+  const Prober once = {prober_.worker, prober_.limit};
+  for (int run = 0; run < runs; ++run) {
+    if (!once.Probe(current_.traced.test_case)) return true;
+  }
+  return false;
+}
+
+std::vector<PassInfo> Reducer::GuiltyPasses() const {
+  std::vector<PassInfo> passes = prober_.worker.info().passes;
+  std::erase_if(passes, [&](const PassInfo& pass) {
+    return prober_.Probe(current_.traced.test_case, {{pass.name}}).has_value();
+  });
+  return passes;
+}
+
+bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
+  if (!variant || runs_left_ <= 0) return false;
+  std::optional<Fault> fault = prober_.Probe(variant->test_case);
+  runs_left_ -= fault && LosesTheWorker(fault->kind) ? kCostOfLostWorker : 1;
+  if (!fault || fault->kind != current_.fault.kind) return false;
+  FailingCase candidate = {*std::move(variant), *std::move(fault)};
+  if (also != nullptr && !(this->*also)(candidate)) return false;
+  current_ = std::move(candidate);
+  return true;
+}
+
+bool Reducer::TakeFirst(VariantSource& source, Condition also) {
+  const TracedCase from = current_.traced;
+  for (std::optional<TracedCase> variant : source(from)) {
+    if (Try(std::move(variant), also)) return true;
+  }
+  return false;
+}
+
+// After a success it goes on from the same place, since the variants before it have just failed.
+bool Reducer::TakeAll(VariantSource& source, Condition also) {
+  bool any = false;
+  size_t resume_at = 0;
+  while (runs_left_ > 0) {
+    const TracedCase from = current_.traced;
+    size_t position = 0;
+    bool taken = false;
+    for (std::optional<TracedCase> variant : source(from)) {
+      taken = position >= resume_at && Try(std::move(variant), also);
+      if (taken || runs_left_ <= 0) break;
+      ++position;
+    }
+    if (!taken && resume_at == 0) break;
+    any |= taken;
+    resume_at = taken ? position : 0;
+  }
+  return any;
+}
+
+// The id is settled by now, and refitting must not change what it was made from.
+bool Reducer::KeepsItsNodes(const FailingCase& candidate) const {
+  const auto defaults = [](const Node& node) {
+    std::vector<bool> flags;
+    for (const Attribute& attribute : node.attributes)
+      flags.push_back(IsDefault(node.op, attribute));
+    return flags;
+  };
+  return std::ranges::equal(candidate.traced.graph().nodes(), current_.traced.graph().nodes(), {},
+                            defaults, defaults) &&
+         StillNeedsTheGroup(candidate);
+}
+
+// Otherwise an edit could slip from a rare fault of a group into a frequent one of a single node.
+bool Reducer::StillNeedsTheGroup(const FailingCase& candidate) const {
+  return std::ranges::none_of(SingleNodes(candidate.traced), [&](std::optional<TracedCase> node) {
+    return node && prober_.Probe(node->test_case);
+  });
+}
+
+// Each dtype may have a kernel, and a fault, of its own. Two are taken for one only if they give
+// about the same wrong answers: nearer to each other than to what is allowed.
+bool Reducer::IsWrongAlike(const FailingCase& candidate) const {
+  if (!StillNeedsTheGroup(candidate)) return false;
+  if (!current_.fault.wrong) return true;
+  const WrongValues& before = *current_.fault.wrong;
+  const WrongValues& after = *candidate.fault.wrong;
+  if (before.actual.shape() != after.actual.shape()) return false;
+  const DType dtype = before.actual.dtype();
+  const std::vector<Scalar> old_values = ReadScalars(before.actual);
+  const std::vector<Scalar> new_values = ReadScalars(after.actual);
+  const auto alike = [&](int64_t position) {
+    const int64_t at =
+        position / ScalarsPerElement(dtype) * ScalarsPerElement(after.actual.dtype());
+    if (!std::ranges::binary_search(after.positions, at)) return false;
+    const Scalar old_value = old_values[position];
+    const Scalar new_value = StoredAs(dtype, new_values[at]);
+    if (old_value == new_value || (std::isnan(old_value) && std::isnan(new_value))) return true;
+    const Scalar error = std::abs(old_value - before.allowed.At(position).Middle());
+    return std::isfinite(error) && std::abs(new_value - old_value) <= error / 4;
+  };
+  // Only the real parts of complex numbers are carried over, and some values may not fit.
+  return 4 * std::ranges::count_if(before.positions, alike) >= std::ssize(before.positions);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generators/variants.h"
+#include "harness/verdict/prober.h"
+
+namespace lockstep {
+
+// Makes a failing case simpler while it keeps failing in the same way. For a target that is not
+// flaky, the result depends only on the case, and not on time or on what was found before.
+class Reducer {
+ public:
+  Reducer(const Prober& prober, FailingCase failing);
+
+  const FailingCase& current() const { return current_; }
+
+  // Removes all that could change the finding's id: nodes, operands, attributes and odd dtypes.
+  // This takes a few dozen runs, and is done for every failing case.
+  void Isolate();
+
+  // Then makes the shapes and values as small as it can. This takes hundreds of runs, and is done
+  // once for each finding.
+  void Shrink();
+
+  // Whether any of this many more runs lacks the fault.
+  bool IsFlaky(int runs) const;
+
+  // The passes without any one of which the fault goes away.
+  std::vector<PassInfo> GuiltyPasses() const;
+
+ private:
+  using Condition = bool (Reducer::*)(const FailingCase& candidate) const;
+
+  bool Try(std::optional<TracedCase> variant, Condition also = nullptr);
+  bool TakeFirst(VariantSource& source, Condition also = nullptr);
+  bool TakeAll(VariantSource& source, Condition also = nullptr);
+
+  bool KeepsItsNodes(const FailingCase& candidate) const;
+  bool StillNeedsTheGroup(const FailingCase& candidate) const;
+  bool IsWrongAlike(const FailingCase& candidate) const;
+
+  const Prober& prober_;
+  FailingCase current_;
+  int runs_left_;
+};
+
+}  // namespace lockstep

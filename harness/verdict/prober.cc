@@ -1,0 +1,47 @@
+#include "harness/verdict/prober.h"
+
+#include <format>
+
+#include "reference/evaluate.h"
+
+namespace lockstep {
+
+RunResult Prober::Run(const Graph& graph, std::span<const Tensor> inputs,
+                      const PrepareOptions& options) const {
+  for (const Node& node : graph.nodes()) {
+    if (worker.info().support.Covers(graph, node)) continue;
+    return std::unexpected(
+        RunFailure{.message = std::format("has no {} for {}", node.op, graph.DTypeOf(node))});
+  }
+  RunResult run = worker.Run(graph, inputs, limit, options);
+  if (run && run->size() != graph.outputs().size()) {
+    return std::unexpected(RunFailure{
+        FindingKind::kShape,
+        std::format("gave {} outputs where {} are due", run->size(), graph.outputs().size())});
+  }
+  return run;
+}
+
+std::optional<Fault> Prober::Probe(const Case& test_case, const PrepareOptions& options) const {
+  const auto& [graph, inputs] = test_case;
+  const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs, worker.info().contract);
+  for (int run = 0; run < patience; ++run) {
+    if (auto fault = WholeGraphFault(graph, bounds, Run(graph, inputs, options))) return fault;
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> WholeGraphFault(const Graph& graph, std::span<const Bounds> bounds,
+                                     const RunResult& run) {
+  if (!run) {
+    const auto& [kind, message, output] = run.error();
+    return kind ? std::optional(Fault{*kind, message, output}) : std::nullopt;
+  }
+  for (size_t k = 0; k < run->size(); ++k) {
+    const ValueId id = graph.outputs()[k];
+    if (auto fault = Compare(id, bounds[id], (*run)[k])) return fault;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "harness/verdict/fault.h"
+#include "harness/workers/worker.h"
+
+namespace lockstep {
+
+// Runs cases on a target and gives the whole-graph verdict: the graph's own outputs, against
+// intervals that were carried from its inputs.
+struct Prober {
+  Worker& worker;
+  Seconds limit;
+  // How many runs a fault gets to show itself in.
+  int patience = 1;
+
+  // Like Worker::Run, but it fails as unsupported without running, and on a wrong count of outputs.
+  RunResult Run(const Graph& graph, std::span<const Tensor> inputs,
+                const PrepareOptions& options = {}) const;
+
+  // Nothing if the case passes or is unsupported.
+  std::optional<Fault> Probe(const Case& test_case, const PrepareOptions& options = {}) const;
+};
+
+// Nothing if the run was unsupported or its outputs are within `bounds`, which are by ValueId.
+std::optional<Fault> WholeGraphFault(const Graph& graph, std::span<const Bounds> bounds,
+                                     const RunResult& run);
+
+}  // namespace lockstep

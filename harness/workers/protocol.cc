@@ -1,0 +1,42 @@
+#include "harness/workers/protocol.h"
+
+namespace lockstep {
+
+void PutTargetInfo(Message& message, const TargetInfo& info) {
+  message.PutText(info.version);
+  message.Put(info.support);
+  message.PutTexts(info.notes);
+  message.Put(info.eager);
+  message.Put(info.passes.size());
+  for (const PassInfo& pass : info.passes) {
+    message.PutText(pass.name);
+    message.Put(pass.concerns_operators);
+  }
+  message.Put(info.contract.relaxations.size());
+  for (const Relaxation& relaxation : info.contract.relaxations) {
+    message.Put(relaxation.kind);
+    message.Put(relaxation.ops);
+    message.Put(relaxation.dtypes);
+    message.Put(relaxation.amount);
+    message.PutText(relaxation.reason);
+  }
+}
+
+TargetInfo TakeTargetInfo(Message& message) {
+  TargetInfo info;
+  info.version = message.TakeText();
+  info.support = message.Take<Support>();
+  info.notes = message.TakeTexts();
+  info.eager = message.Take<bool>();
+  for (auto left = message.Take<size_t>(); left > 0; --left) {
+    info.passes.push_back({message.TakeText(), message.Take<bool>()});
+  }
+  for (auto left = message.Take<size_t>(); left > 0; --left) {
+    info.contract.relaxations.push_back({message.Take<Relaxation::Kind>(), message.Take<OpSet>(),
+                                         message.Take<DTypeSet>(), message.Take<double>(),
+                                         message.TakeText()});
+  }
+  return info;
+}
+
+}  // namespace lockstep

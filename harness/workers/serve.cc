@@ -1,0 +1,90 @@
+#include "harness/workers/serve.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
+#include "harness/workers/protocol.h"
+#include "specs/lsir.h"
+
+namespace lockstep {
+namespace {
+
+void ConfineThisProcess([[maybe_unused]] rlim_t memory_mib) {
+  // A worker that hangs never sees its socket close. Should the supervisor have died already, the
+  // first message fails instead.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  fcntl(kWorkerSocket, F_SETFD, FD_CLOEXEC);
+  const rlimit no_core_files = {0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They map terabytes.
+  const rlimit memory = {memory_mib << 20, memory_mib << 20};
+  setrlimit(RLIMIT_DATA, &memory);
+#endif
+  // What a target prints just before it crashes must not die in a buffer.
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
+}
+
+Message Refusal(Status status, std::string_view text) {
+  Message reply;
+  reply.Put(status);
+  reply.PutText(text);
+  return reply;
+}
+
+// Lets `answer` complete a reply, and turns its exceptions into one.
+Message Reply(auto answer) {
+  try {
+    Message reply;
+    reply.Put(Status::kDone);
+    answer(reply);
+    return reply;
+  } catch (const Unsupported& error) {
+    return Refusal(Status::kUnsupported, error.what());
+  } catch (const std::bad_alloc&) {
+    return Refusal(Status::kOutOfMemory, "ran out of memory");
+  } catch (const std::exception& error) {
+    return Refusal(Status::kRefused, error.what());
+  }
+}
+
+void Serve(const TargetRegistry& registry, std::string_view name) {
+  const Channel channel(kWorkerSocket, [](short events) {
+    pollfd socket = {kWorkerSocket, events};
+    poll(&socket, 1, -1);
+  });
+  std::unique_ptr<Target> target;
+  channel.Send(Reply([&](Message& reply) {
+    target = registry.Find(name).create();
+    PutTargetInfo(reply, target->Describe());
+  }));
+  while (target) {
+    Message request = channel.Receive();
+    channel.Send(Reply([&](Message& reply) {
+      const Graph graph = DecodeGraph(request.TakeBytes());
+      const std::vector<Tensor> inputs = DecodeTensors(request.TakeBytes());
+      reply.PutBytes(EncodeTensors(target->Prepare(graph, {request.TakeTexts()})->Run(inputs)));
+    }));
+  }
+}
+
+}  // namespace
+
+void ServeIfWorker(int argc, char** argv, const TargetRegistry& registry) {
+  if (argc != 4 || argv[1] != kWorkerFlag) return;
+  ConfineThisProcess(std::strtoull(argv[3], nullptr, 10));
+  try {
+    Serve(registry, argv[2]);
+  } catch (const ChannelBroken&) {
+    std::exit(EXIT_SUCCESS);
+  }
+  std::exit(EXIT_FAILURE);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,148 @@
+#include "harness/workers/worker.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "harness/workers/interruption.h"
+#include "harness/workers/protocol.h"
+#include "specs/lsir.h"
+
+namespace lockstep {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Loading LibTorch from a cold network file system is slow.
+constexpr Seconds kStartLimit = 120s;
+// How often a wait looks for a request to stop.
+constexpr auto kWaitSlice = 20ms;
+// A process that is killed this often in a row is being killed for a reason.
+constexpr int kMostKills = 8;
+constexpr auto kSignalsFromOutside = std::to_array({SIGKILL, SIGTERM, SIGINT, SIGHUP});
+
+struct TimedOut : std::exception {};
+
+std::string FirstLine(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+std::string LastLine(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of('\n') + 1);
+  return std::string(text.substr(text.rfind('\n') + 1));
+}
+
+RunResult ReadReply(Message& reply, std::string output) {
+  const auto status = reply.Take<Status>();
+  if (status == Status::kDone) return DecodeTensors(reply.TakeBytes());
+  const std::string text = reply.TakeText();
+  RunFailure failure = {.message = FirstLine(text), .output = std::move(output)};
+  if (text.contains('\n')) failure.output += text;
+  if (status == Status::kRefused) failure.kind = FindingKind::kRefused;
+  if (status == Status::kOutOfMemory) failure.kind = FindingKind::kMemory;
+  return std::unexpected(std::move(failure));
+}
+
+}  // namespace
+
+Worker::Worker(std::string target, int64_t memory_mib)
+    : target_(std::move(target)), memory_mib_(memory_mib) {
+  Start();
+}
+
+void Worker::Start() {
+  const std::array arguments = {std::string(kWorkerFlag), target_, std::to_string(memory_mib_)};
+  std::string cause;
+  for (int kills = 0; kills < kMostKills; ++kills) {
+    process_.emplace(arguments, kWorkerSocket);
+    std::expected<Message, Death> greeting = Exchange(nullptr, kStartLimit);
+    if (greeting && greeting->Take<Status>() == Status::kDone) {
+      info_ = TakeTargetInfo(*greeting);
+      process_->TakeOutput();
+      return;
+    }
+    if (greeting) {
+      cause = FirstLine(greeting->TakeText());
+      break;
+    }
+    const RunFailure& failure = greeting.error().failure;
+    cause = failure.message + (failure.output.empty() ? "" : ": " + LastLine(failure.output));
+    if (!greeting.error().from_outside) break;
+  }
+  process_.reset();
+  throw TargetUnavailable(std::format("target {:?} cannot start: {}", target_, cause));
+}
+
+RunResult Worker::Run(const Graph& graph, std::span<const Tensor> inputs, Seconds limit,
+                      const PrepareOptions& options) {
+  Message request;
+  request.PutBytes(EncodeGraph(graph));
+  request.PutBytes(EncodeTensors(inputs));
+  request.PutTexts(options.disabled_passes);
+  for (int kills = 1;; ++kills) {
+    if (!process_) Start();
+    const Clock::time_point start = Clock::now();
+    std::expected<Message, Death> reply = Exchange(&request, limit);
+    if (!reply && reply.error().from_outside && kills < kMostKills) continue;
+    if (!reply) return std::unexpected(std::move(reply.error().failure));
+    try {
+      RunResult result = ReadReply(*reply, process_->TakeOutput());
+      if (result) {
+        healthy_time_ += Clock::now() - start;
+        ++healthy_runs_;
+      } else if (result.error().kind == FindingKind::kMemory) {
+        process_.reset();  // It may have leaked its way to the limit.
+      }
+      return result;
+    } catch (const std::runtime_error&) {
+      process_.reset();
+      return std::unexpected(RunFailure{FindingKind::kCrash, "corrupted its worker's reply"});
+    }
+  }
+}
+
+std::expected<Message, Worker::Death> Worker::Exchange(const Message* request, Seconds limit) {
+  const auto deadline = Clock::now() + limit;
+  const Channel channel(process_->socket(), [&](short events) {
+    while (!StopRequested()) {
+      if (process_->WaitForSocket(events, kWaitSlice)) return;
+      if (Clock::now() > deadline) throw TimedOut();
+    }
+    throw Interrupted();
+  });
+  try {
+    if (request) channel.Send(*request);
+    return channel.Receive();
+  } catch (const TimedOut&) {
+    return std::unexpected(Bury(limit));
+  } catch (const ChannelBroken&) {
+    return std::unexpected(Bury(std::nullopt));
+  }
+}
+
+Worker::Death Worker::Bury(std::optional<Seconds> exceeded_limit) {
+  const int status = process_->End(exceeded_limit ? 0s : 2s);
+  Death death = {{.kind = FindingKind::kCrash, .output = process_->TakeOutput()}, false};
+  process_.reset();
+  auto& [kind, message, output] = death.failure;
+  if (exceeded_limit) {
+    kind = FindingKind::kTimeout;
+    message = std::format("gave no answer within {} s", exceeded_limit->count());
+  } else if (WIFSIGNALED(status)) {
+    const int signal = WTERMSIG(status);
+    const char* name = sigabbrev_np(signal);
+    message = name ? std::format("died of SIG{}", name) : std::format("died of signal {}", signal);
+    death.from_outside = std::ranges::contains(kSignalsFromOutside, signal);
+    // What kills a process again and again with SIGKILL is the kernel, for want of memory.
+    if (signal == SIGKILL) kind = FindingKind::kMemory;
+  } else {
+    message = std::format("exited with status {}", WEXITSTATUS(status));
+  }
+  return death;
+}
+
+}  // namespace lockstep

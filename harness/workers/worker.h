@@ -1,0 +1,72 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <expected>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/target.h"
+#include "harness/workers/channel.h"
+#include "harness/workers/child_process.h"
+#include "reports/finding.h"
+
+namespace lockstep {
+
+using Seconds = std::chrono::duration<double>;
+
+// The target cannot be started at all. The message has its own words.
+class TargetUnavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Why a run gave no tensors.
+struct RunFailure {
+  // None if the target does not claim to run the graph.
+  std::optional<FindingKind> kind;
+  std::string message;
+  // The end of what it printed.
+  std::string output;
+};
+
+using RunResult = std::expected<std::vector<Tensor>, RunFailure>;
+
+// A target in a long-lived process of its own, which is replaced whenever it dies. Linux ends that
+// process with the thread that started it, so a Worker must stay on one thread.
+class Worker {
+ public:
+  // Throws TargetUnavailable.
+  Worker(std::string target, int64_t memory_mib);
+
+  const std::string& target() const { return target_; }
+  const TargetInfo& info() const { return info_; }
+
+  // A process that is killed from outside is replaced and asked again. Throws Interrupted.
+  RunResult Run(const Graph& graph, std::span<const Tensor> inputs, Seconds limit,
+                const PrepareOptions& options = {});
+
+  // The mean time of the runs that gave tensors.
+  Seconds TypicalTime() const { return healthy_time_ / std::max<int64_t>(healthy_runs_, 1); }
+
+ private:
+  struct Death {
+    RunFailure failure;
+    bool from_outside;
+  };
+
+  void Start();
+  // Sends the request, if there is one, and returns the reply.
+  std::expected<Message, Death> Exchange(const Message* request, Seconds limit);
+  Death Bury(std::optional<Seconds> exceeded_limit);
+
+  std::string target_;
+  int64_t memory_mib_;
+  TargetInfo info_;
+  std::optional<ChildProcess> process_;
+  Seconds healthy_time_{};
+  int64_t healthy_runs_ = 0;
+};
+
+}  // namespace lockstep
