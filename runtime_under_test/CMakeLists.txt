@@ -34,8 +34,6 @@ target_link_libraries(lockstep_runtime_under_test PRIVATE hwy::hwy)
 
 # Every instruction set costs a compilation of kernels/simd. These x86 ones add nothing that the
 # routines use, and vectors of no fixed size cannot form the arrays of a register tile.
-set(LOCKSTEP_DISABLED_SIMD_TARGETS
-  "HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV"
-  CACHE INTERNAL "")
-target_compile_definitions(lockstep_runtime_under_test PRIVATE
-  "HWY_DISABLED_TARGETS=(${LOCKSTEP_DISABLED_SIMD_TARGETS})")
+set(skipped "HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")
+set(LOCKSTEP_SIMD_TARGETS "HWY_DISABLED_TARGETS=(${skipped})" CACHE INTERNAL "")
+target_compile_definitions(lockstep_runtime_under_test PRIVATE ${LOCKSTEP_SIMD_TARGETS})

@@ -70,9 +70,9 @@ HWY_INLINE V Sine(V x) {
   return hn::IfThenElse(hard, PerLane(scalar, x), y);
 }
 
-// A least-squares fit of log(erfc(2 + t)) for t in [-1, 2], weighted by erfc.
-constexpr std::array kLogErfc = {-5.36494125,   -4.41816074,     -0.923751231,   -0.0164669853,
-                                 0.00356958003, -0.000728608596, 0.000140482685, -2.05713843e-05};
+// A least-squares fit of log(erfc(2 + t)) for t in [-1, 2], weighted by erfc. It errs by u / 3.
+constexpr std::array kLogErfc = {-5.36494245,   -4.41814163,   -0.923639246,
+                                 -0.0163631784, 0.00335217094, -0.00111908494};
 
 template <class V>
 HWY_INLINE V Erf(V x) {
