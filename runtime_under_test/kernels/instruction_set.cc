@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <ranges>
+#include <utility>
 
 namespace lockstep::runtime {
 
@@ -38,22 +39,23 @@ RoutineTable<Routine> TableOf(simd::Rows<Routine> rows, More... more) {
   return table;
 }
 
-// Calls into a target's code only if the CPU has it.
-#define LOCKSTEP_ADD_IF_SUPPORTED(TARGET, NAMESPACE)                                        \
-  if (target == (TARGET)) {                                                                 \
-    using namespace simd::NAMESPACE;                                                        \
-    sets.push_back({NameOf(target), TableOf(ArithmeticRows(), FunctionRows()),              \
-                    TableOf(ConversionRows()), TableOf(FoldRows()), TableOf(SoftmaxRows()), \
-                    TableOf(LayerNormRows()), TableOf(ProductRows()),                       \
-                    static_cast<int64_t>(PanelBytes())});                                   \
+#define LOCKSTEP_RETURN_IF_TARGET(TARGET, NAMESPACE)   \
+  if (target == (TARGET)) {                            \
+    using namespace simd::NAMESPACE;                   \
+    return {NameOf(target),                            \
+            TableOf(ArithmeticRows(), FunctionRows()), \
+            TableOf(ConversionRows()),                 \
+            TableOf(FoldRows()),                       \
+            TableOf(SoftmaxRows()),                    \
+            TableOf(LayerNormRows()),                  \
+            TableOf(ProductRows()),                    \
+            static_cast<int64_t>(PanelBytes())};       \
   }
 
-std::vector<InstructionSet> Detect() {
-  std::vector<InstructionSet> sets;
-  for (int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    HWY_VISIT_TARGETS(LOCKSTEP_ADD_IF_SUPPORTED)
-  }
-  return sets;
+// Runs the target's code, so the CPU must have it.
+InstructionSet Load(int64_t target) {
+  HWY_VISIT_TARGETS(LOCKSTEP_RETURN_IF_TARGET)
+  std::unreachable();
 }
 
 }  // namespace
@@ -72,7 +74,8 @@ std::optional<simd::Lane> LaneOf(DType dtype) {
 }
 
 std::span<const InstructionSet> AvailableInstructionSets() {
-  static const std::vector<InstructionSet> kSets = Detect();
+  static const std::vector<InstructionSet> kSets(
+      std::from_range, hwy::SupportedAndGeneratedTargets() | std::views::transform(Load));
   return kSets;
 }
 

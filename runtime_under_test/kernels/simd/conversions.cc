@@ -30,8 +30,12 @@ constexpr auto kSaturate = []<class V>(V x) HWY_ATTR {
   return hn::ConvertTo(TagFor<To, V>(), hn::IfThenZeroElse(hn::IsNaN(x), x));
 };
 
+// Where Highway emulates this, it takes the top exponent for a finite one.
 constexpr auto kFromF16 = []<class V>(V bits) HWY_ATTR {
-  return hn::PromoteTo(TagFor<float, V>(), hn::BitCast(TagFor<hwy::float16_t, V>(), bits));
+  const TagFor<float, V> d;
+  const auto x = hn::PromoteTo(d, hn::BitCast(TagFor<hwy::float16_t, V>(), bits));
+  const auto top_exponent = hn::Set(d, std::numeric_limits<float>::infinity());
+  return hn::Or(x, hn::IfThenElseZero(hn::Ge(hn::Abs(x), hn::Set(d, 0x1p16f)), top_exponent));
 };
 
 constexpr auto kFromBF16 = []<class V>(V bits) HWY_ATTR {
