@@ -25,3 +25,5 @@ function(add_unit_tests name)
 endfunction()
 
 add_subdirectory(reports)
+add_subdirectory(benchmarks)
+add_subdirectory(runtime_under_test)

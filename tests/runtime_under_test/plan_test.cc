@@ -1,0 +1,238 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "runtime_under_test/plan/executable.h"
+#include "runtime_under_test/plan/passes.h"
+#include "specs/scalars.h"
+#include "tests/runtime_under_test/support.h"
+
+namespace lockstep::runtime {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// For example "matmul+add+relu neg".
+std::string StepsOf(const Plan& plan) {
+  std::string text;
+  for (const Step& step : plan.executable().program().steps) {
+    text += std::format("{}{}", text.empty() ? "" : " ", step.operation.op);
+    for (const FusedOp& fused : step.operation.epilogue) text += std::format("+{}", fused.op);
+  }
+  return text;
+}
+
+class Planning : public testing::Test, public CaseBuilder {
+ protected:
+  ValueId Input(const Shape& shape) {
+    return CaseBuilder::Input(values_.SmallIntegers(dtype_, shape));
+  }
+  ValueId Constant(const Shape& shape) { return AddConstant(values_.SmallIntegers(dtype_, shape)); }
+  ValueId MatMul() { return Add(Op::kMatMul, {Input({4, 3}), Constant({3, 4})}); }
+  ValueId Conv() {
+    return Add(Op::kConv, {Input({1, 2, 5}), Constant({4, 1, 2}), Constant({4})},
+               {{Attr::kGroups, 2}});
+  }
+
+  Case CaseOf(std::vector<ValueId> outputs) const {
+    return CaseBuilder(*this).Finish(std::move(outputs));
+  }
+
+  // Also checks the results, with all passes and without each.
+  std::string Steps(std::vector<ValueId> outputs) const {
+    const Case test = CaseOf(std::move(outputs));
+    EXPECT_TRUE(Conforms(test));
+    for (const std::string& pass : PassNames())
+      EXPECT_TRUE(Conforms(test, {pass})) << "without " << pass;
+    return StepsOf(Plan(test.graph));
+  }
+
+  int64_t ArenaBytes(std::vector<ValueId> outputs, const Options& options = {}) const {
+    return Plan(CaseOf(std::move(outputs)).graph, options).executable().arena_bytes();
+  }
+
+  void UseDType(DType dtype) { dtype_ = dtype; }
+
+ private:
+  Values values_;
+  DType dtype_ = DType::kF32;
+};
+
+TEST_F(Planning, RemovesOnlyStepsThatNoOutputNeeds) {
+  const ValueId x = Input({4});
+  Add(Op::kExp, {Add(Op::kAbs, {x})});
+  const std::vector<ValueId> halves =
+      AddNode(Op::kSplit, {x}, {{Attr::kAxis, 0}, {Attr::kSizes, Ints{2, 2}}});
+  EXPECT_EQ(Steps({halves[1]}), "split");
+}
+
+TEST_F(Planning, RemovesViews) {
+  ValueId x = Add(Op::kReshape, {Input({6})}, {{Attr::kShape, Ints{2, 1, 3}}});
+  x = Add(Op::kTranspose, {x}, {{Attr::kPermutation, Ints{1, 0, 2}}});
+  x = Add(Op::kCast, {x}, {{Attr::kTo, DType::kF32}});
+  x = Add(Op::kSlice, {x}, {{Attr::kStarts, Ints{0, 0, 0}}, {Attr::kSizes, Ints{1, 2, 3}}});
+  x = Add(Op::kPad, {x, Constant({})}, {{Attr::kPads, Ints(6, 0)}});
+  x = Add(Op::kConcat, {x, Input({1, 0, 3})}, {{Attr::kAxis, 1}});
+  x = Add(Op::kBroadcast, {x}, {{Attr::kShape, Ints{1, 1, 2, 3}}});
+  EXPECT_EQ(Steps({x, Add(Op::kNeg, {x})}), "neg");
+}
+
+TEST_F(Planning, KeepsWhatOnlyLooksLikeAView) {
+  const ValueId x = Input({3, 3});
+  EXPECT_EQ(Steps({Add(Op::kTranspose, {x}, {{Attr::kPermutation, Ints{1, 0}}})}), "transpose");
+  EXPECT_EQ(
+      Steps({Add(
+          Op::kSlice, {x},
+          {{Attr::kStarts, Ints{2, 0}}, {Attr::kSizes, Ints{3, 3}}, {Attr::kSteps, Ints{-1, 1}}})}),
+      "slice");
+  const ValueId half = Add(Op::kCast, {x}, {{Attr::kTo, DType::kF16}});
+  EXPECT_EQ(Steps({Add(Op::kCast, {half}, {{Attr::kTo, DType::kF32}})}), "cast cast");
+}
+
+TEST_F(Planning, QuantisationSurvivesMovement) {
+  UseDType(DType::kI4);
+  const ValueId q =
+      Add(Op::kReinterpret, {Input({3, 5})}, {{Attr::kQuantization, Quantization{{0.5}, {1}}}});
+  EXPECT_EQ(Steps({q, Add(Op::kTranspose, {q}, {{Attr::kPermutation, Ints{1, 0}}})}), "transpose");
+}
+
+TEST_F(Planning, FoldsChainsOfConstants) {
+  const ValueId folded = Add(Op::kNeg, {Add(Op::kMul, {Constant({3}), Constant({2, 1})})});
+  EXPECT_EQ(Steps({folded, Add(Op::kSub, {Input({3}), folded})}), "sub");
+}
+
+TEST_F(Planning, FusesBiasAndActivation) {
+  for (DType dtype : kFloats.Members()) {
+    UseDType(dtype);
+    const ValueId product = MatMul();
+    const ValueId late_bias = Add(Op::kNeg, {Input({1, 4})});
+    EXPECT_EQ(Steps({Add(Op::kRelu, {Add(Op::kAdd, {late_bias, product})})}),
+              "neg matmul+add+relu");
+    const ValueId biased = Add(Op::kAdd, {Conv(), Constant({4, 1})});
+    EXPECT_EQ(Steps({Add(Op::kClamp, {biased, Constant({}), Constant({1})})}),
+              "conv+add+add+clamp");
+    EXPECT_EQ(Steps({Add(Op::kLeakyRelu, {MatMul()}, {{Attr::kAlpha, 0.25}})}),
+              "matmul+leaky_relu");
+  }
+}
+
+TEST_F(Planning, DoesNotFuseWhatOnlyLooksLikeABias) {
+  EXPECT_EQ(Steps({Add(Op::kAdd, {MatMul(), Constant({4, 1})})}), "matmul add");
+  EXPECT_EQ(Steps({Add(Op::kAdd, {MatMul(), Constant({1, 1, 4})})}), "matmul add");
+  EXPECT_EQ(Steps({Add(Op::kAdd, {Conv(), Constant({4})})}), "conv+add add");
+  const ValueId reshaped = Add(Op::kReshape, {MatMul()}, {{Attr::kShape, Ints{8, 2}}});
+  EXPECT_EQ(Steps({Add(Op::kAdd, {reshaped, Constant({2})})}), "matmul add");
+}
+
+TEST_F(Planning, DoesNotFuseWhatOnlyLooksLikeAnActivation) {
+  EXPECT_EQ(Steps({Add(Op::kClamp, {MatMul(), Constant({4, 1}), Constant({})})}), "matmul clamp");
+  EXPECT_EQ(Steps({Add(Op::kClamp, {Constant({}), MatMul(), Constant({})})}), "matmul clamp");
+}
+
+TEST_F(Planning, DoesNotFuseSumsThatAreReadElsewhere) {
+  const ValueId product = MatMul();
+  EXPECT_EQ(Steps({Add(Op::kRelu, {product}), product}), "matmul relu");
+  EXPECT_EQ(Steps({Add(Op::kAdd, {product, product})}), "matmul add");
+}
+
+TEST_F(Planning, PacksConstantWeightsAndKeepsThemForOtherReaders) {
+  const ValueId x = Input({3, 3});
+  const ValueId weights = Constant({3, 3});
+  const std::vector outputs = {Add(Op::kMatMul, {x, weights}), Add(Op::kMatMul, {weights, x})};
+  EXPECT_EQ(Steps(outputs), "matmul matmul");
+  const Plan plan(CaseOf(outputs).graph);
+  EXPECT_TRUE(plan.executable().program().steps[0].operation.packed_weights);
+  EXPECT_FALSE(plan.executable().program().steps[1].operation.packed_weights);
+}
+
+TEST_F(Planning, AChainRunsInOneBufferOrTwo) {
+  ValueId in_place = Input({16, 16});
+  ValueId moved = in_place;
+  for (int i = 0; i < 5; ++i) {
+    in_place = Add(Op::kAdd, {in_place, in_place});
+    moved = Add(Op::kTranspose, {moved}, {{Attr::kPermutation, Ints{1, 0}}});
+  }
+  EXPECT_EQ(ArenaBytes({in_place}), 1024);
+  EXPECT_EQ(ArenaBytes({moved}), 2 * 1024);
+  EXPECT_EQ(ArenaBytes({in_place}, {.disabled_passes = {"reuse_buffers"}}), 5 * 1024);
+  EXPECT_TRUE(Conforms(CaseOf({in_place, moved})));
+}
+
+TEST_F(Planning, NeverOverwritesWhatIsStillToBeRead) {
+  const ValueId x = Add(Op::kNeg, {Input({40})});
+  const ValueId view = Add(Op::kReshape, {x}, {{Attr::kShape, Ints{40, 1}}});
+  const ValueId stretched = Add(Op::kSub, {Add(Op::kAbs, {x}), view});
+  const ValueId widened = Add(Op::kCast, {stretched}, {{Attr::kTo, DType::kF64}});
+  EXPECT_EQ(Steps({widened, Add(Op::kRelu, {widened})}), "neg abs sub cast relu");
+}
+
+TEST_F(Planning, OutputsMayBeInputsConstantsOrRepeated) {
+  const ValueId x = Input({3});
+  const ValueId y = Add(Op::kNeg, {x});
+  EXPECT_EQ(Steps({y, x, Constant({2}), y, Input({0})}), "neg");
+}
+
+TEST_F(Planning, RunsAgainAfterItsGraphIsGone) {
+  const ValueId y =
+      Add(Op::kSoftmax, {Add(Op::kAdd, {MatMul(), Constant({4})})}, {{Attr::kAxis, 1}});
+  Plan plan(CaseOf({y}).graph);
+  const std::vector<Tensor> inputs = CaseOf({y}).inputs;
+  const std::vector<Tensor> first = plan.Run(inputs);
+  EXPECT_NE(plan.Run(std::vector{Tensor(inputs[0].type())}), first);
+  EXPECT_EQ(plan.Run(inputs), first);
+}
+
+TEST_F(Planning, RefusesUnknownNamesAndWrongInputs) {
+  const Graph graph = CaseOf({Input({3})}).graph;
+  EXPECT_THAT([&] { Plan(graph, {.instruction_set = "mmx"}); },
+              ThrowsMessage<Error>(HasSubstr("\"mmx\"; this CPU has " + InstructionSets()[0])));
+  EXPECT_THAT([&] { Plan(graph, {.disabled_passes = {"fuse"}}); },
+              ThrowsMessage<Error>(HasSubstr("\"fuse\"; the passes are remove_dead_steps, ")));
+  EXPECT_THAT([&] { Plan(graph).Run({}); }, ThrowsMessage<Error>(HasSubstr("takes 1 inputs")));
+  EXPECT_THAT([&] { Plan(graph).Run(std::vector{Tensor({DType::kF32, {2}})}); },
+              ThrowsMessage<Error>(HasSubstr("should be f32[3]")));
+}
+
+TEST_F(Planning, ASubstitutedPassAndKernelTakeEffect) {
+  const ValueId x = CaseBuilder::Input(MakeTensor<double>({DType::kF32, {2, 1}}, {-2, 3}));
+  const ValueId ten = AddConstant(MakeTensor<double>({DType::kF32, {1, 1}}, {10}));
+  const Case test = CaseOf({Add(Op::kRelu, {Add(Op::kMatMul, {x, ten})})});
+  const auto run = [&](const Pipeline& pipeline, const Options& options = {}) {
+    return ReadScalars<double>(Plan(test.graph, options, pipeline).Run(test.inputs)[0]);
+  };
+
+  Pipeline forgetful = StandardPipeline();
+  std::ranges::find(forgetful.passes, "fuse_activation", &Pass::name)->run =
+      [](Program& program, const Backend& backend) {
+        FuseActivation(program, backend);
+        program.steps[0].operation.epilogue.clear();
+      };
+  EXPECT_THAT(run(forgetful), ElementsAre(-20, 30));
+  EXPECT_THAT(run(forgetful, {.disabled_passes = {"fuse_activation"}}), ElementsAre(0, 30));
+
+  Pipeline confused = StandardPipeline();
+  confused.select_kernel = [](Operation operation, const InstructionSet& isa) {
+    for (FusedOp& fused : operation.epilogue) fused.op = Op::kAbs;
+    return SelectKernel(operation, isa);
+  };
+  EXPECT_THAT(run(confused), ElementsAre(20, 30));
+  EXPECT_THAT(run(StandardPipeline()), ElementsAre(0, 30));
+}
+
+TEST_F(Planning, EachPlanUsesTheInstructionSetThatItNames) {
+  const Graph graph = CaseOf({MatMul()}).graph;
+  std::vector<std::string> used;
+  Pipeline recording = StandardPipeline();
+  recording.select_kernel = [&](const Operation& operation, const InstructionSet& isa) {
+    used.push_back(isa.name);
+    return SelectKernel(operation, isa);
+  };
+  for (const std::string& name : InstructionSets()) Plan(graph, {name}, recording);
+  EXPECT_EQ(used, InstructionSets());
+  EXPECT_EQ(std::ranges::adjacent_find(used), used.end()) << "a name is listed twice";
+}
+
+}  // namespace
+}  // namespace lockstep::runtime
