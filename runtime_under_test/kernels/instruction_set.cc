@@ -1,6 +1,5 @@
 #include "runtime_under_test/kernels/instruction_set.h"
 
-#include <hwy/highway.h>
 #include <hwy/targets.h>
 
 #include <algorithm>
@@ -8,22 +7,9 @@
 #include <ranges>
 #include <utility>
 
+#include "runtime_under_test/kernels/simd/exports.h"
+
 namespace lockstep::runtime {
-
-// Declares what the files in simd/ define for one of Highway's targets.
-#define LOCKSTEP_DECLARE_ROUTINES(TARGET, NAMESPACE) \
-  namespace simd::NAMESPACE {                        \
-  Rows<MapRoutine> ArithmeticRows();                 \
-  Rows<MapRoutine> FunctionRows();                   \
-  Rows<MapRoutine> ConversionRows();                 \
-  Rows<FoldRoutine> FoldRows();                      \
-  Rows<SoftmaxRoutine> SoftmaxRows();                \
-  Rows<LayerNormRoutine> LayerNormRows();            \
-  Rows<ProductRoutine> ProductRows();                \
-  size_t PanelBytes();                               \
-  }
-HWY_VISIT_TARGETS(LOCKSTEP_DECLARE_ROUTINES)
-
 namespace {
 
 std::string NameOf(int64_t target) {

@@ -46,7 +46,10 @@ class MatMul {
 
   void operator()(const Buffers& buffers) const {
     std::byte* c = buffers.results[0];
-    if (prepacked_) return gemm_.Multiply({buffers, buffers.operands[0], c}, buffers.operands[1]);
+    if (prepacked_) {
+      gemm_.Multiply({buffers, buffers.operands[0], c}, buffers.operands[1]);
+      return;
+    }
     const auto [rows, columns, depth] = gemm_.sizes();
     const auto& [count, steps] = batches_.row();
     batches_.ForEachRow([&](const LoopNest::Offsets& first) {

@@ -41,6 +41,7 @@ bool IsView(const Operation& operation) {
 void Evaluate(const Step& step, Program& program, const Backend& backend) {
   std::vector<const std::byte*> operands;
   std::vector<std::byte*> results;
+  operands.reserve(step.operands.size());
   for (SlotId id : step.operands) operands.push_back(program.slots[id].constant.get());
   for (SlotId id : step.results) {
     Slot& slot = program.slots[id];

@@ -1,6 +1,8 @@
 // The speed of one thread's f32 matmul on each instruction set, as a share of that set's peak rate
 // of multiply-adds. Both are timed in turn, in CPU time, and the medians are compared. The matmul
 // is a whole Plan::Run of two inputs, so it includes packing and the copy of the result.
+// Work on a core's other hardware thread slows loads more than it slows the peak, so the fastest
+// rounds are compared too.
 #include <algorithm>
 #include <ctime>
 #include <print>
@@ -82,8 +84,9 @@ void Compare(const std::string& isa, int64_t size) {
     opaque = 0.5;
   }
   const double gigaflop = 2e-9 * static_cast<double>(count);
-  std::println("{:8} {:5} {:13.1f} {:13.1f} {:6.2f}", isa, size, gigaflop / Median(gemm),
-               gigaflop / Median(peak), Median(peak) / Median(gemm));
+  std::println("{:8} {:5} {:13.1f} {:13.1f} {:17.2f} {:11.2f}", isa, size, gigaflop / Median(gemm),
+               gigaflop / Median(peak), Median(peak) / Median(gemm),
+               std::ranges::min(peak) / std::ranges::min(gemm));
 }
 
 }  // namespace
@@ -93,7 +96,7 @@ int main() {  // NOLINT(bugprone-exception-escape)
   // Both lists hold the same instruction sets, best first.
   const std::vector<std::string> names = lockstep::runtime::InstructionSets();
   const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  std::println("set       size  GEMM GFLOP/s  peak GFLOP/s  ratio");
+  std::println("set       size  GEMM GFLOP/s  peak GFLOP/s  ratio of medians  of fastest");
   for (size_t i = 0; i < names.size(); ++i) {
     hwy::SetSupportedTargetsForTest(targets.at(i));
     for (int64_t size : {256, 512, 1024}) lockstep::Compare(names[i], size);

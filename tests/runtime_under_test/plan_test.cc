@@ -24,12 +24,15 @@ std::string StepsOf(const Plan& plan) {
   return text;
 }
 
-class Planning : public testing::Test, public CaseBuilder {
+class Planning : public testing::Test {
  protected:
-  ValueId Input(const Shape& shape) {
-    return CaseBuilder::Input(values_.SmallIntegers(dtype_, shape));
+  ValueId Add(Op op, std::vector<ValueId> operands, Attributes attributes = {}) {
+    return builder_.Add(op, std::move(operands), std::move(attributes));
   }
-  ValueId Constant(const Shape& shape) { return AddConstant(values_.SmallIntegers(dtype_, shape)); }
+  ValueId Input(const Shape& shape) { return builder_.Input(values_.SmallIntegers(dtype_, shape)); }
+  ValueId Constant(const Shape& shape) {
+    return builder_.AddConstant(values_.SmallIntegers(dtype_, shape));
+  }
   ValueId MatMul() { return Add(Op::kMatMul, {Input({4, 3}), Constant({3, 4})}); }
   ValueId Conv() {
     return Add(Op::kConv, {Input({1, 2, 5}), Constant({4, 1, 2}), Constant({4})},
@@ -37,7 +40,7 @@ class Planning : public testing::Test, public CaseBuilder {
   }
 
   Case CaseOf(std::vector<ValueId> outputs) const {
-    return CaseBuilder(*this).Finish(std::move(outputs));
+    return CaseBuilder(builder_).Finish(std::move(outputs));
   }
 
   // Also checks the results, with all passes and without each.
@@ -53,9 +56,11 @@ class Planning : public testing::Test, public CaseBuilder {
     return Plan(CaseOf(std::move(outputs)).graph, options).executable().arena_bytes();
   }
 
+  CaseBuilder& builder() { return builder_; }
   void UseDType(DType dtype) { dtype_ = dtype; }
 
  private:
+  CaseBuilder builder_;
   Values values_;
   DType dtype_ = DType::kF32;
 };
@@ -64,7 +69,7 @@ TEST_F(Planning, RemovesOnlyStepsThatNoOutputNeeds) {
   const ValueId x = Input({4});
   Add(Op::kExp, {Add(Op::kAbs, {x})});
   const std::vector<ValueId> halves =
-      AddNode(Op::kSplit, {x}, {{Attr::kAxis, 0}, {Attr::kSizes, Ints{2, 2}}});
+      builder().AddNode(Op::kSplit, {x}, {{Attr::kAxis, 0}, {Attr::kSizes, Ints{2, 2}}});
   EXPECT_EQ(Steps({halves[1]}), "split");
 }
 
@@ -196,8 +201,8 @@ TEST_F(Planning, RefusesUnknownNamesAndWrongInputs) {
 }
 
 TEST_F(Planning, ASubstitutedPassAndKernelTakeEffect) {
-  const ValueId x = CaseBuilder::Input(MakeTensor<double>({DType::kF32, {2, 1}}, {-2, 3}));
-  const ValueId ten = AddConstant(MakeTensor<double>({DType::kF32, {1, 1}}, {10}));
+  const ValueId x = builder().Input(MakeTensor<double>({DType::kF32, {2, 1}}, {-2, 3}));
+  const ValueId ten = builder().AddConstant(MakeTensor<double>({DType::kF32, {1, 1}}, {10}));
   const Case test = CaseOf({Add(Op::kRelu, {Add(Op::kMatMul, {x, ten})})});
   const auto run = [&](const Pipeline& pipeline, const Options& options = {}) {
     return ReadScalars<double>(Plan(test.graph, options, pipeline).Run(test.inputs)[0]);

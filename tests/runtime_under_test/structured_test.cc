@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "runtime_under_test/kernels/gemm.h"
+#include "tests/runtime_under_test/guarded_kernel.h"
 #include "tests/runtime_under_test/support.h"
 
 namespace lockstep::runtime {
@@ -153,7 +154,7 @@ TEST(Structured, RowsAndColumnsOfEveryLengthHold) {
 TEST(Structured, ANanOrInfinityReachesOnlyItsOwnResults) {
   Values values;
   for (float special : {NAN, INFINITY, -INFINITY}) {
-    for (int64_t position = 0; position < 2 * 35; position += 3) {
+    for (int64_t position = 0; position < 70; position += 3) {
       Tensor x = values.SmallIntegers(kF32, {1, 2, 35});
       x.As<float>()[position] = special;
       for (int64_t axis : {1, 2}) {
@@ -191,12 +192,13 @@ TEST(Structured, MatMulHoldsAroundTilesAndCacheBlocks) {
     all_sizes.push_back({7, kBlockColumns + step, 3});
     all_sizes.push_back({7, 17, kBlockDepth + step});
   }
+  const Pipeline guarded = {StandardPipeline().passes, GuardedKernel};
   Values values;
   for (DType dtype : {kF32, kF64, kI32}) {
     for (const Gemm::Sizes& sizes : all_sizes) {
       const Case layer = DenseLayer(values, dtype, sizes);
-      EXPECT_TRUE(Conforms(layer));
-      EXPECT_TRUE(Conforms(layer, {"prepack_weights"}));
+      EXPECT_TRUE(Conforms(layer, {}, guarded));
+      EXPECT_TRUE(Conforms(layer, {"prepack_weights"}, guarded));
     }
   }
 }

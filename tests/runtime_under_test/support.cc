@@ -1,13 +1,13 @@
 #include "tests/runtime_under_test/support.h"
 
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <numbers>
 
 #include "reference/evaluate.h"
 #include "specs/graph_text.h"
 #include "specs/scalars.h"
+#include "tests/runtime_under_test/guarded_kernel.h"
 
 namespace lockstep::runtime {
 namespace {
@@ -121,12 +121,13 @@ Case CaseBuilder::Finish(std::vector<ValueId> outputs) && {
   return {std::move(*this).Build(std::move(outputs)), std::move(inputs)};
 }
 
-testing::AssertionResult Conforms(const Case& test,
-                                  const std::vector<std::string>& disabled_passes) {
+testing::AssertionResult Conforms(const Case& test, const std::vector<std::string>& disabled_passes,
+                                  const Pipeline& pipeline) {
   const std::vector<Bounds> expected = EvaluateGraph(test.graph, test.inputs);
   std::vector<Tensor> accepted;
   for (const std::string& isa : InstructionSets()) {
-    std::vector<Tensor> outputs = Plan(test.graph, {isa, disabled_passes}).Run(test.inputs);
+    std::vector<Tensor> outputs =
+        Plan(test.graph, {isa, disabled_passes}, pipeline).Run(test.inputs);
     if (outputs == accepted) continue;
     for (size_t i = 0; i < test.graph.outputs().size(); ++i) {
       const Bounds& bounds = expected[test.graph.outputs()[i]];
@@ -149,7 +150,8 @@ testing::AssertionResult Conforms(Op op, const std::vector<Tensor>& operands,
   ids.reserve(operands.size());
   for (const Tensor& operand : operands) ids.push_back(builder.Input(operand));
   std::vector<ValueId> results = builder.AddNode(op, ids, attributes);
-  return Conforms(std::move(builder).Finish(std::move(results)));
+  return Conforms(std::move(builder).Finish(std::move(results)), {},
+                  {.select_kernel = GuardedKernel});
 }
 
 }  // namespace lockstep::runtime

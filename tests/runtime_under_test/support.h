@@ -6,6 +6,7 @@
 #include <random>
 #include <vector>
 
+#include "runtime_under_test/plan/passes.h"
 #include "runtime_under_test/runtime.h"
 
 namespace lockstep::runtime {
@@ -39,9 +40,10 @@ class CaseBuilder : public GraphBuilder {
 };
 
 testing::AssertionResult Conforms(const Case& test,
-                                  const std::vector<std::string>& disabled_passes = {});
+                                  const std::vector<std::string>& disabled_passes = {},
+                                  const Pipeline& pipeline = StandardPipeline());
 
-// For a graph of one node, whose operands are its inputs.
+// For a graph of one node, whose operands are its inputs. No pass runs, and the kernel is guarded.
 testing::AssertionResult Conforms(Op op, const std::vector<Tensor>& operands,
                                   const Attributes& attributes = {});
 

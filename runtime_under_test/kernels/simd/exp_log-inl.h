@@ -67,7 +67,7 @@ HWY_INLINE V PowerOfTwo(V n) {
 }
 
 // ln 2 in two parts. The first is so short that its product with any exponent is exact.
-template <class V>
+template <class V>  // NOLINTNEXTLINE(modernize-use-std-numbers)
 inline constexpr double kLn2High = kIsF32<V> ? 0x1.62e4p-1 : 0x1.62e42feep-1;
 template <class V>
 inline constexpr double kLn2Low = kIsF32<V> ? 0x1.7f7d1cp-20 : 0x1.a39ef35793c76p-33;

@@ -14,7 +14,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "runtime_under_test/kernels/simd/routines.h"
+#include "runtime_under_test/kernels/simd/exports.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {

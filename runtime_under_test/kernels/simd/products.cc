@@ -3,6 +3,8 @@
 #define HWY_TARGET_INCLUDE "runtime_under_test/kernels/simd/products.cc"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle)
 
+#include <hwy/cache_control.h>
+
 #include "runtime_under_test/kernels/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -31,8 +33,12 @@ HWY_NOINLINE void MultiplyTile(const BlockProduct& block, size_t row, size_t col
 
   std::array<V, kRows * kVectors> sums;
 #pragma GCC unroll 32
-  for (V& sum : sums) sum = hn::Zero(d);
+  for (size_t i = 0; i < sums.size(); ++i) {
+    sums[i] = hn::Zero(d);
+    hwy::Prefetch(c + i / kVectors * c_stride + i % kVectors * kLanes);
+  }
 
+#pragma GCC unroll 2
   for (const T* end = a + block.depth; a != end; ++a, b += kPanelColumns) {
 #pragma GCC unroll 32
     for (size_t i = 0; i < sums.size(); ++i) {

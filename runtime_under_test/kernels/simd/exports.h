@@ -1,0 +1,24 @@
+// What the files of this folder define, in the namespace of each of Highway's targets.
+#pragma once
+
+#include <hwy/highway.h>
+#include <hwy/targets.h>
+
+#include "runtime_under_test/kernels/simd/routines.h"
+
+namespace lockstep::runtime {
+
+#define LOCKSTEP_DECLARE_ROUTINES(TARGET, NAMESPACE) \
+  namespace simd::NAMESPACE {                        \
+  Rows<MapRoutine> ArithmeticRows();                 \
+  Rows<MapRoutine> FunctionRows();                   \
+  Rows<MapRoutine> ConversionRows();                 \
+  Rows<FoldRoutine> FoldRows();                      \
+  Rows<SoftmaxRoutine> SoftmaxRows();                \
+  Rows<LayerNormRoutine> LayerNormRows();            \
+  Rows<ProductRoutine> ProductRows();                \
+  size_t PanelBytes();                               \
+  }
+HWY_VISIT_TARGETS(LOCKSTEP_DECLARE_ROUTINES)
+
+}  // namespace lockstep::runtime
