@@ -19,8 +19,12 @@ std::optional<Draft::Trial> Draft::Try(Proposal proposal, int64_t most_elements)
   std::vector<TensorType> types;
   types.reserve(operands.size());
   for (const Operand& operand : operands) types.push_back(TypeOf(operand));
-  for (const TensorType& result : InferResults(op, types, attributes)) {
-    if (result.element_count() > most_elements) return std::nullopt;
+  try {
+    for (const TensorType& result : InferResults(op, types, attributes)) {
+      if (result.element_count() > most_elements) return std::nullopt;
+    }
+  } catch (const TooManyElements&) {
+    return std::nullopt;
   }
 
   // Reserved, so that pointers to the leaves stay valid.

@@ -80,9 +80,9 @@ inline constexpr double kSecondResultUnused = 0.2;
 inline constexpr double kOddOutput = 0.03;
 
 // Steering. A result is poor if it is constant, or if more than these shares say nothing.
-inline constexpr double kMostVacuous = 0.08;
+inline constexpr double kMostVacuous = 0.2;
 inline constexpr double kMostNaN = 0.5;
-inline constexpr double kKeepPoorResult = 0.03;
+inline constexpr double kKeepPoorResult = 0.05;
 inline constexpr double kRepairDomain = 0.8;
 
 // Shapes.

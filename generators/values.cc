@@ -86,7 +86,7 @@ double RandomFloat(Random& random, DType dtype, Spread spread, double scale) {
 Int128 IntegerEdge(Random& random, DType dtype) {
   const Int128 power = Int128{1} << random.Pick(kEdgeExponents);
   const auto edge =
-      random.Pick({LowestInteger(dtype), HighestInteger(dtype), Int128{0}, power, -power});
+      random.Pick<Int128>({LowestInteger(dtype), HighestInteger(dtype), 0, power, -power});
   return edge + random.Pick({-1, 0, 0, 1});
 }
 
@@ -133,7 +133,7 @@ Tensor RandomIntegers(Random& random, const TensorType& type, Mood mood) {
   for (Scalar& scalar : scalars) {
     const Int128 value = random.Chance(edge_share) ? IntegerEdge(random, type.dtype)
                                                    : RandomInteger(random, type.dtype, spread);
-    scalar = static_cast<Scalar>(WrapInteger(value, type.dtype));
+    scalar = WrapTo<Scalar>(static_cast<uint64_t>(value), type.dtype);
   }
   return MakeTensor(type, scalars);
 }
@@ -157,8 +157,8 @@ Quantization RandomQuantization(Random& random, const TensorType& type, bool per
   Quantization quantization;
   if (per_axis && type.rank() > 0) quantization.axis = random.Below(type.rank());
   const int64_t pairs = quantization.axis ? type.shape[*quantization.axis] : 1;
-  const auto lowest = static_cast<int64_t>(std::max<Int128>(LowestInteger(type.dtype), -128));
-  const auto highest = static_cast<int64_t>(std::min<Int128>(HighestInteger(type.dtype), 255));
+  const auto lowest = std::max<int64_t>(LowestInteger(type.dtype), -128);
+  const auto highest = static_cast<int64_t>(std::min<uint64_t>(HighestInteger(type.dtype), 255));
   for (int64_t i = 0; i < pairs; ++i) {
     quantization.scales.push_back(static_cast<float>(std::abs(WithExponentBetween(random, -9, 1))));
     quantization.zero_points.push_back(random.Between(lowest, highest));

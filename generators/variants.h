@@ -19,8 +19,11 @@ VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes;
 // Data.
 VariantSource SmallerShapes, PlainerValues;
 
-// The same graph on small whole numbers, unless the edit leaves it invalid.
-std::optional<TracedCase> WithSmallIntegers(const TracedCase& source);
+// The same graph on small whole numbers.
+TracedCase WithSmallIntegers(const TracedCase& source);
+// The same graph with each leaf's values in another order, and one more that is not finite if
+// it has any.
+TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed);
 
 // The same case with f32 or i32 in the place of other dtypes.
 VariantSource PlainerDTypes;

@@ -92,6 +92,17 @@ bool Selects(const Graph& graph, ValueId id) {
   });
 }
 
+TracedCase WithNewData(const TracedCase& source, uint64_t seed,
+                       Tensor (*replacement)(Random& random, const Tensor& old)) {
+  Sketch sketch(source);
+  for (ValueId id = 0; id < sketch.leaves.size(); ++id) {
+    if (!sketch.leaves[id] || Selects(source.graph(), id)) continue;
+    Random random(seed, id);
+    sketch.leaves[id]->tensor = replacement(random, sketch.leaves[id]->tensor);
+  }
+  return sketch.Build().value();
+}
+
 // Each leaves a value alone unless it can make it plainer: 0 before 1 before whole numbers.
 constexpr auto kPlainerScalars = std::to_array<Scalar (*)(Scalar)>({
     [](Scalar) -> Scalar { return 0; },
@@ -178,15 +189,20 @@ Variants PlainerValues(const TracedCase& source) {
   }
 }
 
-std::optional<TracedCase> WithSmallIntegers(const TracedCase& source) {
-  Sketch sketch(source);
-  for (ValueId id = 0; id < sketch.leaves.size(); ++id) {
-    if (!sketch.leaves[id] || Selects(source.graph(), id)) continue;
-    Tensor& tensor = sketch.leaves[id]->tensor;
-    Random random(0, id);
-    tensor = RandomTensor(random, tensor.type(), {.mood = Mood::kExact});
-  }
-  return sketch.Build();
+TracedCase WithSmallIntegers(const TracedCase& source) {
+  return WithNewData(source, 0, [](Random& random, const Tensor& old) {
+    return RandomTensor(random, old.type(), {.mood = Mood::kExact});
+  });
+}
+
+TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed) {
+  return WithNewData(source, seed, [](Random& random, const Tensor& old) {
+    std::vector<Scalar> scalars = ReadScalars(old);
+    const auto odd = std::ranges::find_if(scalars, [](Scalar x) { return !std::isfinite(x); });
+    if (odd != scalars.end()) scalars[random.Below(std::ssize(scalars))] = *odd;
+    random.Shuffle(scalars);
+    return MakeTensor(old.type(), scalars);
+  });
 }
 
 Variants PlainerDTypes(const TracedCase& source) {

@@ -25,14 +25,15 @@ struct Interval {
   static Interval Of(Real x) { return std::isnan(x) ? Interval{.nan = true} : Interval{x, x}; }
   static Interval Anything(DType dtype) {
     if (HasFloatScalars(dtype)) return {-kInf<Real>, kInf<Real>, true};
-    return {static_cast<Real>(static_cast<int64_t>(LowestInteger(dtype))),
-            static_cast<Real>(static_cast<uint64_t>(HighestInteger(dtype)))};
+    return {static_cast<Real>(LowestInteger(dtype)), static_cast<Real>(HighestInteger(dtype))};
   }
 
   bool HasNumbers() const { return lo <= hi; }
   bool IsOnlyNaN() const { return nan && !HasNumbers(); }
   // Exactly one number.
   bool IsPoint() const { return lo == hi && !nan; }
+  // Exactly one number, or only NaN.
+  bool IsCertain() const { return nan ? !HasNumbers() : lo == hi; }
   bool IsFinite() const { return !nan && std::isfinite(lo) && std::isfinite(hi); }
   bool IsWholeNumber() const { return IsPoint() && std::isfinite(lo) && std::rint(lo) == lo; }
   bool Contains(Real x) const { return std::isnan(x) ? nan : lo <= x && x <= hi; }

@@ -104,7 +104,7 @@ Tensor FromColumnMajor(const Tensor& stored) {
 
 bool Holds(DType dtype, double value) {
   if (dtype == DType::kBF16) return std::isnan(value) || RoundToFloat(value, dtype) == value;
-  return WrapInteger(static_cast<int>(value), dtype) == static_cast<int>(value);
+  return WrapTo<double>(static_cast<int>(value), dtype) == value;
 }
 
 }  // namespace

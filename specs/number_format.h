@@ -19,18 +19,21 @@ using Scalar = long double;
 static_assert(std::numeric_limits<Scalar>::digits >= 64, "long double must hold 64-bit integers");
 
 // For bool and the integer dtypes.
-constexpr Int128 LowestInteger(DType dtype) {
-  return kSigned.contains(dtype) ? -(Int128{1} << (BitsOf(dtype) - 1)) : 0;
+constexpr int64_t LowestInteger(DType dtype) {
+  return kSigned.contains(dtype) ? std::numeric_limits<int64_t>::min() >> (64 - BitsOf(dtype)) : 0;
 }
-constexpr Int128 HighestInteger(DType dtype) {
-  return dtype == DType::kBool ? 1 : LowestInteger(dtype) + (Int128{1} << BitsOf(dtype)) - 1;
+constexpr uint64_t HighestInteger(DType dtype) {
+  if (dtype == DType::kBool) return 1;
+  return ~uint64_t{0} >> (64 - BitsOf(dtype) + (kSigned.contains(dtype) ? 1 : 0));
 }
 
-// The value of the integer dtype that equals `value` modulo 2^bits.
-constexpr Int128 WrapInteger(Int128 value, DType dtype) {
-  const Int128 mask = (Int128{1} << BitsOf(dtype)) - 1;
-  const Int128 low_bits = value & mask;
-  return low_bits > HighestInteger(dtype) ? low_bits - mask - 1 : low_bits;
+// The value of the integer dtype that equals `bits` modulo its size.
+template <class Number>
+constexpr Number WrapTo(uint64_t bits, DType dtype) {
+  const int unused = 64 - BitsOf(dtype);
+  const uint64_t top = bits << unused;
+  return kSigned.contains(dtype) ? static_cast<Number>(static_cast<int64_t>(top) >> unused)
+                                 : static_cast<Number>(top >> unused);
 }
 
 struct FloatFormat {
@@ -42,7 +45,7 @@ struct FloatFormat {
 
 // For the float and complex dtypes.
 constexpr FloatFormat FormatOf(DType dtype) {
-  constexpr std::array<FloatFormat, 4> kFormats = {{
+  static constexpr std::array<FloatFormat, 4> kFormats = {{
       {0x1p-11, 0x1p-24, 0x1p-14, 0x1.ffcp15},
       {0x1p-8, 0x1p-133, 0x1p-126, 0x1.fep127},
       {0x1p-24, 0x1p-149, 0x1p-126, 0x1.fffffep127},
@@ -53,7 +56,7 @@ constexpr FloatFormat FormatOf(DType dtype) {
 
 // The nearest value of a float dtype, ties to even; infinite on overflow. Real is double or wider.
 template <class Real>
-Real RoundToFloat(Real x, DType dtype) {
+[[gnu::always_inline]] inline Real RoundToFloat(Real x, DType dtype) {
   if (dtype == DType::kF32) return static_cast<float>(x);
   if (dtype == DType::kF64) return static_cast<double>(x);
   constexpr Real kInfinity = std::numeric_limits<Real>::infinity();

@@ -77,7 +77,7 @@ std::vector<Real> ReadScalars(const Tensor& tensor) {
   if (kPacked.contains(tensor.dtype())) {
     for (size_t i = 0; i < scalars.size(); ++i) {
       const int nibble = tensor.As<uint8_t>()[i / 2] >> NibbleShift(i);
-      scalars[i] = static_cast<int>(WrapInteger(nibble, tensor.dtype()));
+      scalars[i] = WrapTo<Real>(nibble, tensor.dtype());
     }
     return scalars;
   }

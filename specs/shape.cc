@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "specs/error.h"
-
 namespace lockstep {
 
 void ValidateShape(const Shape& shape) {
@@ -13,7 +11,8 @@ void ValidateShape(const Shape& shape) {
   for (int64_t dim : shape) {
     if (dim < 0) Fail("shape {} has a negative dimension", shape);
     if (dim > kMaxElements / elements) {
-      Fail("shape {} is above the limit of {} elements", shape, kMaxElements);
+      throw TooManyElements(
+          std::format("shape {} is above the limit of {} elements", shape, kMaxElements));
     }
     elements *= std::max<int64_t>(dim, 1);
   }

@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "specs/error.h"
+
 namespace lockstep {
 
 using Ints = std::vector<int64_t>;
@@ -19,6 +21,11 @@ inline constexpr int64_t kMaxElements = (int64_t{1} << 31) - 1;
 inline int64_t ElementCount(std::span<const int64_t> dims) {
   return std::reduce(dims.begin(), dims.end(), int64_t{1}, std::multiplies());
 }
+
+class TooManyElements : public Error {
+ public:
+  using Error::Error;
+};
 
 // Throws unless the shape is within the limits above.
 void ValidateShape(const Shape& shape);

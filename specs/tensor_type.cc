@@ -22,7 +22,7 @@ void ValidateQuantization(const TensorType& type, const Quantization& quantizati
     if (!std::isfinite(scale) || scale <= 0) Fail("scale {} is not positive and finite", scale);
   }
   for (int64_t zero_point : zero_points) {
-    if (zero_point < LowestInteger(type.dtype) || zero_point > HighestInteger(type.dtype)) {
+    if (zero_point < LowestInteger(type.dtype) || Int128{zero_point} > HighestInteger(type.dtype)) {
       Fail("zero point {} is outside the range of {}", zero_point, type.dtype);
     }
   }

@@ -77,11 +77,12 @@ Support Crew::CommonSupport() const {
 TaskResult Crew::Run(const Task& task, int64_t index) {
   const Graph& graph = task.evaluated.test_case.graph;
   TaskResult result = {Measure(task.evaluated)};
+  NodeMemo memo;
   Outcome worst = Outcome::kCompared;
   std::vector<size_t> times_compared(graph.nodes().size());
   for (size_t i = 0; i < examiners_.size(); ++i) {
     Worker& worker = workers_[i];
-    Examination examination = examiners_[i].Examine(task.evaluated);
+    Examination examination = examiners_[i].Examine(task.evaluated, memo);
     Count(examination.outcome, result.tally.outcomes_by_target[worker.target()]);
     for (Finding& finding : examination.findings) {
       reduced_ids_.insert(finding.id);

@@ -1,5 +1,7 @@
 #include "harness/main.h"
 
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <print>
@@ -130,6 +132,13 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
   Fail("a command is needed, such as fuzz (see --help)");
 }
 
+// Every case frees what the next one allocates. Handing that back to the kernel each time would
+// cost a tenth of a campaign in page faults.
+void KeepFreedMemory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+}
+
 int Complain(const std::exception& error, int status, std::string_view prefix = "") {
   std::println(stderr, "lockstep: {}{}", prefix, OneLine(error.what()));
   return status;
@@ -138,6 +147,7 @@ int Complain(const std::exception& error, int status, std::string_view prefix = 
 }  // namespace
 
 int Main(int argc, char** argv, const TargetRegistry& registry) {
+  KeepFreedMemory();
   ServeIfWorker(argc, argv, registry);
   // A file that outgrows its quota should fail to be written, like one on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);

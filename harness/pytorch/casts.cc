@@ -9,7 +9,7 @@ namespace {
 // The result in i64, or as the bits of a u64.
 at::Tensor SaturateFloats(const at::Tensor& x, DType to) {
   const at::Tensor wide = x.to(at::kDouble);
-  const at::Tensor too_high = wide.ge(static_cast<double>(HighestInteger(to) + 1));
+  const at::Tensor too_high = wide.ge(static_cast<double>(Int128{HighestInteger(to)} + 1));
   const at::Tensor fitting = wide.clamp_min(static_cast<double>(LowestInteger(to)))
                                  .masked_fill(too_high.logical_or(wide.isnan()), 0);
   return ToInt64(fitting.to(to == DType::kU64 ? at::kUInt64 : at::kLong))
@@ -19,7 +19,7 @@ at::Tensor SaturateFloats(const at::Tensor& x, DType to) {
 at::Tensor SaturateIntegers(const at::Tensor& x, DType from, DType to) {
   const at::Tensor wide = ToInt64(x);
   const auto highest = static_cast<int64_t>(HighestInteger(to == DType::kU64 ? DType::kI64 : to));
-  const at::Tensor clamped = wide.clamp(static_cast<int64_t>(LowestInteger(to)), highest);
+  const at::Tensor clamped = wide.clamp(LowestInteger(to), highest);
   if (from != DType::kU64) return clamped;
   return to == DType::kU64 ? wide : clamped.masked_fill(wide.lt(0), highest);
 }

@@ -1,6 +1,23 @@
 #include "harness/pytorch/contract.h"
 
+#include "specs/number_format.h"
+
 namespace lockstep::pytorch {
+
+namespace {
+
+constexpr OpSet kTwiceRounded = {Op::kRsqrt, Op::kSoftmax, Op::kLogSoftmax};
+constexpr auto kRoundsTwice =
+    "An intermediate is rounded to the tensor's dtype: the root in rsqrt's scalar loop, the "
+    "exponentials of softmax on an inner axis, the sum and its logarithm in log_softmax.";
+
+// The table's largest budget for those operators, plus one rounding to the dtype in the same units.
+double OneMoreRounding(DType dtype) {
+  return SpecOf(Op::kSoftmax).ulps +
+         FormatOf(dtype).unit_roundoff / (2 * FormatOf(DType::kF32).unit_roundoff);
+}
+
+}  // namespace
 
 Contract PyTorchContract() {
   using enum Relaxation::Kind;
@@ -21,6 +38,18 @@ Contract PyTorchContract() {
        {DType::kBF16},
        0,
        "The CPU's bf16 dot-product instructions treat subnormal operands and results as zero."},
+      {kFlushSubnormals,
+       {Op::kGelu},
+       {DType::kBF16},
+       0,
+       "The CPU's conversion from f32 to bf16 gives zero for a subnormal."},
+      {kUlps, kTwiceRounded, {DType::kF16}, OneMoreRounding(DType::kF16), kRoundsTwice},
+      {kUlps, kTwiceRounded, {DType::kBF16}, OneMoreRounding(DType::kBF16), kRoundsTwice},
+      {kAbsolute,
+       {Op::kSoftmax},
+       {DType::kF16},
+       FormatOf(DType::kF16).min_subnormal / 2,
+       "An exponential that is stored as f16 on the way may be subnormal there."},
       {kNarrowAccumulator,
        {Op::kReduceProd},
        kHalves,

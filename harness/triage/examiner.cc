@@ -40,17 +40,18 @@ Examiner::Examiner(Worker& target, Worker& witness, Seconds limit, SeenBefore se
 // Waiting out the full limit for each of a frequent hang's cases, and for each step of reducing
 // them, would take the whole night. A short limit does for those, since a hang counts only once its
 // reduced case has outlasted the full one.
-Examination Examiner::Examine(const EvaluatedCase& evaluated) {
+Examination Examiner::Examine(const EvaluatedCase& evaluated, NodeMemo& memo) {
   const Seconds quick = std::min(limit_, std::max(Seconds(0.03), 30 * target_.TypicalTime()));
-  if (auto examination = ExamineAt({hangs_.empty() ? limit_ : quick, quick}, evaluated)) {
+  if (auto examination = ExamineAt({hangs_.empty() ? limit_ : quick, quick}, evaluated, memo)) {
     return *std::move(examination);
   }
-  return *ExamineAt({limit_, limit_}, evaluated);
+  return *ExamineAt({limit_, limit_}, evaluated, memo);
 }
 
 // After each fault, its nodes are cut out and the rest is judged again, so that a frequent fault
 // does not hide a rare one in the same case.
-std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& evaluated) {
+std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& evaluated,
+                                               NodeMemo& shared_memo) {
   const Contract& contract = target_.info().contract;
   const Prober prober = {target_, pace.judging};
   Examination examination;
@@ -61,9 +62,11 @@ std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& e
     if (!whole || IsRelaxed(graph, contract)) own = EvaluateGraph(graph, inputs, contract);
     const std::span<const Bounds> bounds = own.empty() ? evaluated.bounds : own;
 
-    Verdict verdict = Judge(prober, *rest, bounds);
+    NodeMemo own_memo;
+    NodeMemo& memo = whole ? shared_memo : own_memo;
+    Verdict verdict = Judge(prober, *rest, bounds, memo);
     // The machine may have been busy, or suspended.
-    if (TimedOut(verdict)) verdict = Judge(prober, *rest, bounds);
+    if (TimedOut(verdict)) verdict = Judge(prober, *rest, bounds, memo);
     if (whole) examination.outcome = verdict.outcome;
     for (NodeId id : verdict.compared_nodes) {
       const NodeId origin = rest->origins[id];
@@ -89,11 +92,10 @@ std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& e
 }
 
 std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCase& failing) {
-  const FindingKind kind = failing.fault.kind;
-  const bool hang = kind == FindingKind::kTimeout;
-  Prober prober = {target_, hang ? pace.reducing : limit_};
+  Prober prober = {target_, failing.fault.kind == FindingKind::kTimeout ? pace.reducing : limit_};
   Reducer reducer(prober, failing);
   reducer.Isolate();
+  const FindingKind kind = reducer.current().fault.kind;
 
   const bool flaky = reducer.IsFlaky(RerunsFor(kind));
   if (flaky) {
@@ -118,7 +120,7 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
   if (is_new) reducer.Shrink();
 
   FailingCase reduced = reducer.current();
-  if (hang && (is_new || !hangs_.contains(finding.id))) {
+  if (kind == FindingKind::kTimeout && (is_new || !hangs_.contains(finding.id))) {
     std::optional<Fault> fault = Prober{target_, limit_}.Probe(reduced.traced.test_case);
     if (fault && fault->kind == kind) {
       reduced.fault = *std::move(fault);

@@ -28,7 +28,8 @@ class Examiner {
 
   Worker& worker() const { return target_; }
 
-  Examination Examine(const EvaluatedCase& evaluated);
+  // `memo` may be shared by the examiners of one case.
+  Examination Examine(const EvaluatedCase& evaluated, NodeMemo& memo);
 
   // Whether a reproducer still fails. Nothing if the target does not support it.
   std::optional<bool> StillFails(const Case& reproducer) const;
@@ -45,7 +46,8 @@ class Examiner {
   };
 
   // These give nothing if a short limit has made a slow run look like a hang.
-  std::optional<Examination> ExamineAt(Pace pace, const EvaluatedCase& evaluated);
+  std::optional<Examination> ExamineAt(Pace pace, const EvaluatedCase& evaluated,
+                                       NodeMemo& shared_memo);
   std::optional<Diagnosis> Diagnose(Pace pace, const FailingCase& failing);
 
   void AttachReproducer(const FailingCase& failing, Finding& finding) const;

@@ -13,6 +13,7 @@ namespace {
 constexpr int kMostRuns = 3000;
 // Each run that keeps a crash or a hang costs a new worker.
 constexpr int kCostOfLostWorker = 60;
+constexpr int kArrangements = 6;
 
 bool LosesTheWorker(FindingKind kind) {
   return kind == FindingKind::kCrash || kind == FindingKind::kTimeout ||
@@ -23,7 +24,7 @@ bool LosesTheWorker(FindingKind kind) {
 Scalar StoredAs(DType dtype, Scalar value) {
   if (HasFloatScalars(dtype)) return RoundToFloat(value, ScalarDType(dtype));
   if (dtype == DType::kBool || !(std::abs(value) < 0x1p100L)) return value;
-  return static_cast<Scalar>(WrapInteger(static_cast<Int128>(value), dtype));
+  return WrapTo<Scalar>(static_cast<uint64_t>(static_cast<Int128>(value)), dtype);
 }
 
 }  // namespace
@@ -42,8 +43,11 @@ void Reducer::Isolate() {
   };
   TakeFirst(SingleNodes);
   remove_nodes();
-  // A fault that survives this does not hang on one lucky value, which the next edits might lose.
-  Try(WithSmallIntegers(current_.traced), &Reducer::StillNeedsTheGroup);
+  // A fault that does not survive this needs certain values in certain places. The next edits may
+  // move those by accident, so each then gets several arrangements of the values.
+  const bool needs_its_values =
+      !Try(WithSmallIntegers(current_.traced), &Reducer::StillNeedsTheGroup);
+  arrangements_ = needs_its_values && !LosesTheWorker(current_.fault.kind) ? kArrangements : 1;
   bool progress = true;
   while (progress) {
     progress = false;
@@ -52,6 +56,7 @@ void Reducer::Isolate() {
     }
     if (progress && current_.traced.origins.size() > 1) remove_nodes();
   }
+  arrangements_ = 1;
   while (TakeFirst(PlainerDTypes, &Reducer::IsWrongAlike)) {
   }
 }
@@ -84,8 +89,17 @@ std::vector<PassInfo> Reducer::GuiltyPasses() const {
 bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
   if (!variant || runs_left_ <= 0) return false;
   std::optional<Fault> fault = prober_.Probe(variant->test_case);
+  for (int arrangement = 1; arrangement < arrangements_ && !fault; ++arrangement) {
+    variant = WithValuesRedrawn(*variant, arrangement);
+    fault = prober_.Probe(variant->test_case);
+  }
   runs_left_ -= fault && LosesTheWorker(fault->kind) ? kCostOfLostWorker : 1;
-  if (!fault || fault->kind != current_.fault.kind) return false;
+  if (!fault) return false;
+  // What follows a tensor of the wrong type may fail in any way, but only as its consequence.
+  const bool is_cause =
+      (fault->kind == FindingKind::kShape || fault->kind == FindingKind::kDType) &&
+      variant->origins.size() < current_.traced.origins.size();
+  if (fault->kind != current_.fault.kind && !is_cause) return false;
   FailingCase candidate = {*std::move(variant), *std::move(fault)};
   if (also != nullptr && !(this->*also)(candidate)) return false;
   current_ = std::move(candidate);
@@ -136,7 +150,8 @@ bool Reducer::KeepsItsNodes(const FailingCase& candidate) const {
 // Otherwise an edit could slip from a rare fault of a group into a frequent one of a single node.
 bool Reducer::StillNeedsTheGroup(const FailingCase& candidate) const {
   return std::ranges::none_of(SingleNodes(candidate.traced), [&](std::optional<TracedCase> node) {
-    return node && prober_.Probe(node->test_case);
+    const std::optional<Fault> fault = node ? prober_.Probe(node->test_case) : std::nullopt;
+    return fault && fault->kind == candidate.fault.kind;
   });
 }
 

@@ -44,6 +44,8 @@ class Reducer {
   const Prober& prober_;
   FailingCase current_;
   int runs_left_;
+  // How many arrangements of its values a variant is tried in.
+  int arrangements_ = 1;
 };
 
 }  // namespace lockstep

@@ -19,6 +19,12 @@ bool CouldFail(const Bounds& bounds) {
   });
 }
 
+bool IsCertain(const Bounds& bounds) {
+  return bounds.Visit([]<class Real>(const Intervals<Real>& intervals) {
+    return std::ranges::all_of(intervals, [](const auto& x) { return x.IsCertain(); });
+  });
+}
+
 // The node, its producers, and their other users.
 std::vector<bool> Neighbourhood(const Graph& graph, NodeId id) {
   std::vector<bool> producers(graph.nodes().size());
@@ -40,12 +46,12 @@ std::vector<bool> Neighbourhood(const Graph& graph, NodeId id) {
 class NodeJudge {
  public:
   NodeJudge(const Prober& prober, const TracedCase& exposed, std::span<const Bounds> carried,
-            std::span<const Tensor> results)
+            std::span<const Tensor> results, NodeMemo& memo)
       : prober_(prober),
+        memo_(memo),
         exposed_(exposed),
         carried_(carried),
-        reported_(carried.size()),
-        points_(carried.size()) {
+        reported_(carried.size()) {
     for (size_t k = 0; k < results.size(); ++k) reported_[graph().outputs()[k]] = &results[k];
   }
 
@@ -53,9 +59,7 @@ class NodeJudge {
     Verdict verdict;
     for (NodeId id = 0; id < graph().nodes().size(); ++id) {
       const Node& node = graph().nodes()[id];
-      const std::vector<Bounds> fresh = Evaluate(node);
-      const auto allowed =
-          fresh.empty() ? carried_.subspan(node.results[0], node.results.size()) : std::span(fresh);
+      const std::span<const Bounds> allowed = Allowed(id);
       if (std::ranges::any_of(allowed, CouldFail)) verdict.compared_nodes.push_back(id);
       for (size_t i = 0; i < allowed.size(); ++i) {
         const ValueId result = node.results[i];
@@ -83,15 +87,36 @@ class NodeJudge {
     return {type, tensor.bytes()};
   }
 
-  // Nothing if the operands are all leaves, when the carried bounds are just as sharp.
-  std::vector<Bounds> Evaluate(const Node& node) {
-    if (std::ranges::none_of(node.operands, [&](ValueId id) { return reported_[id]; })) return {};
-    std::vector<const Bounds*> operands;
-    for (ValueId id : node.operands) {
-      if (reported_[id] && !points_[id]) points_[id].emplace(Reported(id));
-      operands.push_back(reported_[id] ? &*points_[id] : &carried_[id]);
+  std::span<const Bounds> Allowed(NodeId id) {
+    const Node& node = graph().nodes()[id];
+    // Carried bounds forget the sign of a zero; otherwise they are as sharp if the operands are.
+    constexpr OpSet kSeeSignOfZero = {Op::kReciprocal, Op::kRsqrt, Op::kDiv, Op::kPow};
+    const auto is_known = [&](ValueId operand) {
+      return reported_[operand] == nullptr ||
+             (!kSeeSignOfZero.contains(node.op) && IsCertain(carried_[operand]));
+    };
+    if (std::ranges::all_of(node.operands, is_known)) {
+      return carried_.subspan(node.results[0], node.results.size());
     }
-    return EvaluateOp(node.op, operands, node.attributes, prober_.worker.info().contract);
+
+    const Contract& contract = prober_.worker.info().contract;
+    NodeMemo::Entry entry = {contract.For(node.op, graph().DTypeOf(node))};
+    for (ValueId operand : node.operands) {
+      if (reported_[operand]) entry.computed_operands.push_back(Reported(operand));
+    }
+    NodeMemo::Entry& memo = memo_.entries[id];
+    if (memo.accuracy != entry.accuracy || memo.computed_operands != entry.computed_operands) {
+      const std::vector<Bounds> points(entry.computed_operands.begin(),
+                                       entry.computed_operands.end());
+      auto next_point = points.begin();
+      std::vector<const Bounds*> operands;
+      for (ValueId operand : node.operands) {
+        operands.push_back(reported_[operand] ? &*next_point++ : &carried_[operand]);
+      }
+      entry.results = EvaluateOp(node.op, operands, node.attributes, contract);
+      memo = std::move(entry);
+    }
+    return memo.results;
   }
 
   // A target that hands a consumer more precision than it reports raises such alarms wrongly. So
@@ -106,7 +131,7 @@ class NodeJudge {
     };
     const std::optional<TracedCase> near = part(Neighbourhood(graph(), id));
     for (const std::optional<TracedCase>& candidate :
-         {part(alone), near, near.and_then(WithSmallIntegers)}) {
+         {part(alone), near, near.transform(WithSmallIntegers)}) {
       if (!candidate) continue;
       if (auto fault = prober_.Probe(candidate->test_case)) return FailingCase{*candidate, *fault};
     }
@@ -118,11 +143,11 @@ class NodeJudge {
   }
 
   const Prober& prober_;
+  NodeMemo& memo_;
   const TracedCase& exposed_;
   std::span<const Bounds> carried_;
   // By ValueId; null for leaves.
   std::vector<const Tensor*> reported_;
-  std::vector<std::optional<Bounds>> points_;
 };
 
 Verdict JudgeWhole(const TracedCase& traced, std::span<const Bounds> bounds, const RunResult& run) {
@@ -133,7 +158,8 @@ Verdict JudgeWhole(const TracedCase& traced, std::span<const Bounds> bounds, con
 
 }  // namespace
 
-Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds) {
+Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds,
+              NodeMemo& memo) {
   const auto& [graph, inputs] = traced.test_case;
   const bool eager = prober.worker.info().eager;
   Verdict whole;
@@ -148,7 +174,7 @@ Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bo
   if (eager || (!run && !whole.failure)) whole = JudgeWhole(exposed, bounds, run);
   if (!run) return whole;
 
-  Verdict verdict = NodeJudge(prober, exposed, bounds, *run).Run();
+  Verdict verdict = NodeJudge(prober, exposed, bounds, *run, memo).Run();
   if (!verdict.failure && whole.failure) {
     verdict.outcome = Outcome::kCompared;
     verdict.failure = std::move(whole.failure);

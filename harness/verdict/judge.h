@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -20,8 +21,21 @@ struct Verdict {
   std::optional<FailingCase> failure;
 };
 
+// The bounds that judging the nodes of one case has needed. Targets mostly agree bit for bit on a
+// node's operands, and then the reference need not be asked again.
+struct NodeMemo {
+  struct Entry {
+    Accuracy accuracy;
+    std::vector<Tensor> computed_operands;
+    std::vector<Bounds> results;
+  };
+  // By NodeId.
+  std::map<NodeId, Entry> entries;
+};
+
 // Judges a case whole and node by node. `bounds` are those of its values under the target's
 // contract. See docs/verdict.md.
-Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds);
+Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds,
+              NodeMemo& memo);
 
 }  // namespace lockstep

@@ -9,9 +9,10 @@ namespace lockstep::reference {
 namespace {
 
 template <class Real>
-Interval<Real> ToInteger(const Interval<Real>& x, DType to, Overflow overflow) {
+Interval<Real> ToInteger(const Interval<Real>& x, DType from, DType to, const Interval<Real>& range,
+                         Overflow overflow) {
+  if (!HasFloatScalars(from) && x.Within(range)) return x;
   if (overflow == Overflow::kWrap) return Wrapped(x, to);
-  const auto range = Interval<Real>::Anything(to);
   return Image(x, [&](Real value) {
     const Real whole = std::trunc(value);
     if (range.Contains(whole)) return Interval<Real>::Of(whole);
@@ -29,6 +30,7 @@ template <class Real>
 void Cast(Call<Real>& call) {
   const DType to = call.y().dtype;
   const auto overflow = call.attributes.template Chosen<Overflow>(Attr::kOverflow);
+  const auto range = Interval<Real>::Anything(to);
   const auto x = call.x().values;
   const size_t parts = ScalarsPerElement(call.dtype);
   Intervals<Real>& y = call.y().values;
@@ -38,7 +40,7 @@ void Cast(Call<Real>& call) {
     if (to == DType::kBool) {
       y[i] = Maximum(IsNotZero(real), IsNotZero(imaginary));
     } else if (kIntegers.contains(to)) {
-      y[i] = ToInteger(real, to, overflow);
+      y[i] = ToInteger(real, call.dtype, to, range, overflow);
     } else if (kFloats.contains(to)) {
       y[i] = real;
     } else {

@@ -15,33 +15,42 @@ Interval<Real> OrFlushed(Interval<Real> x, auto min_normal) {
   return x;
 }
 
-// The last step of every float operator. A backend may round a result to its dtype, round it to f32
-// first, or pass it on unrounded to a fused consumer, so the bounds take in all three. Only values
-// of the dtype can be reported, so an output is still held to the rounded ones.
-template <class Real>
-void RoundResults(Intervals<Real>& results, DType dtype, const Accuracy& accuracy) {
-  const bool through_f32 = kHalves.contains(dtype);
-  const auto include_roundings = [&](Interval<Real>& x, Real end) {
-    const Real rounded = RoundToFloat(end, dtype);
-    if (rounded == end) return;
-    x.Include({rounded, rounded});
-    if (!through_f32) return;
-    const Real single = RoundToFloat(end, DType::kF32);
-    x.Include(single);
-    x.Include(RoundToFloat(single, dtype));
+// A backend may round a result to its dtype, round it to f32 first, or pass it on unrounded to a
+// fused consumer, so the bounds take in all three. Only values of the dtype can be reported, so an
+// output is still held to the rounded ones.
+template <DType kDType, class Real>
+void IncludeRoundings(Intervals<Real>& results) {
+  const auto roundings = [](Real end) {
+    const Real rounded = RoundToFloat(end, kDType);
+    if constexpr (kHalves.contains(kDType)) {
+      const Real single = RoundToFloat(end, DType::kF32);
+      const Real twice = single == end ? rounded : RoundToFloat(single, kDType);
+      return Interval<Real>{std::min({end, rounded, single, twice}),
+                            std::max({end, rounded, single, twice})};
+    }
+    return Interval<Real>{std::min(end, rounded), std::max(end, rounded)};
   };
   for (Interval<Real>& x : results) {
-    if (x.nan && accuracy.unspecified_nan) x = Interval<Real>::Anything(dtype);
     if (!x.HasNumbers()) continue;
-    if (accuracy.absolute > 0) x = x.Widened(accuracy.absolute);
-    const auto [lo, hi, nan] = x;
-    include_roundings(x, lo);
-    if (hi != lo) include_roundings(x, hi);
-    if (accuracy.flush_subnormals) x = OrFlushed(x, FormatOf(dtype).min_normal);
-    // The sign of a computed zero is not portable.
-    if (x.lo == 0) x.lo = -Real{0};
-    if (x.hi == 0) x.hi = Real{0};
+    // The sign of a computed zero is not portable. Adding 0 turns -0 into +0 and nothing else.
+    x = {-(-roundings(x.lo).lo + 0), roundings(x.hi).hi + 0, x.nan};
   }
+}
+
+// The last step of every float operator: the contract's general relaxations, and the rounding.
+template <class Real>
+void RoundResults(Intervals<Real>& results, DType dtype, const Accuracy& accuracy) {
+  if (accuracy.unspecified_nan || accuracy.absolute > 0 || accuracy.flush_subnormals) {
+    for (Interval<Real>& x : results) {
+      if (x.nan && accuracy.unspecified_nan) x = Interval<Real>::Anything(dtype);
+      x = x.Widened(accuracy.absolute);
+      if (accuracy.flush_subnormals) x = OrFlushed(x, FormatOf(dtype).min_normal);
+    }
+  }
+  if (dtype == DType::kF16) IncludeRoundings<DType::kF16>(results);
+  if (dtype == DType::kBF16) IncludeRoundings<DType::kBF16>(results);
+  if (dtype == DType::kF32) IncludeRoundings<DType::kF32>(results);
+  if (dtype == DType::kF64) IncludeRoundings<DType::kF64>(results);
 }
 
 }  // namespace lockstep::reference
