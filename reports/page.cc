@@ -59,13 +59,15 @@ Json SourcesOf(const Case& reproducer, std::span<const Box> boxes) {
   const Graph& graph = reproducer.graph;
   Json rows = Json::array();
   const auto add = [&](const std::string& label, ValueId id, const Tensor& tensor) {
-    rows.push_back(Encode(std::vector{label, ValueLabel(graph, id), ElementsToString(tensor, kMostElements)}));
+    rows.push_back(
+        Encode(std::vector{label, ValueLabel(graph, id), ElementsToString(tensor, kMostElements)}));
   };
   for (size_t k = 0; k < std::min(reproducer.inputs.size(), kMostInputs); ++k) {
     add(std::format("input {}", k), graph.inputs()[k], reproducer.inputs[k]);
   }
   for (const Box& box : boxes) {
-    if (const auto& constant = graph.values()[box.value].constant) add(box.label, box.value, *constant);
+    if (const auto& constant = graph.values()[box.value].constant)
+      add(box.label, box.value, *constant);
   }
   return rows;
 }

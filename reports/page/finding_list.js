@@ -64,7 +64,8 @@ function choose(finding) {
   history.replaceState(null, "", `#${finding.id}`);
   rows.get(finding).focus({ preventScroll: true });
   const { top } = byId("findings").getBoundingClientRect();
-  if (top < 0 || top > innerHeight / 2) byId("findings").scrollIntoView();
+  const rowBelowWindow = rows.get(finding).getBoundingClientRect().bottom > innerHeight;
+  if (top < 0 || top > innerHeight / 2 || rowBelowWindow) byId("findings").scrollIntoView();
 }
 
 function step(by) {

@@ -28,15 +28,18 @@ TEST(ParseBaseline, NamesEachMistake) {
       {WithEntries(start + R"(}, {"id": "00AB00CD00EF"})"),
        "entries[1] repeats the id 00ab00cd00ef of entries[0]"},
       {WithEntries(start + R"(, "note": "a", "note": "b"})"), R"(the key "note" twice)"},
-      {WithEntries(start + R"(, "note": 7})"), "entries[0].note should be text in double quotes, but is 7"},
-      {WithEntries(R"({"id": "00ab"})"), R"(id should be twelve hexadecimal digits, but is "00ab")"},
+      {WithEntries(start + R"(, "note": 7})"),
+       "entries[0].note should be text in double quotes, but is 7"},
+      {WithEntries(R"({"id": "00ab"})"),
+       R"(id should be twelve hexadecimal digits, but is "00ab")"},
       {WithEntries(R"({"note": ""})"), R"(entries[0] lacks the key "id")"},
       {WithEntries(start + "},\n  "), "bad JSON: parse error at line 2, column 3"},
       {"", "bad JSON"},
       {"[]", "the top level should be an object"},
       {std::string(100'000, '['), "nested more than"},
       {R"({"entries": []})", R"(lacks the key "schema_version")"},
-      {R"({"novel": 1, "schema_version": 2})", "format version 2, and this Lockstep reads up to version 1"},
+      {R"({"novel": 1, "schema_version": 2})",
+       "format version 2, and this Lockstep reads up to version 1"},
       {WithEntries(start + R"(, "reproducer": {"model_lsir": "0g"}})"), "model_lsir is damaged"},
       {WithEntries(start + R"(, "reproducer": {"model_lsir": "00"}})"),
        "entries[0].reproducer.model_lsir cannot be loaded"},
@@ -54,8 +57,10 @@ class BaselineFile : public InScratchFolder {
 };
 
 TEST_F(BaselineFile, ReadsBackExactlyAndIsReadable) {
-  const Baseline baseline = {{EntryFor(KnownFinding()), EntryFor(HostileFinding()),
-                              EntryFor(CrashFinding()), {.id = IdOf(9), .note = "two\nlines"}}};
+  const Baseline baseline = {{EntryFor(KnownFinding()),
+                              EntryFor(HostileFinding()),
+                              EntryFor(CrashFinding()),
+                              {.id = IdOf(9), .note = "two\nlines"}}};
   EXPECT_EQ(baseline.entries[0].note, KnownFinding().note);
   WriteBaseline(Path(), baseline);
   EXPECT_EQ(ReadBaseline(Path()), baseline);

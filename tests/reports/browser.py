@@ -43,7 +43,10 @@ class Browser:
         self.events = []
         self.session = {}
         tab = self.call("Target.createTarget", url="about:blank")
-        self.call("Browser.grantPermissions", permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
+        self.call(
+            "Browser.grantPermissions",
+            permissions=["clipboardReadWrite", "clipboardSanitizedWrite"],
+        )
         self.session = self.call("Target.attachToTarget", flatten=True, **tab)
         for domain in ["Page", "Runtime", "Log", "Network"]:
             self.call(f"{domain}.enable")
@@ -69,7 +72,12 @@ class Browser:
 
     def call(self, method, **params):
         self.last_id += 1
-        command = {"id": self.last_id, "method": method, "params": params, **self.session}
+        command = {
+            "id": self.last_id,
+            "method": method,
+            "params": params,
+            **self.session,
+        }
         self.process.stdin.write(json.dumps(command).encode() + b"\0")
         self.process.stdin.flush()
         while (reply := self.receive()).get("id") != self.last_id:
@@ -82,9 +90,17 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def open(self, url, scheme="light", width=1440):
-        metrics = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        metrics = {
+            "width": width,
+            "height": 900,
+            "deviceScaleFactor": 1,
+            "mobile": False,
+        }
         self.call("Emulation.setDeviceMetricsOverride", **metrics)
-        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.call(
+            "Emulation.setEmulatedMedia",
+            features=[{"name": "prefers-color-scheme", "value": scheme}],
+        )
         # By way of a blank page, because a change of fragment alone loads nothing.
         for address in ["about:blank", url]:
             self.events.clear()
@@ -93,17 +109,28 @@ class Browser:
                 self.receive()
 
     def evaluate(self, expression):
-        reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True, awaitPromise=True)
+        reply = self.call(
+            "Runtime.evaluate",
+            expression=expression,
+            returnByValue=True,
+            awaitPromise=True,
+        )
         if "exceptionDetails" in reply:
             raise RuntimeError(f"{expression}: {reply['result'].get('description')}")
         return reply["result"].get("value")
 
     def settle(self):
-        self.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        self.evaluate(
+            "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
+        )
 
     def press(self, *keys):
         for key in keys:
-            detail = {"windowsVirtualKeyCode": KEY_CODES[key]} if key in KEY_CODES else {"text": key}
+            detail = (
+                {"windowsVirtualKeyCode": KEY_CODES[key]}
+                if key in KEY_CODES
+                else {"text": key}
+            )
             self.call("Input.dispatchKeyEvent", type="keyDown", key=key, **detail)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
         self.settle()
@@ -115,11 +142,22 @@ class Browser:
             return [box.x + box.width / 2, box.y + box.height / 2];
         }})(document.querySelector({json.dumps(selector)}))""")
         for phase in ["mousePressed", "mouseReleased"]:
-            self.call("Input.dispatchMouseEvent", type=phase, x=x, y=y, button="left", clickCount=1)
+            self.call(
+                "Input.dispatchMouseEvent",
+                type=phase,
+                x=x,
+                y=y,
+                button="left",
+                clickCount=1,
+            )
         self.settle()
 
     def screenshot(self):
         """The whole page, as a PNG."""
         size = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        reply = self.call("Page.captureScreenshot", clip={**size, "scale": 1}, captureBeyondViewport=True)
+        reply = self.call(
+            "Page.captureScreenshot",
+            clip={**size, "scale": 1},
+            captureBeyondViewport=True,
+        )
         return base64.b64decode(reply["data"])

@@ -23,4 +23,6 @@ def load(name, file="report.json"):
 def arguments_of(command):
     """What a shell would pass to lockstep."""
     script = f"lockstep() {{ printf '%s\\0' \"$@\"; }}; {command}"
-    return subprocess.check_output(["sh", "-c", script], encoding="utf-8").split("\0")[:-1]
+    return subprocess.check_output(["sh", "-c", script], encoding="utf-8").split("\0")[
+        :-1
+    ]

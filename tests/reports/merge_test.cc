@@ -16,7 +16,8 @@ using testing::ThrowsMessage;
 // A run in which each case's results follow from one number.
 ShardReport RunShard(const std::vector<uint8_t>& cases, Shard shard) {
   Report report = {.config = {.command = "check", .shard = shard}, .complete = true};
-  for (size_t i = 0; i < cases.size(); ++i) report.config.paths.push_back("case" + std::to_string(i));
+  for (size_t i = 0; i < cases.size(); ++i)
+    report.config.paths.push_back("case" + std::to_string(i));
   report.replays = {{.id = IdOf(9), .target = "simd", .fixed = true}};
   for (int64_t i = shard.index; i < std::ssize(cases); i += shard.count) {
     const int result = cases[i];
@@ -31,7 +32,8 @@ ShardReport RunShard(const std::vector<uint8_t>& cases, Shard shard) {
     report.cpu_seconds += result;
     if (result % 11 == 0) report.unmet_outputs.push_back({report.config.paths[i], target});
     if (result % 3 != 0) continue;
-    AddFinding(report.findings, {.id = IdOf(result % 7), .target = target, .targets = {target}, .first_case = i});
+    AddFinding(report.findings,
+               {.id = IdOf(result % 7), .target = target, .targets = {target}, .first_case = i});
   }
   return {"out" + std::to_string(shard.index), report};
 }
@@ -40,7 +42,8 @@ RC_GTEST_PROP(Merge, EqualsOneRunInAnyOrder, (const std::vector<uint8_t>& cases)
   const auto count = *rc::gen::inRange<int64_t>(1, 6);
   std::vector<ShardReport> shards;
   for (int64_t index = 0; index < count; ++index) {
-    shards.insert(shards.begin() + *rc::gen::inRange<int64_t>(0, index + 1), RunShard(cases, {index, count}));
+    shards.insert(shards.begin() + *rc::gen::inRange<int64_t>(0, index + 1),
+                  RunShard(cases, {index, count}));
   }
   RC_ASSERT(Merge(shards) == RunShard(cases, {0, 1}).report);
 }

@@ -8,7 +8,15 @@ import unittest
 from pathlib import Path
 
 from browser import Browser, find_chromium
-from examples import EXAMPLES, HOSTILE_NAME, HOSTILE_TARGET, NAMES, SHOWN_OUTPUT, arguments_of, load
+from examples import (
+    EXAMPLES,
+    HOSTILE_NAME,
+    HOSTILE_TARGET,
+    NAMES,
+    SHOWN_OUTPUT,
+    arguments_of,
+    load,
+)
 
 SKIPPED = 77
 
@@ -18,7 +26,9 @@ class Page(unittest.TestCase):
     def setUpClass(cls):
         cls.browser = Browser()
         cls.addClassCleanup(cls.browser.close)
-        cls.fusion, cls.known, cls.crash = (f"#{f['id']}" for f in load("small")["findings"])
+        cls.fusion, cls.known, cls.crash = (
+            f"#{f['id']}" for f in load("small")["findings"]
+        )
 
     def open(self, folder, fragment="", **options):
         self.url = (EXAMPLES / folder / "report.html").as_uri()
@@ -26,10 +36,16 @@ class Page(unittest.TestCase):
 
     def assert_quiet(self):
         self.browser.settle()
-        for method in ["Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded"]:
+        for method in [
+            "Runtime.exceptionThrown",
+            "Runtime.consoleAPICalled",
+            "Log.entryAdded",
+        ]:
             self.assertEqual(self.browser.reported(method), [])
         requests = self.browser.reported("Network.requestWillBeSent")
-        self.assertEqual([request["request"]["url"] for request in requests], [self.url])
+        self.assertEqual(
+            [request["request"]["url"] for request in requests], [self.url]
+        )
 
     tearDown = assert_quiet
 
@@ -51,30 +67,50 @@ class Page(unittest.TestCase):
         self.assertEqual(self.each(".row[aria-current=true]", "e.hash"), [link])
 
     def pick(self, menu, value):
-        self.each(menu, f"(e.value = '{value}', e.dispatchEvent(new Event('input', {{bubbles: true}})))")
+        self.each(
+            menu,
+            f"(e.value = '{value}', e.dispatchEvent(new Event('input', {{bubbles: true}})))",
+        )
 
     def test_the_top_says_what_is_new(self):
         tops = {
             "clean": ("Nothing new", [], 0),
             "small": ("2 new findings", ["Fixed"], 3),
             "large": ("85 new findings", ["Interrupted"], 500),
-            "hostile": ("1 new finding, 1 stored output not met", ["Not met", "Fixed"], 1),
+            "hostile": (
+                "1 new finding, 1 stored output not met",
+                ["Not met", "Fixed"],
+                1,
+            ),
             "void": ("Nothing was compared", ["No evidence"], 0),
         }
         for name, top in tops.items():
             self.open(name)
-            self.assertEqual((*self.texts("h1"), self.texts(".notice strong"), len(self.listed())), top)
+            self.assertEqual(
+                (*self.texts("h1"), self.texts(".notice strong"), len(self.listed())),
+                top,
+            )
             self.assert_quiet()
 
     def test_a_wrong_value_shows_its_evidence(self):
         self.open("small")
         self.assertEqual(self.listed(), [self.fusion, self.crash, self.known])
-        self.assertEqual(self.texts(".box .label"), ["input 0", "constant", "constant", "conv", "relu"])
+        self.assertEqual(
+            self.texts(".box .label"),
+            ["input 0", "constant", "constant", "conv", "relu"],
+        )
         self.assertEqual(self.texts(".box.guilty .label"), ["conv", "relu"])
         self.assertEqual(len(self.texts(".arrow")), 4)
-        self.assertEqual(self.texts(".samples tr:nth-child(2) td"), ["[0, 0, 1, 8]", "[4.9999986, 5.0000014]", "5", "2 ✗"])
-        self.assertEqual(self.each(".heat rect", "e.matches('.wrong')"), ([False] * 8 + [True]) * 6)
-        self.assertEqual(self.texts(".sources tr:last-child td"), ["%2 f32[2]", "[-1, 1]"])
+        self.assertEqual(
+            self.texts(".samples tr:nth-child(2) td"),
+            ["[0, 0, 1, 8]", "[4.9999986, 5.0000014]", "5", "2 ✗"],
+        )
+        self.assertEqual(
+            self.each(".heat rect", "e.matches('.wrong')"), ([False] * 8 + [True]) * 6
+        )
+        self.assertEqual(
+            self.texts(".sources tr:last-child td"), ["%2 f32[2]", "[-1, 1]"]
+        )
         self.assertIn("fuse_activations", self.texts(".facts dd"))
 
     def test_links_lead_to_findings(self):
@@ -91,7 +127,9 @@ class Page(unittest.TestCase):
         self.open("large", link)
         self.assert_selected(link)
         on_top = "(r => e.contains(document.elementFromPoint(r.x + 20, r.y + 10)))(e.getBoundingClientRect())"
-        self.assertEqual(self.each(".row[aria-current=true], #detail h3", on_top), [True, True])
+        self.assertEqual(
+            self.each(".row[aria-current=true], #detail h3", on_top), [True, True]
+        )
 
     def test_filters_combine(self):
         self.open("large")
@@ -102,7 +140,9 @@ class Page(unittest.TestCase):
         expected = [
             f"#{f['id']}"
             for f in load("large")["findings"]
-            if f["status"] == "known" and "simd:avx2" in f["targets"] and "reduce_" in f["ops"][1]
+            if f["status"] == "known"
+            and "simd:avx2" in f["targets"]
+            and "reduce_" in f["ops"][1]
         ]
         self.assertGreater(len(expected), 1)
         self.assertCountEqual(self.listed(), expected)
@@ -128,9 +168,17 @@ class Page(unittest.TestCase):
             return self.each(f"td[title^='{op} on {dtype}:']", "e.className")[0]
 
         self.open("void")
-        self.assertEqual([state("neg", "f32"), state("neg", "i8")], ["never", "excluded"])
+        self.assertEqual(
+            [state("neg", "f32"), state("neg", "i8")], ["never", "excluded"]
+        )
         self.open("small")
-        pairs = [("neg", "f32"), ("neg", "bool"), ("top_k", "i8"), ("conv", "f32"), ("cast", "bf16")]
+        pairs = [
+            ("neg", "f32"),
+            ("neg", "bool"),
+            ("top_k", "i8"),
+            ("conv", "f32"),
+            ("cast", "bf16"),
+        ]
         states = ["counted", "inadmissible", "unsupported", "fresh", "minor"]
         self.assertEqual([state(*pair) for pair in pairs], states)
         self.browser.click("td[title^='reduce_sum on f16'] a")
@@ -138,9 +186,20 @@ class Page(unittest.TestCase):
 
     def test_targets_and_contracts_are_listed(self):
         self.open("clean")
-        self.assertEqual(self.texts("#targets tr:last-child td.number"), ["91,450", "8,302", "248", "0"])
-        self.assertEqual(self.texts("#targets .caption"), ["Computes u16 and u32 in i64."])
-        relaxation = ["simd, simd:avx2", "8 ULP", "sin, cos", "f16, bf16, f32, f64", "Range reduction uses three terms."]
+        self.assertEqual(
+            self.texts("#targets tr:last-child td.number"),
+            ["91,450", "8,302", "248", "0"],
+        )
+        self.assertEqual(
+            self.texts("#targets .caption"), ["Computes u16 and u32 in i64."]
+        )
+        relaxation = [
+            "simd, simd:avx2",
+            "8 ULP",
+            "sin, cos",
+            "f16, bf16, f32, f64",
+            "Range reduction uses three terms.",
+        ]
         self.assertEqual(self.texts("#contracts tr:first-child td"), relaxation)
         self.assertIn(str(2**64 - 3), self.texts("#setup dd"))
 
@@ -152,7 +211,9 @@ class Page(unittest.TestCase):
             self.browser.press("c")
             command = self.browser.evaluate("navigator.clipboard.readText()")
         case = folder / load("hostile")["findings"][0]["directory"]
-        self.assertEqual(arguments_of(command), ["check", str(case), "--target", HOSTILE_TARGET])
+        self.assertEqual(
+            arguments_of(command), ["check", str(case), "--target", HOSTILE_TARGET]
+        )
 
     def test_hostile_text_stays_text(self):
         self.open("hostile")
@@ -171,7 +232,12 @@ class Page(unittest.TestCase):
         boxes = self.each(".box rect", "e.getBoundingClientRect().toJSON()")
         for i, a in enumerate(boxes):
             for b in boxes[:i]:
-                self.assertTrue(a["left"] > b["right"] or b["left"] > a["right"] or a["top"] > b["bottom"] or b["top"] > a["bottom"])
+                self.assertTrue(
+                    a["left"] > b["right"]
+                    or b["left"] > a["right"]
+                    or a["top"] > b["bottom"]
+                    or b["top"] > a["bottom"]
+                )
         self.assertLess((EXAMPLES / "large/report.html").stat().st_size, 2_000_000)
 
     def test_the_theme_follows_the_system_and_can_be_switched(self):
@@ -188,7 +254,9 @@ class Page(unittest.TestCase):
     def test_nothing_overflows_a_narrow_window(self):
         for name in NAMES:
             self.open(name, width=420)
-            self.assertEqual(self.each("html", "e.scrollWidth - e.clientWidth"), [0], name)
+            self.assertEqual(
+                self.each("html", "e.scrollWidth - e.clientWidth"), [0], name
+            )
 
 
 if __name__ == "__main__":

@@ -82,18 +82,21 @@ TEST_F(ReportFolder, EachWriterLeavesOnlyItsOwnFiles) {
   WriteReportJson(folder / "new", SmallReport());
   EXPECT_THAT(NamesIn(folder / "new"), UnorderedElementsAre("report.json"));
   WriteReport(folder / "new", SmallReport());
-  EXPECT_THAT(NamesIn(folder / "new"), UnorderedElementsAre("report.json", "report.html", "junit.xml"));
+  EXPECT_THAT(NamesIn(folder / "new"),
+              UnorderedElementsAre("report.json", "report.html", "junit.xml"));
 }
 
 TEST_F(ReportFolder, AFindingsFolderLosesOnlyStaleInputs) {
   const Finding finding = FusionFinding();
   const fs::path own = folder / DirectoryOf(finding);
   CreateFolder(own);
-  for (const char* name : {"model.lsir.partial", "input_0.npy", "input_1.npy", "input_12.npy", "input_1.txt", "notes"}) {
+  for (const char* name : {"model.lsir.partial", "input_0.npy", "input_1.npy", "input_12.npy",
+                           "input_1.txt", "notes"}) {
     WriteFile(own / name, "old");
   }
   Write({.findings = {finding}});
-  EXPECT_THAT(NamesIn(own), UnorderedElementsAre("model.lsir", "input_0.npy", "finding.json", "finding.md", "input_1.txt", "notes"));
+  EXPECT_THAT(NamesIn(own), UnorderedElementsAre("model.lsir", "input_0.npy", "finding.json",
+                                                 "finding.md", "input_1.txt", "notes"));
   EXPECT_EQ(ReadReport(folder).findings.at(0), finding);
 }
 

@@ -45,7 +45,8 @@ TEST(Title, NamesTheCauseAndStaysShort) {
 
 TEST(AddFinding, TheEarlierCaseSuppliesAllButCountAndTargets) {
   const Finding early = {.id = "a", .target = "y", .targets = {"y"}, .count = 2, .first_case = 3};
-  const Finding late = {.id = "a", .target = "x", .targets = {"x", "y"}, .count = 5, .first_case = 9};
+  const Finding late = {
+      .id = "a", .target = "x", .targets = {"x", "y"}, .count = 5, .first_case = 9};
   Finding both = early;
   both.count = 7;
   both.targets = {"x", "y"};

@@ -16,7 +16,9 @@ def main(write_examples, folder):
         for page in sorted(Path(reports).glob("*/report.html")):
             for scheme in ["light", "dark"]:
                 browser.open(page.as_uri(), scheme)
-                Path(folder, f"{page.parent.name}-{scheme}.png").write_bytes(browser.screenshot())
+                Path(folder, f"{page.parent.name}-{scheme}.png").write_bytes(
+                    browser.screenshot()
+                )
 
 
 if __name__ == "__main__":
