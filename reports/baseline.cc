@@ -123,11 +123,12 @@ bool Exists(const fs::path& path) {
 }
 
 fs::path BackUp(const fs::path& path, const std::string& text) {
-  const std::string backup = path.native() + ".bak";
+  fs::path backup = path.native() + ".bak";
+  const auto older = [&](int number) { return std::format("{}.{}", backup.native(), number); };
   if (Exists(backup)) {
     int number = 1;
-    while (Exists(std::format("{}.{}", backup, number))) ++number;
-    WriteFile(std::format("{}.{}", backup, number), ReadFile(backup));
+    while (Exists(older(number))) ++number;
+    WriteFile(older(number), ReadFile(backup));
   }
   WriteFile(backup, text);
   return backup;

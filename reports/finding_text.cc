@@ -28,6 +28,7 @@ std::string Excerpt(std::vector<std::string> lines) {
 
 std::string Facts(const Finding& finding) {
   std::vector<std::string> guilty;
+  guilty.reserve(finding.evidence.guilty_nodes.size());
   for (NodeId id : finding.evidence.guilty_nodes) {
     guilty.push_back(NodeLabel(finding.reproducer.graph.nodes()[id], id));
   }

@@ -3,10 +3,10 @@
 // By class: what a cell shows in the legend, and what it means.
 const cellStates = {
   counted: ["12", "nodes compared"],
-  fresh: ["12", "has a new finding"],
-  minor: ["12", "has a known or witness finding"],
+  fresh: ["12", "new finding"],
+  minor: ["12", "other finding"],
   never: ["0", "never compared"],
-  unsupported: ["", "unsupported by a target"],
+  unsupported: ["", "unsupported"],
   excluded: ["–", "not selected"],
   inadmissible: ["", "not admitted"],
 };
@@ -36,13 +36,19 @@ function drawCell(op, dtype, most, blamed) {
 }
 
 function drawCoverage() {
-  const ops = Object.keys(report.admitted);
   const most = Math.max(1, ...Object.values(report.coverage.ops).flatMap(Object.values));
   const blamed = new Map();
   for (const { cells, decides } of report.findings) {
-    for (const pair of cells) if (decides || !blamed.has(pair)) blamed.set(pair, decides ? "fresh" : "minor");
+    for (const pair of cells) {
+      if (blamed.get(pair) !== "fresh") blamed.set(pair, decides ? "fresh" : "minor");
+    }
   }
-  const matrix = (some) => html("table.matrix",
+  // A check sets out to cover only the operators of its models.
+  const ops = Object.keys(report.admitted).filter((op) =>
+    report.config.command !== "check" || op in report.coverage.ops ||
+    report.dtypes.some((dtype) => blamed.has(`${op}/${dtype}`)));
+  byId("coverage").hidden = ops.length === 0;
+  const matrix = (some) => some.length > 0 && html("table.matrix",
     html("thead", html("tr", html("th"), report.dtypes.map((dtype) => html("th", dtype)))),
     html("tbody", some.map((op) => html("tr", html("th", { scope: "row" }, op),
       report.dtypes.map((dtype) => drawCell(op, dtype, most, blamed))))));
@@ -50,7 +56,8 @@ function drawCoverage() {
   const halves = html("div.halves", matrix(ops.slice(0, half)), matrix(ops.slice(half)));
   const legend = Object.entries(cellStates).map(([state, [sample, meaning]]) => {
     const cells = halves.querySelectorAll(`td.${state}`).length;
-    return cells > 0 && html("li", html(`i.${state}`, sample), meaning, html("small", plural(cells, "pair")));
+    return cells > 0 &&
+      html("li", html(`i.${state}`, sample), meaning, html("small", plural(cells, "pair")));
   });
   byId("coverage").append(html("div.card.padded", html("ul.legend", legend), halves));
 }

@@ -55,9 +55,11 @@ function drawHeatMap({ evidence, wrong_tensor: tensor, scalars }) {
     height: step - 1,
     "fill-opacity": share > 0 ? 0.3 + 0.7 * share : 1,
   }));
-  const caption = tensor && `${number(evidence.wrong_scalars)} of ${number(scalars)} wrong in ${tensor}`;
+  const caption =
+    tensor && `${number(evidence.wrong_scalars)} of ${number(scalars)} wrong in ${tensor}`;
   return part("Where", "last axis across",
-    svg("svg.heat", { width: columns * step, height: rows * step, role: "img" }, svg("title", caption), cells),
+    svg("svg.heat", { width: columns * step, height: rows * step, role: "img" },
+      svg("title", caption), cells),
     html("p.caption", caption));
 }
 
@@ -95,7 +97,8 @@ function drawFinding(finding) {
       ["For a bug tracker", html("a", { href: `${finding.directory}/finding.md` }, "finding.md")],
     ]),
     html("div.command", html("code", { id: "command" }, commandFor(finding)),
-      html("button", { id: "copy", type: "button", "aria-live": "polite", click: copyCommand }, "Copy")),
+      html("button", { id: "copy", type: "button", "aria-live": "polite", click: copyCommand },
+        "Copy")),
     drawReproducer(finding),
     comparison.length > 0 && html("div.comparison", comparison),
     evidence.output && part("What the target printed", "", html("pre.output", evidence.output)),

@@ -38,7 +38,8 @@ function select(finding) {
   fill(row, { "aria-current": true, tabindex: 0 }, []);
   byId("detail").replaceChildren(...drawFinding(finding));
   centreOnGuilty(byId("detail").querySelector(".graph"));
-  const lowest = row.offsetTop + row.offsetHeight - list.clientHeight;
+  // The list's last 64 pixels may lie below the window.
+  const lowest = row.offsetTop + row.offsetHeight + 64 - list.clientHeight;
   list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, lowest));
 }
 
@@ -87,12 +88,13 @@ function drawRow(finding) {
     { href: `#${finding.id}`, tabindex: -1 },
     html("span.title", capitalised(finding.title)),
     html("span.count", { title: plural(finding.count, "case") }, `${compact(finding.count)}×`),
-    html("span.meta", html("b", standingOf(finding)), ` · ${finding.family}`, finding.flaky && " · flaky"),
+    html("span.meta", html("b", standingOf(finding)), ` · ${finding.family}`,
+      finding.flaky && " · flaky"),
   );
 }
 
 function drawFindings() {
-  if (findings.length === 0) return;
+  byId("findings").hidden = findings.length === 0;
   for (const finding of findings) rows.set(finding, drawRow(finding));
   byId("list").append(...rows.values());
   for (const [id, valuesOf] of Object.entries(facets)) {

@@ -33,7 +33,8 @@ function boxSize(box) {
 }
 
 function drawBox({ box, x, y, width, height }) {
-  const line = (i, ...content) => svg("text", { x: boxPadding, y: (i + 1) * lineHeight + 2 }, content);
+  const line = (i, ...content) =>
+    svg("text", { x: boxPadding, y: (i + 1) * lineHeight + 2 }, content);
   const stub = (from) => svg("path.stub", { d: `M${from} ${height - 8}h18` });
   const tag = present([box.guilty && "at fault", box.output && "output"]).join(" · ");
   return svg(

@@ -2,7 +2,9 @@
 
 function switchTheme() {
   const { dataset } = document.documentElement;
-  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = dataset.theme
+    ? dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = dark ? "light" : "dark";
 }
 
@@ -43,11 +45,6 @@ function onClick(event) {
   if (event.target.closest("a")?.getAttribute("href") === location.hash) followLink();
 }
 
-if (findings.length === 0) {
-  for (const element of document.querySelectorAll("#findings, #timeline, [href='#findings']")) {
-    element.hidden = true;
-  }
-}
 drawSummary();
 drawFindings();
 drawCoverage();
@@ -55,6 +52,9 @@ drawTimeline();
 drawTargets();
 drawContracts();
 drawSetup();
+for (const link of document.querySelectorAll("header a")) {
+  link.hidden = document.querySelector(link.hash).hidden;
+}
 followLink();
 
 byId("theme").addEventListener("click", switchTheme);

@@ -29,7 +29,8 @@ function notice(tone, label, ...items) {
   const [first, rest] = [items.slice(0, 5), items.slice(5)];
   const lines = (list) => list.map((item) => html("p", item));
   return html(`div.notice.${tone}`, html("strong", label), html("div", lines(first),
-    rest.length > 0 && html("details", html("summary", `${number(rest.length)} more`), lines(rest))));
+    rest.length > 0 && html("details",
+      html("summary", `${number(rest.length)} more`), lines(rest))));
 }
 
 function notices(fixed) {
@@ -44,7 +45,8 @@ function notices(fixed) {
     unmet.length > 0 && notice("bad", "Not met", ...unmet.map(({ path, target, message }) =>
       [html("code", path), " on ", html("code", target), `: ${message}`])),
     fixed.length > 0 && notice("good", "Fixed", ...fixed.map(({ id, title, target, note }) =>
-      [html("code", id), ` ${title}, on `, html("code", target), note && html("span.quiet", ` · ${note}`)])),
+      [html("code", id), ` ${title}, on `,
+        html("code", target), note && html("span.quiet", ` · ${note}`)])),
   ];
 }
 

@@ -11,14 +11,16 @@ function drawTargets() {
   const lines = report.config.targets.map(({ name, version, named, notes }) => {
     const outcomes = byTarget.get(name) ?? { compared: 0, unsupported: 0, inconclusive: 0 };
     return [
-      [html("code", name), " ", !named && badge("witness"), notes.map((note) => html("p.caption", note))],
+      [html("code", name), " ", !named && badge("witness"), notes.map((note) =>
+        html("p.caption", note))],
       version,
       outcomeBar(outcomes),
       ...[outcomes.compared, outcomes.unsupported, outcomes.inconclusive].map(number),
       number(report.findings.filter((finding) => finding.targets.includes(name)).length),
     ];
   });
-  const headings = ["Target", "Version", "", "#Compared", "#Unsupported", "#Inconclusive", "#Findings"];
+  const headings =
+    ["Target", "Version", "", "#Compared", "#Unsupported", "#Inconclusive", "#Findings"];
   byId("targets").append(html("div.card.scroll", table("table.plain", headings, lines)));
 }
 
@@ -42,7 +44,8 @@ function drawContracts() {
   for (const { name, contract } of report.config.targets) {
     for (const relaxation of contract.relaxations) {
       const { ops, dtypes, reason } = relaxation;
-      const row = JSON.stringify([relaxationText(relaxation), opsText(ops), dtypesText(dtypes), reason]);
+      const row =
+        JSON.stringify([relaxationText(relaxation), opsText(ops), dtypesText(dtypes), reason]);
       targetsByRow.set(row, [...(targetsByRow.get(row) ?? []), name]);
     }
   }
@@ -64,7 +67,8 @@ function drawSetup() {
       config.seconds !== null && duration(config.seconds),
     ]).join(", ") || "none"],
   ];
-  const paths = [["Paths", html("div.paths", config.paths.map((path) => html("p", html("code", path))))]];
+  const paths = [["Paths", html("div.paths", config.paths.map((path) =>
+    html("p", html("code", path))))]];
   byId("setup").append(html("div.card.padded.halves",
     facts("dl.settings", [
       ...(config.command === "fuzz" ? campaign : paths),

@@ -1,4 +1,4 @@
-// Distinct findings against the case index. A curve that has gone flat says the run was long enough.
+// Distinct findings against the case index. A flat end suggests that the run was long enough.
 
 // Round numbers from 0 to at most `limit`.
 function ticksUpTo(limit, most) {
@@ -9,9 +9,11 @@ function ticksUpTo(limit, most) {
 
 function drawTimeline() {
   const inOrder = report.findings;
-  if (inOrder.length === 0) return;
+  byId("timeline").hidden = inOrder.length === 0 || report.summary.cases < 2;
+  if (byId("timeline").hidden) return;
   const plot = { left: 44, right: 1280, top: 12, bottom: 164 };
-  const cases = Math.max(report.summary.cases * report.config.shard.count, inOrder.at(-1).first_case + 1);
+  const cases =
+    Math.max(report.summary.cases * report.config.shard.count, inOrder.at(-1).first_case + 1);
   const x = (index) => plot.left + ((plot.right - plot.left) * index) / cases;
   const y = (count) => plot.bottom - ((plot.bottom - plot.top) * count) / inOrder.length;
 
@@ -21,13 +23,15 @@ function drawTimeline() {
   const crowded = inOrder.length > 60;
   const dots = inOrder.map((finding, i) => (finding.decides || !crowded) &&
     svg("a", { href: `#${finding.id}`, tabindex: -1 },
-      svg(`circle.${standingOf(finding)}`, { cx: x(finding.first_case), cy: y(i + 1), r: crowded ? 3.5 : 5 },
+      svg(`circle.${standingOf(finding)}`,
+        { cx: x(finding.first_case), cy: y(i + 1), r: crowded ? 3.5 : 5 },
         svg("title", `Case ${number(finding.first_case)}: ${finding.title}`))));
   const last = `The last of ${plural(inOrder.length, "finding")} first showed at case ` +
     `${number(inOrder.at(-1).first_case)} of ${number(cases)}.`;
 
   byId("timeline").append(html("div.card.padded",
-    html("div.scroll", svg("svg.chart", { viewBox: "0 0 1310 188", role: "img", "aria-label": last },
+    html("div.scroll", svg("svg.chart",
+      { viewBox: "0 0 1310 188", role: "img", "aria-label": last },
       ticksUpTo(inOrder.length, 5).map((count) => [
         svg("path.grid", { d: `M${plot.left} ${y(count)}H${plot.right}` }),
         svg("text", { x: plot.left - 10, y: y(count) + 4, "text-anchor": "end" }, number(count)),

@@ -44,8 +44,8 @@ TEST(ParseBaseline, NamesEachMistake) {
       {WithEntries(start + R"(, "reproducer": {"model_lsir": "00"}})"),
        "entries[0].reproducer.model_lsir cannot be loaded"},
   };
-  for (const auto& [text, cause] : mistakes) {
-    EXPECT_THAT([&] { ParseBaseline(text); }, FailsWith(cause));
+  for (const auto& mistake : mistakes) {
+    EXPECT_THAT([&] { ParseBaseline(mistake[0]); }, FailsWith(mistake[1]));
   }
 }
 

@@ -167,6 +167,8 @@ class Page(unittest.TestCase):
         def state(op, dtype):
             return self.each(f"td[title^='{op} on {dtype}:']", "e.className")[0]
 
+        self.open("hostile")
+        self.assertEqual(self.texts(".matrix tbody th"), ["neg"])
         self.open("void")
         self.assertEqual(
             [state("neg", "f32"), state("neg", "i8")], ["never", "excluded"]
