@@ -25,5 +25,6 @@ function(add_unit_tests name)
 endfunction()
 
 add_subdirectory(reports)
+add_subdirectory(planted)
 add_subdirectory(benchmarks)
 add_subdirectory(runtime_under_test)

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/registry.h"
+#include "reports/finding.h"
+#include "tests/planted/sabotage.h"
+
+namespace lockstep::planted {
+
+struct PlantedFault {
+  // Also the name of a target that has just this fault.
+  std::string name;
+  // What the finding should say. Any operators will do if none is listed.
+  FindingKind kind;
+  std::vector<std::string> ops;
+  void (*plant)(Sabotage& runtime);
+  // The pass that it should blame, if any.
+  std::string pass;
+  // Whether it cannot show in tensors of 64 elements.
+  bool needs_large_tensors = false;
+};
+
+std::span<const PlantedFault> KernelFaults();
+std::span<const PlantedFault> PassFaults();
+std::vector<PlantedFault> AllFaults();
+
+// The faults of the target "ten-faults".
+std::vector<PlantedFault> TenFaults();
+
+// The built-in targets, one for each fault, and these:
+//   ten-faults       ten faults at once
+//   two-faults-in-add
+//   keeps-precision  correct, but computes f16 and bf16 graphs wholly in f32
+//   integers-only    correct, but supports no floats
+//   cannot-start
+//   crashes-once     dies on the hundredth run of each worker, whatever it is running
+TargetRegistry PlantedTargets();
+
+}  // namespace lockstep::planted

@@ -1,0 +1,7 @@
+// The lockstep command with the planted targets as well.
+#include "harness/main.h"
+#include "tests/planted/faults.h"
+
+int main(int argc, char** argv) {
+  return lockstep::Main(argc, argv, lockstep::planted::PlantedTargets());
+}

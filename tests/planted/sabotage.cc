@@ -1,0 +1,136 @@
+#include "tests/planted/sabotage.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/targets/simd_target.h"
+#include "runtime_under_test/runtime.h"
+#include "specs/scalars.h"
+
+namespace lockstep::planted {
+namespace {
+
+using runtime::Backend;
+using runtime::Buffers;
+using runtime::Kernel;
+using OutputEdits = std::vector<std::pair<Victim, Sabotage::OutputEdit>>;
+
+Scalars Read(const TensorType& type, const std::byte* bytes) {
+  return ReadScalars(Tensor(type, {bytes, static_cast<size_t>(type.byte_size())}));
+}
+
+class EditedRun : public Executable {
+ public:
+  EditedRun(const Graph& graph, const OutputEdits& edits, std::unique_ptr<Executable> real)
+      : graph_(graph), edits_(edits), real_(std::move(real)) {}
+
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
+    std::vector<Tensor> outputs = real_->Run(inputs);
+    for (size_t k = 0; k < outputs.size(); ++k) {
+      const std::optional<NodeId> producer = graph_.values()[graph_.outputs()[k]].producer;
+      if (!producer) continue;
+      const Node& node = graph_.nodes()[*producer];
+      for (const auto& [victim, edit] : edits_) {
+        if (node.op != victim.op || !victim.dtypes.contains(graph_.DTypeOf(node))) continue;
+        outputs[k] = edit(graph_, node, outputs[k]);
+      }
+    }
+    return outputs;
+  }
+
+ private:
+  const Graph& graph_;
+  const OutputEdits& edits_;
+  std::unique_ptr<Executable> real_;
+};
+
+class SabotagedTarget : public SimdTarget {
+ public:
+  SabotagedTarget(runtime::Pipeline pipeline, OutputEdits edits)
+      : SimdTarget(runtime::InstructionSets().front(), std::move(pipeline)),
+        edits_(std::move(edits)) {}
+
+  std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
+    return std::make_unique<EditedRun>(graph, edits_, SimdTarget::Prepare(graph, options));
+  }
+
+ private:
+  OutputEdits edits_;
+};
+
+}  // namespace
+
+void Sabotage::ReplaceKernel(Victim victim,
+                             std::function<Kernel(const Operation&, const Backend&)> make) {
+  pipeline_.select_kernel = [victim, make = std::move(make), real = pipeline_.select_kernel](
+                                const Operation& operation, const runtime::InstructionSet& isa) {
+    const bool struck = operation.op == victim.op && victim.dtypes.contains(operation.dtype());
+    return struck ? make(operation, {isa, real}) : real(operation, isa);
+  };
+}
+
+void Sabotage::Misread(Victim victim, std::function<void(Operation&)> edit) {
+  ReplaceKernel(victim, [edit = std::move(edit)](Operation operation, const Backend& real) {
+    edit(operation);
+    return real.KernelFor(operation);
+  });
+}
+
+void Sabotage::EditOperand(Victim victim, std::function<void(const Operation&, Scalars&)> edit) {
+  ReplaceKernel(victim, [edit = std::move(edit)](const Operation& operation, const Backend& real) {
+    Kernel kernel = real.KernelFor(operation);
+    kernel.run = [edit, operation, run = kernel.run](const Buffers& buffers) {
+      Scalars x = Read(operation.operands[0], buffers.operands[0]);
+      if (!x.empty()) edit(operation, x);
+      const Tensor edited = MakeTensor(operation.operands[0], x);
+      std::vector operands(std::from_range, buffers.operands);
+      operands[0] = edited.bytes().data();
+      run({operands, buffers.results, buffers.scratch});
+    };
+    return kernel;
+  });
+}
+
+void Sabotage::EditResult(Victim victim, ResultEdit edit) {
+  ReplaceKernel(victim, [edit = std::move(edit)](const Operation& operation, const Backend& real) {
+    Kernel kernel = real.KernelFor(operation);
+    kernel.run = [edit, operation, run = kernel.run](const Buffers& buffers) {
+      // Read first, since the result may take an operand's place.
+      std::vector<Scalars> operands(operation.operands.size());
+      std::ranges::transform(operation.operands, buffers.operands, operands.begin(), Read);
+      run(buffers);
+      Scalars y = Read(operation.results[0], buffers.results[0]);
+      if (!y.empty()) edit(operation, operands, y);
+      std::ranges::copy(MakeTensor(operation.results[0], y).bytes(), buffers.results[0]);
+    };
+    return kernel;
+  });
+}
+
+void Sabotage::BeforePass(std::string_view name, Rewrite rewrite) {
+  auto& run = std::ranges::find(pipeline_.passes, name, &runtime::Pass::name)->run;
+  run = [real = run, rewrite = std::move(rewrite)](runtime::Program& program,
+                                                   const Backend& backend) {
+    rewrite(program);
+    real(program, backend);
+  };
+}
+
+void Sabotage::AfterPass(std::string_view name, Rewrite rewrite) {
+  auto& run = std::ranges::find(pipeline_.passes, name, &runtime::Pass::name)->run;
+  run = [real = run, rewrite = std::move(rewrite)](runtime::Program& program,
+                                                   const Backend& backend) {
+    real(program, backend);
+    rewrite(program);
+  };
+}
+
+void Sabotage::EditOutput(Victim victim, OutputEdit edit) {
+  output_edits_.emplace_back(victim, std::move(edit));
+}
+
+std::unique_ptr<Target> Sabotage::Build() const {
+  return std::make_unique<SabotagedTarget>(pipeline_, output_edits_);
+}
+
+}  // namespace lockstep::planted

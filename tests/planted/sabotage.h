@@ -1,0 +1,57 @@
+// Ways to put a fault into the real runtime, through the parts of a plan that a caller may replace.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "harness/target.h"
+#include "runtime_under_test/plan/passes.h"
+#include "specs/number_format.h"
+
+namespace lockstep::planted {
+
+using runtime::Operation;
+using Scalars = std::vector<Scalar>;
+
+// Which operations a fault strikes.
+struct Victim {
+  Op op;
+  DTypeSet dtypes = kAllDTypes;
+};
+
+class Sabotage {
+ public:
+  // The real kernel is built for an operation that has been edited, or not at all.
+  void Misread(Victim victim, std::function<void(Operation& operation)> edit);
+
+  // The real kernel runs on an edited copy of its first operand.
+  void EditOperand(Victim victim, std::function<void(const Operation& operation, Scalars& x)> edit);
+
+  // The kernel's first result is edited, given its operands.
+  using ResultEdit = std::function<void(const Operation& operation,
+                                        std::span<const Scalars> operands, Scalars& y)>;
+  void EditResult(Victim victim, ResultEdit edit);
+
+  // The named pass does this as well, just before or just after its own work.
+  using Rewrite = std::function<void(runtime::Program& program)>;
+  void BeforePass(std::string_view name, Rewrite rewrite);
+  void AfterPass(std::string_view name, Rewrite rewrite);
+
+  // A graph output that the victim computes is handed back as another tensor.
+  using OutputEdit = std::function<Tensor(const Graph& graph, const Node& node, const Tensor& y)>;
+  void EditOutput(Victim victim, OutputEdit edit);
+
+  std::unique_ptr<Target> Build() const;
+
+ private:
+  void ReplaceKernel(
+      Victim victim,
+      std::function<runtime::Kernel(const Operation&, const runtime::Backend&)> make);
+
+  runtime::Pipeline pipeline_ = runtime::StandardPipeline();
+  std::vector<std::pair<Victim, OutputEdit>> output_edits_;
+};
+
+}  // namespace lockstep::planted
