@@ -14,9 +14,10 @@ lockstep_add_layer(
     sketch.cc
     subgraph.cc
     values.cc
-    variants_data.cc
+    variants_shapes.cc
     variants_structure.cc
+    variants_values.cc
   USES specs reference)
 # GCC 15 mistakes std::generator's own operator new and delete for a mismatched pair.
-set_source_files_properties(variants_data.cc variants_structure.cc PROPERTIES
+set_source_files_properties(variants_shapes.cc variants_structure.cc variants_values.cc PROPERTIES
   COMPILE_OPTIONS -Wno-mismatched-new-delete)

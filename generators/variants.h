@@ -21,8 +21,8 @@ VariantSource SmallerShapes, PlainerValues;
 
 // The same graph on small whole numbers.
 TracedCase WithSmallIntegers(const TracedCase& source);
-// The same graph with each leaf's values in another order, and one more that is not finite if
-// it has any.
+// The same graph with each leaf's values in another order, perhaps smaller, and with one more that
+// is not finite if it has any.
 TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed);
 
 // The same case with f32 or i32 in the place of other dtypes.

@@ -43,11 +43,10 @@ void Reducer::Isolate() {
   };
   TakeFirst(SingleNodes);
   remove_nodes();
-  // A fault that does not survive this needs certain values in certain places. The next edits may
-  // move those by accident, so each then gets several arrangements of the values.
-  const bool needs_its_values =
-      !Try(WithSmallIntegers(current_.traced), &Reducer::StillNeedsTheGroup);
-  arrangements_ = needs_its_values && !LosesTheWorker(current_.fault.kind) ? kArrangements : 1;
+  // A fault may need certain values in certain places, which the next edits can move by accident.
+  // So plain values are preferred, and each edit gets several arrangements of them.
+  Try(WithSmallIntegers(current_.traced), &Reducer::StillNeedsTheGroup);
+  arrangements_ = kArrangements;
   bool progress = true;
   while (progress) {
     progress = false;

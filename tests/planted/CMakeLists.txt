@@ -1,7 +1,9 @@
 add_library(planted STATIC hunt.cc kernel_faults.cc pass_faults.cc sabotage.cc targets.cc)
 target_include_directories(planted PUBLIC ${exported})
 target_link_libraries(planted PUBLIC lockstep_harness)
-target_compile_options(planted PRIVATE -O1 -Wall -Wno-sign-compare)
+target_compile_options(planted PRIVATE -O1 -Wall -Wno-sign-compare -Wno-maybe-uninitialized)
 
 add_executable(lockstep_planted lockstep_planted.cc)
 target_link_libraries(lockstep_planted PRIVATE planted)
+
+add_unit_tests(planted_test SOURCES planted_test.cc LIBRARIES planted LABEL planted)

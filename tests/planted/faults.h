@@ -13,7 +13,7 @@ namespace lockstep::planted {
 struct PlantedFault {
   // Also the name of a target that has just this fault.
   std::string name;
-  // What the finding should say. Any operators will do if none is listed.
+  // What the finding should say. One that is grouped by its pass names no operators.
   FindingKind kind;
   std::vector<std::string> ops;
   void (*plant)(Sabotage& runtime);

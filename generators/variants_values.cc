@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 
 #include "generators/values.h"
 #include "generators/variants.h"
@@ -9,80 +8,6 @@
 
 namespace lockstep {
 namespace {
-
-// The attributes that say how large something is.
-constexpr std::array kSizeLists = {Attr::kKernel, Attr::kPads, Attr::kShape, Attr::kSizes};
-
-// What SmallerShapes lowers.
-int64_t Bulk(const Graph& graph) {
-  int64_t bulk = 0;
-  for (const Value& value : graph.values()) {
-    int64_t elements = 1;
-    for (int64_t dim : value.type.shape) elements *= std::max<int64_t>(dim, 1);
-    bulk += elements + value.type.rank();
-  }
-  for (const Node& node : graph.nodes()) {
-    if (node.attributes.Find(Attr::kKernel))
-      bulk += ElementCount(node.attributes.List(Attr::kKernel));
-  }
-  return bulk;
-}
-
-// Lengths below `length` to try, boldest first.
-std::set<int64_t> Shorter(int64_t length, int64_t least) {
-  std::set<int64_t> lengths = {least, 2, length / 4, length / 2, length * 3 / 4, length - 1};
-  std::erase_if(lengths, [&](int64_t other) { return other < least || other >= length; });
-  return lengths;
-}
-
-std::generator<Sketch> ShorterLeaves(const Sketch& whole, ValueId id) {
-  const Tensor& tensor = whole.leaves[id]->tensor;
-  // Cutting would part the scales from their slices.
-  if (tensor.type().quantization && tensor.type().quantization->axis) co_return;
-  for (size_t axis = 0; axis < tensor.shape().size(); ++axis) {
-    for (int64_t length : Shorter(tensor.shape()[axis], 1)) {
-      for (bool keep_end : {false, true}) {
-        Sketch sketch = whole;
-        Shape shape = tensor.shape();
-        shape[axis] = length;
-        sketch.keep_end = keep_end;
-        sketch.leaves[id]->tensor = Resized(tensor, shape, keep_end);
-        co_yield std::move(sketch);
-      }
-    }
-    if (tensor.shape()[axis] != 1) continue;
-    Sketch sketch = whole;
-    Shape shape = tensor.shape();
-    shape.erase(shape.begin() + axis);
-    sketch.leaves[id]->tensor = Tensor(tensor.type().WithShape(shape), tensor.bytes());
-    co_yield std::move(sketch);
-  }
-}
-
-std::generator<Sketch> ShorterList(const Sketch& whole, NodeId n, Attr attr) {
-  const Ints& list = whole.nodes[n].attributes.List(attr);
-  for (size_t i = 0; i < list.size(); ++i) {
-    for (int64_t length : Shorter(list[i], attr == Attr::kPads ? 0 : 1)) {
-      Sketch sketch = whole;
-      Ints shorter = list;
-      shorter[i] = length;
-      sketch.nodes[n].attributes.Set(attr, shorter);
-      co_yield std::move(sketch);
-    }
-  }
-}
-
-std::generator<Sketch> ShorterAnything(const Sketch& whole) {
-  for (ValueId id = 0; id < whole.leaves.size(); ++id) {
-    if (whole.leaves[id]) co_yield std::ranges::elements_of(ShorterLeaves(whole, id));
-  }
-  for (NodeId n = 0; n < whole.nodes.size(); ++n) {
-    for (Attr attr : kSizeLists) {
-      if (!whole.nodes[n].attributes.Find(attr)) continue;
-      co_yield std::ranges::elements_of(ShorterList(whole, n, attr));
-    }
-  }
-}
 
 // Whether the value is read as indices or as a condition, and so cannot take any dtype or contents.
 bool Selects(const Graph& graph, ValueId id) {
@@ -150,16 +75,6 @@ std::vector<DType> ChosenDTypes(const Graph& graph) {
 
 }  // namespace
 
-Variants SmallerShapes(const TracedCase& source) {
-  const Sketch whole(source);
-  const int64_t bulk = Bulk(source.graph());
-  for (const Sketch& sketch : ShorterAnything(whole)) {
-    std::optional<TracedCase> variant = sketch.Build();
-    if (variant && Bulk(variant->graph()) >= bulk) variant.reset();
-    co_yield std::move(variant);
-  }
-}
-
 Variants PlainerValues(const TracedCase& source) {
   const Sketch whole(source);
   for (ValueId id = 0; id < whole.leaves.size(); ++id) {
@@ -201,6 +116,9 @@ TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed) {
     const auto odd = std::ranges::find_if(scalars, [](Scalar x) { return !std::isfinite(x); });
     if (odd != scalars.end()) scalars[random.Below(std::ssize(scalars))] = *odd;
     random.Shuffle(scalars);
+    if (HasFloatScalars(old.dtype()) && random.Chance(0.5)) {
+      for (Scalar& scalar : scalars) scalar /= 16;
+    }
     return MakeTensor(old.type(), scalars);
   });
 }

@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <functional>
+#include <set>
+#include <utility>
+
+#include "generators/variants.h"
+
+namespace lockstep {
+namespace {
+
+// The attributes that say how large something is.
+constexpr std::array kSizeLists = {Attr::kKernel, Attr::kPads, Attr::kShape, Attr::kSizes};
+
+// What SmallerShapes lowers.
+int64_t Bulk(const Graph& graph) {
+  int64_t bulk = 0;
+  for (const Value& value : graph.values()) {
+    int64_t elements = 1;
+    for (int64_t dim : value.type.shape) elements *= std::max<int64_t>(dim, 1);
+    bulk += elements + value.type.rank();
+  }
+  for (const Node& node : graph.nodes()) {
+    if (node.attributes.Find(Attr::kKernel))
+      bulk += ElementCount(node.attributes.List(Attr::kKernel));
+  }
+  return bulk;
+}
+
+// Lengths below `length` to try, boldest first.
+std::set<int64_t> Shorter(int64_t length, int64_t least) {
+  std::set<int64_t> lengths = {least, 2, length / 4, length / 2, length * 3 / 4, length - 1};
+  std::erase_if(lengths, [&](int64_t other) { return other < least || other >= length; });
+  return lengths;
+}
+
+// Cutting would part per-axis scales from their slices.
+bool CanBeCut(const Tensor& tensor) {
+  return !tensor.type().quantization || !tensor.type().quantization->axis;
+}
+
+std::generator<Sketch> ShorterLeaves(const Sketch& whole, ValueId id) {
+  const Tensor& tensor = whole.leaves[id]->tensor;
+  if (!CanBeCut(tensor)) co_return;
+  for (size_t axis = 0; axis < tensor.shape().size(); ++axis) {
+    for (int64_t length : Shorter(tensor.shape()[axis], 1)) {
+      for (bool keep_end : {false, true}) {
+        Sketch sketch = whole;
+        Shape shape = tensor.shape();
+        shape[axis] = length;
+        sketch.keep_end = keep_end;
+        sketch.leaves[id]->tensor = Resized(tensor, shape, keep_end);
+        co_yield std::move(sketch);
+      }
+    }
+    if (tensor.shape()[axis] != 1) continue;
+    Sketch sketch = whole;
+    Shape shape = tensor.shape();
+    shape.erase(shape.begin() + axis);
+    sketch.leaves[id]->tensor = Tensor(tensor.type().WithShape(shape), tensor.bytes());
+    co_yield std::move(sketch);
+  }
+}
+
+std::generator<Sketch> ShorterList(const Sketch& whole, NodeId n, Attr attr) {
+  const Ints& list = whole.nodes[n].attributes.List(attr);
+  for (size_t i = 0; i < list.size(); ++i) {
+    for (int64_t length : Shorter(list[i], attr == Attr::kPads ? 0 : 1)) {
+      Sketch sketch = whole;
+      Ints shorter = list;
+      shorter[i] = length;
+      sketch.nodes[n].attributes.Set(attr, shorter);
+      co_yield std::move(sketch);
+    }
+  }
+}
+
+// For faults that need two dimensions to stay equal, which no rule of the operator ties together.
+std::generator<Sketch> ShorterEverywhere(const Sketch& whole) {
+  std::set<int64_t, std::greater<>> lengths;
+  for (const std::optional<Leaf>& leaf : whole.leaves) {
+    if (leaf) lengths.insert_range(leaf->tensor.shape());
+  }
+  for (int64_t length : lengths) {
+    for (int64_t shorter : Shorter(length, 1)) {
+      Sketch sketch = whole;
+      for (std::optional<Leaf>& leaf : sketch.leaves) {
+        if (!leaf || !CanBeCut(leaf->tensor)) continue;
+        Shape shape = leaf->tensor.shape();
+        std::ranges::replace(shape, length, shorter);
+        leaf->tensor = Resized(leaf->tensor, shape, false);
+      }
+      co_yield std::move(sketch);
+    }
+  }
+}
+
+std::generator<Sketch> ShorterAnything(const Sketch& whole) {
+  for (ValueId id = 0; id < whole.leaves.size(); ++id) {
+    if (whole.leaves[id]) co_yield std::ranges::elements_of(ShorterLeaves(whole, id));
+  }
+  for (NodeId n = 0; n < whole.nodes.size(); ++n) {
+    for (Attr attr : kSizeLists) {
+      if (!whole.nodes[n].attributes.Find(attr)) continue;
+      co_yield std::ranges::elements_of(ShorterList(whole, n, attr));
+    }
+  }
+  co_yield std::ranges::elements_of(ShorterEverywhere(whole));
+}
+
+}  // namespace
+
+Variants SmallerShapes(const TracedCase& source) {
+  const Sketch whole(source);
+  const int64_t bulk = Bulk(source.graph());
+  for (const Sketch& sketch : ShorterAnything(whole)) {
+    std::optional<TracedCase> variant = sketch.Build();
+    if (variant && Bulk(variant->graph()) >= bulk) variant.reset();
+    co_yield std::move(variant);
+  }
+}
+
+}  // namespace lockstep

@@ -1,0 +1,145 @@
+#include <gmock/gmock.h>
+
+#include "generators/generator.h"
+#include "harness/campaign/crew.h"
+#include "harness/triage/evidence.h"
+#include "harness/workers/serve.h"
+#include "reference/evaluate.h"
+#include "specs/graph_text.h"
+#include "specs/scalars.h"
+#include "tests/planted/faults.h"
+#include "tests/planted/hunt.h"
+
+namespace lockstep::planted {
+
+void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
+
+namespace {
+
+using testing::Contains;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+constexpr uint64_t kSeed = 7;
+
+class Planted : public testing::Test {
+ protected:
+  std::vector<Finding> Findings(const std::string& target, HuntLimits limits,
+                                uint64_t seed = kSeed) {
+    std::vector<Finding> findings;
+    for (Catch& caught : Hunt(target, witness_, seed, limits)) {
+      findings.push_back(std::move(caught.finding));
+    }
+    return findings;
+  }
+
+  std::vector<Finding> Replay(const std::string& target, const Case& reproducer) {
+    Worker worker(target, CrewSettings().memory_mib);
+    NodeMemo memo;
+    return Examiner(worker, witness_, Seconds(1), [](const std::string&) { return true; })
+        .Examine({reproducer, EvaluateGraph(reproducer.graph, reproducer.inputs)}, memo)
+        .findings;
+  }
+
+ private:
+  Worker witness_{std::string(kWitnessName), CrewSettings().memory_mib};
+};
+
+class EachFault : public Planted, public testing::WithParamInterface<PlantedFault> {};
+
+TEST_P(EachFault, IsFoundAtTheRightNodeAndReduced) {
+  const PlantedFault& fault = GetParam();
+  const std::vector<Finding> findings = Findings(fault.name, {.cases = 20'000, .failures = 1});
+  ASSERT_THAT(findings, SizeIs(1));
+  const Finding& finding = findings.front();
+  const Graph& graph = finding.reproducer.graph;
+  EXPECT_EQ(finding.kind, fault.kind);
+  EXPECT_EQ(finding.ops, fault.ops);
+  EXPECT_LE(graph.nodes().size(), 3);
+  EXPECT_EQ(LargestTensor(graph) > 64, fault.needs_large_tensors) << ToString(graph);
+  EXPECT_EQ(finding.flaky, fault.name == "sin-is-flaky");
+  if (!fault.pass.empty()) {
+    EXPECT_THAT(finding.passes, Contains(fault.pass));
+  }
+
+  EXPECT_THAT(Replay("simd", finding.reproducer), IsEmpty());
+  if (finding.flaky) return;
+  const std::vector<Finding> again = Replay(fault.name, finding.reproducer);
+  ASSERT_THAT(again, SizeIs(1));
+  EXPECT_EQ(again.front().id, finding.id);
+}
+
+INSTANTIATE_TEST_SUITE_P(Planted, EachFault, testing::ValuesIn(AllFaults()), [](const auto& info) {
+  std::string name = info.param.name;
+  std::ranges::replace(name, '-', '_');
+  return name;
+});
+
+TEST_F(Planted, TenFaultsAtOnceMakeAtMostThirteenEntries) {
+  const std::vector<Finding> findings = Findings("ten-faults", {.cases = 1500, .failures = 1500});
+  EXPECT_LE(findings.size(), 13);
+  ASSERT_THAT(TenFaults(), SizeIs(10));
+  for (const PlantedFault& fault : TenFaults()) {
+    EXPECT_TRUE(std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.kind == fault.kind && finding.ops == fault.ops;
+    })) << fault.name;
+  }
+}
+
+TEST_F(Planted, TwoFaultsInOneOperatorStayTwo) {
+  std::vector<std::string> titles;
+  for (const Finding& finding : Findings("two-faults-in-add", {.cases = 2000, .failures = 2000})) {
+    titles.push_back(Title(finding));
+  }
+  EXPECT_THAT(titles, testing::UnorderedElementsAre("wrong values from add on int",
+                                                    "wrong values from add on int64"));
+}
+
+// Baselines hold ids, so this value may never change.
+TEST_F(Planted, AnIdIsTheSameOnEverySeed) {
+  for (uint64_t seed : {1, 2, 3}) {
+    const auto findings = Findings("sum-drops-last", {.cases = 1000, .failures = 5}, seed);
+    ASSERT_THAT(findings, SizeIs(1));
+    EXPECT_EQ(findings.front().id, "PINNED");
+  }
+}
+
+TEST_F(Planted, EvidenceSetsTheAllowedValueBesidePyTorchsAndTheTargets) {
+  GraphBuilder builder;
+  const TensorType type = {DType::kF32, {2, 2}};
+  const ValueId rounded = builder.Add(Op::kRound, {builder.AddInput(type)});
+  const Case ties = {std::move(builder).Build({rounded}),
+                     {MakeTensor<double>(type, {1.5, 1, 2.5, 4})}};
+  Worker faulty("round-half-away", CrewSettings().memory_mib);
+  Worker witness(std::string(kWitnessName), CrewSettings().memory_mib);
+
+  const std::optional<Fault> fault = Prober{faulty, Seconds(10)}.Probe(ties);
+  ASSERT_TRUE(fault.has_value());
+  const Evidence evidence =
+      GatherEvidence({TracedCase::Original(ties), *fault}, {witness, Seconds(10)});
+  EXPECT_EQ(evidence.samples.front(), (Sample{"[1, 0]", "2", "2", "3", true}));
+  EXPECT_EQ(evidence.heat_map, (HeatMap{2, 2, {0, 0, 1, 0}}));
+}
+
+TEST_F(Planted, KeptPrecisionRaisesAlarmsButNoFinding) {
+  Crew crew({{"keeps-precision"}}, [](const std::string&) { return false; });
+  Outcomes outcomes;
+  for (int64_t index = 0; index < 500; ++index) {
+    const TaskResult result = crew.Run(
+        {GenerateCase({.seed = kSeed, .support = Support::Of(OpSet::All(), kHalves)}, index)},
+        index);
+    outcomes += result.tally.outcomes;
+    for (const Finding& finding : result.findings)
+      EXPECT_EQ(finding.target, kWitnessName) << Title(finding);
+  }
+  EXPECT_GT(outcomes.inconclusive, 0);
+}
+
+}  // namespace
+}  // namespace lockstep::planted
+
+int main(int argc, char** argv) {
+  lockstep::ServeIfWorker(argc, argv, lockstep::planted::PlantedTargets());
+  testing::InitGoogleMock(&argc, argv);
+  return RUN_ALL_TESTS();
+}
