@@ -19,5 +19,4 @@ lockstep_add_layer(
     variants_values.cc
   USES specs reference)
 # GCC 15 mistakes std::generator's own operator new and delete for a mismatched pair.
-set_source_files_properties(variants_shapes.cc variants_structure.cc variants_values.cc PROPERTIES
-  COMPILE_OPTIONS -Wno-mismatched-new-delete)
+target_compile_options(lockstep_generators PRIVATE -Wno-mismatched-new-delete)

@@ -178,20 +178,21 @@ Proposal Pool(const Site& site) {
   return proposal;
 }
 
-constexpr auto kRules = std::to_array<FormRule>({
-    {Form::kAccumulation, Reduction},
-    {.form = Form::kExtremum, .propose = Reduction, .needs_elements = true},
-    {.form = Form::kArgExtremum, .propose = ArgExtremum, .min_rank = 1, .needs_elements = true},
-    {.form = Form::kTopK, .propose = TopK, .min_rank = 1},
-    {.form = Form::kSoftmax, .propose = Softmax, .min_rank = 1},
-    {.form = Form::kLayerNorm, .propose = LayerNorm, .min_rank = 1},
-    {.form = Form::kMatMul, .propose = MatMul, .min_rank = 2},
-    {.form = Form::kConv, .propose = Conv, .min_rank = 3, .max_rank = 5},
-    {.form = Form::kPool, .propose = Pool, .min_rank = 3, .max_rank = 5, .needs_elements = true},
-});
-
 }  // namespace
 
-std::span<const FormRule> ComputeRules() { return kRules; }
+std::span<const FormRule> ComputeRules() {
+  static constexpr auto kRules = std::to_array<FormRule>({
+      {Form::kAccumulation, Reduction},
+      {.form = Form::kExtremum, .propose = Reduction, .needs_elements = true},
+      {.form = Form::kArgExtremum, .propose = ArgExtremum, .min_rank = 1, .needs_elements = true},
+      {.form = Form::kTopK, .propose = TopK, .min_rank = 1},
+      {.form = Form::kSoftmax, .propose = Softmax, .min_rank = 1},
+      {.form = Form::kLayerNorm, .propose = LayerNorm, .min_rank = 1},
+      {.form = Form::kMatMul, .propose = MatMul, .min_rank = 2},
+      {.form = Form::kConv, .propose = Conv, .min_rank = 3, .max_rank = 5},
+      {.form = Form::kPool, .propose = Pool, .min_rank = 3, .max_rank = 5, .needs_elements = true},
+  });
+  return kRules;
+}
 
 }  // namespace lockstep

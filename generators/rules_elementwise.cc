@@ -90,21 +90,22 @@ Proposal Reinterpret(const Site& site) {
   return {site.op, {site.anchor}, {{Attr::kQuantization, quantization}}};
 }
 
-constexpr auto kRules = std::to_array<FormRule>({
-    {Form::kUnary, Unary},
-    {Form::kBinary, Binary},
-    {Form::kTernary, Clamp},
-    {Form::kPredicate, Unary},
-    {Form::kComparison, Binary},
-    {Form::kWhere, Where},
-    {Form::kCast, Cast},
-    {Form::kReinterpret, Reinterpret},
-    {Form::kComplexPart, Unary},
-    {Form::kComplex, Binary},
-});
-
 }  // namespace
 
-std::span<const FormRule> ElementwiseRules() { return kRules; }
+std::span<const FormRule> ElementwiseRules() {
+  static constexpr auto kRules = std::to_array<FormRule>({
+      {Form::kUnary, Unary},
+      {Form::kBinary, Binary},
+      {Form::kTernary, Clamp},
+      {Form::kPredicate, Unary},
+      {Form::kComparison, Binary},
+      {Form::kWhere, Where},
+      {Form::kCast, Cast},
+      {Form::kReinterpret, Reinterpret},
+      {Form::kComplexPart, Unary},
+      {Form::kComplex, Binary},
+  });
+  return kRules;
+}
 
 }  // namespace lockstep

@@ -157,19 +157,20 @@ Proposal Gather(const Site& site) {
   return proposal;
 }
 
-constexpr auto kRules = std::to_array<FormRule>({
-    {Form::kReshape, Reshape},
-    {Form::kTranspose, Transpose},
-    {Form::kBroadcast, Broadcast},
-    {.form = Form::kSlice, .propose = Slice, .min_rank = 1},
-    {.form = Form::kConcat, .propose = Concat, .min_rank = 1},
-    {.form = Form::kSplit, .propose = Split, .min_rank = 1},
-    {Form::kPad, Pad},
-    {.form = Form::kGather, .propose = Gather, .min_rank = 1, .needs_elements = true},
-});
-
 }  // namespace
 
-std::span<const FormRule> MovementRules() { return kRules; }
+std::span<const FormRule> MovementRules() {
+  static constexpr auto kRules = std::to_array<FormRule>({
+      {Form::kReshape, Reshape},
+      {Form::kTranspose, Transpose},
+      {Form::kBroadcast, Broadcast},
+      {.form = Form::kSlice, .propose = Slice, .min_rank = 1},
+      {.form = Form::kConcat, .propose = Concat, .min_rank = 1},
+      {.form = Form::kSplit, .propose = Split, .min_rank = 1},
+      {Form::kPad, Pad},
+      {.form = Form::kGather, .propose = Gather, .min_rank = 1, .needs_elements = true},
+  });
+  return kRules;
+}
 
 }  // namespace lockstep

@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kMostLines = 40;
 constexpr size_t kLongestLine = 400;
-constexpr size_t kMostElements = 16;
-constexpr size_t kMostSamples = 8;
+constexpr size_t kMostElementsInText = 16;
+constexpr size_t kMostSamplesInText = 8;
 constexpr size_t kMostGuiltyNodes = 8;
 constexpr size_t kLongestOutput = 4000;
 
@@ -43,7 +43,7 @@ std::string SampleTable(const Evidence& evidence) {
   if (evidence.samples.empty()) return "";
   using Row = std::array<std::string, 5>;
   std::vector<Row> rows = {{"position", "allowed", "PyTorch", "target"}};
-  for (size_t i = 0; i < std::min(evidence.samples.size(), kMostSamples); ++i) {
+  for (size_t i = 0; i < std::min(evidence.samples.size(), kMostSamplesInText); ++i) {
     const auto& [position, allowed, pytorch, actual, wrong] = evidence.samples[i];
     rows.push_back(
         {position, allowed, pytorch.empty() ? "-" : pytorch, actual, wrong ? "wrong" : "ok"});
@@ -103,7 +103,7 @@ std::vector<std::string> InputLines(const Case& reproducer) {
   lines.reserve(reproducer.inputs.size());
   for (const Tensor& input : reproducer.inputs) {
     lines.push_back(std::format("input {}: {} = {}", lines.size(), input.type(),
-                                ElementsToString(input, kMostElements)));
+                                ElementsToString(input, kMostElementsInText)));
   }
   return lines;
 }

@@ -32,6 +32,11 @@ lockstep_add_layer(
   USES specs)
 target_link_libraries(lockstep_runtime_under_test PRIVATE hwy::hwy)
 
+# Highway includes each of these files again for every instruction set.
+get_target_property(routines lockstep_runtime_under_test SOURCES)
+list(FILTER routines INCLUDE REGEX "/simd/")
+set_source_files_properties(${routines} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Every instruction set costs a compilation of kernels/simd. These x86 ones add nothing that the
 # routines use, and vectors of no fixed size cannot form the arrays of a register tile.
 set(skipped "HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV")

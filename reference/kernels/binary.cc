@@ -128,30 +128,31 @@ void Complex(Call<Real>& call) {
   }
 }
 
-constexpr auto kKernels = std::to_array<Kernel>({
-    RingOperator(Op::kAdd, [](const auto& a, const auto& b) { return a + b; }),
-    RingOperator(Op::kSub, [](const auto& a, const auto& b) { return a - b; }),
-    RingOperator(Op::kMul, [](const auto& a, const auto& b) { return a * b; }),
-    Pairwise(Op::kDiv, [](auto& a, auto& b, DType) { return a / b; }),
-    Pairwise(Op::kPow, [](auto& a, auto& b, DType dtype) { return Pow(a, b, dtype); }),
-    Pairwise(Op::kMaximum, [](auto& a, auto& b, DType) { return Maximum(a, b); }),
-    Pairwise(Op::kMinimum, [](auto& a, auto& b, DType) { return Minimum(a, b); }),
-    Bitwise(Op::kAnd, std::bit_and()),
-    Bitwise(Op::kOr, std::bit_or()),
-    Bitwise(Op::kXor, std::bit_xor()),
-    Pairwise(Op::kEqual, [](auto& a, auto& b, DType) { return Equal(a, b); }),
-    Pairwise(Op::kNotEqual, [](auto& a, auto& b, DType) { return NotEqual(a, b); }),
-    Ordering(Op::kLess, std::less()),
-    Ordering(Op::kLessEqual, std::less_equal()),
-    Ordering(Op::kGreater, std::greater()),
-    Ordering(Op::kGreaterEqual, std::greater_equal()),
-    {Op::kClamp, Clamp, Clamp},
-    {Op::kWhere, Where, Where},
-    {Op::kComplex, Complex, Complex},
-});
-
 }  // namespace
 
-std::span<const Kernel> BinaryKernels() { return kKernels; }
+std::span<const Kernel> BinaryKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      RingOperator(Op::kAdd, [](const auto& a, const auto& b) { return a + b; }),
+      RingOperator(Op::kSub, [](const auto& a, const auto& b) { return a - b; }),
+      RingOperator(Op::kMul, [](const auto& a, const auto& b) { return a * b; }),
+      Pairwise(Op::kDiv, [](auto& a, auto& b, DType) { return a / b; }),
+      Pairwise(Op::kPow, [](auto& a, auto& b, DType dtype) { return Pow(a, b, dtype); }),
+      Pairwise(Op::kMaximum, [](auto& a, auto& b, DType) { return Maximum(a, b); }),
+      Pairwise(Op::kMinimum, [](auto& a, auto& b, DType) { return Minimum(a, b); }),
+      Bitwise(Op::kAnd, std::bit_and()),
+      Bitwise(Op::kOr, std::bit_or()),
+      Bitwise(Op::kXor, std::bit_xor()),
+      Pairwise(Op::kEqual, [](auto& a, auto& b, DType) { return Equal(a, b); }),
+      Pairwise(Op::kNotEqual, [](auto& a, auto& b, DType) { return NotEqual(a, b); }),
+      Ordering(Op::kLess, std::less()),
+      Ordering(Op::kLessEqual, std::less_equal()),
+      Ordering(Op::kGreater, std::greater()),
+      Ordering(Op::kGreaterEqual, std::greater_equal()),
+      {Op::kClamp, Clamp, Clamp},
+      {Op::kWhere, Where, Where},
+      {Op::kComplex, Complex, Complex},
+  });
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

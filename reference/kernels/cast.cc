@@ -56,14 +56,15 @@ void ComplexPart(Call<Real>& call) {
   for (size_t i = 0; i < y.size(); ++i) y[i] = call.x().values[2 * i + kPart];
 }
 
-constexpr auto kKernels = std::to_array<Kernel>({
-    {Op::kCast, Cast, Cast},
-    {Op::kReal, ComplexPart<0>, ComplexPart<0>},
-    {Op::kImag, ComplexPart<1>, ComplexPart<1>},
-});
-
 }  // namespace
 
-std::span<const Kernel> CastKernels() { return kKernels; }
+std::span<const Kernel> CastKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      {Op::kCast, Cast, Cast},
+      {Op::kReal, ComplexPart<0>, ComplexPart<0>},
+      {Op::kImag, ComplexPart<1>, ComplexPart<1>},
+  });
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

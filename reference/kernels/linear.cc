@@ -73,13 +73,14 @@ void Conv(Call<Real>& call) {
   }
 }
 
-constexpr auto kKernels = std::to_array<Kernel>({
-    {Op::kMatMul, MatMul, MatMul},
-    {Op::kConv, Conv, Conv},
-});
-
 }  // namespace
 
-std::span<const Kernel> LinearKernels() { return kKernels; }
+std::span<const Kernel> LinearKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      {Op::kMatMul, MatMul, MatMul},
+      {Op::kConv, Conv, Conv},
+  });
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

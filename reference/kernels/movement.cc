@@ -127,20 +127,21 @@ void Gather(Call<Real>& call) {
   }
 }
 
-constexpr auto kKernels = std::to_array<Kernel>({
-    {Op::kReinterpret, Copy, Copy},
-    {Op::kReshape, Copy, Copy},
-    {Op::kTranspose, Transpose, Transpose},
-    {Op::kBroadcast, Broadcast, Broadcast},
-    {Op::kSlice, Slice, Slice},
-    {Op::kSplit, Split, Split},
-    {Op::kConcat, Concat, Concat},
-    {Op::kPad, Pad, Pad},
-    {Op::kGather, Gather, Gather},
-});
-
 }  // namespace
 
-std::span<const Kernel> MovementKernels() { return kKernels; }
+std::span<const Kernel> MovementKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      {Op::kReinterpret, Copy, Copy},
+      {Op::kReshape, Copy, Copy},
+      {Op::kTranspose, Transpose, Transpose},
+      {Op::kBroadcast, Broadcast, Broadcast},
+      {Op::kSlice, Slice, Slice},
+      {Op::kSplit, Split, Split},
+      {Op::kConcat, Concat, Concat},
+      {Op::kPad, Pad, Pad},
+      {Op::kGather, Gather, Gather},
+  });
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

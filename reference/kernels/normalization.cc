@@ -187,14 +187,15 @@ void LayerNorm(Call<Real>& call) {
              [&](Intervals<Real>& row) { LayerNormRow(row, call); });
 }
 
-constexpr auto kKernels = std::to_array<Kernel>({
-    {Op::kSoftmax, Softmax<false>, Softmax<false>},
-    {Op::kLogSoftmax, Softmax<true>, Softmax<true>},
-    {Op::kLayerNorm, LayerNorm, LayerNorm},
-});
-
 }  // namespace
 
-std::span<const Kernel> NormalizationKernels() { return kKernels; }
+std::span<const Kernel> NormalizationKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      {Op::kSoftmax, Softmax<false>, Softmax<false>},
+      {Op::kLogSoftmax, Softmax<true>, Softmax<true>},
+      {Op::kLayerNorm, LayerNorm, LayerNorm},
+  });
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

@@ -112,18 +112,19 @@ constexpr Kernel OverWindows(Op op, Fold /*stateless*/) {
   return {op, Pool<Fold>, Pool<Fold>};
 }
 
-constexpr auto kKernels = std::to_array<Kernel>({
-    OverAxes(Op::kReduceSum, kSum),
-    OverAxes(Op::kReduceMean, kMean),
-    OverAxes(Op::kReduceProd, kProduct),
-    OverAxes(Op::kReduceMax, kMax),
-    OverAxes(Op::kReduceMin, kMin),
-    OverWindows(Op::kMaxPool, kMax),
-    OverWindows(Op::kAvgPool, kMean),
-});
-
 }  // namespace
 
-std::span<const Kernel> ReductionKernels() { return kKernels; }
+std::span<const Kernel> ReductionKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      OverAxes(Op::kReduceSum, kSum),
+      OverAxes(Op::kReduceMean, kMean),
+      OverAxes(Op::kReduceProd, kProduct),
+      OverAxes(Op::kReduceMax, kMax),
+      OverAxes(Op::kReduceMin, kMin),
+      OverWindows(Op::kMaxPool, kMax),
+      OverWindows(Op::kAvgPool, kMean),
+  });
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

@@ -104,14 +104,15 @@ void TopK(Call<Real>& call) {
        &call.results[0].values, call.results[1].values);
 }
 
-constexpr auto kKernels = std::to_array<Kernel>({
-    {Op::kArgMax, ArgExtremum<true>, ArgExtremum<true>},
-    {Op::kArgMin, ArgExtremum<false>, ArgExtremum<false>},
-    {Op::kTopK, TopK, TopK},
-});
-
 }  // namespace
 
-std::span<const Kernel> SelectionKernels() { return kKernels; }
+std::span<const Kernel> SelectionKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      {Op::kArgMax, ArgExtremum<true>, ArgExtremum<true>},
+      {Op::kArgMin, ArgExtremum<false>, ArgExtremum<false>},
+      {Op::kTopK, TopK, TopK},
+  });
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

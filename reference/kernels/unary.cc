@@ -127,38 +127,39 @@ Interval<Real> Not(const Interval<Real>& x, DType dtype) {
   return {all_ones - x.hi, all_ones - x.lo};
 }
 
-// clang-format off
-constexpr auto kKernels = std::to_array<Kernel>({
-  OnIntervals(Op::kNeg, [](auto& x, auto& call) { return Negate(x, call.dtype); }),
-  OnIntervals(Op::kAbs, [](auto& x, auto& call) { return Abs(x, call.dtype); }),
-  OnIntervals(Op::kNot, [](auto& x, auto& call) { return Not(x, call.dtype); }),
-  Monotone(Op::kSign, [](auto x) { return Sign(x); }),
-  Monotone(Op::kIsNan, []<class Real>(Real x) -> Real { return std::isnan(x) ? 1 : 0; }),
-  Monotone(Op::kRound, [](auto x) { return std::rint(x); }),
-  Monotone(Op::kFloor, [](auto x) { return std::floor(x); }),
-  Monotone(Op::kCeil, [](auto x) { return std::ceil(x); }),
-  Monotone(Op::kTrunc, [](auto x) { return std::trunc(x); }),
-  Monotone(Op::kReciprocal, [](auto x) { return Enclose(1 / x); }),
-  Monotone(Op::kSqrt, [](auto x) { return Enclose(std::sqrt(x)); }),
-  Monotone(Op::kRsqrt, [](auto x) { return 1 / std::sqrt(x); }),
-  Monotone(Op::kExp, [](auto x) { return Exp(x); }),
-  Monotone(Op::kLog, [](auto x) { return std::log(x); }),
-  Monotone(Op::kTanh, [](auto x) { return std::tanh(x); }),
-  Monotone(Op::kErf, [](auto x) { return std::erf(x); }),
-  Monotone(Op::kRelu, [](auto x) { return x < 0 ? 0 : x; }),
-  OnIntervals(Op::kSin, [](auto& x, auto&) { return Wave(x, kSin, kCos); }),
-  OnIntervals(Op::kCos, [](auto& x, auto&) { return Wave(x, kCos, [](auto v) { return -kSin(v); }); }),
-  OnIntervals(Op::kLeakyRelu, [](auto& x, auto& call) { return LeakyRelu(x, call); }),
-  OnIntervals(Op::kSigmoid, [](auto& x, auto& call) {
-    return Image(x, [&](auto value) { return Sigmoid(value, call); });
-  }),
-  OnIntervals(Op::kSilu, [](auto& x, auto& call) { return Silu(x, call); }),
-  OnIntervals(Op::kGelu, [](auto& x, auto& call) { return Gelu(x, call); }),
-});
-// clang-format on
-
 }  // namespace
 
-std::span<const Kernel> UnaryKernels() { return kKernels; }
+std::span<const Kernel> UnaryKernels() {
+  // clang-format off
+  static constexpr auto kKernels = std::to_array<Kernel>({
+    OnIntervals(Op::kNeg, [](auto& x, auto& call) { return Negate(x, call.dtype); }),
+    OnIntervals(Op::kAbs, [](auto& x, auto& call) { return Abs(x, call.dtype); }),
+    OnIntervals(Op::kNot, [](auto& x, auto& call) { return Not(x, call.dtype); }),
+    Monotone(Op::kSign, [](auto x) { return Sign(x); }),
+    Monotone(Op::kIsNan, []<class Real>(Real x) -> Real { return std::isnan(x) ? 1 : 0; }),
+    Monotone(Op::kRound, [](auto x) { return std::rint(x); }),
+    Monotone(Op::kFloor, [](auto x) { return std::floor(x); }),
+    Monotone(Op::kCeil, [](auto x) { return std::ceil(x); }),
+    Monotone(Op::kTrunc, [](auto x) { return std::trunc(x); }),
+    Monotone(Op::kReciprocal, [](auto x) { return Enclose(1 / x); }),
+    Monotone(Op::kSqrt, [](auto x) { return Enclose(std::sqrt(x)); }),
+    Monotone(Op::kRsqrt, [](auto x) { return 1 / std::sqrt(x); }),
+    Monotone(Op::kExp, [](auto x) { return Exp(x); }),
+    Monotone(Op::kLog, [](auto x) { return std::log(x); }),
+    Monotone(Op::kTanh, [](auto x) { return std::tanh(x); }),
+    Monotone(Op::kErf, [](auto x) { return std::erf(x); }),
+    Monotone(Op::kRelu, [](auto x) { return x < 0 ? 0 : x; }),
+    OnIntervals(Op::kSin, [](auto& x, auto&) { return Wave(x, kSin, kCos); }),
+    OnIntervals(Op::kCos, [](auto& x, auto&) { return Wave(x, kCos, [](auto v) { return -kSin(v); }); }),
+    OnIntervals(Op::kLeakyRelu, [](auto& x, auto& call) { return LeakyRelu(x, call); }),
+    OnIntervals(Op::kSigmoid, [](auto& x, auto& call) {
+      return Image(x, [&](auto value) { return Sigmoid(value, call); });
+    }),
+    OnIntervals(Op::kSilu, [](auto& x, auto& call) { return Silu(x, call); }),
+    OnIntervals(Op::kGelu, [](auto& x, auto& call) { return Gelu(x, call); }),
+  });
+  // clang-format on
+  return kKernels;
+}
 
 }  // namespace lockstep::reference

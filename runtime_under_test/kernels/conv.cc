@@ -67,7 +67,7 @@ class Patches {
   bool pointwise_ = true;
 };
 
-Gemm::Sizes SizesOf(const Operation& operation) {
+Gemm::Sizes ConvSizes(const Operation& operation) {
   const Shape& weights = operation.operands[1].shape;
   return {.rows = weights[0] / operation.attributes.Int(Attr::kGroups),
           .columns = ElementCount(std::span(operation.results[0].shape).subspan(2)),
@@ -77,7 +77,7 @@ Gemm::Sizes SizesOf(const Operation& operation) {
 class Conv {
  public:
   Conv(const Operation& operation, const InstructionSet& isa)
-      : gemm_(operation, SizesOf(operation), isa),
+      : gemm_(operation, ConvSizes(operation), isa),
         patches_(operation),
         size_(BytesOf(operation.dtype())),
         images_(operation.operands[0].shape[0]),

@@ -17,7 +17,7 @@ bool SharesWeights(const Operation& operation) {
   return operation.packed_weights || ElementCount(BatchOf(operation.operands[1])) == 1;
 }
 
-Gemm::Sizes SizesOf(const Operation& operation) {
+Gemm::Sizes MatMulSizes(const Operation& operation) {
   const TensorType& c = operation.results[0];
   const int64_t columns = c.shape.back();
   const int64_t rows =
@@ -37,7 +37,7 @@ LoopNest BatchLoops(const Operation& operation) {
 class MatMul {
  public:
   MatMul(const Operation& operation, const InstructionSet& isa)
-      : gemm_(operation, SizesOf(operation), isa),
+      : gemm_(operation, MatMulSizes(operation), isa),
         batches_(BatchLoops(operation)),
         size_(BytesOf(operation.dtype())),
         prepacked_(operation.packed_weights) {}
