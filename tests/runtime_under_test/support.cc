@@ -103,7 +103,8 @@ Tensor TellingValues(DType dtype) {
   std::vector<Scalar> scalars =
       HasFloatScalars(dtype) ? TellingFloats(dtype) : NearPowersOfTwo(0, BitsOf(dtype));
   if (kIntegers.contains(dtype)) {
-    for (Scalar& scalar : scalars) scalar = WrapInteger(static_cast<Int128>(scalar), dtype);
+    for (Scalar& scalar : scalars)
+      scalar = WrapTo<Scalar>(static_cast<uint64_t>(static_cast<Int128>(scalar)), dtype);
   }
   return MakeTensor({dtype, {std::ssize(scalars) / ScalarsPerElement(dtype)}}, scalars);
 }
