@@ -112,7 +112,7 @@ Json DataOf(const Report& report) {
   for (const DTypeInfo& dtype : kDTypeTable) data["dtypes"].push_back(dtype.name);
   for (const OpSpec& spec : OpTable()) {
     Json& admitted = data["admitted"][spec.name];
-    for (DType dtype : spec.dtypes.Members()) admitted.push_back(ToString(dtype));
+    for (DType dtype : spec.AnyDTypes().Members()) admitted.push_back(ToString(dtype));
   }
   return data;
 }

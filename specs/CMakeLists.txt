@@ -13,11 +13,15 @@ lockstep_add_layer(
     npy.cc
     op.cc
     op_table.cc
+    operand_types.cc
     rules.cc
     scalars.cc
     shape.cc
     shape_rules_compute.cc
+    shape_rules_indexing.cc
     shape_rules_movement.cc
+    shape_rules_norms.cc
+    shape_rules_spatial.cc
     signature.cc
     tensor.cc
     tensor_type.cc

@@ -20,30 +20,54 @@ enum class Attr : uint8_t {
   kApproximation,
   kAxes,
   kAxis,
+  kBeta,
+  kBias,
+  kBlock,
+  kBlocksFirst,
+  kCeilMode,
+  kCoordinates,
   kCountPadding,
   kDilations,
   kEpsilon,
+  kExclusive,
   kGroups,
   kK,
   kKeepDims,
   kKernel,
   kMode,
+  kOutputPadding,
   kOverflow,
   kPads,
   kPermutation,
   kQuantization,
+  kReduction,
+  kReverse,
+  kRounding,
+  kScales,
   kShape,
+  kSize,
   kSizes,
   kSmallest,
   kStarts,
   kSteps,
   kStrides,
+  kTies,
   kTo,
 };
 
 enum class Approximation : uint8_t { kNone, kTanh };
 enum class Overflow : uint8_t { kUnspecified, kWrap, kSaturate };
-enum class PadMode : uint8_t { kConstant, kReflect, kEdge };
+enum class PadMode : uint8_t { kConstant, kReflect, kEdge, kSymmetric, kWrap };
+enum class Coordinates : uint8_t {
+  kHalfPixel,
+  kPyTorchHalfPixel,
+  kHalfPixelSymmetric,
+  kAlignCorners,
+  kAsymmetric
+};
+enum class Rounding : uint8_t { kHalfUp, kHalfDown, kFloor, kCeil };
+enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin };
+enum class Ties : uint8_t { kUnspecified, kEven, kAway };
 
 // An enumerator of one of the enums above.
 struct Choice {
@@ -97,6 +121,9 @@ class Attributes {
   double Real(Attr attr) const { return std::get<double>(At(attr)); }
   const Ints& List(Attr attr) const { return std::get<Ints>(At(attr)); }
   DType Type(Attr attr) const { return std::get<DType>(At(attr)); }
+  const std::optional<Quantization>& ResultQuantization() const {
+    return std::get<std::optional<Quantization>>(At(Attr::kQuantization));
+  }
   template <class Enum>
   Enum Chosen(Attr attr) const {
     return static_cast<Enum>(std::get<Choice>(At(attr)).index);

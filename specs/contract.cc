@@ -11,6 +11,9 @@ Accuracy Contract::For(Op op, DType dtype) const {
     if (!ops.contains(op) || !dtypes.contains(dtype)) continue;
     if (kind == kUlps) accuracy.ulps = std::max(accuracy.ulps, amount);
     if (kind == kAbsolute) accuracy.absolute = std::max(accuracy.absolute, amount);
+    if (kind == kSteps) accuracy.steps = std::max(accuracy.steps, amount);
+    if (kind == kDoubleRounding) accuracy.requantization = Requantization::kDoubleRounding;
+    if (kind == kSingleRounding) accuracy.requantization = Requantization::kSingleRounding;
     accuracy.flush_subnormals |= kind == kFlushSubnormals;
     accuracy.unspecified_nan |= kind == kUnspecifiedNaN;
     accuracy.narrow_accumulator |= kind == kNarrowAccumulator;

@@ -23,9 +23,16 @@ struct Relaxation {
     kUnspecifiedNaN,
     // Sums and products may be accumulated in f16 or bf16, not in f32.
     kNarrowAccumulator,
+    // A quantised result may be off by `amount` more steps.
+    kSteps,
+    // Requantisation follows TFLite's fixed-point arithmetic bit for bit, in its default build or
+    // with TFLITE_SINGLE_ROUNDING. Either may miss the nearest integer.
+    kDoubleRounding,
+    kSingleRounding,
   };
   static constexpr auto kKindNames = std::to_array<std::string_view>(
-      {"ulps", "absolute", "flush_subnormals", "unspecified_nan", "narrow_accumulator"});
+      {"ulps", "absolute", "flush_subnormals", "unspecified_nan", "narrow_accumulator", "steps",
+       "double_rounding", "single_rounding"});
 
   Kind kind = Kind::kUlps;
   OpSet ops;
@@ -36,6 +43,12 @@ struct Relaxation {
   bool operator==(const Relaxation&) const = default;
 };
 
+enum class Requantization : uint8_t { kNearest, kDoubleRounding, kSingleRounding };
+
+// The operators for which TFLite's fixed-point arithmetic is defined.
+inline constexpr OpSet kFixedPointOps = {Op::kRequantize, Op::kAdd,  Op::kSub,          Op::kMul,
+                                         Op::kMatMul,     Op::kConv, Op::kConvTranspose};
+
 // What is demanded of one operator on one dtype.
 struct Accuracy {
   double ulps = 0;
@@ -43,6 +56,8 @@ struct Accuracy {
   bool flush_subnormals = false;
   bool unspecified_nan = false;
   bool narrow_accumulator = false;
+  double steps = 0;
+  Requantization requantization = Requantization::kNearest;
 
   bool operator==(const Accuracy&) const = default;
 };

@@ -48,6 +48,11 @@ inline constexpr DTypeSet kHalves = {DType::kF16, DType::kBF16};
 inline constexpr DTypeSet kFloats = kHalves | DTypeSet{DType::kF32, DType::kF64};
 inline constexpr DTypeSet kComplexes = {DType::kC64, DType::kC128};
 
+// The dtypes of quantised arithmetic, and those that numbers can be quantised to.
+inline constexpr DTypeSet kActivations = {DType::kI8, DType::kU8, DType::kI16, DType::kU16};
+inline constexpr DTypeSet kQuantizedWeights = kPacked | DTypeSet{DType::kI8, DType::kU8};
+inline constexpr DTypeSet kQuantizable = kActivations | kPacked | DTypeSet{DType::kI32};
+
 constexpr std::string_view ToString(DType dtype) {
   return kDTypeTable[static_cast<size_t>(dtype)].name;
 }

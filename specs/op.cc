@@ -12,6 +12,12 @@ Op ParseOp(std::string_view name) {
   return row->op;
 }
 
+std::optional<size_t> IndexOperand(Op op) {
+  if (op == Op::kGather || op == Op::kGatherElements || op == Op::kGatherNd) return 1;
+  if (op == Op::kScatterElements || op == Op::kScatterNd) return 2;
+  return std::nullopt;
+}
+
 bool IsDefault(Op op, const Attribute& attribute) {
   return std::ranges::any_of(SpecOf(op).attributes, [&](const AttributeUse& use) {
     return use.attr == attribute.attr && use.default_value == attribute.value;

@@ -15,30 +15,37 @@ namespace lockstep {
 // clang-format off
 enum class Op : uint8_t {
   kNeg, kAbs, kSign, kRound, kFloor, kCeil, kTrunc,
-  kReciprocal, kSqrt, kRsqrt, kExp, kLog, kSin, kCos, kTanh, kErf,
-  kRelu, kLeakyRelu, kSigmoid, kSilu, kGelu,
-  kAdd, kSub, kMul, kDiv, kPow, kMaximum, kMinimum, kClamp,
-  kNot, kAnd, kOr, kXor,
+  kReciprocal, kSqrt, kRsqrt, kExp, kLog, kSin, kCos, kAtan, kTanh, kErf,
+  kRelu, kLeakyRelu, kPrelu, kElu, kSigmoid, kHardSigmoid, kSilu, kHardSwish, kGelu, kSoftplus,
+  kAdd, kSub, kMul, kDiv, kTruncDiv, kFloorDiv, kFmod, kRemainder, kPow, kAtan2,
+  kMaximum, kMinimum, kClamp,
+  kNot, kAnd, kOr, kXor, kShiftLeft, kShiftRight,
   kIsNan, kEqual, kNotEqual, kLess, kLessEqual, kGreater, kGreaterEqual, kWhere,
-  kCast, kReinterpret, kReal, kImag, kComplex,
-  kReduceSum, kReduceMean, kReduceProd, kReduceMax, kReduceMin, kArgMax, kArgMin, kTopK,
-  kSoftmax, kLogSoftmax, kLayerNorm,
-  kMatMul, kConv, kMaxPool, kAvgPool,
-  kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad, kGather,
+  kCast, kReinterpret, kQuantize, kDequantize, kRequantize, kReal, kImag, kComplex,
+  kReduceSum, kReduceMean, kReduceProd, kReduceMax, kReduceMin, kCumSum, kArgMax, kArgMin, kTopK,
+  kSoftmax, kLogSoftmax,
+  kLayerNorm, kGroupNorm, kInstanceNorm, kBatchNorm, kRmsNorm, kL2Norm, kLocalResponseNorm,
+  kMatMul, kConv, kConvTranspose, kMaxPool, kAvgPool, kResizeNearest, kResizeLinear,
+  kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad,
+  kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace,
+  kGather, kGatherElements, kGatherNd, kScatterElements, kScatterNd,
 };
 
 // Operators of one form share their operand count, their rules and their shape inference.
 enum class Form : uint8_t {
   kUnary, kBinary, kTernary, kPredicate, kComparison, kWhere,
-  kCast, kReinterpret, kComplexPart, kComplex,
-  kAccumulation, kExtremum, kArgExtremum, kTopK, kSoftmax, kLayerNorm,
-  kMatMul, kConv, kPool,
-  kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad, kGather,
+  kCast, kReinterpret, kQuantize, kDequantize, kComplexPart, kComplex,
+  kAccumulation, kExtremum, kArgExtremum, kTopK, kAlongAxis,
+  kLayerNorm, kRmsNorm, kGroupNorm, kBatchNorm, kLocalResponseNorm,
+  kMatMul, kConv, kConvTranspose, kPool, kResize,
+  kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad,
+  kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace,
+  kGather, kGatherElements, kGatherNd, kScatterElements, kScatterNd,
 };
 // clang-format on
 
-inline constexpr size_t kOpCount = static_cast<size_t>(Op::kGather) + 1;
-inline constexpr size_t kFormCount = static_cast<size_t>(Form::kGather) + 1;
+inline constexpr size_t kOpCount = static_cast<size_t>(Op::kScatterNd) + 1;
+inline constexpr size_t kFormCount = static_cast<size_t>(Form::kScatterNd) + 1;
 using OpSet = EnumSet<Op, kOpCount>;
 
 struct AttributeUse {
@@ -47,11 +54,22 @@ struct AttributeUse {
   std::optional<AttributeValue> default_value;
 };
 
+// What an operator makes of a quantised data operand.
+enum class Quantized : uint8_t {
+  kRefused,
+  // It works on the stored integers. Operands and results share one scale and zero point.
+  kCarried,
+  // Dequantise, compute, and quantise as the attribute `quantization` says, to the same dtype.
+  kRescaled,
+  // Its whole job is to change the quantisation.
+  kConverted,
+};
+
 struct OpSpec {
   Op op;
   std::string_view name;
   Form form;
-  // What the data operand may be.
+  // What the data operand may be, when it is not quantised.
   DTypeSet dtypes;
   std::string_view definition;
   std::vector<AttributeUse> attributes;
@@ -59,6 +77,13 @@ struct OpSpec {
   // where u is the unit roundoff of f32, or of f64 for f64. 0 means correctly rounded, or a bound
   // that follows from the operator's sums. Softmax spends its budget on each exp and log.
   double ulps = 0;
+  Quantized quantized = Quantized::kRefused;
+  DTypeSet quantized_dtypes;
+
+  DTypeSet AnyDTypes() const { return dtypes | quantized_dtypes; }
+  bool Admits(const TensorType& data) const {
+    return (data.quantization ? quantized_dtypes : dtypes).contains(data.dtype);
+  }
 };
 
 std::span<const OpSpec> OpTable();
@@ -70,6 +95,9 @@ Op ParseOp(std::string_view name);
 
 // The position of the operand whose dtype the operator is said to have.
 constexpr size_t DataOperand(Op op) { return op == Op::kWhere ? 1 : 0; }
+
+// The position of the operand that holds indices, if there is one.
+std::optional<size_t> IndexOperand(Op op);
 
 // Whether the attribute has a default and this is it.
 bool IsDefault(Op op, const Attribute& attribute);

@@ -13,9 +13,13 @@ using Operands = std::span<const TensorType>;
 using Results = std::vector<TensorType>;
 using ShapeRule = Results(Operands operands, const Attributes& attributes);
 
-ShapeRule Elementwise, Predicate, Where, Cast, Reinterpret, ComplexPart, Complex;
-ShapeRule Accumulation, Extremum, ArgExtremum, TopK, Softmax, LayerNorm, MatMul, Conv, Pool;
-ShapeRule Reshape, Transpose, Broadcast, Slice, Concat, Split, Pad, Gather;
+ShapeRule Elementwise, Predicate, Where, Cast, Reinterpret, Quantize, Dequantize;
+ShapeRule ComplexPart, Complex, Accumulation, Extremum, ArgExtremum, TopK;
+ShapeRule AlongAxis, LayerNorm, GroupNorm, BatchNorm, LocalResponseNorm;
+ShapeRule MatMul, Conv, Pool, Resize;
+ShapeRule Reshape, Transpose, Broadcast, Slice, Concat, Split, Pad;
+ShapeRule SpaceToDepth, DepthToSpace, SpaceToBatch, BatchToSpace;
+ShapeRule Gather, GatherElements, GatherNd, ScatterElements, ScatterNd;
 
 inline int64_t CheckedAxis(int64_t axis, const TensorType& type) {
   Require(axis >= 0 && axis < type.rank(), rule::kAxis, "axis {} of {}", axis, type);

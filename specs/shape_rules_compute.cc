@@ -2,7 +2,6 @@
 #include <functional>
 
 #include "specs/shape_rules.h"
-#include "specs/window.h"
 
 namespace lockstep::shape_rules {
 namespace {
@@ -40,27 +39,10 @@ Shape ChosenShape(const TensorType& x, const Ints& axes, const Attributes& attri
   return shape;
 }
 
-Shape WindowedShape(int64_t batch, int64_t channels, const Window& window) {
-  Shape shape = {batch, channels};
-  for (const WindowAxis& axis : window) shape.push_back(axis.output());
-  return shape;
-}
-
-bool EveryWindowHoldsAnElement(const WindowAxis& axis) {
-  const int64_t last_start = (axis.output() - 1) * axis.stride - axis.pad_start;
-  if (axis.input == 0 || axis.pad_start >= axis.extent() || last_start >= axis.input) return false;
-  if (axis.dilation <= axis.input) return true;
-  // The taps are so far apart that a window which starts in the padding can straddle the input.
-  for (int64_t start = -axis.pad_start; start < 0 && start <= last_start; start += axis.stride) {
-    if ((start % axis.dilation + axis.dilation) % axis.dilation >= axis.input) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 Results Elementwise(Operands operands, const Attributes& /*attributes*/) {
-  return {{operands[0].dtype, CommonShape(operands)}};
+  return {operands[0].WithShape(CommonShape(operands))};
 }
 
 Results Predicate(Operands operands, const Attributes& /*attributes*/) {
@@ -69,7 +51,7 @@ Results Predicate(Operands operands, const Attributes& /*attributes*/) {
 
 Results Where(Operands operands, const Attributes& /*attributes*/) {
   Require(operands[0].dtype == DType::kBool, rule::kCondition, "it is {}", operands[0]);
-  return {{operands[1].dtype, CommonShape(operands)}};
+  return {operands[1].WithShape(CommonShape(operands))};
 }
 
 Results Cast(Operands operands, const Attributes& attributes) {
@@ -84,8 +66,24 @@ Results Cast(Operands operands, const Attributes& attributes) {
 }
 
 Results Reinterpret(Operands operands, const Attributes& attributes) {
-  return {{operands[0].dtype, operands[0].shape,
-           std::get<std::optional<Quantization>>(attributes.At(Attr::kQuantization))}};
+  return {{operands[0].dtype, operands[0].shape, attributes.ResultQuantization()}};
+}
+
+Results Quantize(Operands operands, const Attributes& attributes) {
+  const TensorType result = {attributes.Type(Attr::kTo), operands[0].shape,
+                             attributes.ResultQuantization()};
+  const bool requantizes = operands[0].quantization.has_value();
+  const DTypeSet dtypes = requantizes ? kActivations : kQuantizable;
+  Require(dtypes.contains(result.dtype), rule::kQuantized, "the result's {} is not one of {}",
+          result.dtype, dtypes);
+  Require(result.quantization.has_value(), rule::kResultQuantization, "the result is {}", result);
+  Require(!requantizes || (!operands[0].quantization->axis && !result.quantization->axis),
+          rule::kPerTensor, "{} to {}", operands[0], result);
+  return {result};
+}
+
+Results Dequantize(Operands operands, const Attributes& /*attributes*/) {
+  return {{DType::kF32, operands[0].shape}};
 }
 
 Results ComplexPart(Operands operands, const Attributes& /*attributes*/) {
@@ -101,7 +99,8 @@ Results Accumulation(Operands operands, const Attributes& attributes) {
 }
 
 Results Extremum(Operands operands, const Attributes& attributes) {
-  return {{operands[0].dtype, ChosenShape(operands[0], attributes.List(Attr::kAxes), attributes)}};
+  return {
+      operands[0].WithShape(ChosenShape(operands[0], attributes.List(Attr::kAxes), attributes))};
 }
 
 Results ArgExtremum(Operands operands, const Attributes& attributes) {
@@ -115,24 +114,7 @@ Results TopK(Operands operands, const Attributes& attributes) {
   Require(k >= 0 && k <= x.shape[axis], rule::kTopK, "k is {} on axis {} of {}", k, axis, x);
   Shape shape = x.shape;
   shape[axis] = k;
-  return {{x.dtype, shape}, {DType::kI64, shape}};
-}
-
-Results Softmax(Operands operands, const Attributes& attributes) {
-  CheckedAxis(attributes.Int(Attr::kAxis), operands[0]);
-  return {operands[0]};
-}
-
-Results LayerNorm(Operands operands, const Attributes& attributes) {
-  const TensorType& x = operands[0];
-  const auto normalised = std::span(x.shape).subspan(CheckedAxis(attributes.Int(Attr::kAxis), x));
-  const double epsilon = attributes.Real(Attr::kEpsilon);
-  Require(epsilon >= 0, rule::kEpsilon, "it is {}", epsilon);
-  for (const TensorType& affine : operands.subspan(1)) {
-    Require(std::ranges::equal(affine.shape, normalised), rule::kAffine, "{} should be {}",
-            affine.shape, normalised);
-  }
-  return {x};
+  return {x.WithShape(shape), {DType::kI64, shape}};
 }
 
 Results MatMul(Operands operands, const Attributes& /*attributes*/) {
@@ -143,35 +125,11 @@ Results MatMul(Operands operands, const Attributes& /*attributes*/) {
   Shape shape = CheckedBroadcast(a.first(a.size() - 2), b.first(b.size() - 2));
   shape.push_back(a[a.size() - 2]);
   shape.push_back(b.back());
-  return {{operands[0].dtype, shape}};
-}
-
-Results Conv(Operands operands, const Attributes& attributes) {
-  const Shape& x = operands[0].shape;
-  const Shape& weights = operands[1].shape;
-  Require(x.size() >= 3 && weights.size() == x.size(), rule::kRank, "input {} and weights {}", x,
-          weights);
-  const Window window = WindowOf(x, std::span(weights).subspan(2), attributes);
-  const int64_t groups = attributes.Int(Attr::kGroups);
-  const int64_t filters = weights[0];
-  Require(groups > 0 && filters % groups == 0 && x[1] == weights[1] * groups, rule::kGroups,
-          "{} groups, input {}, weights {}", groups, x, weights);
   if (operands.size() == 3) {
-    Require(operands[2].shape == Shape{filters}, rule::kBias, "bias {} for {} filters",
-            operands[2].shape, filters);
+    Require(operands[2].shape == Shape{b.back()}, rule::kBias, "bias {} for {} columns",
+            operands[2].shape, b.back());
   }
-  return {{operands[0].dtype, WindowedShape(x[0], filters, window)}};
-}
-
-Results Pool(Operands operands, const Attributes& attributes) {
-  const Shape& x = operands[0].shape;
-  const Window window = WindowOf(x, attributes.List(Attr::kKernel), attributes);
-  for (const WindowAxis& axis : window) {
-    Require(EveryWindowHoldsAnElement(axis), rule::kWindowCovers,
-            "length {}, kernel {}, dilation {}, pads {} and {}", axis.input, axis.kernel,
-            axis.dilation, axis.pad_start, axis.pad_end);
-  }
-  return {{operands[0].dtype, WindowedShape(x[0], x[1], window)}};
+  return {{operands[0].dtype, shape}};
 }
 
 }  // namespace lockstep::shape_rules

@@ -10,7 +10,38 @@ namespace {
 int64_t LongestPad(PadMode mode, int64_t length) {
   if (mode == PadMode::kConstant) return kMaxElements;
   if (length == 0) return 0;
-  return mode == PadMode::kReflect ? length - 1 : kMaxElements;
+  if (mode == PadMode::kEdge) return kMaxElements;
+  return mode == PadMode::kReflect ? length - 1 : length;
+}
+
+const Ints& CheckedBlock(const TensorType& x, const Attributes& attributes) {
+  const Ints& block = attributes.List(Attr::kBlock);
+  Require(x.rank() >= 3 && x.rank() <= 5, rule::kRank,
+          "input {} is not [N, C] and 1 to 3 spatial axes", x.shape);
+  Require(block.size() == x.rank() - 2, rule::kPerAxis, "block {} for {}", block, x);
+  Require(std::ranges::min(block) > 0, rule::kBlock, "block {}", block);
+  ValidateShape(block);
+  return block;
+}
+
+Results FromSpace(const TensorType& x, const Attributes& attributes, size_t to_axis) {
+  const Ints& block = CheckedBlock(x, attributes);
+  Shape shape = x.shape;
+  shape[to_axis] *= ElementCount(block);
+  for (size_t i = 0; i < block.size(); ++i) {
+    Require(shape[i + 2] % block[i] == 0, rule::kBlock, "block {} for {}", block, x);
+    shape[i + 2] /= block[i];
+  }
+  return {x.WithShape(shape)};
+}
+
+Results ToSpace(const TensorType& x, const Attributes& attributes, size_t from_axis) {
+  const Ints& block = CheckedBlock(x, attributes);
+  Shape shape = x.shape;
+  Require(shape[from_axis] % ElementCount(block) == 0, rule::kBlock, "block {} for {}", block, x);
+  shape[from_axis] /= ElementCount(block);
+  for (size_t i = 0; i < block.size(); ++i) shape[i + 2] *= block[i];
+  return {x.WithShape(shape)};
 }
 
 }  // namespace
@@ -105,17 +136,20 @@ Results Pad(Operands operands, const Attributes& attributes) {
   return {x.WithShape(shape)};
 }
 
-Results Gather(Operands operands, const Attributes& attributes) {
-  const TensorType& x = operands[0];
-  const TensorType& indices = operands[1];
-  const int64_t axis = CheckedAxis(attributes.Int(Attr::kAxis), x);
-  Require((indices.dtype == DType::kI32 || indices.dtype == DType::kI64) && !indices.quantization,
-          rule::kIndices, "they are {}", indices);
-  Require(x.shape[axis] > 0 || indices.element_count() == 0, rule::kNotEmpty, "axis {} of {}", axis,
-          x);
-  Shape shape = x.shape;
-  shape.insert_range(shape.erase(shape.begin() + axis), indices.shape);
-  return {x.WithShape(shape)};
+Results SpaceToDepth(Operands operands, const Attributes& attributes) {
+  return FromSpace(operands[0], attributes, 1);
+}
+
+Results DepthToSpace(Operands operands, const Attributes& attributes) {
+  return ToSpace(operands[0], attributes, 1);
+}
+
+Results SpaceToBatch(Operands operands, const Attributes& attributes) {
+  return FromSpace(operands[0], attributes, 0);
+}
+
+Results BatchToSpace(Operands operands, const Attributes& attributes) {
+  return ToSpace(operands[0], attributes, 0);
 }
 
 }  // namespace lockstep::shape_rules

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "specs/operand_types.h"
 #include "specs/rules.h"
 #include "specs/shape_rules.h"
 
@@ -12,50 +13,32 @@ namespace {
 
 constexpr size_t kMany = std::numeric_limits<size_t>::max();
 
-enum class Quantized : uint8_t { kNever, kPerTensor, kAnyhow };
-
 struct Signature {
   size_t min_operands;
   size_t max_operands;
   shape_rules::ShapeRule* infer;
-  Quantized quantized = Quantized::kNever;
-  // This many operands, from the data operand on, must share its dtype.
-  size_t shared_dtype = kMany;
 };
 
 const Signature& SignatureOf(Form form) {
   using namespace shape_rules;
-  using enum Quantized;
   // In the order of Form.
+  // clang-format off
   static constexpr auto kTable = std::to_array<Signature>({
-      {1, 1, Elementwise},
-      {2, 2, Elementwise},
-      {3, 3, Elementwise},
-      {1, 1, Predicate},
-      {2, 2, Predicate},
-      {3, 3, Where},
-      {1, 1, Cast},
-      {1, 1, Reinterpret, kAnyhow},
-      {1, 1, ComplexPart},
-      {2, 2, Complex},
-      {1, 1, Accumulation},
-      {1, 1, Extremum},
-      {1, 1, ArgExtremum},
-      {1, 1, TopK},
-      {1, 1, Softmax},
-      {1, 3, LayerNorm},
-      {2, 2, MatMul},
-      {2, 3, Conv},
-      {1, 1, Pool},
-      {1, 1, Reshape, kPerTensor},
-      {1, 1, Transpose, kPerTensor},
-      {1, 1, Broadcast, kPerTensor},
-      {1, 1, Slice, kPerTensor},
-      {1, kMany, Concat, kPerTensor},
-      {1, 1, Split, kPerTensor},
-      {1, 2, Pad, kPerTensor},
-      {2, 2, Gather, kPerTensor, 1},
+      {1, 1, Elementwise}, {2, 2, Elementwise}, {3, 3, Elementwise},
+      {1, 1, Predicate}, {2, 2, Predicate}, {3, 3, Where},
+      {1, 1, Cast}, {1, 1, Reinterpret}, {1, 1, Quantize}, {1, 1, Dequantize},
+      {1, 1, ComplexPart}, {2, 2, Complex},
+      {1, 1, Accumulation}, {1, 1, Extremum}, {1, 1, ArgExtremum}, {1, 1, TopK}, {1, 1, AlongAxis},
+      {1, 3, LayerNorm}, {1, 2, LayerNorm}, {1, 3, GroupNorm}, {5, 5, BatchNorm},
+      {1, 1, LocalResponseNorm},
+      {2, 3, MatMul}, {2, 3, Conv}, {2, 3, Conv}, {1, 1, Pool}, {1, 1, Resize},
+      {1, 1, Reshape}, {1, 1, Transpose}, {1, 1, Broadcast}, {1, 1, Slice},
+      {1, kMany, Concat}, {1, 1, Split}, {1, 2, Pad},
+      {1, 1, SpaceToDepth}, {1, 1, DepthToSpace}, {1, 1, SpaceToBatch}, {1, 1, BatchToSpace},
+      {2, 2, Gather}, {2, 2, GatherElements}, {2, 2, GatherNd},
+      {3, 3, ScatterElements}, {3, 3, ScatterNd},
   });
+  // clang-format on
   static_assert(kTable.size() == kFormCount);
   return kTable[static_cast<size_t>(form)];
 }
@@ -70,21 +53,6 @@ bool InRange(const Attribute& attribute) {
   if (const auto* real = std::get_if<double>(&attribute.value)) return std::isfinite(*real);
   const auto* choice = std::get_if<Choice>(&attribute.value);
   return choice == nullptr || choice->index < SpecOf(attribute.attr).choices.size();
-}
-
-void CheckDTypes(const OpSpec& spec, std::span<const TensorType> operands) {
-  const Signature& signature = SignatureOf(spec.form);
-  const std::span<const TensorType> data = operands.subspan(DataOperand(spec.op));
-  const TensorType& first = data.front();
-  Require(spec.dtypes.contains(first.dtype), rule::kDType, "{} is not one of {}", first.dtype,
-          spec.dtypes);
-  for (const TensorType& other : data.first(std::min(data.size(), signature.shared_dtype))) {
-    Require(other.dtype == first.dtype && other.quantization == first.quantization,
-            rule::kSameDType, "{} and {}", first, other);
-  }
-  if (!first.quantization) return;
-  const Quantized needed = first.quantization->axis ? Quantized::kAnyhow : Quantized::kPerTensor;
-  Require(signature.quantized >= needed, rule::kPlain, "the operand is {}", first);
 }
 
 }  // namespace
@@ -115,14 +83,17 @@ std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands
           operands.size(), signature.min_operands);
   Require(operands.size() <= signature.max_operands, rule::kArity, "{} given, at most {} allowed",
           operands.size(), signature.max_operands);
-  CheckDTypes(spec, operands);
+  CheckOperandTypes(spec, operands, attributes);
   std::vector<TensorType> results = signature.infer(operands, attributes);
+  if (spec.quantized == Quantized::kRescaled) {
+    results[0].quantization = attributes.ResultQuantization();
+  }
   std::ranges::for_each(results, ValidateType);
   return results;
 }
 
 size_t FewestOperands(Form form) { return SignatureOf(form).min_operands; }
 
-bool AcceptsQuantized(Form form) { return SignatureOf(form).quantized != Quantized::kNever; }
+size_t MostOperands(Form form) { return SignatureOf(form).max_operands; }
 
 }  // namespace lockstep

@@ -16,8 +16,6 @@ std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands
                                      const Attributes& attributes);
 
 size_t FewestOperands(Form form);
-
-// Whether operators of this form take operands that are quantised per tensor.
-bool AcceptsQuantized(Form form);
+size_t MostOperands(Form form);
 
 }  // namespace lockstep

@@ -12,7 +12,7 @@ class Support {
   // Every pair that the operator table admits among these operators and dtypes.
   static Support Of(OpSet ops = OpSet::All(), DTypeSet dtypes = kAllDTypes) {
     Support support;
-    for (Op op : ops.Members()) support[op] = SpecOf(op).dtypes & dtypes;
+    for (Op op : ops.Members()) support[op] = SpecOf(op).AnyDTypes() & dtypes;
     return support;
   }
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "specs/op.h"
+
+namespace lockstep {
+
+// Throws unless the operands' dtypes and quantisation suit the operator. There must be enough.
+void CheckOperandTypes(const OpSpec& spec, std::span<const TensorType> operands,
+                       const Attributes& attributes);
+
+// Their second operand is the weights, and their optional third the bias. With quantised data, the
+// bias is a plain integer that counts in steps of the data's scale times the weights'.
+inline constexpr OpSet kWeightedOps = {Op::kMatMul, Op::kConv, Op::kConvTranspose};
+
+// The axis of the weights along which their quantisation may vary.
+constexpr int64_t FilterAxis(Op op, int64_t weights_rank) {
+  return op == Op::kMatMul ? weights_rank - 1 : 0;
+}
+
+}  // namespace lockstep
