@@ -3,16 +3,26 @@ find_package(Eigen3 REQUIRED)
 lockstep_add_layer(
   SOURCES
     bounds.cc
+    domain.cc
     evaluate.cc
+    kernels/activations.cc
     kernels/binary.cc
     kernels/cast.cc
+    kernels/division.cc
+    kernels/fixed_point.cc
+    kernels/indexing.cc
+    kernels/kernel.cc
     kernels/linear.cc
     kernels/matrix_product.cc
     kernels/movement.cc
-    kernels/normalization.cc
     kernels/offsets.cc
+    kernels/quantization.cc
     kernels/reduction.cc
+    kernels/resize.cc
+    kernels/scaling_norms.cc
     kernels/selection.cc
+    kernels/softmax.cc
+    kernels/standardization.cc
     kernels/unary.cc
     sharpness.cc
   USES specs)

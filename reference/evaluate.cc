@@ -1,10 +1,10 @@
 #include "reference/evaluate.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "reference/kernels/kernel.h"
+#include "reference/kernels/quantization.h"
 #include "reference/kernels/rounding.h"
 #include "specs/signature.h"
 
@@ -12,23 +12,7 @@ namespace lockstep {
 namespace {
 
 using reference::Call;
-using reference::Kernel;
-
-const Kernel& KernelFor(Op op) {
-  static const auto kKernels = [] {
-    using namespace reference;
-    std::array<const Kernel*, kOpCount> kernels = {};
-    for (auto table :
-         {UnaryKernels(), BinaryKernels(), CastKernels(), ReductionKernels(), SelectionKernels(),
-          NormalizationKernels(), LinearKernels(), MovementKernels()}) {
-      for (const Kernel& kernel : table) kernels[static_cast<size_t>(kernel.op)] = &kernel;
-    }
-    return kernels;
-  }();
-  const Kernel* kernel = kKernels[static_cast<size_t>(op)];
-  if (!kernel) throw std::logic_error(std::format("the reference has no kernel for {}", op));
-  return *kernel;
-}
+using reference::KernelFor;
 
 // The operand as the kernel should see it. Any copy that this takes is kept in `copies`.
 template <class Real>
@@ -49,13 +33,15 @@ std::span<const Interval<Real>> Load(const Bounds& operand, const Accuracy& accu
 }
 
 template <class Real>
-std::vector<Bounds> Run(void (*kernel)(Call<Real>&), std::span<const Bounds* const> operands,
+std::vector<Bounds> Run(auto kernel, std::span<const Bounds* const> operands,
                         std::vector<TensorType> result_types, const Attributes& attributes,
                         DType dtype, const Accuracy& accuracy) {
-  Call<Real> call = {attributes, dtype, reference::Arithmetic<Real>(dtype, accuracy)};
+  Call<Real> call = {attributes, dtype, accuracy, reference::Arithmetic<Real>(dtype, accuracy)};
   std::vector<Intervals<Real>> copies;
   for (const Bounds* operand : operands) {
-    call.operands.push_back({operand->type().shape, Load(*operand, accuracy, copies)});
+    const TensorType& type = operand->type();
+    call.operands.push_back({type.shape, Load(*operand, accuracy, copies),
+                             type.quantization ? &*type.quantization : nullptr});
   }
   for (const TensorType& type : result_types) {
     call.results.push_back({type.dtype, type.shape, Intervals<Real>(type.scalar_count())});
@@ -87,12 +73,18 @@ std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
 
   const DType dtype = types[DataOperand(op)].dtype;
   const Accuracy accuracy = contract.For(op, dtype);
+  if (SpecOf(op).quantized == Quantized::kRescaled && types[0].quantization) {
+    const auto kernel = [&](Call<double>& call) { reference::Rescale(op, call); };
+    return Run<double>(kernel, operands, std::move(results), attributes, dtype, accuracy);
+  }
   // Indices do not count: double holds every one that is in range.
   if (NeedsExtendedPrecision(dtype) ||
       (op == Op::kCast && NeedsExtendedPrecision(results[0].dtype))) {
-    return Run(KernelFor(op).extended, operands, std::move(results), attributes, dtype, accuracy);
+    return Run<Scalar>(KernelFor(op).extended, operands, std::move(results), attributes, dtype,
+                       accuracy);
   }
-  return Run(KernelFor(op).plain, operands, std::move(results), attributes, dtype, accuracy);
+  return Run<double>(KernelFor(op).plain, operands, std::move(results), attributes, dtype,
+                     accuracy);
 }
 
 std::vector<Bounds> EvaluateGraph(const Graph& graph, std::span<const Tensor> inputs,

@@ -2,60 +2,25 @@
 #include <cmath>
 #include <functional>
 
+#include "reference/kernels/elementwise.h"
 #include "reference/kernels/exact.h"
 #include "reference/kernels/integers.h"
 #include "reference/kernels/kernel.h"
-#include "reference/kernels/offsets.h"
 
 namespace lockstep::reference {
 namespace {
 
-// An operand, indexed like the result.
-template <class Real>
-class Stretched {
- public:
-  Stretched(Call<Real>& call, size_t operand)
-      : values_(call.operands[operand].values),
-        offsets_(BroadcastOffsets(call.operands[operand].shape, call.y().shape)) {}
-
-  const Interval<Real>& operator[](size_t element) const { return values_[offsets_[element]]; }
-  const Interval<Real>& Part(size_t scalar, size_t parts) const {
-    return values_[offsets_[scalar / parts] * parts + scalar % parts];
-  }
-
- private:
-  std::span<const Interval<Real>> values_;
-  Ints offsets_;
-};
-
-template <class Function, class Real>
-void MapPairs(Call<Real>& call) {
-  const Stretched a(call, 0);
-  const Stretched b(call, 1);
-  const Arithmetic<Real>& arithmetic = call.arithmetic;
-  Intervals<Real>& y = call.y().values;
-  for (size_t i = 0; i < y.size(); ++i) {
-    y[i] = Function()(a[i], b[i], call.dtype);
-    if (arithmetic.ulps > 0) y[i] = arithmetic.WithUlps(y[i], arithmetic.ulps);
-  }
-}
-
-template <class Function>
-constexpr Kernel Pairwise(Op op, Function /*stateless*/) {
-  return {op, MapPairs<Function>, MapPairs<Function>};
-}
-
 template <class Operator>
 constexpr Kernel RingOperator(Op op, Operator /*stateless*/) {
-  return Pairwise(op, [](const auto& a, const auto& b, DType dtype) {
-    return HasFloatScalars(dtype) ? Operator()(a, b) : Wrapping(a, b, dtype, Operator());
+  return Pairwise(op, [](const auto& a, const auto& b, const auto& call) {
+    return HasFloatScalars(call.dtype) ? Operator()(a, b) : Wrapping(a, b, call.dtype, Operator());
   });
 }
 
 template <class Operator>
 constexpr Kernel Bitwise(Op op, Operator /*stateless*/) {
-  return Pairwise(op, []<class Real>(const Interval<Real>& a, const auto& b, DType dtype) {
-    if (dtype != DType::kBool) return OnBits(a, b, dtype, Operator());
+  return Pairwise(op, []<class Real>(const Interval<Real>& a, const auto& b, const auto& call) {
+    if (call.dtype != DType::kBool) return OnBits(a, b, call.dtype, Operator());
     return Image(a, b, [](Real x, Real y) -> Real {
       return Operator()(static_cast<int>(x), static_cast<int>(y));
     });
@@ -64,7 +29,7 @@ constexpr Kernel Bitwise(Op op, Operator /*stateless*/) {
 
 template <class Comparison>
 constexpr Kernel Ordering(Op op, Comparison /*stateless*/) {
-  return Pairwise(op, []<class Real>(const Interval<Real>& a, const auto& b, DType) {
+  return Pairwise(op, []<class Real>(const Interval<Real>& a, const auto& b, const auto&) {
     return Image(a, b, [](Real x, Real y) -> Real { return Comparison()(x, y) ? 1 : 0; });
   });
 }
@@ -93,6 +58,27 @@ Interval<Real> Pow(const Interval<Real>& base, const Interval<Real>& exponent, D
     power.Include(Image(exponent, [&](Real y) { return std::pow(inner, y); }));
   }
   return power;
+}
+
+template <class Real>
+bool IsShiftCount(const Interval<Real>& count, DType dtype) {
+  return count.lo >= 0 && count.hi < static_cast<Real>(BitsOf(dtype));
+}
+
+template <class Real>
+Interval<Real> ShiftLeft(const Interval<Real>& x, const Interval<Real>& count, DType dtype) {
+  if (!IsShiftCount(count, dtype)) return Interval<Real>::Anything(dtype);
+  const Interval<Real> factor = {std::ldexp(Real{1}, static_cast<int>(count.lo)),
+                                 std::ldexp(Real{1}, static_cast<int>(count.hi))};
+  return Wrapping(x, factor, dtype, std::multiplies());
+}
+
+template <class Real>
+Interval<Real> ShiftRight(const Interval<Real>& x, const Interval<Real>& count, DType dtype) {
+  if (!IsShiftCount(count, dtype)) return Interval<Real>::Anything(dtype);
+  return Image(x, count, [](Real value, Real bits) {
+    return std::floor(std::ldexp(value, -static_cast<int>(bits)));
+  });
 }
 
 template <class Real>
@@ -135,15 +121,22 @@ std::span<const Kernel> BinaryKernels() {
       RingOperator(Op::kAdd, [](const auto& a, const auto& b) { return a + b; }),
       RingOperator(Op::kSub, [](const auto& a, const auto& b) { return a - b; }),
       RingOperator(Op::kMul, [](const auto& a, const auto& b) { return a * b; }),
-      Pairwise(Op::kDiv, [](auto& a, auto& b, DType) { return a / b; }),
-      Pairwise(Op::kPow, [](auto& a, auto& b, DType dtype) { return Pow(a, b, dtype); }),
-      Pairwise(Op::kMaximum, [](auto& a, auto& b, DType) { return Maximum(a, b); }),
-      Pairwise(Op::kMinimum, [](auto& a, auto& b, DType) { return Minimum(a, b); }),
+      Pairwise(Op::kPow, [](auto& a, auto& b, auto& call) { return Pow(a, b, call.dtype); }),
+      Pairwise(Op::kAtan2,
+               [](auto& a, auto& b, auto&) {
+                 return Image(a, b, [](auto y, auto x) { return std::atan2(y, x); });
+               }),
+      Pairwise(Op::kShiftLeft,
+               [](auto& a, auto& b, auto& call) { return ShiftLeft(a, b, call.dtype); }),
+      Pairwise(Op::kShiftRight,
+               [](auto& a, auto& b, auto& call) { return ShiftRight(a, b, call.dtype); }),
+      Pairwise(Op::kMaximum, [](auto& a, auto& b, auto&) { return Maximum(a, b); }),
+      Pairwise(Op::kMinimum, [](auto& a, auto& b, auto&) { return Minimum(a, b); }),
       Bitwise(Op::kAnd, std::bit_and()),
       Bitwise(Op::kOr, std::bit_or()),
       Bitwise(Op::kXor, std::bit_xor()),
-      Pairwise(Op::kEqual, [](auto& a, auto& b, DType) { return Equal(a, b); }),
-      Pairwise(Op::kNotEqual, [](auto& a, auto& b, DType) { return NotEqual(a, b); }),
+      Pairwise(Op::kEqual, [](auto& a, auto& b, auto&) { return Equal(a, b); }),
+      Pairwise(Op::kNotEqual, [](auto& a, auto& b, auto&) { return NotEqual(a, b); }),
       Ordering(Op::kLess, std::less()),
       Ordering(Op::kLessEqual, std::less_equal()),
       Ordering(Op::kGreater, std::greater()),

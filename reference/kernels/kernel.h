@@ -16,6 +16,7 @@ struct Call {
   struct Operand {
     const Shape& shape;
     std::span<const Interval<Real>> values;
+    const Quantization* quantization = nullptr;
   };
   struct Result {
     DType dtype;
@@ -27,6 +28,7 @@ struct Call {
   const Attributes& attributes;
   // The data operand's.
   DType dtype;
+  const Accuracy& accuracy;
   Arithmetic<Real> arithmetic;
   std::vector<Operand> operands;
   std::vector<Result> results;
@@ -41,13 +43,12 @@ struct Kernel {
   void (*extended)(Call<Scalar>&);
 };
 
-std::span<const Kernel> UnaryKernels();
-std::span<const Kernel> BinaryKernels();
-std::span<const Kernel> CastKernels();
-std::span<const Kernel> ReductionKernels();
-std::span<const Kernel> SelectionKernels();
-std::span<const Kernel> NormalizationKernels();
-std::span<const Kernel> LinearKernels();
-std::span<const Kernel> MovementKernels();
+const Kernel& KernelFor(Op op);
+
+using KernelTable = std::span<const Kernel>();
+KernelTable UnaryKernels, ActivationKernels, BinaryKernels, DivisionKernels, CastKernels;
+KernelTable QuantizationKernels, ReductionKernels, SelectionKernels, SoftmaxKernels;
+KernelTable StandardizationKernels, ScalingNormKernels, LinearKernels, ResizeKernels;
+KernelTable MovementKernels, IndexingKernels;
 
 }  // namespace lockstep::reference

@@ -9,6 +9,20 @@ std::span<const int64_t> BatchOf(const Shape& shape) {
   return std::span(shape).first(shape.size() - 2);
 }
 
+// The row-major matrix with one more column at its end.
+template <class Real>
+Intervals<Real> WithColumn(std::span<const Interval<Real>> matrix, const auto& column) {
+  const size_t length = matrix.size() / column.size();
+  Intervals<Real> wider;
+  for (size_t row = 0; row < column.size(); ++row) {
+    wider.append_range(matrix.subspan(row * length, length));
+    wider.push_back(column[row]);
+  }
+  return wider;
+}
+
+// A column of ones on the left and a row of biases on the right make the bias one more term, to be
+// added in any order.
 template <class Real>
 void MatMul(Call<Real>& call) {
   const auto& a = call.operands[0];
@@ -19,42 +33,39 @@ void MatMul(Call<Real>& call) {
   const int64_t columns = b.shape.back();
   const Ints a_matrices = BroadcastOffsets(BatchOf(a.shape), BatchOf(y.shape));
   const Ints b_matrices = BroadcastOffsets(BatchOf(b.shape), BatchOf(y.shape));
+  Intervals<Real> longer_left;
+  Intervals<Real> longer_right;
   for (size_t i = 0; i < a_matrices.size(); ++i) {
-    MatrixProduct(a.values.subspan(a_matrices[i] * rows * depth, rows * depth),
-                  b.values.subspan(b_matrices[i] * depth * columns, depth * columns), rows, columns,
-                  call.dtype, call.arithmetic,
+    auto left = a.values.subspan(a_matrices[i] * rows * depth, rows * depth);
+    auto right = b.values.subspan(b_matrices[i] * depth * columns, depth * columns);
+    if (call.operands.size() == 3) {
+      left = longer_left = WithColumn(left, Intervals<Real>(rows, Interval<Real>::Of(1)));
+      longer_right.assign_range(right);
+      longer_right.append_range(call.operands[2].values);
+      right = longer_right;
+    }
+    MatrixProduct(left, right, rows, columns, call.dtype, call.arithmetic,
                   std::span(y.values).subspan(i * rows * columns, rows * columns));
   }
 }
 
-// One row for each filter: its weights, then its bias.
-template <class Real>
-Intervals<Real> FilterRows(const Call<Real>& call) {
-  const auto& weights = call.operands[1];
-  const int64_t length = ElementCount(std::span(weights.shape).subspan(1));
-  Intervals<Real> rows;
-  for (int64_t filter = 0; filter < weights.shape[0]; ++filter) {
-    rows.append_range(weights.values.subspan(filter * length, length));
-    if (call.operands.size() == 3) rows.push_back(call.operands[2].values[filter]);
-  }
-  return rows;
-}
-
 // For each image and group, the filters times a matrix that has one column for each window. A last
-// row of ones makes the bias one more term, to be added in any order.
-template <class Real>
+// row of ones takes in the bias.
+template <Ints (*kTaps)(const Window&), class Real>
 void Conv(Call<Real>& call) {
   const auto& x = call.x();
   const Shape& weights = call.operands[1].shape;
   const auto kernel = std::span(weights).subspan(2);
-  const Ints taps = WindowTaps(WindowOf(x.shape, kernel, call.attributes));
+  const Ints taps = kTaps(WindowOf(x.shape, kernel, call.attributes));
   const int64_t groups = call.attributes.Int(Attr::kGroups);
   const int64_t filters = weights[0] / groups;
   const int64_t channels = weights[1];
   const int64_t channel_size = ElementCount(std::span(x.shape).subspan(2));
   const int64_t window_size = ElementCount(kernel);
   const int64_t positions = std::ssize(taps) / window_size;
-  const Intervals<Real> filter_rows = FilterRows(call);
+  const Intervals<Real> filter_rows =
+      call.operands.size() == 3 ? WithColumn(call.operands[1].values, call.operands[2].values)
+                                : Intervals<Real>(std::from_range, call.operands[1].values);
   const int64_t depth = std::ssize(filter_rows) / weights[0];
 
   Intervals<Real> windows(depth * positions, Interval<Real>::Of(1));
@@ -78,7 +89,8 @@ void Conv(Call<Real>& call) {
 std::span<const Kernel> LinearKernels() {
   static constexpr auto kKernels = std::to_array<Kernel>({
       {Op::kMatMul, MatMul, MatMul},
-      {Op::kConv, Conv, Conv},
+      {Op::kConv, Conv<WindowTaps>, Conv<WindowTaps>},
+      {Op::kConvTranspose, Conv<TransposedWindowTaps>, Conv<TransposedWindowTaps>},
   });
   return kKernels;
 }

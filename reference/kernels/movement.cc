@@ -1,22 +1,12 @@
 #include <algorithm>
+#include <array>
 
 #include "reference/kernels/kernel.h"
 #include "reference/kernels/offsets.h"
+#include "reference/kernels/take.h"
 
 namespace lockstep::reference {
 namespace {
-
-// Element i of the result is the operand's at offsets[i], or the fill operand if that is negative.
-template <class Real>
-void Take(Call<Real>& call, const Ints& offsets, size_t result = 0) {
-  const int parts = ScalarsPerElement(call.dtype);
-  auto y = call.results[result].values.begin();
-  for (int64_t offset : offsets) {
-    const auto element =
-        offset >= 0 ? call.x().values.subspan(offset * parts, parts) : call.operands[1].values;
-    for (const Interval<Real>& part : element) *y++ = part;
-  }
-}
 
 Ints SliceOffsets(const Shape& shape, const Ints& starts, const Ints& sizes, const Ints& steps) {
   const Ints strides = StridesOf(shape);
@@ -35,12 +25,7 @@ void Copy(Call<Real>& call) {
 
 template <class Real>
 void Transpose(Call<Real>& call) {
-  const Ints strides = StridesOf(call.x().shape);
-  std::vector<Ints> parts;
-  for (int64_t axis : call.attributes.List(Attr::kPermutation)) {
-    parts.push_back(Steps(0, call.x().shape[axis], strides[axis]));
-  }
-  Take(call, SumsOverAxes(parts));
+  Take(call, TransposedOffsets(call.x().shape, call.attributes.List(Attr::kPermutation)));
 }
 
 template <class Real>
@@ -82,6 +67,8 @@ void Concat(Call<Real>& call) {
 int64_t PadSource(int64_t index, int64_t length, PadMode mode) {
   if (index >= 0 && index < length) return index;
   if (mode == PadMode::kConstant) return -1;
+  if (mode == PadMode::kWrap) return (index + length) % length;
+  if (mode == PadMode::kSymmetric) return (index < 0 ? 0 : 2 * length) - 1 - index;
   const int64_t edge = index < 0 ? 0 : length - 1;
   return mode == PadMode::kEdge ? edge : 2 * edge - index;
 }
@@ -102,29 +89,34 @@ void Pad(Call<Real>& call) {
   Take(call, SumsOverAxes(parts));
 }
 
-template <class Real>
-void Gather(Call<Real>& call) {
-  const auto& x = call.x();
-  const int64_t axis = call.attributes.Int(Attr::kAxis);
-  const int64_t length = x.shape[axis];
-  const int64_t blocks = ElementCount(std::span(x.shape).first(axis));
-  const int64_t inner = std::ssize(x.values) / (blocks * length);
-  const Interval<Real> valid = {static_cast<Real>(-length), static_cast<Real>(length - 1)};
-  auto y = call.y().values.begin();
-  for (int64_t block = 0; block < blocks; ++block) {
-    for (const Interval<Real>& index : call.operands[1].values) {
-      const std::span<Interval<Real>> slice(y, inner);
-      y += inner;
-      if (!index.Within(valid)) {
-        std::ranges::fill(slice, Interval<Real>::Anything(call.dtype));
-        continue;
-      }
-      for (auto at = static_cast<int64_t>(index.lo); at <= static_cast<int64_t>(index.hi); ++at) {
-        const int64_t start = (block * length + (at < 0 ? at + length : at)) * inner;
-        for (int64_t i = 0; i < inner; ++i) slice[i].Include(x.values[start + i]);
-      }
-    }
+// For each element of a tensor whose blocks have left space for the batch (0) or the channels (1),
+// its offset in the spatial one.
+Ints BlockOffsets(const Shape& spatial, const Attributes& attributes, int64_t to_axis) {
+  const Ints& block = attributes.List(Attr::kBlock);
+  Shape split = {spatial[0], spatial[1]};
+  Ints permutation = {0, 1};
+  Ints within_block;
+  for (size_t i = 0; i < block.size(); ++i) {
+    permutation.push_back(std::ssize(split));
+    within_block.push_back(std::ssize(split) + 1);
+    split.append_range(std::array{spatial[i + 2] / block[i], block[i]});
   }
+  const bool blocks_first = to_axis == 0 || attributes.Flag(Attr::kBlocksFirst);
+  permutation.insert_range(permutation.begin() + to_axis + (blocks_first ? 0 : 1), within_block);
+  return TransposedOffsets(split, permutation);
+}
+
+template <int64_t kAxis, class Real>
+void FromSpace(Call<Real>& call) {
+  Take(call, BlockOffsets(call.x().shape, call.attributes, kAxis));
+}
+
+template <int64_t kAxis, class Real>
+void ToSpace(Call<Real>& call) {
+  const Ints forwards = BlockOffsets(call.y().shape, call.attributes, kAxis);
+  Ints backwards(forwards.size());
+  for (int64_t i = 0; i < std::ssize(forwards); ++i) backwards[forwards[i]] = i;
+  Take(call, backwards);
 }
 
 }  // namespace
@@ -139,7 +131,10 @@ std::span<const Kernel> MovementKernels() {
       {Op::kSplit, Split, Split},
       {Op::kConcat, Concat, Concat},
       {Op::kPad, Pad, Pad},
-      {Op::kGather, Gather, Gather},
+      {Op::kSpaceToDepth, FromSpace<1>, FromSpace<1>},
+      {Op::kDepthToSpace, ToSpace<1>, ToSpace<1>},
+      {Op::kSpaceToBatch, FromSpace<0>, FromSpace<0>},
+      {Op::kBatchToSpace, ToSpace<0>, ToSpace<0>},
   });
   return kKernels;
 }

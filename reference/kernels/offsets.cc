@@ -1,6 +1,7 @@
 #include "reference/kernels/offsets.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
@@ -56,30 +57,58 @@ Groups GroupsAlong(const Shape& shape, const Ints& axes) {
   return {SumsOverAxes(across), SumsOverAxes(along)};
 }
 
-Ints WindowTaps(const Window& window) {
-  Shape input;
-  Shape output;
-  for (const WindowAxis& axis : window) {
-    input.push_back(axis.input);
-    output.push_back(axis.output());
-  }
-  const Ints input_strides = StridesOf(input);
-  const Ints output_strides = StridesOf(output);
+namespace {
 
-  Ints taps;
-  std::vector<Ints> parts(window.size());
-  for (int64_t position = 0; position < ElementCount(output); ++position) {
-    for (size_t i = 0; i < window.size(); ++i) {
-      const WindowAxis& axis = window[i];
-      const int64_t index = position / output_strides[i] % output[i];
-      parts[i] = Steps(index * axis.stride - axis.pad_start, axis.kernel, axis.dilation);
-      for (int64_t& at : parts[i]) {
-        at = at >= 0 && at < axis.input ? at * input_strides[i] : kOutside;
+// `source` gives the index that one position and tap of an axis read.
+Ints TapsOf(const Window& window, int64_t (WindowAxis::*length)() const, auto source) {
+  const Ints input_strides = StridesOf(Each(window, &WindowAxis::input));
+  std::vector<Ints> parts;
+  for (size_t i = 0; i < window.size(); ++i) {
+    const WindowAxis& axis = window[i];
+    Ints& part = parts.emplace_back();
+    for (int64_t position = 0; position < (axis.*length)(); ++position) {
+      for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+        const int64_t at = source(axis, position, tap);
+        part.push_back(at >= 0 && at < axis.input ? at * input_strides[i] : kOutside);
       }
     }
-    taps.append_range(SumsOverAxes(parts));
   }
-  return taps;
+  // Those sums are ordered by position and tap on each axis in turn. Bring the positions forward.
+  const Ints interleaved = SumsOverAxes(parts);
+  Shape shape;
+  Ints tap_axes;
+  for (const WindowAxis& axis : window) {
+    shape.append_range(std::array{(axis.*length)(), axis.kernel});
+    tap_axes.push_back(std::ssize(shape) - 1);
+  }
+  const auto [positions, taps] = GroupsAlong(shape, tap_axes);
+  Ints ordered = SumsOverAxes(std::array{positions, taps});
+  for (int64_t& at : ordered) at = interleaved[at];
+  return ordered;
+}
+
+}  // namespace
+
+Ints WindowTaps(const Window& window) {
+  return TapsOf(window, &WindowAxis::output,
+                [](const WindowAxis& axis, int64_t position, int64_t tap) {
+                  return position * axis.stride + tap * axis.dilation - axis.pad_start;
+                });
+}
+
+Ints TransposedWindowTaps(const Window& window) {
+  return TapsOf(window, &WindowAxis::transposed_output,
+                [](const WindowAxis& axis, int64_t position, int64_t tap) {
+                  const int64_t spread = position + axis.pad_start - tap * axis.dilation;
+                  return spread % axis.stride == 0 ? spread / axis.stride : -1;
+                });
+}
+
+Ints TransposedOffsets(const Shape& shape, const Ints& permutation) {
+  const Ints strides = StridesOf(shape);
+  std::vector<Ints> parts;
+  for (int64_t axis : permutation) parts.push_back(Steps(0, shape[axis], strides[axis]));
+  return SumsOverAxes(parts);
 }
 
 }  // namespace lockstep::reference

@@ -36,5 +36,9 @@ Groups GroupsAlong(const Shape& shape, const Ints& axes);
 // For each position of the window, then each tap of its kernel: the offset within one channel.
 // Negative in the padding.
 Ints WindowTaps(const Window& window);
+// The same for a transposed convolution. Negative where a tap meets no input.
+Ints TransposedWindowTaps(const Window& window);
+
+Ints TransposedOffsets(const Shape& shape, const Ints& permutation);
 
 }  // namespace lockstep::reference

@@ -1,71 +1,13 @@
-// Operators that fold a group of elements into one: reductions over axes, and pools.
+// Operators that fold a group of elements into one: reductions over axes, running sums
+// and pools.
+#include <algorithm>
 #include <functional>
 
-#include "reference/kernels/integers.h"
-#include "reference/kernels/kernel.h"
+#include "reference/kernels/folds.h"
 #include "reference/kernels/offsets.h"
-#include "reference/kernels/sum.h"
 
 namespace lockstep::reference {
 namespace {
-
-template <class Real>
-Interval<Real> FoldWrapping(const Intervals<Real>& group, Real identity, DType dtype, auto f) {
-  auto result = Interval<Real>::Of(identity);
-  for (const Interval<Real>& x : group) result = Wrapping(result, x, dtype, f);
-  return result;
-}
-
-template <class Real>
-Sum<Real> SumOf(const Intervals<Real>& group) {
-  Sum<Real> sum;
-  for (const Interval<Real>& x : group) sum.Add(x);
-  return sum;
-}
-
-constexpr auto kSum = []<class Real>(const Intervals<Real>& group, const Call<Real>& call) {
-  if (HasFloatScalars(call.dtype)) return SumOf(group).Bound(call.arithmetic);
-  return FoldWrapping<Real>(group, 0, call.dtype, std::plus());
-};
-
-constexpr auto kMean = [](const auto& group, const auto& call) {
-  return SumOf(group).MeanBound(std::ssize(group), call.arithmetic);
-};
-
-constexpr auto kProduct = []<class Real>(const Intervals<Real>& group, const Call<Real>& call) {
-  if (!HasFloatScalars(call.dtype))
-    return FoldWrapping<Real>(group, 1, call.dtype, std::multiplies());
-  if (group.size() == 1) return group[0];
-  auto exact = Interval<Real>::Of(1);
-  // No partial product is larger, in any order.
-  Real largest = 1;
-  bool whole_numbers = true;
-  for (const Interval<Real>& x : group) {
-    if (x.IsOnlyNaN()) return x;
-    exact = exact * x;
-    largest *= std::max<Real>(x.Magnitude(), 1);
-    whole_numbers = whole_numbers && x.IsWholeNumber();
-  }
-  const Arithmetic<Real>& arithmetic = call.arithmetic;
-  if (whole_numbers && arithmetic.SumsExactly(largest)) return exact;
-  // (1 + u)^n - 1, since every rounding scales the whole product.
-  const Real relative = std::expm1(arithmetic.Gamma(std::ssize(group)));
-  if (largest * (1 + relative) > arithmetic.max) return Interval<Real>::Anything(call.dtype);
-  // What a partial product loses to underflow is scaled by the remaining factors.
-  return exact.Widened(static_cast<Real>(group.size()) * arithmetic.underflow * largest, relative);
-};
-
-constexpr auto kMax = [](const auto& group, const auto& /*call*/) {
-  auto result = group.front();
-  for (const auto& x : group) result = Maximum(result, x);
-  return result;
-};
-
-constexpr auto kMin = [](const auto& group, const auto& /*call*/) {
-  auto result = group.front();
-  for (const auto& x : group) result = Minimum(result, x);
-  return result;
-};
 
 template <class Fold, class Real>
 void Reduce(Call<Real>& call) {
@@ -78,13 +20,43 @@ void Reduce(Call<Real>& call) {
   }
 }
 
+template <class Real>
+void CumSum(Call<Real>& call) {
+  auto [starts, members] = GroupsAlong(call.x().shape, {call.attributes.Int(Attr::kAxis)});
+  if (call.attributes.Flag(Attr::kReverse)) std::ranges::reverse(members);
+  const bool exclusive = call.attributes.Flag(Attr::kExclusive);
+  for (int64_t start : starts) {
+    Sum<Real> sum;
+    auto so_far = Interval<Real>::Of(0);
+    for (int64_t member : members) {
+      const Interval<Real> before = so_far;
+      const Interval<Real>& x = call.x().values[start + member];
+      sum.Add(x);
+      so_far = HasFloatScalars(call.dtype) ? sum.Bound(call.arithmetic)
+                                           : Wrapping(so_far, x, call.dtype, std::plus());
+      call.y().values[start + member] = exclusive ? before : so_far;
+    }
+  }
+}
+
+// The same windows, where the padding is part of the input.
+Window OverPaddedInput(Window window) {
+  for (WindowAxis& axis : window) {
+    axis.input = axis.padded();
+    axis.pad_start = axis.pad_end = 0;
+  }
+  return window;
+}
+
 template <class Fold, class Real>
 void Pool(Call<Real>& call) {
   const Attributes& attributes = call.attributes;
   const Ints& kernel = attributes.List(Attr::kKernel);
-  const Ints taps = WindowTaps(WindowOf(call.x().shape, kernel, attributes));
+  const Window window = WindowOf(call.x().shape, kernel, attributes);
+  const Ints taps = WindowTaps(window);
   const bool count_padding =
       attributes.Find(Attr::kCountPadding) != nullptr && attributes.Flag(Attr::kCountPadding);
+  const Ints counted = count_padding ? WindowTaps(OverPaddedInput(window)) : taps;
   const int64_t channel_size = ElementCount(std::span(call.x().shape).subspan(2));
   const size_t window_size = ElementCount(kernel);
   const size_t positions = taps.size() / window_size;
@@ -94,10 +66,9 @@ void Pool(Call<Real>& call) {
   for (size_t i = 0; i < y.size(); ++i) {
     const auto channel = call.x().values.subspan(i / positions * channel_size);
     group.clear();
-    for (int64_t tap : std::span(taps).subspan(i % positions * window_size, window_size)) {
-      if (tap >= 0) group.push_back(channel[tap]);
+    for (size_t k = i % positions * window_size; k < (i % positions + 1) * window_size; ++k) {
+      if (counted[k] >= 0) group.push_back(taps[k] >= 0 ? channel[taps[k]] : Interval<Real>::Of(0));
     }
-    if (count_padding) group.resize(window_size, Interval<Real>::Of(0));
     y[i] = Fold()(group, call);
   }
 }
@@ -121,6 +92,7 @@ std::span<const Kernel> ReductionKernels() {
       OverAxes(Op::kReduceProd, kProduct),
       OverAxes(Op::kReduceMax, kMax),
       OverAxes(Op::kReduceMin, kMin),
+      {Op::kCumSum, CumSum, CumSum},
       OverWindows(Op::kMaxPool, kMax),
       OverWindows(Op::kAvgPool, kMean),
   });

@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <cmath>
+
+#include "reference/kernels/offsets.h"
+#include "reference/kernels/take.h"
+
+namespace lockstep::reference {
+namespace {
+
+struct Fraction {
+  Int128 numerator;
+  // Positive.
+  Int128 denominator;
+
+  Int128 Floor() const { return numerator / denominator - (numerator % denominator < 0 ? 1 : 0); }
+  Fraction operator-() const { return {-numerator, denominator}; }
+  Fraction PlusHalf() const { return {2 * numerator + denominator, 2 * denominator}; }
+};
+
+// One axis, which goes from length n to m at the scale p / q.
+struct ResizedAxis {
+  ResizedAxis(const Shape& from, const Attributes& attributes, size_t axis)
+      : n(from[axis]),
+        m(attributes.List(Attr::kShape)[axis]),
+        p(m),
+        q(n),
+        coordinates(attributes.Chosen<Coordinates>(Attr::kCoordinates)) {
+    if (const Ints& scales = attributes.List(Attr::kScales); !scales.empty()) {
+      p = scales[axis];
+      q = scales[from.size() + axis];
+    }
+  }
+
+  Fraction Source(Int128 i) const {
+    using enum Coordinates;
+    if (m == 1 && (coordinates == kAlignCorners || coordinates == kPyTorchHalfPixel)) return {0, 1};
+    if (coordinates == kAlignCorners) return {i * (n - 1), m - 1};
+    if (coordinates == kAsymmetric) return {i * q, p};
+    if (coordinates == kHalfPixelSymmetric) return {(2 * i + 1 - m) * q + (n - 1) * p, 2 * p};
+    return {(2 * i + 1) * q - p, 2 * p};
+  }
+
+  int64_t n;
+  int64_t m;
+  Int128 p;
+  Int128 q;
+  Coordinates coordinates;
+};
+
+Int128 Rounded(const Fraction& x, Rounding rounding) {
+  // clang-format off
+  switch (rounding) {
+    case Rounding::kHalfUp: return x.PlusHalf().Floor();
+    case Rounding::kHalfDown: return -(-x).PlusHalf().Floor();
+    case Rounding::kFloor: return x.Floor();
+    case Rounding::kCeil: return -(-x).Floor();
+  }
+  // clang-format on
+  std::unreachable();
+}
+
+template <class Real>
+void ResizeNearest(Call<Real>& call) {
+  const Ints strides = StridesOf(call.x().shape);
+  const auto rounding = call.attributes.template Chosen<Rounding>(Attr::kRounding);
+  std::vector<Ints> parts(strides.size());
+  for (size_t a = 0; a < strides.size(); ++a) {
+    const ResizedAxis axis(call.x().shape, call.attributes, a);
+    for (int64_t i = 0; i < axis.m; ++i) {
+      const Int128 source = std::clamp<Int128>(Rounded(axis.Source(i), rounding), 0, axis.n - 1);
+      parts[a].push_back(static_cast<int64_t>(source) * strides[a]);
+    }
+  }
+  Take(call, SumsOverAxes(parts));
+}
+
+// An interpolated value with no rounding error, and the largest element that it may have read.
+template <class Real>
+struct Blend {
+  Interval<Real> exact;
+  Real largest = 0;
+};
+
+// Over all coordinates from `lo` to `hi`. The line's extremes lie at those ends or at an element.
+template <class Real>
+Blend<Real> BlendBetween(Real lo, Real hi, int64_t length, auto element) {
+  const auto last = static_cast<Real>(length - 1);
+  Blend<Real> blend;
+  const auto include = [&](Real coordinate) {
+    coordinate = std::clamp<Real>(coordinate, 0, last);
+    const Real left = std::floor(coordinate);
+    const Real t = coordinate - left;
+    const Blend<Real>& a = element(static_cast<int64_t>(left));
+    const Blend<Real>& b = element(static_cast<int64_t>(std::min(left + 1, last)));
+    blend.exact.Include(
+        {a.exact.lo * (1 - t) + b.exact.lo * t, a.exact.hi * (1 - t) + b.exact.hi * t});
+    blend.largest = std::max({blend.largest, a.largest, b.largest});
+  };
+  include(lo);
+  include(hi);
+  const auto last_knot = static_cast<int64_t>(std::floor(std::clamp<Real>(hi, 0, last)));
+  for (auto knot = static_cast<int64_t>(std::ceil(std::clamp<Real>(lo, 0, last)));
+       knot <= last_knot; ++knot) {
+    include(static_cast<Real>(knot));
+  }
+  return blend;
+}
+
+template <class Real>
+std::vector<Blend<Real>> Interpolate(const std::vector<Blend<Real>>& from, const ResizedAxis& axis,
+                                     int64_t inner, Real u) {
+  const int64_t blocks = std::ssize(from) / (axis.n * inner);
+  std::vector<Blend<Real>> to(blocks * axis.m * inner);
+  for (int64_t i = 0; i < axis.m; ++i) {
+    const Fraction source = axis.Source(i);
+    const Real at = static_cast<Real>(source.numerator) / static_cast<Real>(source.denominator);
+    // The coordinate meets four roundings: the scale, its inverse, a product and a sum.
+    const Real offset =
+        axis.coordinates == Coordinates::kHalfPixelSymmetric ? static_cast<Real>(axis.n) : 1;
+    const Real error = 4 * u * (std::abs(at) + offset);
+    for (int64_t line = 0; line < blocks * inner; ++line) {
+      const int64_t block = line / inner;
+      const auto element = [&](int64_t k) -> const Blend<Real>& {
+        return from[(block * axis.n + k) * inner + line % inner];
+      };
+      to[(block * axis.m + i) * inner + line % inner] =
+          BlendBetween(at - error, at + error, axis.n, element);
+    }
+  }
+  return to;
+}
+
+template <class Real>
+void ResizeLinear(Call<Real>& call) {
+  const Arithmetic<Real>& arithmetic = call.arithmetic;
+  std::vector<Blend<Real>> blends;
+  for (const Interval<Real>& x : call.x().values) {
+    blends.push_back(x.IsFinite() ? Blend{x, x.Magnitude()} : Blend<Real>{{0, 0}, kInf<Real>});
+  }
+  const Ints strides = StridesOf(call.x().shape);
+  int axes = 0;
+  for (size_t a = 0; a < strides.size(); ++a) {
+    const ResizedAxis axis(call.x().shape, call.attributes, a);
+    if (axis.m == axis.n && axis.p == axis.q) continue;
+    blends = Interpolate(blends, axis, strides[a], arithmetic.u);
+    ++axes;
+  }
+  // On each axis, a + t * (b - a) makes two roundings of up to twice the largest element and one of
+  // up to once. A single weighted sum of the 2^axes corners makes two on each axis, and its own.
+  const int64_t roundings = std::max(5 * axes, 2 * axes + (1 << axes) - 1);
+  std::ranges::transform(blends, call.y().values.begin(), [&](const Blend<Real>& blend) {
+    if (2 * blend.largest > arithmetic.max) return Interval<Real>::Anything(call.dtype);
+    return blend.exact.Widened(arithmetic.Gamma(roundings) * blend.largest +
+                               static_cast<Real>(roundings) * arithmetic.underflow);
+  });
+}
+
+}  // namespace
+
+std::span<const Kernel> ResizeKernels() {
+  static constexpr auto kKernels = std::to_array<Kernel>({
+      {Op::kResizeNearest, ResizeNearest, ResizeNearest},
+      {Op::kResizeLinear, ResizeLinear, ResizeLinear},
+  });
+  return kKernels;
+}
+
+}  // namespace lockstep::reference
