@@ -1,14 +1,19 @@
 lockstep_add_layer(
   SOURCES
+    choices.cc
     draft.cc
     form_rules.cc
     generator.cc
     patterns.cc
     profile.cc
     refit.cc
+    resized.cc
     rules_compute.cc
     rules_elementwise.cc
+    rules_indexing.cc
     rules_movement.cc
+    rules_spatial.cc
+    scales.cc
     shapes.cc
     site.cc
     sketch.cc

@@ -1,7 +1,9 @@
 #include "generators/draft.h"
 
+#include <array>
 #include <utility>
 
+#include "reference/domain.h"
 #include "reference/evaluate.h"
 #include "specs/signature.h"
 
@@ -14,17 +16,20 @@ const TensorType& Draft::TypeOf(const Operand& operand) const {
 
 std::optional<Draft::Trial> Draft::Try(Proposal proposal, int64_t most_elements) const {
   Trial trial = {std::move(proposal)};
-  auto& [op, operands, attributes] = trial.proposal;
+  auto& [op, operands, attributes, fit] = trial.proposal;
+  if (fit) attributes.Set(Attr::kQuantization, Quantization{{1}, {0}});
   attributes = CompleteAttributes(op, std::move(attributes));
   std::vector<TensorType> types;
   types.reserve(operands.size());
   for (const Operand& operand : operands) types.push_back(TypeOf(operand));
+  std::vector<TensorType> results;
   try {
-    for (const TensorType& result : InferResults(op, types, attributes)) {
-      if (result.element_count() > most_elements) return std::nullopt;
-    }
+    results = InferResults(op, types, attributes);
   } catch (const TooManyElements&) {
     return std::nullopt;
+  }
+  for (const TensorType& result : results) {
+    if (result.element_count() > most_elements) return std::nullopt;
   }
 
   // Reserved, so that pointers to the leaves stay valid.
@@ -35,7 +40,19 @@ std::optional<Draft::Trial> Draft::Try(Proposal proposal, int64_t most_elements)
     bounds.push_back(leaf ? &trial.leaves.emplace_back(leaf->tensor)
                           : &bounds_[std::get<ValueId>(operand)]);
   }
-  trial.results = EvaluateOp(op, bounds, attributes);
+  if (!InDomain(op, bounds, attributes)) return std::nullopt;
+  if (!fit) {
+    trial.results = EvaluateOp(op, bounds, attributes);
+    return trial;
+  }
+
+  const Bounds real = EvaluateBeforeQuantizing(op, bounds, attributes);
+  attributes.Set(Attr::kQuantization, fit(real));
+  const AttributeValue* ties = attributes.Find(Attr::kTies);
+  trial.results = EvaluateOp(Op::kQuantize, std::array{&real},
+                             {{Attr::kTo, results[0].dtype},
+                              {Attr::kQuantization, attributes.ResultQuantization()},
+                              {Attr::kTies, ties ? *ties : Ties::kUnspecified}});
   return trial;
 }
 

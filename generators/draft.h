@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <variant>
 #include <vector>
@@ -23,6 +24,8 @@ struct Proposal {
   Op op;
   std::vector<Operand> operands;
   Attributes attributes;
+  // For a node that ends by quantising: chooses its quantisation, given the real values.
+  std::function<Quantization(const Bounds& real)> fit;
 };
 
 // A case, and what the reference says of each of its values under no relaxations.
@@ -46,7 +49,8 @@ class Draft {
   bool IsUsed(ValueId id) const { return used_[id]; }
   const TensorType& TypeOf(const Operand& operand) const;
 
-  // Nothing if a result would have more than `most_elements`.
+  // Nothing if a result would have more than `most_elements`, or the operands may be outside the
+  // operator's domain.
   std::optional<Trial> Try(Proposal proposal, int64_t most_elements) const;
   // Returns the node.
   const Node& Add(Trial trial);

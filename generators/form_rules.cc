@@ -3,14 +3,15 @@
 #include <array>
 #include <stdexcept>
 
-#include "specs/signature.h"
+#include "generators/choices.h"
 
 namespace lockstep {
 
 const FormRule& RuleFor(Op op) {
   static const auto kRules = [] {
     std::array<const FormRule*, kFormCount> rules = {};
-    for (auto table : {ElementwiseRules(), ComputeRules(), MovementRules()}) {
+    for (auto table :
+         {ElementwiseRules(), ComputeRules(), SpatialRules(), MovementRules(), IndexingRules()}) {
       for (const FormRule& rule : table) rules[static_cast<size_t>(rule.form)] = &rule;
     }
     return rules;
@@ -20,12 +21,23 @@ const FormRule& RuleFor(Op op) {
   return *rule;
 }
 
-bool Suits(const TensorType& type, Op op) {
+Proposal Propose(const Site& site) {
+  Proposal proposal = RuleFor(site.op).propose(site);
+  for (const auto& [ops, attr, values] : FreeAttributes()) {
+    if (ops.contains(site.op) && !site.identity && site.random.Chance(odds::kOtherChoice)) {
+      proposal.attributes.Set(attr, site.random.Pick(values));
+    }
+  }
+  if (site.x.quantization && SpecOf(site.op).quantized == Quantized::kRescaled) {
+    site.FitResult(proposal, site.x.dtype);
+  }
+  return proposal;
+}
+
+bool Suits(const Shape& shape, Op op) {
   const FormRule& rule = RuleFor(op);
-  if (type.rank() < rule.min_rank || type.rank() > rule.max_rank) return false;
-  if (rule.needs_elements && type.element_count() == 0) return false;
-  if (!type.quantization) return true;
-  return type.quantization->axis ? op == Op::kReinterpret : AcceptsQuantized(rule.form);
+  return std::ssize(shape) >= rule.min_rank && std::ssize(shape) <= rule.max_rank &&
+         (!rule.needs_elements || ElementCount(shape) > 0);
 }
 
 }  // namespace lockstep

@@ -18,11 +18,16 @@ struct FormRule {
 
 std::span<const FormRule> ElementwiseRules();
 std::span<const FormRule> ComputeRules();
+std::span<const FormRule> SpatialRules();
 std::span<const FormRule> MovementRules();
+std::span<const FormRule> IndexingRules();
 
 const FormRule& RuleFor(Op op);
 
-// Whether a value of this type can be the operator's data operand, leaving its dtype aside.
-bool Suits(const TensorType& type, Op op);
+// Draws a valid node at the site, which must outlive it.
+Proposal Propose(const Site& site);
+
+// Whether a value of this shape can be the operator's data operand.
+bool Suits(const Shape& shape, Op op);
 
 }  // namespace lockstep

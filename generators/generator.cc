@@ -5,15 +5,17 @@
 
 #include "generators/form_rules.h"
 #include "generators/patterns.h"
+#include "generators/scales.h"
 #include "generators/shapes.h"
 #include "reference/sharpness.h"
-#include "specs/signature.h"
 
 namespace lockstep {
 namespace {
 
 // Their first operand should not be negative.
 constexpr OpSet kNeedPositive = {Op::kSqrt, Op::kRsqrt, Op::kLog, Op::kPow};
+
+constexpr OpSet kTakePerAxis = {Op::kReinterpret, Op::kDequantize};
 
 // After this many failed tries at one node, a new chain may start; then poor results are kept.
 constexpr int kTriesBeforeNewChain = 8;
@@ -57,7 +59,9 @@ class Generator {
   int64_t NodesLeft() const { return settings_.nodes - std::ssize(draft_.graph().nodes()); }
 
   bool Takes(Op op, const TensorType& type) const {
-    return settings_.support[op].contains(type.dtype) && Suits(type, op);
+    const bool per_axis = type.quantization && type.quantization->axis;
+    return settings_.support[op].contains(type.dtype) && SpecOf(op).Admits(type) &&
+           Suits(type.shape, op) && (!per_axis || kTakePerAxis.contains(op));
   }
 
   // Mostly the newest unused result, which makes the graph deep; otherwise a second user.
@@ -82,6 +86,12 @@ class Generator {
     return random_.Pick(candidates);
   }
 
+  bool StartsQuantized(const OpSpec& spec, DType dtype) {
+    if (!spec.dtypes.contains(dtype)) return true;
+    return spec.quantized_dtypes.contains(dtype) &&
+           (profile_.numbers != Numbers::kPlain || random_.Chance(odds::kQuantizedInPlainCase));
+  }
+
   std::optional<Operand> NewAnchor(Op op) {
     const DTypeSet dtypes = settings_.support[op] & profile_.dtypes;
     if (dtypes.empty()) return std::nullopt;
@@ -90,10 +100,12 @@ class Generator {
       const int64_t rank = random_.PickWeighted(odds::kRanks);
       const int64_t bits = random_.Between(profile_.size.fewest_bits, profile_.size.most_bits);
       type.shape = RandomShape(random_, rank, bits);
-    } while (!Suits(type, op) || type.element_count() > profile_.MostElements());
-    if (kIntegers.contains(type.dtype) && AcceptsQuantized(SpecOf(op).form) &&
-        random_.Chance(odds::kQuantized)) {
-      type.quantization = RandomQuantization(random_, type, false);
+    } while (!Suits(type.shape, op) || type.element_count() > profile_.MostElements());
+    if (StartsQuantized(SpecOf(op), type.dtype)) {
+      ScaleStyle style = {.mood = profile_.mood};
+      if (kTakePerAxis.contains(op) && type.rank() > 0 && random_.Chance(odds::kPerAxis))
+        style.axis = random_.Below(type.rank());
+      type.quantization = RandomQuantization(random_, type, style);
     }
     const bool repaired = kNeedPositive.contains(op) && random_.Chance(odds::kRepairDomain);
     return Leaf{RandomTensor(random_, type, {.mood = profile_.mood, .non_negative = repaired}),
@@ -115,8 +127,7 @@ class Generator {
                        random_.Chance(odds::kIdentity),
                        partner,
                        pattern_input};
-    std::optional<Draft::Trial> trial =
-        draft_.Try(RuleFor(op).propose(site), profile_.MostElements());
+    std::optional<Draft::Trial> trial = draft_.Try(Propose(site), profile_.MostElements());
     if (!trial) return nullptr;
     Quality quality = Assess(trial->results.front());
     if (quality == Quality::kVacuous && op == Op::kCast &&

@@ -19,6 +19,12 @@ enum class Mood : uint8_t {
   kExtreme,
 };
 
+// Whether a case's chains start from plain tensors, from quantised ones, or from both.
+enum class Numbers : uint8_t { kPlain, kQuantized, kMixed };
+
+// How a result's scale relates to its values.
+enum class Fit : uint8_t { kSnug, kSaturating, kCoarse, kOperands };
+
 // The values of one tensor.
 enum class Spread : uint8_t { kBell, kSmallIntegers, kTies, kAnyMagnitude, kAnyBits };
 
@@ -36,6 +42,8 @@ using Table = std::array<Weighted<T>, kSize>;
 // Each case.
 inline constexpr Table<Mood, 3> kMoods = {
     {{Mood::kOrdinary, 55}, {Mood::kExact, 20}, {Mood::kExtreme, 25}}};
+inline constexpr Table<Numbers, 3> kNumbers = {
+    {{Numbers::kPlain, 80}, {Numbers::kQuantized, 13}, {Numbers::kMixed, 7}}};
 inline constexpr Table<SizeClass, 4> kSizeClasses = {
     {{{0, 4}, 9}, {{6, 8}, 85}, {{9, 12}, 4.5}, {{14, 15}, 1.5}}};
 inline constexpr Table<double, 3> kShareOfOps = {{{0.1, 1}, {0.3, 2}, {1.0, 1}}};
@@ -43,9 +51,13 @@ inline constexpr Table<int64_t, 3> kDTypesInCase = {{{1, 4}, {2, 3}, {4, 3}}};
 inline constexpr Table<double, 3> kShareOfConstants = {{{0.1, 1}, {0.5, 3}, {0.9, 1}}};
 
 // Operators and dtypes that are not listed weigh 1.
-inline constexpr Table<Op, 10> kOps = {{{Op::kCast, 6},
-                                        {Op::kConv, 4},
-                                        {Op::kMatMul, 4},
+inline constexpr Table<Op, 14> kOps = {{{Op::kCast, 8},
+                                        {Op::kQuantize, 2},
+                                        {Op::kDequantize, 2},
+                                        {Op::kRequantize, 2},
+                                        {Op::kConvTranspose, 2},
+                                        {Op::kConv, 6},
+                                        {Op::kMatMul, 6},
                                         {Op::kAdd, 3},
                                         {Op::kMul, 2},
                                         {Op::kReduceSum, 2},
@@ -62,6 +74,9 @@ inline constexpr Table<DType, 6> kDTypes = {{{DType::kF32, 14},
 // In an exact case, the factor on operators that leave the integers.
 inline constexpr double kInexactOpInExactCase = 0.15;
 
+// In a case with quantised tensors, the factor on operators that compute with them.
+inline constexpr double kRescalingOpInQuantizedCase = 2;
+
 // Structure.
 inline constexpr double kPattern = 0.12;
 inline constexpr double kNearMiss = 0.2;
@@ -73,8 +88,7 @@ inline constexpr double kSmallAnchor = 0.3;
 inline constexpr double kExistingPartner = 0.45;
 inline constexpr double kSwappedOperands = 0.35;
 inline constexpr double kOptionalOperand = 0.6;
-inline constexpr double kQuantized = 0.1;
-inline constexpr double kPerAxis = 0.25;
+inline constexpr double kQuantizedInPlainCase = 0.05;
 inline constexpr double kIntermediateOutput = 0.06;
 inline constexpr double kSecondResultUnused = 0.2;
 inline constexpr double kOddOutput = 0.03;
@@ -96,6 +110,7 @@ inline constexpr double kLastAxis = 0.4;
 
 // Attributes.
 inline constexpr double kDeparture = 0.35;
+inline constexpr double kOtherChoice = 0.55;
 inline constexpr Table<int64_t, 6> kKernelSizes = {
     {{1, 5}, {2, 4}, {3, 8}, {4, 1}, {5, 2}, {7, 1}}};
 
@@ -108,8 +123,24 @@ inline constexpr Table<Spread, 4> kExtremeFloats = {{{Spread::kBell, 55},
                                                      {Spread::kAnyBits, 10}}};
 inline constexpr Table<Spread, 3> kIntegerSpreads = {
     {{Spread::kSmallIntegers, 35}, {Spread::kAnyMagnitude, 35}, {Spread::kAnyBits, 30}}};
+inline constexpr Table<Spread, 3> kQuantizedSpreads = {
+    {{Spread::kAnyBits, 45}, {Spread::kBell, 45}, {Spread::kSmallIntegers, 10}}};
 inline constexpr double kRescaledBell = 0.25;
 inline constexpr Table<double, 4> kShareOfEdgeValues = {{{0, 2}, {0.02, 3}, {0.15, 3}, {0.7, 1}}};
+
+// Quantisation.
+inline constexpr Table<DType, 4> kActivationDTypes = {
+    {{DType::kI8, 5}, {DType::kU8, 3}, {DType::kI16, 2}, {DType::kU16, 1}}};
+inline constexpr Table<DType, 4> kWeightDTypes = {
+    {{DType::kI8, 8}, {DType::kU8, 2}, {DType::kI4, 1.5}, {DType::kU4, 1}}};
+inline constexpr Table<Fit, 4> kFits = {
+    {{Fit::kSnug, 74}, {Fit::kSaturating, 12}, {Fit::kCoarse, 6}, {Fit::kOperands, 8}}};
+inline constexpr double kPerAxis = 0.35;
+inline constexpr double kOwnScale = 0.85;
+inline constexpr double kSymmetricWeights = 0.7;
+inline constexpr double kSymmetricData = 0.25;
+// These scales put many results on a tie.
+inline constexpr double kPowerOfTwoScale = 0.15;
 
 }  // namespace odds
 }  // namespace lockstep

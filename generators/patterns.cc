@@ -7,8 +7,9 @@ std::span<const Pattern> Patterns() {
   using enum Partner;
   static const std::vector<Pattern> kPatterns = [] {
     const PatternStep clamping = {{kRelu, kClamp}, kScalarConstant};
-    const PatternStep activation = {{kRelu, kClamp, kLeakyRelu, kSigmoid, kTanh, kGelu, kSilu},
-                                    kScalarConstant};
+    const PatternStep activation = {
+        {kRelu, kClamp, kLeakyRelu, kSigmoid, kTanh, kGelu, kSilu, kElu, kHardSwish, kHardSigmoid},
+        kScalarConstant};
     const PatternStep by_scalar = {{kAdd, kSub, kMul, kDiv}, kScalarConstant};
     const PatternStep reduction = {{kReduceSum, kReduceMean, kReduceMax, kReduceMin}};
     return std::vector<Pattern>{
@@ -18,12 +19,15 @@ std::span<const Pattern> Patterns() {
         {{{kConv}}, {{kMul}, kPerChannel}, {{kAdd}, kPerChannel}, activation},
         {{{kConv}}, {{kAdd}, kPatternInput}, clamping},
         {{{kConv}}, clamping, {{kMaxPool, kAvgPool, kConv}}},
+        {{{kConv, kConvTranspose}}, {{kBatchNorm}}, activation},
+        {{{kConvTranspose}}, {{kAdd}, kPerChannel}, clamping},
+        {{{kConv}}, {{kPrelu}, kPerChannel}},
         {{{kMatMul}}, activation},
         {{{kMatMul}}, {{kAdd}, kPerColumn}, clamping},
         {{{kMatMul}}, {{kAdd, kMul}, kPerColumn}, activation},
         {{{kMatMul}}, by_scalar, {{kSoftmax}}},
         {{{kAdd, kMul}}, clamping},
-        {{{kAdd}}, {{kLayerNorm}}},
+        {{{kAdd}}, {{kLayerNorm, kRmsNorm}}},
         // Prologues.
         {{{kPad}}, {{kConv, kMaxPool, kAvgPool}}},
         {{{kTranspose, kReshape}}, {{kMatMul, kConv}}},
@@ -38,12 +42,18 @@ std::span<const Pattern> Patterns() {
         {{{kConcat, kSplit}}, {{kConcat, kSplit, kSlice}}},
         {{{kNeg, kAbs, kNot, kReciprocal}}, {{kNeg, kAbs, kNot, kReciprocal}}},
         {{{kExp}}, {{kLog}}},
+        {{{kSpaceToDepth, kDepthToSpace}}, {{kSpaceToDepth, kDepthToSpace}}},
+        {{{kQuantize}}, {{kDequantize, kRequantize}}},
+        {{{kRequantize}}, {{kRequantize}}},
         {clamping, clamping},
         {by_scalar, by_scalar},
         {reduction, reduction},
         // Operators spelled out.
         {{{kSigmoid}}, {{kMul}, kPatternInput}},
         {{{kReciprocal, kRsqrt}}, {{kMul}}},
+        {{{kHardSigmoid}}, {{kMul}, kPatternInput}},
+        {{{kSpaceToBatch}}, {{kConv}}, {{kBatchToSpace}}},
+        {{{kDequantize}}, {{kConv, kMatMul, kAdd, kRelu, kMaxPool, kReshape}}, {{kQuantize}}},
         {{{kSoftmax}}, {{kLog}}},
         {{{kMul}}, {{kAdd, kSub}}},
         {{{kReduceMean}}, {{kSub}, kPatternInput}, {{kPow}}, {{kReduceMean}}},

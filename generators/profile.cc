@@ -11,37 +11,89 @@ double WeightOf(T value, const odds::Table<T, kSize>& table) {
   return row == table.end() ? 1 : row->weight;
 }
 
+DType Drawn(Random& random, DTypeSet dtypes, const auto& weights) {
+  std::vector<Weighted<DType>> choices;
+  for (DType dtype : dtypes.Members()) choices.push_back({dtype, WeightOf(dtype, weights)});
+  return random.PickWeighted(choices);
+}
+
+DTypeSet CaseDTypes(Random& random, Numbers numbers, DTypeSet supported) {
+  DTypeSet dtypes;
+  if (numbers != Numbers::kPlain)
+    dtypes.Insert(RandomActivationDType(random, supported & kActivations));
+  if (numbers == Numbers::kQuantized) return dtypes;
+  if (numbers == Numbers::kMixed) {
+    dtypes.Insert(random.Pick((supported & kQuantizable).Members()));
+    return dtypes | (supported & DTypeSet{DType::kF32});
+  }
+  for (int64_t left = random.PickWeighted(odds::kDTypesInCase); left > 0; --left) {
+    dtypes.Insert(RandomDType(random, supported));
+  }
+  return dtypes;
+}
+
+std::vector<Op> UsableOps(const Profile& profile, const Support& support) {
+  std::vector<Op> ops;
+  for (const OpSpec& spec : OpTable()) {
+    const bool leaves_quantized = spec.op == Op::kDequantize || spec.op == Op::kReinterpret;
+    DTypeSet admitted = spec.AnyDTypes();
+    if (profile.numbers == Numbers::kPlain) admitted = spec.dtypes;
+    if (profile.numbers == Numbers::kQuantized)
+      admitted = leaves_quantized ? DTypeSet() : spec.quantized_dtypes;
+    if (!(support[spec.op] & profile.dtypes & admitted).empty()) ops.push_back(spec.op);
+  }
+  return ops;
+}
+
 bool LeavesTheIntegers(Op op) {
-  constexpr OpSet kDividing = {Op::kReciprocal, Op::kSqrt, Op::kDiv, Op::kLayerNorm};
+  using enum Op;
+  constexpr OpSet kDividing = {kReciprocal, kSqrt,      kDiv,          kHardSigmoid,
+                               kLayerNorm,  kGroupNorm, kInstanceNorm, kBatchNorm,
+                               kRmsNorm,    kL2Norm,    kResizeLinear};
   return SpecOf(op).ulps > 0 || kDividing.contains(op);
+}
+
+double FactorFor(Op op, const Profile& profile) {
+  const Quantized use = SpecOf(op).quantized;
+  if (profile.numbers != Numbers::kPlain && (use == Quantized::kRescaled || op == Op::kQuantize)) {
+    return odds::kRescalingOpInQuantizedCase;
+  }
+  return profile.mood == Mood::kExact && LeavesTheIntegers(op) ? odds::kInexactOpInExactCase : 1;
 }
 
 }  // namespace
 
-DType RandomDType(Random& random, DTypeSet dtypes) {
-  std::vector<Weighted<DType>> choices;
-  for (DType dtype : dtypes.Members()) choices.push_back({dtype, WeightOf(dtype, odds::kDTypes)});
-  return random.PickWeighted(choices);
+DType RandomDType(Random& random, DTypeSet dtypes) { return Drawn(random, dtypes, odds::kDTypes); }
+
+DType RandomActivationDType(Random& random, DTypeSet dtypes) {
+  return Drawn(random, dtypes, odds::kActivationDTypes);
+}
+
+DType RandomWeightDType(Random& random, DTypeSet dtypes) {
+  return Drawn(random, dtypes, odds::kWeightDTypes);
 }
 
 Profile RandomProfile(Random& random, const Support& support) {
-  Profile profile = {random.PickWeighted(odds::kMoods), random.PickWeighted(odds::kSizeClasses),
+  Profile profile = {random.PickWeighted(odds::kMoods), random.PickWeighted(odds::kNumbers),
+                     random.PickWeighted(odds::kSizeClasses),
                      random.PickWeighted(odds::kShareOfConstants)};
-  for (int64_t left = random.PickWeighted(odds::kDTypesInCase); left > 0; --left) {
-    profile.dtypes.Insert(RandomDType(random, support.dtypes()));
+  if ((support.dtypes() & kActivations).empty()) profile.numbers = Numbers::kPlain;
+  profile.dtypes = CaseDTypes(random, profile.numbers, support.dtypes());
+  std::vector<Op> usable = UsableOps(profile, support);
+  if (usable.empty()) {
+    profile.numbers = Numbers::kMixed;
+    usable = UsableOps(profile, support);
   }
-
-  std::vector<Op> usable = OpSet::All().Members();
-  std::erase_if(usable, [&](Op op) { return (support[op] & profile.dtypes).empty(); });
   random.Shuffle(usable);
   constexpr size_t kFewestOps = 4;
   const double share = random.PickWeighted(odds::kShareOfOps);
+  // These are what joins a case's dtypes, so they are always in.
+  const OpSet joining =
+      profile.numbers == Numbers::kPlain ? OpSet{Op::kCast} : OpSet{Op::kQuantize, Op::kDequantize};
   for (Op op : usable) {
-    // Casts are what joins a case's dtypes, so they are always in.
-    if (profile.ops.size() >= kFewestOps && op != Op::kCast && !random.Chance(share)) continue;
-    const bool unsuited = profile.mood == Mood::kExact && LeavesTheIntegers(op);
-    profile.ops.push_back(
-        {op, WeightOf(op, odds::kOps) * (unsuited ? odds::kInexactOpInExactCase : 1)});
+    if (profile.ops.size() >= kFewestOps && !joining.contains(op) && !random.Chance(share))
+      continue;
+    profile.ops.push_back({op, WeightOf(op, odds::kOps) * FactorFor(op, profile)});
   }
   return profile;
 }

@@ -12,6 +12,7 @@ namespace lockstep {
 // meet one another far more often than one even mixture would.
 struct Profile {
   Mood mood;
+  Numbers numbers;
   SizeClass size;
   double share_of_constants;
   // Each of the operators is supported for at least one of the dtypes.
@@ -26,7 +27,9 @@ struct Profile {
 // The support must not be empty.
 Profile RandomProfile(Random& random, const Support& support);
 
-// The set must not be empty.
+// The sets must not be empty.
 DType RandomDType(Random& random, DTypeSet dtypes);
+DType RandomActivationDType(Random& random, DTypeSet dtypes);
+DType RandomWeightDType(Random& random, DTypeSet dtypes);
 
 }  // namespace lockstep

@@ -1,10 +1,12 @@
 #include "generators/refit.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <ranges>
 
+#include "generators/resized.h"
 #include "specs/signature.h"
 
 namespace lockstep {
@@ -51,12 +53,26 @@ void LayerNorm(Fitting& node) {
   Want(node, 2, normalised);
 }
 
+void PerChannelNorm(Fitting& node) {
+  const int64_t channels = node.types[0].shape.at(1);
+  for (size_t i = 1; i < node.types.size(); ++i) Want(node, i, {channels});
+  if (node.attributes.Find(Attr::kGroups))
+    node.attributes.Set(Attr::kGroups, std::gcd(node.attributes.Int(Attr::kGroups), channels));
+}
+
+void PerAxisResult(Fitting& node) {
+  if (const std::optional<Quantization>& old = node.attributes.ResultQuantization()) {
+    node.attributes.Set(Attr::kQuantization, ResizedQuantization(*old, node.types[0].shape, false));
+  }
+}
+
 void MatMul(Fitting& node) {
-  const size_t leader = Leader(node);
+  const size_t leader = Leader(node) % 2;
   const Shape& leading = node.types[leader].shape;
   Shape other = Aligned(node.types[1 - leader].shape, leading, 2);
   other.at(other.size() - 2 + leader) = leading.at(leading.size() - 1 - leader);
   Want(node, 1 - leader, other);
+  Want(node, 2, {node.types[1].shape.back()});
 }
 
 // Lengthens the input until the window fits.
@@ -89,7 +105,7 @@ void Conv(Fitting& node) {
   Want(node, 0, x);
   Want(node, 1, weights);
   Want(node, 2, {weights[0]});
-  FitWindow(node, Ints(weights.begin() + 2, weights.end()));
+  if (node.op == Op::kConv) FitWindow(node, Ints(weights.begin() + 2, weights.end()));
 }
 
 void Pool(Fitting& node) {
@@ -161,6 +177,39 @@ void Pad(Fitting& node) {
   node.attributes.Set(Attr::kPads, pads);
 }
 
+void FromSpace(Fitting& node) {
+  Ints block = node.attributes.List(Attr::kBlock);
+  for (size_t i = 0; i < block.size(); ++i)
+    block[i] = std::gcd(block[i], node.types[0].shape.at(i + 2));
+  node.attributes.Set(Attr::kBlock, block);
+}
+
+void ToSpace(Fitting& node) {
+  Ints block = node.attributes.List(Attr::kBlock);
+  int64_t left = node.types[0].shape.at(node.op == Op::kDepthToSpace ? 1 : 0);
+  for (int64_t& side : block) {
+    side = std::gcd(side, left);
+    left /= side;
+  }
+  node.attributes.Set(Attr::kBlock, block);
+}
+
+void ByElement(Fitting& node) {
+  const size_t position = node.types.size() - 1;
+  Shape indices = node.types[position].shape;
+  for (int64_t axis = 0; axis < std::ssize(indices); ++axis) {
+    if (axis != node.attributes.Int(Attr::kAxis))
+      indices[axis] = std::min(indices[axis], node.types[0].shape.at(axis));
+  }
+  Want(node, position, indices);
+  Want(node, 1, indices);
+}
+
+void ScatterRows(Fitting& node) {
+  const std::array gather = {node.types[0], node.types[2]};
+  Want(node, 1, InferResults(Op::kGatherNd, gather, {})[0].shape);
+}
+
 bool IsValid(const Fitting& node) {
   try {
     InferResults(node.op, node.types, node.attributes);
@@ -181,8 +230,14 @@ void Refit(Fitting& node) {
       {Form::kComplex, Elementwise},
       {Form::kTopK, TopK},
       {Form::kLayerNorm, LayerNorm},
+      {Form::kRmsNorm, LayerNorm},
+      {Form::kGroupNorm, PerChannelNorm},
+      {Form::kBatchNorm, PerChannelNorm},
+      {Form::kReinterpret, PerAxisResult},
+      {Form::kQuantize, PerAxisResult},
       {Form::kMatMul, MatMul},
       {Form::kConv, Conv},
+      {Form::kConvTranspose, Conv},
       {Form::kPool, Pool},
       {Form::kReshape, Reshape},
       {Form::kBroadcast, Broadcast},
@@ -190,6 +245,13 @@ void Refit(Fitting& node) {
       {Form::kConcat, Concat},
       {Form::kSplit, Split},
       {Form::kPad, Pad},
+      {Form::kSpaceToDepth, FromSpace},
+      {Form::kSpaceToBatch, FromSpace},
+      {Form::kDepthToSpace, ToSpace},
+      {Form::kBatchToSpace, ToSpace},
+      {Form::kGatherElements, ByElement},
+      {Form::kScatterElements, ByElement},
+      {Form::kScatterNd, ScatterRows},
   };
   const auto refit = kRefits.find(SpecOf(node.op).form);
   if (refit == kRefits.end() || IsValid(node)) return;

@@ -1,6 +1,9 @@
 #include <utility>
 
 #include "generators/form_rules.h"
+#include "generators/scales.h"
+#include "reference/domain.h"
+#include "specs/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -8,15 +11,24 @@ namespace {
 constexpr OpSet kNeutralAtZero = {Op::kAdd, Op::kSub, Op::kOr, Op::kXor};
 constexpr OpSet kNeutralAtOne = {Op::kMul, Op::kDiv, Op::kPow};
 
-Proposal Unary(const Site& site) {
-  Proposal proposal = {site.op, {site.anchor}};
-  if (site.op == Op::kLeakyRelu && site.random.Chance(0.7)) {
-    proposal.attributes.Set(Attr::kAlpha, site.random.Pick({0.0, 0.1, 0.2, 0.5, 1.0, 2.5, -0.25}));
+Proposal Unary(const Site& site) { return {site.op, {site.anchor}}; }
+
+// Brings a new leaf of divisors or of shift counts into the range where the operator is specified.
+void RepairIntegers(Op op, Operand& operand) {
+  auto* leaf = std::get_if<Leaf>(&operand);
+  const bool shifts = op == Op::kShiftLeft || op == Op::kShiftRight;
+  if (!leaf || !kIntegers.contains(leaf->tensor.dtype()) ||
+      (!shifts && !kWholeDivisions.contains(op)))
+    return;
+  std::vector<Scalar> values = ReadScalars(leaf->tensor);
+  for (Scalar& value : values) {
+    if (shifts) {
+      value = static_cast<Scalar>(static_cast<Int128>(value) & (BitsOf(leaf->tensor.dtype()) - 1));
+    } else if (value == 0) {
+      value = 3;
+    }
   }
-  if (site.op == Op::kGelu && site.random.Chance(0.5)) {
-    proposal.attributes.Set(Attr::kApproximation, Approximation::kTanh);
-  }
-  return proposal;
+  leaf->tensor = MakeTensor(leaf->tensor.type(), values);
 }
 
 Proposal Binary(const Site& site) {
@@ -32,6 +44,7 @@ Proposal Binary(const Site& site) {
   }
   Proposal proposal = {site.op, {site.anchor, site.BroadcastingWith(site.x.shape, site.x.dtype)}};
   if (random.Chance(odds::kSwappedOperands)) std::swap(proposal.operands[0], proposal.operands[1]);
+  RepairIntegers(site.op, proposal.operands[1]);
   return proposal;
 }
 
@@ -46,7 +59,9 @@ std::pair<Operand, Operand> TwoPartners(const Site& site, DType first_dtype) {
 
 Proposal Clamp(const Site& site) {
   if (site.partner == Partner::kScalarConstant || site.random.Chance(0.5)) {
-    const double low = kUnsigned.contains(site.x.dtype) ? 1 : site.random.Pick({0.0, -1.0, -3.0});
+    const double low = kUnsigned.contains(site.x.dtype) && !site.x.quantization
+                           ? 1
+                           : site.random.Pick({0.0, -1.0, -3.0});
     const double high = site.random.Pick({1.0, 2.0, 6.0});
     return {site.op, {site.anchor, site.Filled({}, low), site.Filled({}, high)}};
   }
@@ -79,13 +94,29 @@ Proposal Cast(const Site& site) {
   return {site.op, {site.anchor}, {{Attr::kTo, to}, {Attr::kOverflow, overflow}}};
 }
 
+std::optional<int64_t> ScaleAxis(const Site& site) {
+  if (site.x.rank() == 0 || !site.random.Chance(odds::kPerAxis)) return std::nullopt;
+  return site.random.Below(site.x.rank());
+}
+
+Proposal Quantize(const Site& site) {
+  const bool again = site.op == Op::kRequantize;
+  const DTypeSet admitted = again ? kActivations : kQuantizable;
+  // Mostly to one of the case's own dtypes, so that its chain can go on.
+  DTypeSet dtypes = admitted & site.profile.dtypes;
+  if (dtypes.empty() || site.Departs()) dtypes = admitted & site.support.dtypes();
+  const DType to = RandomActivationDType(site.random, dtypes.empty() ? admitted : dtypes);
+  Proposal proposal = {site.op, {site.anchor}, {{Attr::kTo, to}}};
+  site.FitResult(proposal, to, !again && site.Departs() ? ScaleAxis(site) : std::nullopt);
+  return proposal;
+}
+
 Proposal Reinterpret(const Site& site) {
   std::optional<Quantization> quantization;
   if (site.identity) {
     quantization = site.x.quantization;
   } else if (!site.x.quantization || site.Departs()) {
-    const bool per_axis = site.random.Chance(odds::kPerAxis);
-    quantization = RandomQuantization(site.random, site.x, per_axis);
+    quantization = RandomQuantization(site.random, site.x, {.axis = ScaleAxis(site)});
   }
   return {site.op, {site.anchor}, {{Attr::kQuantization, quantization}}};
 }
@@ -102,6 +133,8 @@ std::span<const FormRule> ElementwiseRules() {
       {Form::kWhere, Where},
       {Form::kCast, Cast},
       {Form::kReinterpret, Reinterpret},
+      {Form::kQuantize, Quantize},
+      {Form::kDequantize, Unary},
       {Form::kComplexPart, Unary},
       {Form::kComplex, Binary},
   });

@@ -4,7 +4,7 @@
 
 #include "generators/form_rules.h"
 #include "generators/shapes.h"
-#include "specs/scalars.h"
+#include "specs/signature.h"
 
 namespace lockstep {
 namespace {
@@ -101,59 +101,21 @@ Proposal Split(const Site& site) {
 Proposal Pad(const Site& site) {
   Random& random = site.random;
   const PadMode mode =
-      random.Pick({PadMode::kConstant, PadMode::kConstant, PadMode::kReflect, PadMode::kEdge});
+      random.Pick({PadMode::kConstant, PadMode::kConstant, PadMode::kConstant, PadMode::kReflect,
+                   PadMode::kEdge, PadMode::kSymmetric, PadMode::kWrap});
   const int64_t rank = site.x.rank();
   // Padding only the spatial axes is what optimisers fold into a convolution or a pool.
   const int64_t first_axis = rank > 2 && !site.Departs() ? 2 : 0;
   Ints pads(2 * rank, 0);
   for (int64_t i = 0; i < 2 * rank && !site.identity; ++i) {
     const int64_t length = site.x.shape[i % rank];
-    int64_t most = mode == PadMode::kReflect ? std::clamp<int64_t>(length - 1, 0, 3) : 3;
-    if (mode == PadMode::kEdge && length == 0) most = 0;
+    const int64_t most = std::min<int64_t>(LongestPad(mode, length), 3);
     if (i % rank >= first_axis && random.Chance(0.6)) pads[i] = random.Between(0, most);
   }
   Proposal proposal = {site.op, {site.anchor}, {{Attr::kPads, pads}, {Attr::kMode, mode}}};
   if (mode == PadMode::kConstant) {
     proposal.operands.push_back(random.Chance(0.5) ? site.Filled({}, 0) : site.OfShape({}));
   }
-  return proposal;
-}
-
-// The latest value that can index an axis of this length, such as the result of an argmax.
-std::optional<ValueId> ComputedIndices(const Site& site, int64_t length) {
-  const Graph& graph = site.draft.graph();
-  if (graph.nodes().empty()) return std::nullopt;
-  const ValueId id = graph.nodes().back().results.back();
-  const TensorType& type = graph.TypeOf(id);
-  if ((type.dtype != DType::kI32 && type.dtype != DType::kI64) || type.quantization ||
-      type.rank() + site.x.rank() - 1 > kMaxRank) {
-    return std::nullopt;
-  }
-  const Interval<Scalar> valid = {static_cast<Scalar>(-length), static_cast<Scalar>(length - 1)};
-  for (int64_t i = 0; i < type.element_count(); ++i) {
-    if (!site.draft.BoundsOf(id).At(i).Within(valid)) return std::nullopt;
-  }
-  return id;
-}
-
-Proposal Gather(const Site& site) {
-  Random& random = site.random;
-  const int64_t axis = RandomAxis(random, site.x.rank());
-  const int64_t length = site.x.shape[axis];
-  Proposal proposal = {site.op, {site.anchor}, {{Attr::kAxis, axis}}};
-  if (std::optional<ValueId> id = ComputedIndices(site, length); id && !site.Departs()) {
-    proposal.operands.emplace_back(*id);
-    return proposal;
-  }
-  const int64_t rank =
-      std::min<int64_t>(random.Pick({0, 1, 1, 1, 2}), kMaxRank + 1 - site.x.rank());
-  const TensorType type = {
-      random.Pick({DType::kI32, DType::kI64}),
-      RandomShape(random, rank, std::bit_width(static_cast<uint64_t>(length)) - 1)};
-  const int64_t lowest = site.Departs() ? -length : 0;
-  std::vector<double> indices(type.element_count());
-  for (double& index : indices) index = static_cast<double>(random.Between(lowest, length - 1));
-  proposal.operands.emplace_back(site.AsLeaf(MakeTensor(type, indices)));
   return proposal;
 }
 
@@ -168,7 +130,7 @@ std::span<const FormRule> MovementRules() {
       {.form = Form::kConcat, .propose = Concat, .min_rank = 1},
       {.form = Form::kSplit, .propose = Split, .min_rank = 1},
       {Form::kPad, Pad},
-      {.form = Form::kGather, .propose = Gather, .min_rank = 1, .needs_elements = true},
+
   });
   return kRules;
 }

@@ -1,6 +1,7 @@
 #include "generators/shapes.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "generators/odds.h"
 
@@ -30,6 +31,19 @@ int64_t RandomDimension(Random& random, int64_t bits) {
   const int64_t any = random.Between(power * 3 / 4, power * 3 / 2);
   if (!random.Chance(odds::kEdgeDimension)) return any;
   return random.Pick({power - 1, power, power + 1, NextPrime(any)});
+}
+
+int64_t DimensionUpTo(Random& random, int64_t most) {
+  const int64_t bits = std::bit_width(static_cast<uint64_t>(std::max<int64_t>(most, 1))) - 1;
+  return RandomDimension(random, random.Between(0, bits));
+}
+
+int64_t RandomDivisor(Random& random, int64_t number) {
+  Ints divisors = {1};
+  for (int64_t divisor = 2; divisor <= number; ++divisor) {
+    if (number % divisor == 0) divisors.push_back(divisor);
+  }
+  return random.Chance(0.5) ? divisors.back() : random.Pick(divisors);
 }
 
 Shape RandomShape(Random& random, int64_t rank, int64_t bits) {

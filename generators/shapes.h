@@ -10,6 +10,12 @@ namespace lockstep {
 // Near 2^bits, and often a prime or within one of a vector width.
 int64_t RandomDimension(Random& random, int64_t bits);
 
+// From 1 to about `most`.
+int64_t DimensionUpTo(Random& random, int64_t most);
+
+// Half of the time, the number itself. For 0, it is 1.
+int64_t RandomDivisor(Random& random, int64_t number);
+
 // With about 2^bits elements.
 Shape RandomShape(Random& random, int64_t rank, int64_t bits);
 

@@ -1,8 +1,13 @@
 #include "generators/site.h"
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
 #include <utility>
 
+#include "generators/scales.h"
 #include "generators/shapes.h"
+#include "specs/operand_types.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -18,6 +23,8 @@ std::optional<Shape> ConstantShape(Partner partner, const Shape& shape) {
   return per_channel;
 }
 
+bool IsPerTensor(const TensorType& type) { return type.quantization && !type.quantization->axis; }
+
 }  // namespace
 
 Leaf Site::AsLeaf(Tensor tensor) const {
@@ -31,7 +38,23 @@ Leaf Site::NewLeaf(Shape shape, int64_t fan_in) const {
 
 Leaf Site::Filled(Shape shape, double value) const {
   const TensorType type = x.WithShape(std::move(shape));
+  if (x.quantization) {
+    const auto range = Interval<double>::Anything(x.dtype);
+    const auto zero = static_cast<double>(x.quantization->zero_points[0]);
+    value = std::clamp(std::round(value / x.quantization->scales[0]) + zero, range.lo, range.hi);
+  }
   return {MakeTensor(type, std::vector<double>(type.scalar_count(), value)), true};
+}
+
+Leaf Site::Indices(Shape shape, const Ints& lengths) const {
+  const TensorType type = {random.Pick({DType::kI32, DType::kI64}), std::move(shape)};
+  const bool negative = Departs();
+  std::vector<double> indices(type.element_count());
+  for (size_t i = 0; i < indices.size(); ++i) {
+    const int64_t length = lengths[i % lengths.size()];
+    indices[i] = static_cast<double>(random.Between(negative ? -length : 0, length - 1));
+  }
+  return AsLeaf(MakeTensor(type, indices));
 }
 
 std::optional<ValueId> Site::Existing(const std::function<bool(const TensorType&)>& accepts) const {
@@ -54,11 +77,18 @@ Operand Site::OfShape(const Shape& shape, int64_t fan_in) const {
 }
 
 Operand Site::BroadcastingWith(const Shape& shape, DType dtype) const {
+  const bool own_scale = x.quantization && SpecOf(op).quantized == Quantized::kRescaled;
+  const TensorType like = dtype == x.dtype ? x : TensorType{dtype};
   const auto suits = [&](const TensorType& type) {
-    return type.dtype == dtype && !type.quantization && BroadcastShapes(type.shape, shape);
+    return type.dtype == dtype &&
+           (own_scale ? IsPerTensor(type) : type.quantization == like.quantization) &&
+           BroadcastShapes(type.shape, shape);
   };
   const auto new_tensor = [&](Shape own) {
-    return RandomTensor(random, {dtype, std::move(own)}, {.mood = profile.mood});
+    TensorType type = like.WithShape(std::move(own));
+    if (own_scale && random.Chance(odds::kOwnScale))
+      type.quantization = RandomQuantization(random, type, {profile.mood, SpanOf(x)});
+    return RandomTensor(random, type, {.mood = profile.mood});
   };
   if (partner == Partner::kPatternInput && pattern_input && suits(draft.TypeOf(*pattern_input))) {
     return *pattern_input;
@@ -69,6 +99,46 @@ Operand Site::BroadcastingWith(const Shape& shape, DType dtype) const {
   if (std::optional<ValueId> id = Existing(suits)) return *id;
   return AsLeaf(
       new_tensor(random.Chance(odds::kBroadcast) ? RandomBroadcastPartner(random, shape) : shape));
+}
+
+Operand Site::Weights(const Shape& shape, int64_t fan_in) const {
+  if (!x.quantization) return OfShape(shape, fan_in);
+  const auto suits = [&](const TensorType& type) {
+    return type.dtype == x.dtype && type.shape == shape && IsPerTensor(type);
+  };
+  if (std::optional<ValueId> id = Existing(suits)) return *id;
+  const DTypeSet admitted = (kQuantizedWeights & support.dtypes()) | DTypeSet{x.dtype};
+  // Older models have u8 on both sides.
+  const bool alike = x.dtype == DType::kU8 && random.Chance(0.5);
+  TensorType type = {alike ? x.dtype : RandomWeightDType(random, admitted), shape};
+  ScaleStyle style = {profile.mood, 4 / std::sqrt(static_cast<double>(fan_in) + 1),
+                      odds::kSymmetricWeights};
+  if (random.Chance(odds::kPerAxis)) style.axis = FilterAxis(op, type.rank());
+  type.quantization = RandomQuantization(random, type, style);
+  return AsLeaf(RandomTensor(random, type, {.mood = profile.mood}));
+}
+
+Operand Site::Bias(int64_t filters, int64_t fan_in, const Operand& weights) const {
+  if (!x.quantization) return OfShape({filters});
+  const bool wide = BitsOf(x.dtype) == 16 && !Departs();
+  // About the size of the sum that it is added to.
+  const int bits = BitsOf(x.dtype) + BitsOf(draft.TypeOf(weights).dtype) - 4 +
+                   std::bit_width(static_cast<uint64_t>(fan_in)) / 2;
+  const int64_t most = int64_t{1} << (wide ? bits : std::min(bits, 30));
+  std::vector<double> steps(filters);
+  for (double& step : steps) step = static_cast<double>(random.Between(-most, most));
+  return AsLeaf(MakeTensor({wide ? DType::kI64 : DType::kI32, {filters}}, steps));
+}
+
+void Site::FitResult(Proposal& proposal, DType dtype, std::optional<int64_t> axis) const {
+  const Fit fit = identity ? Fit::kOperands : random.PickWeighted(odds::kFits);
+  if (fit == Fit::kOperands && dtype == x.dtype) {
+    proposal.attributes.Set(Attr::kQuantization, x.quantization);
+    return;
+  }
+  proposal.fit = [this, dtype, axis, fit](const Bounds& real) {
+    return FittedQuantization(random, real, dtype, fit, {.mood = profile.mood, .axis = axis});
+  };
 }
 
 }  // namespace lockstep

@@ -43,6 +43,8 @@ struct Site {
   // With the anchor's dtype and quantisation.
   Leaf NewLeaf(Shape shape, int64_t fan_in = 1) const;
   Leaf Filled(Shape shape, double value) const;
+  // Indices that pick on axes of these lengths in turn.
+  Leaf Indices(Shape shape, const Ints& lengths) const;
 
   // Sometimes a value of the graph whose type is acceptable.
   std::optional<ValueId> Existing(const std::function<bool(const TensorType&)>& accepts) const;
@@ -50,6 +52,13 @@ struct Site {
   Operand OfShape(const Shape& shape, int64_t fan_in = 1) const;
   // An existing value or a new leaf, which broadcasts with `shape`.
   Operand BroadcastingWith(const Shape& shape, DType dtype) const;
+
+  // The other operands of a matmul or a convolution, plain or quantised as the anchor is.
+  Operand Weights(const Shape& shape, int64_t fan_in) const;
+  Operand Bias(int64_t filters, int64_t fan_in, const Operand& weights) const;
+
+  // Has the result's quantisation fitted to its values.
+  void FitResult(Proposal& proposal, DType dtype, std::optional<int64_t> axis = {}) const;
 };
 
 }  // namespace lockstep

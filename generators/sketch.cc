@@ -6,17 +6,21 @@
 #include <utility>
 
 #include "generators/refit.h"
-#include "reference/kernels/offsets.h"
+#include "generators/resized.h"
+#include "reference/domain.h"
 #include "specs/scalars.h"
+#include "specs/signature.h"
 
 namespace lockstep {
 namespace {
 
 // Brings indices back into an axis that has become shorter.
-Tensor WrappedIndices(const Tensor& indices, int64_t length) {
+Tensor WrappedIndices(const Tensor& indices, const Ints& lengths) {
   std::vector<Scalar> values = ReadScalars(indices);
-  for (Scalar& value : values) {
-    if (length > 0 && (value >= length || value < -length)) value = std::fmod(value, length);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto length = static_cast<Scalar>(lengths[i % lengths.size()]);
+    if (length > 0 && (values[i] >= length || values[i] < -length))
+      values[i] = std::fmod(values[i], length);
   }
   return MakeTensor(indices.type(), values);
 }
@@ -82,8 +86,11 @@ class Rebuilder {
       if (!new_ids_[id]) {
         Tensor tensor =
             Resized(sketch_.leaves[id]->tensor, fitting.types[i].shape, sketch_.keep_end);
-        if (node.op == Op::kGather && i == 1) {
-          tensor = WrappedIndices(tensor, fitting.types[0].shape[node.attributes.Int(Attr::kAxis)]);
+        if (i == IndexOperand(node.op)) {
+          // Throws unless the indices have axes to pick on.
+          InferResults(node.op, fitting.types, fitting.attributes);
+          tensor = WrappedIndices(
+              tensor, IndexedLengths(fitting.types[0].shape, tensor.shape(), node.attributes));
         }
         AddLeaf(id, std::move(tensor));
       }
@@ -137,28 +144,6 @@ ValueId Sketch::AddLeaf(Leaf leaf) {
   leaves.emplace_back(std::move(leaf));
   names.emplace_back();
   return leaves.size() - 1;
-}
-
-Tensor Resized(const Tensor& tensor, const Shape& shape, bool keep_end) {
-  if (shape == tensor.shape()) return tensor;
-  const TensorType type = tensor.type().WithShape(shape);
-  if (tensor.bytes().empty()) return Tensor(type);
-  ValidateType(type);
-  const Ints strides = reference::StridesOf(tensor.shape());
-  std::vector<Ints> parts;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const int64_t length = tensor.shape()[axis];
-    const int64_t start = keep_end ? std::max<int64_t>(length - shape[axis], 0) : 0;
-    parts.push_back(reference::Steps(start, shape[axis], 1));
-    for (int64_t& at : parts.back()) at = at % length * strides[axis];
-  }
-  const std::vector<Scalar> from = ReadScalars(tensor);
-  const int scalars = ScalarsPerElement(type.dtype);
-  std::vector<Scalar> to;
-  for (int64_t offset : reference::SumsOverAxes(parts)) {
-    to.append_range(std::span(from).subspan(offset * scalars, scalars));
-  }
-  return MakeTensor(type, to);
 }
 
 }  // namespace lockstep

@@ -38,7 +38,4 @@ struct Sketch {
   bool keep_end = false;
 };
 
-// The tensor cut down, or repeated, along each axis. The rank must stay the same.
-Tensor Resized(const Tensor& tensor, const Shape& shape, bool keep_end);
-
 }  // namespace lockstep

@@ -138,6 +138,28 @@ Tensor RandomIntegers(Random& random, const TensorType& type, Mood mood) {
   return MakeTensor(type, scalars);
 }
 
+// Over the whole range, in a bell around the zero point, close to it, or at the limits.
+Tensor RandomQuantized(Random& random, const TensorType& type, Mood mood) {
+  const auto lowest = static_cast<double>(LowestInteger(type.dtype));
+  const auto highest = static_cast<double>(HighestInteger(type.dtype));
+  const Ints& zero_points = type.quantization->zero_points;
+  const double zero = zero_points.empty() ? 0 : static_cast<double>(zero_points[0]);
+  const Spread spread = random.PickWeighted(odds::kQuantizedSpreads);
+  const double limit_share = EdgeShare(random, mood);
+  const double deviation = spread == Spread::kBell ? (highest - lowest) / 6 : 3;
+  std::vector<double> scalars(type.scalar_count());
+  for (double& scalar : scalars) {
+    if (random.Chance(limit_share)) {
+      scalar = random.Pick({lowest, highest, highest});
+    } else if (spread == Spread::kAnyBits) {
+      scalar = WrapTo<double>(random.Bits(), type.dtype);
+    } else {
+      scalar = std::clamp(std::round(zero + Bell(random) * deviation), lowest, highest);
+    }
+  }
+  return MakeTensor(type, scalars);
+}
+
 Tensor RandomBools(Random& random, const TensorType& type) {
   Tensor tensor(type);
   const double share = random.Pick({0.1, 0.5, 0.5, 0.9});
@@ -150,20 +172,9 @@ Tensor RandomBools(Random& random, const TensorType& type) {
 Tensor RandomTensor(Random& random, const TensorType& type, const ValueStyle& style) {
   if (type.dtype == DType::kBool) return RandomBools(random, type);
   if (HasFloatScalars(type.dtype)) return RandomFloats(random, type, style);
+  if (type.quantization && kQuantizable.contains(type.dtype))
+    return RandomQuantized(random, type, style.mood);
   return RandomIntegers(random, type, style.mood);
-}
-
-Quantization RandomQuantization(Random& random, const TensorType& type, bool per_axis) {
-  Quantization quantization;
-  if (per_axis && type.rank() > 0) quantization.axis = random.Below(type.rank());
-  const int64_t pairs = quantization.axis ? type.shape[*quantization.axis] : 1;
-  const auto lowest = std::max<int64_t>(LowestInteger(type.dtype), -128);
-  const auto highest = static_cast<int64_t>(std::min<uint64_t>(HighestInteger(type.dtype), 255));
-  for (int64_t i = 0; i < pairs; ++i) {
-    quantization.scales.push_back(static_cast<float>(std::abs(WithExponentBetween(random, -9, 1))));
-    quantization.zero_points.push_back(random.Between(lowest, highest));
-  }
-  return quantization;
 }
 
 }  // namespace lockstep

@@ -16,7 +16,4 @@ struct ValueStyle {
 
 Tensor RandomTensor(Random& random, const TensorType& type, const ValueStyle& style = {});
 
-// For a tensor of this plain integer type.
-Quantization RandomQuantization(Random& random, const TensorType& type, bool per_axis);
-
 }  // namespace lockstep

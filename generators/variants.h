@@ -15,7 +15,7 @@ using VariantSource = Variants(const TracedCase& source);
 // Structure.
 VariantSource SingleNodes, FewerNodes, BypassedNodes, FewerOutputs;
 // What names a finding: operators, operands and attributes that could be plainer.
-VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes;
+VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
 // Data.
 VariantSource SmallerShapes, PlainerValues;
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "generators/resized.h"
 #include "generators/variants.h"
 
 namespace lockstep {
@@ -33,14 +34,9 @@ std::set<int64_t> Shorter(int64_t length, int64_t least) {
   return lengths;
 }
 
-// Cutting would part per-axis scales from their slices.
-bool CanBeCut(const Tensor& tensor) {
-  return !tensor.type().quantization || !tensor.type().quantization->axis;
-}
-
 std::generator<Sketch> ShorterLeaves(const Sketch& whole, ValueId id) {
   const Tensor& tensor = whole.leaves[id]->tensor;
-  if (!CanBeCut(tensor)) co_return;
+  const bool per_axis = tensor.type().quantization && tensor.type().quantization->axis;
   for (size_t axis = 0; axis < tensor.shape().size(); ++axis) {
     for (int64_t length : Shorter(tensor.shape()[axis], 1)) {
       for (bool keep_end : {false, true}) {
@@ -52,7 +48,7 @@ std::generator<Sketch> ShorterLeaves(const Sketch& whole, ValueId id) {
         co_yield std::move(sketch);
       }
     }
-    if (tensor.shape()[axis] != 1) continue;
+    if (tensor.shape()[axis] != 1 || per_axis) continue;
     Sketch sketch = whole;
     Shape shape = tensor.shape();
     shape.erase(shape.begin() + axis);
@@ -84,7 +80,7 @@ std::generator<Sketch> ShorterEverywhere(const Sketch& whole) {
     for (int64_t shorter : Shorter(length, 1)) {
       Sketch sketch = whole;
       for (std::optional<Leaf>& leaf : sketch.leaves) {
-        if (!leaf || !CanBeCut(leaf->tensor)) continue;
+        if (!leaf) continue;
         Shape shape = leaf->tensor.shape();
         std::ranges::replace(shape, length, shorter);
         leaf->tensor = Resized(leaf->tensor, shape, false);

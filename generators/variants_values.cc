@@ -12,8 +12,8 @@ namespace {
 // Whether the value is read as indices or as a condition, and so cannot take any dtype or contents.
 bool Selects(const Graph& graph, ValueId id) {
   return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    return (node.op == Op::kGather && node.operands[1] == id) ||
-           (node.op == Op::kWhere && node.operands[0] == id);
+    const std::optional<size_t> position = node.op == Op::kWhere ? 0 : IndexOperand(node.op);
+    return position && node.operands[*position] == id;
   });
 }
 
@@ -121,6 +121,28 @@ TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed) {
     }
     return MakeTensor(old.type(), scalars);
   });
+}
+
+Variants PlainerQuantization(const TracedCase& source) {
+  const Sketch whole(source);
+  for (ValueId id = 0; id < whole.leaves.size(); ++id) {
+    if (!whole.leaves[id] || !whole.leaves[id]->tensor.type().quantization) continue;
+    const Tensor& tensor = whole.leaves[id]->tensor;
+    TensorType per_tensor = tensor.type();
+    if (const auto& [scales, zero_points, axis] = *tensor.type().quantization;
+        axis && !scales.empty()) {
+      per_tensor.quantization = {{scales[0]}, {zero_points[0]}};
+    }
+    TensorType unpacked = tensor.type();
+    if (kPacked.contains(unpacked.dtype))
+      unpacked.dtype = kSigned.contains(unpacked.dtype) ? DType::kI8 : DType::kU8;
+    for (const TensorType& plainer : {per_tensor, unpacked}) {
+      if (plainer == tensor.type()) continue;
+      Sketch sketch = whole;
+      sketch.leaves[id]->tensor = MakeTensor(plainer, ReadScalars(tensor));
+      co_yield sketch.Build();
+    }
+  }
 }
 
 Variants PlainerDTypes(const TracedCase& source) {

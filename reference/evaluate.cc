@@ -62,13 +62,18 @@ std::vector<Bounds> Run(auto kernel, std::span<const Bounds* const> operands,
   return results;
 }
 
+std::vector<TensorType> TypesOf(std::span<const Bounds* const> operands) {
+  std::vector<TensorType> types;
+  types.reserve(operands.size());
+  for (const Bounds* operand : operands) types.push_back(operand->type());
+  return types;
+}
+
 }  // namespace
 
 std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
                                const Attributes& attributes, const Contract& contract) {
-  std::vector<TensorType> types;
-  types.reserve(operands.size());
-  for (const Bounds* operand : operands) types.push_back(operand->type());
+  const std::vector<TensorType> types = TypesOf(operands);
   std::vector<TensorType> results = InferResults(op, types, attributes);
 
   const DType dtype = types[DataOperand(op)].dtype;
@@ -85,6 +90,18 @@ std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
   }
   return Run<double>(KernelFor(op).plain, operands, std::move(results), attributes, dtype,
                      accuracy);
+}
+
+Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,
+                                const Attributes& attributes) {
+  const std::vector<TensorType> types = TypesOf(operands);
+  const TensorType real = {DType::kF32, InferResults(op, types, attributes)[0].shape};
+  const auto kernel = [&](Call<double>& call) {
+    call.y().values = reference::RealResult(op, call);
+  };
+  const DType dtype = types[0].dtype;
+  return std::move(
+      Run<double>(kernel, operands, {real}, attributes, dtype, Contract().For(op, dtype))[0]);
 }
 
 std::vector<Bounds> EvaluateGraph(const Graph& graph, std::span<const Tensor> inputs,

@@ -15,6 +15,11 @@ namespace lockstep {
 std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
                                const Attributes& attributes, const Contract& contract = {});
 
+// For an operator that ends by quantising: the f32 values that it quantises. The node's own
+// quantisation plays no part, so a fitting one can be chosen afterwards.
+Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,
+                                const Attributes& attributes);
+
 // The bounds of every value, by ValueId, with the intervals carried from node to node.
 std::vector<Bounds> EvaluateGraph(const Graph& graph, std::span<const Tensor> inputs,
                                   const Contract& contract = {});

@@ -3,16 +3,10 @@
 #include <ranges>
 
 #include "specs/shape_rules.h"
+#include "specs/signature.h"
 
 namespace lockstep::shape_rules {
 namespace {
-
-int64_t LongestPad(PadMode mode, int64_t length) {
-  if (mode == PadMode::kConstant) return kMaxElements;
-  if (length == 0) return 0;
-  if (mode == PadMode::kEdge) return kMaxElements;
-  return mode == PadMode::kReflect ? length - 1 : length;
-}
 
 const Ints& CheckedBlock(const TensorType& x, const Attributes& attributes) {
   const Ints& block = attributes.List(Attr::kBlock);

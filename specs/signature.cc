@@ -92,6 +92,13 @@ std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands
   return results;
 }
 
+int64_t LongestPad(PadMode mode, int64_t length) {
+  if (mode == PadMode::kConstant) return kMaxElements;
+  if (length == 0) return 0;
+  if (mode == PadMode::kEdge) return kMaxElements;
+  return mode == PadMode::kReflect ? length - 1 : length;
+}
+
 size_t FewestOperands(Form form) { return SignatureOf(form).min_operands; }
 
 size_t MostOperands(Form form) { return SignatureOf(form).max_operands; }

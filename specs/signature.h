@@ -15,6 +15,9 @@ Attributes CompleteAttributes(Op op, Attributes attributes);
 std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands,
                                      const Attributes& attributes);
 
+// The most that a pad may add at one end of an axis.
+int64_t LongestPad(PadMode mode, int64_t length);
+
 size_t FewestOperands(Form form);
 size_t MostOperands(Form form);
 

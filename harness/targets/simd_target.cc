@@ -23,6 +23,9 @@ SimdTarget::SimdTarget(std::string instruction_set, runtime::Pipeline pipeline)
 
 TargetInfo SimdTarget::Describe() const {
   TargetInfo info = {.version = std::format("{} on {}", LOCKSTEP_VERSION, instruction_set_)};
+  info.contract.relaxations = {{Relaxation::Kind::kDoubleRounding, kFixedPointOps, kActivations, 0,
+                                "Quantised arithmetic follows TFLite's reference kernels, and is "
+                                "held to them bit for bit."}};
   for (const runtime::Pass& pass : pipeline_.passes) {
     info.passes.push_back({pass.name, pass.name != "reuse_buffers"});
   }

@@ -7,7 +7,7 @@
 
 namespace lockstep {
 
-// Lockstep's own runtime. It is held to the operator table with no relaxations.
+// Lockstep's own runtime. It is held to the operator table, with its requantisation pinned.
 class SimdTarget : public Target {
  public:
   explicit SimdTarget(std::string instruction_set,

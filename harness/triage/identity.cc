@@ -8,6 +8,7 @@
 #include <set>
 
 #include "harness/registry.h"
+#include "specs/operand_types.h"
 #include "specs/signature.h"
 
 namespace lockstep {
@@ -28,7 +29,10 @@ std::string_view ClassOf(DType dtype) {
 
 std::string DTypeClass(const Graph& graph) {
   if (graph.nodes().empty()) return std::string(ClassOf(graph.TypeOf(graph.outputs()[0]).dtype));
-  std::string text(ClassOf(graph.DTypeOf(graph.nodes().front())));
+  const Node& first = graph.nodes().front();
+  const TensorType& data = graph.TypeOf(first.operands[DataOperand(first.op)]);
+  if (data.quantization) return std::format("quantised {}-bit", BitsOf(data.dtype));
+  std::string text(ClassOf(data.dtype));
   for (const Node& node : graph.nodes()) {
     if (node.op == Op::kCast)
       text += std::format(" to {}", ClassOf(node.attributes.Type(Attr::kTo)));
@@ -43,18 +47,23 @@ std::set<std::string> Peculiarities(const Graph& graph) {
     const OpSpec& spec = SpecOf(node.op);
     for (const auto& [attr, default_value] : spec.attributes) {
       const Attribute attribute = {attr, node.attributes.At(attr)};
-      if (!default_value || attribute.value == *default_value) continue;
+      if (!default_value || attribute.value == *default_value || attr == Attr::kQuantization)
+        continue;
       const bool chosen = SpecOf(attr).kind == AttributeKind::kChoice;
       found.insert(chosen ? ToString(attribute) : std::string(SpecOf(attr).name));
     }
-    if ((node.op == Op::kConv || node.op == Op::kLayerNorm) &&
-        node.operands.size() > FewestOperands(spec.form)) {
+    const bool has_parameters = spec.form != Form::kConcat && spec.form != Form::kPad;
+    if (has_parameters && node.operands.size() > FewestOperands(spec.form)) {
       found.insert(node.operands.size() == 3 ? "bias" : "scale");
     }
+    const bool weighted = kWeightedOps.contains(node.op);
+    if (weighted && kPacked.contains(graph.TypeOf(node.operands[1]).dtype))
+      found.insert("4-bit weights");
   }
-  if (std::ranges::any_of(graph.values(),
-                          [](const Value& value) { return value.constant.has_value(); })) {
-    found.insert("a constant");
+  for (const Value& value : graph.values()) {
+    if (value.constant) found.insert("a constant");
+    const std::optional<Quantization>& quantization = value.type.quantization;
+    if (!value.producer && quantization && quantization->axis) found.insert("per-axis scales");
   }
   return found;
 }

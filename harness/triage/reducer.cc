@@ -50,7 +50,8 @@ void Reducer::Isolate() {
   bool progress = true;
   while (progress) {
     progress = false;
-    for (VariantSource* source : {PlainerOps, FewerOperands, DefaultAttributes, FewerConstants}) {
+    for (VariantSource* source :
+         {PlainerOps, FewerOperands, DefaultAttributes, FewerConstants, PlainerQuantization}) {
       progress |= TakeAll(*source, &Reducer::StillNeedsTheGroup);
     }
     if (progress && current_.traced.origins.size() > 1) remove_nodes();

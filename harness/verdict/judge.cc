@@ -90,7 +90,8 @@ class NodeJudge {
   std::span<const Bounds> Allowed(NodeId id) {
     const Node& node = graph().nodes()[id];
     // Carried bounds forget the sign of a zero; otherwise they are as sharp if the operands are.
-    constexpr OpSet kSeeSignOfZero = {Op::kReciprocal, Op::kRsqrt, Op::kDiv, Op::kPow};
+    constexpr OpSet kSeeSignOfZero = {Op::kReciprocal, Op::kRsqrt, Op::kDiv,  Op::kTruncDiv,
+                                      Op::kFloorDiv,   Op::kPow,   Op::kAtan2};
     const auto is_known = [&](ValueId operand) {
       return reported_[operand] == nullptr ||
              (!kSeeSignOfZero.contains(node.op) && IsCertain(carried_[operand]));

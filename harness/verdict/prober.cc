@@ -2,6 +2,7 @@
 
 #include <format>
 
+#include "reference/domain.h"
 #include "reference/evaluate.h"
 
 namespace lockstep {
@@ -25,6 +26,7 @@ RunResult Prober::Run(const Graph& graph, std::span<const Tensor> inputs,
 std::optional<Fault> Prober::Probe(const Case& test_case, const PrepareOptions& options) const {
   const auto& [graph, inputs] = test_case;
   const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs, worker.info().contract);
+  if (!InDomain(graph, bounds)) return std::nullopt;
   for (int run = 0; run < patience; ++run) {
     if (auto fault = WholeGraphFault(graph, bounds, Run(graph, inputs, options))) return fault;
   }
@@ -35,7 +37,8 @@ std::optional<Fault> WholeGraphFault(const Graph& graph, std::span<const Bounds>
                                      const RunResult& run) {
   if (!run) {
     const auto& [kind, message, output] = run.error();
-    return kind ? std::optional(Fault{*kind, message, output}) : std::nullopt;
+    if (!kind || !InDomain(graph, bounds)) return std::nullopt;
+    return Fault{*kind, message, output};
   }
   for (size_t k = 0; k < run->size(); ++k) {
     const ValueId id = graph.outputs()[k];

@@ -20,7 +20,7 @@ struct Prober {
   RunResult Run(const Graph& graph, std::span<const Tensor> inputs,
                 const PrepareOptions& options = {}) const;
 
-  // Nothing if the case passes or is unsupported.
+  // Nothing if the case passes, is unsupported, or leaves an operator's domain.
   std::optional<Fault> Probe(const Case& test_case, const PrepareOptions& options = {}) const;
 };
 

@@ -82,18 +82,6 @@ void StoreSteps(const Intervals<double>& steps, Call<double>& call) {
   }
 }
 
-Intervals<double> StepsThroughFloats(Op op, const Call<double>& call) {
-  std::vector<Intervals<double>> floats;
-  for (const auto& operand : call.operands) {
-    floats.push_back(operand.quantization ? Dequantized(operand, call.arithmetic)
-                                          : DequantizedBias(call));
-  }
-  if (op == Op::kRequantize) return InSteps(floats[0], call);
-  Intervals<double> result = RunInstead(op, call, DType::kF32, floats);
-  RoundResults(result, DType::kF32, call.accuracy);
-  return InSteps(result, call);
-}
-
 void Quantize(Call<double>& call) { StoreSteps(InSteps(call.x().values, call), call); }
 
 void Dequantize(Call<double>& call) { call.y().values = Dequantized(call.x(), call.arithmetic); }
@@ -121,12 +109,26 @@ Intervals<double> RunInstead(Op op, const Call<double>& call, DType dtype,
   return std::move(inner.y().values);
 }
 
+Intervals<double> RealResult(Op op, const Call<double>& call) {
+  if (op == Op::kQuantize) return {std::from_range, call.x().values};
+  std::vector<Intervals<double>> floats;
+  floats.reserve(call.operands.size());
+  for (const auto& operand : call.operands) {
+    floats.push_back(operand.quantization ? Dequantized(operand, call.arithmetic)
+                                          : DequantizedBias(call));
+  }
+  if (op == Op::kRequantize) return std::move(floats[0]);
+  Intervals<double> result = RunInstead(op, call, DType::kF32, floats);
+  RoundResults(result, DType::kF32, call.accuracy);
+  return result;
+}
+
 void Rescale(Op op, Call<double>& call) {
   const bool names_ties =
       op == Op::kRequantize && call.attributes.Chosen<Ties>(Attr::kTies) != Ties::kUnspecified;
   const bool fixed_point = call.accuracy.requantization != Requantization::kNearest &&
                            kFixedPointOps.contains(op) && !names_ties;
-  StoreSteps(fixed_point ? FixedPointSteps(op, call) : StepsThroughFloats(op, call), call);
+  StoreSteps(fixed_point ? FixedPointSteps(op, call) : InSteps(RealResult(op, call), call), call);
 }
 
 std::span<const Kernel> QuantizationKernels() {

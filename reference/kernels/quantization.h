@@ -8,8 +8,11 @@ namespace lockstep::reference {
 // Runs requantize, or an operator that rescales its quantised operands.
 void Rescale(Op op, Call<double>& call);
 
-// The same for one of kFixedPointOps, in TFLite's arithmetic. The result is in steps from the zero
-// point, and not yet saturated.
+// What such an operator, or quantize, has computed in f32 before it quantises.
+Intervals<double> RealResult(Op op, const Call<double>& call);
+
+// The result of one of kFixedPointOps, in TFLite's arithmetic: in steps from the zero point, and
+// not yet saturated.
 Intervals<double> FixedPointSteps(Op op, const Call<double>& call);
 
 // The operator's first result, before any rounding, on operands of this dtype that take the place
