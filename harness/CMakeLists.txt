@@ -53,9 +53,19 @@ find_library(C10_LIBRARY c10 REQUIRED)
 add_library(lockstep_pytorch MODULE
   pytorch/casts.cc
   pytorch/contract.cc
+  pytorch/indexing.cc
+  pytorch/movement.cc
+  pytorch/node.cc
+  pytorch/norms.cc
   pytorch/operators.cc
   pytorch/pytorch_target.cc
+  pytorch/quantized.cc
+  pytorch/resize.cc
+  pytorch/uint64.cc
   pytorch/windows.cc)
+# Most of the time goes into ATen's headers, and at run time into ATen itself.
+set_target_properties(lockstep_pytorch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(lockstep_pytorch PRIVATE -O1)
 lockstep_compile_options(lockstep_pytorch)
 target_include_directories(lockstep_pytorch PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
 target_include_directories(lockstep_pytorch SYSTEM PRIVATE

@@ -47,7 +47,9 @@ at::Tensor FromInt64(const at::Tensor& x, at::ScalarType type) {
 }
 
 // PyTorch's own casts wrap. It has no saturating ones and no four-bit types; those are composed.
-at::Tensor Cast(const at::Tensor& x, DType from, const Attributes& attributes) {
+at::Tensor Cast(const Call& call) {
+  const auto& [op, operands, attributes, from] = call;
+  const at::Tensor& x = operands[0];
   const DType to = attributes.Type(Attr::kTo);
   const at::ScalarType type = ScalarTypeOf(to);
   if (attributes.Chosen<Overflow>(Attr::kOverflow) == Overflow::kSaturate) {

@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <optional>
 #include <vector>
 
 #include "specs/graph.h"
@@ -13,14 +14,44 @@ using Tensors = std::vector<at::Tensor>;
 // The type that holds this dtype. Four-bit integers are held unpacked, in eight bits.
 at::ScalarType ScalarTypeOf(DType dtype);
 
+struct Call {
+  Op op;
+  Tensors in;
+  const Attributes& attributes;
+  DType dtype;
+
+  const at::Tensor& x() const { return in[0]; }
+  int64_t axis() const { return attributes.Int(Attr::kAxis); }
+  bool keep_dims() const { return attributes.Flag(Attr::kKeepDims); }
+  double epsilon() const { return attributes.Real(Attr::kEpsilon); }
+  std::optional<at::Tensor> Optional(size_t i) const {
+    return i < in.size() ? std::optional(in[i]) : std::nullopt;
+  }
+};
+
 // Runs one node with ATen's operators.
 Tensors RunNode(const Graph& graph, const Node& node, Tensors operands);
 
-// The parts of RunNode that take more than a row of its table.
-at::Tensor Cast(const at::Tensor& x, DType from, const Attributes& attributes);
-at::Tensor Conv(const Tensors& operands, const Attributes& attributes);
-at::Tensor MaxPool(const at::Tensor& x, const Attributes& attributes);
-at::Tensor AvgPool(const at::Tensor& x, const Attributes& attributes);
+// The same, for dtypes that PyTorch has, and with no quantisation.
+Tensors RunPlain(const Call& call);
+
+// The parts of RunPlain that take more than a row of its table.
+using Composed = at::Tensor(const Call& call);
+Composed Cast, Conv, ConvTranspose, MaxPool, AvgPool, ResizeNearest, ResizeLinear;
+Composed LayerNorm, GroupNorm, BatchNorm, RmsNorm, L2Norm, LocalResponseNorm;
+Composed Slice, Pad, FromSpace, ToSpace, Gather, GatherElements, GatherNd, ScatterElements,
+    ScatterNd;
+
+// For u64 tensors that are held as the bits of i64 ones.
+Tensors RunOnUInt64Bits(Call call);
+
+// For a node that converts or rescales quantised tensors.
+at::Tensor RunQuantized(const Graph& graph, const Node& node, const Tensors& operands);
+
+// Where an operator is composed of several, f16 and bf16 are computed in f32 and rounded once.
+inline at::Tensor Widened(const at::Tensor& x) {
+  return x.element_size() == 2 ? x.to(at::kFloat) : x;
+}
 
 // PyTorch has little arithmetic for u16, u32 and u64. These move them to i64, u64 by its bits, and
 // back modulo their size.

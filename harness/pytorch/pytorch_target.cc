@@ -84,15 +84,17 @@ class PyTorchTarget : public Target {
   PyTorchTarget() { at::set_num_threads(1); }
 
   TargetInfo Describe() const override {
-    return {.version = TORCH_VERSION,
-            .contract = PyTorchContract(),
-            .notes = {"i4 and u4 are held in 8 bits.",
-                      "u16, u32 and u64 are computed in i64, except in casts.",
-                      "f16 and bf16 avg_pool is computed in f32 where it has three spatial axes or "
-                      "padding that PyTorch lacks.",
-                      "Saturating casts, top_k, and reflect and edge padding are composed from "
-                      "other operators."},
-            .eager = true};
+    return {
+        .version = TORCH_VERSION,
+        .contract = PyTorchContract(),
+        .notes = {"i4 and u4 are held in 8 bits.",
+                  "u16, u32 and u64 are computed in i64, except in casts.",
+                  "Quantised operators are computed in f32, between a dequantize and a quantize.",
+                  "What PyTorch has no one operator for is composed of several, in f32 for f16 and "
+                  "bf16: saturating casts, top_k, l2_norm, local_response_norm, and some kinds of "
+                  "padding, pooling and resizing.",
+                  "instance_norm runs as group_norm, and f16 and bf16 resize_linear in f32."},
+        .eager = true};
   }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph,
