@@ -1,10 +1,14 @@
 #include "reports/baseline.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
 #include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <system_error>
 
 #include "reports/finding_text.h"
 #include "reports/json.h"
@@ -122,6 +126,11 @@ bool Exists(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
+// Replacing a symbolic link would leave the file that it shares out of date.
+fs::path FileBehind(const fs::path& path) {
+  return fs::is_symlink(path) ? fs::weakly_canonical(path) : path;
+}
+
 fs::path BackUp(const fs::path& path, const std::string& text) {
   fs::path backup = path.native() + ".bak";
   const auto older = [&](int number) { return std::format("{}.{}", backup.native(), number); };
@@ -165,6 +174,12 @@ Baseline ReadBaseline(const fs::path& path) {
   }
 }
 
+void CheckBaselineWritable(const fs::path& path) {
+  const fs::path folder = FileBehind(path).parent_path() / ".";
+  if (access(folder.c_str(), W_OK) == 0) return;
+  Fail("cannot write {:?}: {}", path.native(), std::generic_category().message(errno));
+}
+
 std::optional<fs::path> WriteBaseline(const fs::path& path, const Baseline& baseline) {
   Baseline updated = baseline;
   const std::string earlier_text = Exists(path) ? ReadTextFile(path) : "";
@@ -175,7 +190,7 @@ std::optional<fs::path> WriteBaseline(const fs::path& path, const Baseline& base
   json["schema_version"] = kBaselineSchemaVersion;
   Json& entries = json["entries"] = Json::array();
   for (const BaselineEntry& entry : updated.entries) entries.push_back(EncodeEntry(entry));
-  WriteFile(path, FileText(json));
+  WriteFile(FileBehind(path), FileText(json));
   return backup;
 }
 

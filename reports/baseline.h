@@ -43,4 +43,7 @@ Baseline ReadBaseline(const std::filesystem::path& path);
 std::optional<std::filesystem::path> WriteBaseline(const std::filesystem::path& path,
                                                    const Baseline& baseline);
 
+// Throws now what WriteBaseline would throw after a night's work, if the folder is the trouble.
+void CheckBaselineWritable(const std::filesystem::path& path);
+
 }  // namespace lockstep

@@ -22,13 +22,23 @@ Config CompleteConfig(const Campaign& campaign, const Crew& crew) {
   return config;
 }
 
+std::optional<std::string> ObstacleToResuming(const Report& earlier, const Config& config) {
+  if (auto difference = Difference(earlier.config, config)) return difference;
+  const Shard& shard = earlier.config.shard;
+  if (config.shard != shard) return std::format("it is shard {}", shard.index);
+  const int64_t done = earlier.tally.outcomes.cases();
+  const int64_t last_index = (done - 1) * shard.count + shard.index;
+  if (config.cases && last_index >= *config.cases) {
+    return std::format("it has already run case {}, so --cases must be more than that", last_index);
+  }
+  return std::nullopt;
+}
+
 Report StartingReport(Config config, std::optional<Report> earlier, const OutputFolder& out) {
   if (!earlier) return {.environment = DescribeEnvironment(), .config = std::move(config)};
-  std::optional<std::string> difference = Difference(earlier->config, config);
-  if (config.shard != earlier->config.shard && !difference) {
-    difference = std::format("it is shard {}", earlier->config.shard.index);
+  if (const auto obstacle = ObstacleToResuming(*earlier, config)) {
+    Fail("cannot resume the campaign in {:?}: {}", out.path().native(), *obstacle);
   }
-  if (difference) Fail("cannot resume the campaign in {:?}: {}", out.path().native(), *difference);
   earlier->config = std::move(config);
   return *std::move(earlier);
 }

@@ -28,7 +28,9 @@ const Baseline& BuiltinBaseline() {
 
 KnownFindings::KnownFindings(std::optional<std::filesystem::path> file, bool will_update)
     : file_(std::move(file)) {
-  if (file_ && (!will_update || std::filesystem::exists(*file_))) users_ = ReadBaseline(*file_);
+  if (!file_) return;
+  if (will_update) CheckBaselineWritable(*file_);
+  if (!will_update || std::filesystem::exists(*file_)) users_ = ReadBaseline(*file_);
 }
 
 void KnownFindings::Mark(Finding& finding) const {
@@ -59,6 +61,8 @@ std::vector<Replay> KnownFindings::ReplayOn(std::span<const Examiner> examiners)
 }
 
 std::optional<std::filesystem::path> KnownFindings::Update(Report& report) {
+  // People may have edited it during the campaign.
+  if (std::filesystem::exists(*file_)) users_ = ReadBaseline(*file_);
   std::erase_if(users_.entries, [&](const BaselineEntry& entry) {
     return IsFixedEverywhere(entry.id, report.replays) &&
            !std::ranges::contains(report.findings, entry.id, &Finding::id);

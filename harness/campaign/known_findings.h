@@ -17,7 +17,7 @@ const Baseline& BuiltinBaseline();
 // The user's baseline, on top of the built-in one.
 class KnownFindings {
  public:
-  // With `will_update`, the file need not exist yet.
+  // With `will_update`, the file need not exist yet, but must be writable.
   KnownFindings(std::optional<std::filesystem::path> file, bool will_update);
 
   // Sets `known` and `note`.

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -16,7 +17,10 @@ namespace lockstep {
 
 namespace fs = std::filesystem;
 
-OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
+constexpr auto kMergedFrom = "merged-from.txt";
+
+OutputFolder::OutputFolder(fs::path path, OnSetAside on_set_aside)
+    : path_(std::move(path)), on_set_aside_(std::move(on_set_aside)) {
   CreateFolder(path_);
   lock_.Reset(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (lock_.get() < 0 || access(path_.c_str(), W_OK) != 0) {
@@ -31,7 +35,15 @@ OutputFolder::OutputFolder(fs::path path) : path_(std::move(path)) {
 
 bool OutputFolder::HasReport() const { return fs::exists(path_ / "report.json"); }
 
-std::optional<fs::path> OutputFolder::SetAside(std::span<const std::string> names) const {
+void OutputFolder::MarkMerged(std::span<const fs::path> shards) const {
+  std::string lines;
+  for (const fs::path& shard : shards) lines += shard.native() + '\n';
+  WriteFile(path_ / kMergedFrom, lines);
+}
+
+bool OutputFolder::IsMerged() const { return fs::exists(path_ / kMergedFrom); }
+
+void OutputFolder::SetAside(std::span<const std::string> names) const {
   std::optional<fs::path> aside;
   for (const std::string& name : names) {
     if (!fs::exists(fs::symlink_status(path_ / name))) continue;
@@ -42,13 +54,13 @@ std::optional<fs::path> OutputFolder::SetAside(std::span<const std::string> name
     CreateFolder(*aside);
     fs::rename(path_ / name, *aside / name);
   }
-  return aside;
+  if (aside) on_set_aside_(*aside);
 }
 
-std::optional<fs::path> OutputFolder::SetReportAside() const {
+void OutputFolder::SetReportAside() const {
   // report.json goes first, so that no state is ever left to resume from without its findings.
-  return SetAside(
-      std::array<std::string, 4>{"report.json", "report.html", "junit.xml", "findings"});
+  SetAside(std::array<std::string, 5>{"report.json", "report.html", "junit.xml", "findings",
+                                      kMergedFrom});
 }
 
 }  // namespace lockstep

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -12,19 +12,26 @@ namespace lockstep {
 // The folder that --out names, held against other runs for as long as this lives.
 class OutputFolder {
  public:
+  using OnSetAside = std::function<void(const std::filesystem::path& earlier)>;
+
   // Creates it. Throws if it cannot be written to, or if another run holds it.
-  explicit OutputFolder(std::filesystem::path path);
+  OutputFolder(std::filesystem::path path, OnSetAside on_set_aside);
 
   const std::filesystem::path& path() const { return path_; }
   bool HasReport() const;
 
-  // Moves whichever of these entries exist into a new folder earlier/N, and returns that folder.
-  std::optional<std::filesystem::path> SetAside(std::span<const std::string> names) const;
+  // Shards stop at different cases, so a merged report's count does not say where to resume.
+  void MarkMerged(std::span<const std::filesystem::path> shards) const;
+  bool IsMerged() const;
+
+  // Moves whichever of these entries exist into a new folder earlier/N.
+  void SetAside(std::span<const std::string> names) const;
   // The same, for all that a report is made of.
-  std::optional<std::filesystem::path> SetReportAside() const;
+  void SetReportAside() const;
 
  private:
   std::filesystem::path path_;
+  OnSetAside on_set_aside_;
   Descriptor lock_;
 };
 

@@ -17,15 +17,16 @@
 namespace lockstep::cli {
 namespace {
 
-int Conclude(Report report, const ReportFlags& flags, KnownFindings& known) {
-  WriteReport(flags.out, report);
+int Conclude(Report report, const ReportFlags& flags, KnownFindings& known,
+             const OutputFolder& out) {
+  WriteReport(out.path(), report);
   if (flags.update_baseline) {
     const auto backup = known.Update(report);
     std::println("Updated {:?}{}", flags.baseline->native(),
                  backup ? std::format("; the earlier file is {:?}", backup->native()) : "");
-    WriteReport(flags.out, report);
+    WriteReport(out.path(), report);
   }
-  PrintSummary(report, flags.out);
+  PrintSummary(report, out);
   return ExitStatus(report);
 }
 
@@ -38,7 +39,7 @@ int Run(Campaign campaign, const CampaignFlags& flags, KnownFindings& known,
   campaign.observer = ProgressDisplay();
   StopOnSignals();
   Report report = RunCampaign(std::move(campaign), known, out);
-  return Conclude(std::move(report), flags.report, known);
+  return Conclude(std::move(report), flags.report, known, out);
 }
 
 CrewSettings CrewOf(const Config& config) {
@@ -100,8 +101,11 @@ int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
                        .crew = ApplyTargetFlags(target_flags, registry),
                        .task_for = GeneratedTask};
   KnownFindings known(report_flags.baseline, report_flags.update_baseline);
-  const OutputFolder out(report_flags.out);
+  const OutputFolder out(report_flags.out, LogSetAside);
   if (flags.resume && out.HasReport()) {
+    if (out.IsMerged()) {
+      Fail("{:?} holds a merged report; resume each shard and merge again", out.path().native());
+    }
     campaign.earlier = ReadReport(out.path());
     campaign.config = ApplyFuzzFlags(flags, campaign.earlier->config);
     campaign.crew = ApplyTargetFlags(target_flags, registry, CrewOf(campaign.earlier->config));
@@ -133,7 +137,8 @@ int Check(const CheckFlags& flags, const TargetRegistry& registry) {
     return task;
   };
   KnownFindings known(report_flags.baseline, report_flags.update_baseline);
-  return Run(std::move(campaign), flags.campaign, known, OutputFolder(report_flags.out));
+  return Run(std::move(campaign), flags.campaign, known,
+             OutputFolder(report_flags.out, LogSetAside));
 }
 
 int MergeShards(const MergeFlags& flags) {
@@ -143,8 +148,9 @@ int MergeShards(const MergeFlags& flags) {
     shards.push_back({folder.native(), ReadReport(folder)});
   }
   Report report = Merge(shards);
-  const OutputFolder out(flags.report.out);
+  const OutputFolder out(flags.report.out, LogSetAside);
   out.SetReportAside();
+  out.MarkMerged(flags.folders);
   for (Finding& finding : report.findings) {
     // With no baseline of its own, the merged report keeps what the shards knew.
     if (flags.report.baseline) known.Mark(finding);
@@ -153,7 +159,7 @@ int MergeShards(const MergeFlags& flags) {
   for (const ShardReport& shard : shards) {
     if (!shard.report.complete) std::println("UNFINISHED shard {:?}", shard.path);
   }
-  return Conclude(std::move(report), flags.report, known);
+  return Conclude(std::move(report), flags.report, known, out);
 }
 
 }  // namespace lockstep::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdio>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 #include <memory>
@@ -47,14 +48,14 @@ class Progress {
   void Show(const Report& report, const Finding* first_seen) {
     if (first_seen) {
       Erase();
-      if (!first_seen->known) std::println(stderr, "found {}", Headline(*first_seen));
+      if (!first_seen->known) Log("found " + Headline(*first_seen));
     } else if (on_terminal_) {
       bar_.set_option(indicators::option::PostfixText(Status(report)));
       // At 100 the bar would finish its line for good.
       bar_.set_progress(static_cast<size_t>(99 * ShareDone(report)));
     } else if (report.wall_seconds >= next_line_at_) {
       next_line_at_ = report.wall_seconds + kSecondsPerLogLine;
-      std::println(stderr, "{:3.0f}%  {}", 100 * ShareDone(report), Status(report));
+      Log(std::format("{:3.0f}%  {}", 100 * ShareDone(report), Status(report)));
     }
   }
 
@@ -90,6 +91,12 @@ void PrintFindings(const Report& report, const std::filesystem::path& out) {
                report.findings.size() - fresh);
 }
 
+std::string_view HowToFinish(const Report& report, const OutputFolder& out) {
+  if (report.config.command != "fuzz") return "";
+  return out.IsMerged() ? "; resume those shards and merge again"
+                        : "; fuzz --resume goes on with it";
+}
+
 }  // namespace
 
 Ledger::Observer ProgressDisplay() {
@@ -99,18 +106,25 @@ Ledger::Observer ProgressDisplay() {
       };
 }
 
-void PrintSummary(const Report& report, const std::filesystem::path& out) {
+void PrintSummary(const Report& report, const OutputFolder& out) {
   const Outcomes& outcomes = report.tally.outcomes;
   std::println("{} in {:.1f} s: {} compared, {} unsupported, {} inconclusive",
                Plural(outcomes.cases(), "case"), report.wall_seconds, outcomes.compared,
                outcomes.unsupported, outcomes.inconclusive);
-  PrintFindings(report, out);
+  PrintFindings(report, out.path());
   if (outcomes.compared == 0) std::println("Nothing could be compared.");
-  if (!report.complete) {
-    std::println("The run is unfinished{}.",
-                 report.config.command == "fuzz" ? "; fuzz --resume goes on with it" : "");
-  }
-  std::println("Report: {}", OneLine(std::filesystem::absolute(out / "report.html").native()));
+  if (!report.complete) std::println("The run is unfinished{}.", HowToFinish(report, out));
+  std::println("Report: {}",
+               OneLine(std::filesystem::absolute(out.path() / "report.html").native()));
+}
+
+void Log(std::string line) {
+  line += '\n';
+  std::fwrite(line.data(), 1, line.size(), stderr);
+}
+
+void LogSetAside(const std::filesystem::path& earlier) {
+  Log(std::format("What an earlier run left is now in {:?}", earlier.native()));
 }
 
 std::string OneLine(std::string_view text) {

@@ -23,6 +23,12 @@ uint64_t ParseSeed(std::string_view text) {
   return *seed;
 }
 
+int64_t ParseCount(std::string_view flag, std::string_view text, int64_t most) {
+  const int64_t count = ParseNumber<int64_t>(text).value_or(0);
+  if (count >= 1 && count <= most) return count;
+  Fail("{} takes a whole number from 1 to {}, not {:?}", flag, most, text);
+}
+
 Seconds ParseDuration(std::string_view flag, std::string_view text) {
   constexpr std::string_view kUnits = "smhd";
   constexpr std::array kSecondsPerUnit = {1, 60, 60 * 60, 24 * 60 * 60};

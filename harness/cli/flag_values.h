@@ -11,6 +11,9 @@ namespace lockstep::cli {
 
 uint64_t ParseSeed(std::string_view text);
 
+// A decimal number from 1 to `most`.
+int64_t ParseCount(std::string_view flag, std::string_view text, int64_t most);
+
 // "90", "90s", "10m", "1.5h" or "2d".
 Seconds ParseDuration(std::string_view flag, std::string_view text);
 

@@ -3,11 +3,15 @@
 #include <malloc.h>
 
 #include <CLI/CLI.hpp>
+#include <cerrno>
 #include <csignal>
-#include <print>
+#include <cstdio>
+#include <format>
+#include <system_error>
 
 #include "harness/cli/commands.h"
 #include "harness/cli/console.h"
+#include "harness/cli/flag_values.h"
 #include "harness/workers/interruption.h"
 #include "harness/workers/serve.h"
 
@@ -19,6 +23,22 @@ using namespace cli;
 constexpr auto kFooter = R"(Exit status: 0 nothing new; 1 a new finding, or a stored output not met;
 2 bad usage or a refused input; 3 nothing could be compared.)";
 
+// Left to itself, CLI11 reads 010 as eight.
+void LimitCount(CLI::Option* option, int64_t most) {
+  option->transform([flag = option->get_name(), most](const std::string& text) {
+    return std::to_string(ParseCount(flag, text, most));
+  });
+}
+
+// An empty value usually comes from a script's unset variable. CLI11 would take it for none.
+void RefuseEmptyValues(CLI::App& app) {
+  for (CLI::App* command : app.get_subcommands({})) {
+    for (CLI::Option* option : command->get_options()) {
+      option->check([](const std::string& text) { return text.empty() ? "it is empty" : ""; });
+    }
+  }
+}
+
 void AddTargetFlags(CLI::App& command, TargetFlags& flags, bool several) {
   CLI::Option* target =
       command.add_option("--target", flags.targets, "What to test; see `targets` (default: simd)")
@@ -27,8 +47,9 @@ void AddTargetFlags(CLI::App& command, TargetFlags& flags, bool several) {
   if (!several) target->expected(1)->multi_option_policy(CLI::MultiOptionPolicy::Throw);
   command.add_option("--timeout", flags.timeout, "A target's time for one run (default: 10s)")
       ->type_name("DURATION");
-  command.add_option("--memory", flags.memory_mib, "A target's memory in MiB (default: 4096)")
-      ->check(CLI::Range(int64_t{1}, int64_t{1} << 30).description(""));
+  LimitCount(
+      command.add_option("--memory", flags.memory_mib, "A target's memory in MiB (default: 4096)"),
+      int64_t{1} << 30);
 }
 
 void AddReportFlags(CLI::App& command, ReportFlags& flags) {
@@ -47,8 +68,9 @@ void AddReportFlags(CLI::App& command, ReportFlags& flags) {
 
 void AddCampaignFlags(CLI::App& command, CampaignFlags& flags) {
   AddTargetFlags(command, flags.targets, true);
-  command.add_option("--jobs", flags.jobs, "Cases to run at once (default: one for each core)")
-      ->check(CLI::Range(1, 1024).description(""));
+  LimitCount(
+      command.add_option("--jobs", flags.jobs, "Cases to run at once (default: one for each core)"),
+      1024);
   AddReportFlags(command, flags.report);
 }
 
@@ -61,14 +83,14 @@ void AddInputFlag(CLI::App& command, std::vector<std::filesystem::path>& inputs)
 
 void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
   command.add_option("--seed", flags.seed, "Decides every case (default: 0)")->type_name("INT");
-  command
-      .add_option("--cases", flags.cases,
-                  std::format("Stop after this many, over all shards (default: {})", kDefaultCases))
-      ->check(CLI::Range(int64_t{1}, int64_t{1} << 48).description(""));
+  LimitCount(command.add_option(
+                 "--cases", flags.cases,
+                 std::format("Stop after this many, over all shards (default: {})", kDefaultCases)),
+             int64_t{1} << 48);
   command.add_option("--time", flags.time, "Stop after this long, such as 10m or 8h")
       ->type_name("DURATION");
-  command.add_option("--nodes", flags.nodes, "Nodes in each graph (default: 10)")
-      ->check(CLI::Range(1, 10'000).description(""));
+  LimitCount(command.add_option("--nodes", flags.nodes, "Nodes in each graph (default: 10)"),
+             10'000);
   command.add_option("--ops", flags.ops, "Only these operators")->delimiter(',')->type_name("A,B");
   command.add_option("--dtypes", flags.dtypes, "Only these dtypes")
       ->delimiter(',')
@@ -116,6 +138,7 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
 
   const CLI::App* targets = app.add_subcommand("targets", "List the targets");
 
+  RefuseEmptyValues(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -140,8 +163,13 @@ void KeepFreedMemory() {
 }
 
 int Complain(const std::exception& error, int status, std::string_view prefix = "") {
-  std::println(stderr, "lockstep: {}{}", prefix, OneLine(error.what()));
+  Log(std::format("lockstep: {}{}", prefix, OneLine(error.what())));
   return status;
+}
+
+int ComplainOfStandardOutput() {
+  const std::system_error error(errno, std::generic_category(), "cannot write standard output");
+  return Complain(error, kExitBadInput);
 }
 
 }  // namespace
@@ -152,7 +180,9 @@ int Main(int argc, char** argv, const TargetRegistry& registry) {
   // A file that outgrows its quota should fail to be written, like one on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return ParseAndRun(argc, argv, registry);
+    const int status = ParseAndRun(argc, argv, registry);
+    std::fflush(stdout);
+    return std::ferror(stdout) ? ComplainOfStandardOutput() : status;
   } catch (const Error& error) {
     return Complain(error, kExitBadInput);
   } catch (const std::filesystem::filesystem_error& error) {
@@ -162,6 +192,7 @@ int Main(int argc, char** argv, const TargetRegistry& registry) {
   } catch (const Interrupted& error) {
     return Complain(error, kExitNothingCompared, "before the first case, ");
   } catch (const std::exception& error) {
+    if (std::ferror(stdout)) return ComplainOfStandardOutput();
     return Complain(error, kExitNothingCompared, "internal error: ");
   }
 }

@@ -16,12 +16,12 @@ namespace lockstep::cli {
 int Exec(const ExecFlags& flags, const TargetRegistry& registry) {
   const CrewSettings settings = ApplyTargetFlags(flags.targets, registry);
   const auto [graph, inputs] = LoadCase(flags.model, flags.inputs);
-  const OutputFolder out(flags.out);
+  const OutputFolder out(flags.out, LogSetAside);
   Worker worker(settings.targets.front(), settings.memory_mib);
   const RunResult run = Prober{worker, settings.timeout}.Run(graph, inputs);
   if (!run) {
-    std::println(stderr, "{}lockstep: {}: {}", run.error().output, worker.target(),
-                 OneLine(run.error().message));
+    Log(std::format("{}lockstep: {}: {}", run.error().output, worker.target(),
+                    OneLine(run.error().message)));
     return run.error().kind ? EXIT_FAILURE : kExitNothingCompared;
   }
 
