@@ -26,5 +26,6 @@ endfunction()
 
 add_subdirectory(reports)
 add_subdirectory(planted)
+add_subdirectory(campaigns)
 add_subdirectory(benchmarks)
 add_subdirectory(runtime_under_test)

@@ -1,0 +1,15 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# add_campaign_test(NAME LABEL): NAME_test.py, which drives the real command line.
+function(add_campaign_test name label)
+  add_test(NAME campaigns.${name}
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(campaigns.${name} PROPERTIES
+    LABELS ${label} ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep_planted>)
+endfunction()
+
+foreach(name IN ITEMS usage commands baseline survival shards)
+  add_campaign_test(${name} campaigns)
+endforeach()
+add_campaign_test(slurm slurm)
+add_campaign_test(setup install)

@@ -1,0 +1,58 @@
+"""`run` on a machine that has no conda: it fetches micromamba and installs with it."""
+
+import os
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from command_line import ROOT, CommandLineTest
+
+INSTALLERS = {"micromamba", "mamba", "conda"}
+SMALL_ENVIRONMENT = "channels: [conda-forge, nodefaults]\ndependencies: [ninja]\n"
+
+
+class Setup(CommandLineTest):
+    def setUp(self):
+        super().setUp()
+        self.clone = self.folder / "a clone"
+        self.clone.mkdir()
+        shutil.copy(ROOT / "run", self.clone)
+        (self.clone / "environment.yml").write_text(SMALL_ENVIRONMENT)
+        self.path = self.folder / "bin"
+        self.path.mkdir()
+        for program in Path("/usr/bin").iterdir():
+            if program.name not in INSTALLERS:
+                (self.path / program.name).symlink_to(program)
+
+    def find_ninja(self, micromamba):
+        settings = {
+            "PATH": str(self.path),
+            "LOCKSTEP_DEPS": str(self.clone / ".deps"),
+            "LOCKSTEP_MICROMAMBA_URL": Path(micromamba).as_uri(),
+        }
+        return subprocess.run(
+            [self.clone / "run", "env", "sh", "-c", "command -v ninja"],
+            check=False,
+            capture_output=True,
+            text=True,
+            env=os.environ | settings,
+        )
+
+    def test_fetches_micromamba_once(self):
+        micromamba = shutil.which("micromamba") or ROOT / ".deps/micromamba"
+        first = self.find_ninja(micromamba)
+        self.assertEqual(first.stdout, f"{self.clone}/.deps/env/bin/ninja\n", first)
+        self.assertIn("Fetching micromamba from file:", first.stderr)
+        second = self.find_ninja(self.folder / "absent")
+        self.assertEqual((second.stdout, second.stderr), (first.stdout, ""))
+
+    def test_a_failed_fetch_says_what_to_do(self):
+        run = self.find_ninja(self.folder / "absent")
+        self.assertEqual(run.returncode, 2)
+        self.assertIn("put micromamba, mamba or conda on the PATH", run.stderr)
+        self.assertFalse((self.clone / ".deps/micromamba").exists())
+
+
+if __name__ == "__main__":
+    unittest.main()
