@@ -75,7 +75,8 @@ std::string ToString(const Attribute& attribute) {
   const AttributeSpec& spec = SpecOf(attribute.attr);
   const auto text = [&]<class T>(const T& value) -> std::string {
     if constexpr (std::same_as<T, Choice>) {
-      return std::string(spec.choices.at(value.index));
+      if (value.index >= spec.choices.size()) return std::to_string(value.index);
+      return std::string(spec.choices[value.index]);
     } else if constexpr (std::same_as<T, std::optional<Quantization>>) {
       return value ? ToString(*value) : "none";
     } else {

@@ -65,7 +65,9 @@ Attributes CompleteAttributes(Op op, Attributes attributes) {
             "{} has no {}", op, spec.name);
     Require(attribute.value.index() == static_cast<size_t>(spec.kind), rule::kAttributes,
             "{} has the wrong kind of value", spec.name);
-    Require(InRange(attribute), rule::kAttributes, "{} is out of range", spec.name);
+    if (!InRange(attribute)) {
+      Require(false, rule::kAttributes, "{} is out of range", ToString(attribute));
+    }
   }
   for (const auto& [attr, default_value] : uses) {
     if (attributes.Find(attr)) continue;
