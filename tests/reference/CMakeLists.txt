@@ -1,0 +1,3 @@
+add_unit_tests(reference_test
+  SOURCES allowances_test.cc exact_test.cc functions_test.cc soundness_test.cc sums_test.cc
+  LIBRARIES lockstep_generators precise)

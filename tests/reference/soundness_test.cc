@@ -1,0 +1,93 @@
+// Whatever is allowed for some operands is allowed for any intervals around them. Otherwise a
+// target that is right at every node could fail as a whole graph.
+#include <gtest/gtest.h>
+
+#include "generators/generator.h"
+#include "generators/values.h"
+#include "specs/graph_text.h"
+#include "tests/reference/apply.h"
+
+namespace lockstep {
+namespace {
+
+using Range = Interval<Scalar>;
+
+// Stretches some of the scalars, to a near value or to an unrelated one.
+Bounds Around(Random& random, const Tensor& tensor) {
+  const DType dtype = ScalarDType(tensor.dtype());
+  const Mood mood = random.Pick({Mood::kOrdinary, Mood::kExact, Mood::kExtreme});
+  const Scalars others = ReadScalars(RandomTensor(random, tensor.type(), {mood}));
+  const double share = random.Pick({0.05, 0.5, 1.0});
+  const Scalar reach = HasFloatScalars(dtype) ? random.Pick({0.0, 0x1p-20, 0x1p-6}) : 0;
+  Intervals<Scalar> ranges;
+  for (Scalar x : ReadScalars(tensor)) {
+    const Scalar other = reach > 0 ? RoundToFloat(x * (1 + reach), dtype) : others[ranges.size()];
+    ranges.push_back(Range::Of(x));
+    if (random.Chance(share)) ranges.back().Include(other);
+  }
+  return {tensor.type(), ranges};
+}
+
+// An end, a value at which operators turn, or any other.
+Scalar Inside(Random& random, const Range& range, DType dtype) {
+  if (!range.HasNumbers() || (range.nan && random.Chance(0.1))) return kNotANumber;
+  if (range.lo == range.hi) return range.lo;
+  const Scalar largest = HasFloatScalars(dtype) ? FormatOf(dtype).max : kInfinity;
+  const Scalar between = std::lerp(std::max(range.lo, -largest), std::min(range.hi, largest),
+                                   Scalar{random.Fraction()});
+  const auto x = random.Pick<Scalar>({range.lo, range.hi, between, between, 0, 1, -1});
+  return std::clamp(HasFloatScalars(dtype) ? x : std::floor(x), range.lo, range.hi);
+}
+
+Bounds Inside(Random& random, const Bounds& wide) {
+  Scalars scalars(wide.type().scalar_count());
+  for (size_t i = 0; i < scalars.size(); ++i) {
+    scalars[i] = Inside(random, wide.At(i), wide.type().dtype);
+  }
+  return Bounds(MakeTensor(wide.type(), scalars));
+}
+
+std::string Describe(const std::vector<Bounds>& operands) {
+  std::string text;
+  for (const Bounds& operand : operands) text += "\n  " + Text(operand).substr(0, 400);
+  return text;
+}
+
+void ExpectSound(const EvaluatedCase& generated, Random& random) {
+  const Node& node = generated.test_case.graph.nodes().front();
+  std::vector<Bounds> wide;
+  std::vector<Bounds> points;
+  for (ValueId id : node.operands) {
+    wide.push_back(Around(random, generated.bounds[id].Representative()));
+    points.push_back(Inside(random, wide.back()));
+  }
+  const std::vector<Bounds> outer = ApplyForAll(node.op, wide, node.attributes);
+  const std::vector<Bounds> inner = ApplyForAll(node.op, points, node.attributes);
+  for (size_t k = 0; k < outer.size(); ++k) {
+    const DType dtype = outer[k].type().dtype;
+    for (int64_t i = 0; i < outer[k].type().scalar_count(); ++i) {
+      const Range a = inner[k].At(i);
+      const Range b = outer[k].At(i);
+      ASSERT_TRUE(a.Within(b) && (b.nan || !a.nan) && (a.nan || a.HasNumbers()))
+          << std::format("{}scalar {}: {} is not within {}\npoints:{}\nintervals:{}",
+                         ToString(generated.test_case.graph), i, ToString(a, dtype),
+                         ToString(b, dtype), Describe(points), Describe(wide));
+    }
+  }
+}
+
+class Soundness : public testing::TestWithParam<Op> {};
+
+TEST_P(Soundness, IntervalsAllowWhatTheirPointsDo) {
+  const GeneratorSettings settings = {.nodes = 1, .support = Support::Of({GetParam()})};
+  for (int index = 0; index < 100 && !HasFailure(); ++index) {
+    Random random(1, index);
+    ExpectSound(GenerateCase(settings, index), random);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Soundness, testing::ValuesIn(OpSet::All().Members()),
+                         [](const auto& info) { return std::string(ToString(info.param)); });
+
+}  // namespace
+}  // namespace lockstep
