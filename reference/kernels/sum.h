@@ -19,6 +19,8 @@ struct Sum {
   bool whole_numbers = true;
   // Whether each term is a product, which costs a rounding of its own and may underflow.
   bool products = false;
+  // Whether a term may be finite and yet of any size.
+  bool unbounded = false;
 
   void Add(const Interval<Real>& term) {
     if (term.IsPoint() && term.lo == 0) return;
@@ -31,17 +33,20 @@ struct Sum {
     }
     const auto finite_size = [](Real end) { return std::isfinite(end) ? std::abs(end) : 0; };
     exact = exact + term;
+    unbounded = unbounded || (term.lo < term.hi && std::isinf(term.Magnitude()));
     magnitude += std::max(finite_size(term.lo), finite_size(term.hi));
   }
 
   Interval<Real> Bound(const Arithmetic<Real>& arithmetic) const {
-    if (exact.IsOnlyNaN() || magnitude == 0) return exact;
+    if (exact.IsOnlyNaN() || (magnitude == 0 && !unbounded)) return exact;
     if (whole_numbers && arithmetic.SumsExactly(magnitude)) return exact;
     const int64_t roundings = products ? terms : terms - 1;
     const Real error = arithmetic.Gamma(roundings) * magnitude +
                        static_cast<Real>(roundings) * arithmetic.underflow;
     // Some order of adding may overflow, even to infinities of both signs.
-    if (magnitude + error > arithmetic.max) return {-kInf<Real>, kInf<Real>, true};
+    if (magnitude + error > arithmetic.max || (unbounded && roundings > 0)) {
+      return {-kInf<Real>, kInf<Real>, true};
+    }
     return exact.Widened(error);
   }
 
