@@ -75,6 +75,8 @@ Interval<Real> Dot(std::span<const Interval<Real>> row, std::span<const Interval
       wrapped = Wrapping(wrapped, term, dtype, std::plus());
     }
   }
+  // Zeros count here as they do in a finite product, so that wider factors never narrow the bounds.
+  sum.terms = std::ssize(row);
   return HasFloatScalars(dtype) ? sum.Bound(arithmetic) : wrapped;
 }
 
