@@ -58,7 +58,12 @@ template Bounds::Bounds(TensorType, Intervals<Scalar>);
 
 Interval<Scalar> Bounds::At(int64_t index) const {
   return Visit([&](const auto& intervals) {
-    return OnValuesOf(type_.dtype, ConvertInterval<Scalar>(intervals[index]));
+    Interval<Scalar> x = ConvertInterval<Scalar>(intervals[index]);
+    // Storing an end as a double can put it on a tie, which must not round to a value outside.
+    const Interval<Scalar> nearest = OnValuesOf(type_.dtype, x);
+    if (nearest.lo < x.lo) x.lo = std::nextafter(x.lo, x.hi);
+    if (nearest.hi > x.hi) x.hi = std::nextafter(x.hi, x.lo);
+    return OnValuesOf(type_.dtype, x);
   });
 }
 
