@@ -36,7 +36,7 @@ TEST(Allowance, ACastMayBeSkippedAndFloorMaySeeAnUnroundedValue) {
   const Bounds half = Cast(F32({1 - kU}), kF16);
   EXPECT_EQ(Text(half), "1");
   EXPECT_EQ(Text(Cast(half, kF32)), "[0.99999994, 1]");
-  EXPECT_EQ(Text(Apply(Op::kFloor, {half})), "[0, 1]");
+  EXPECT_EQ(Text(Apply(Op::kFloor, {half})), "[-0, 1]");
 }
 
 TEST(Allowance, FusionPassesAsAWholeGraphButNotNodeByNode) {
@@ -47,7 +47,7 @@ TEST(Allowance, FusionPassesAsAWholeGraphButNotNodeByNode) {
   const ValueId y = builder.Add(Op::kSub, {sum, x});
   const std::vector inputs = {MakeTensor<double>({kF16}, {2048})};
   const std::vector<Bounds> whole = EvaluateGraph(std::move(builder).Build({y}), inputs);
-  EXPECT_EQ(Text(whole[y]), "[0, 1]");
+  EXPECT_EQ(Text(whole[y]), "[-0, 1]");
   EXPECT_EQ(Text(Apply(Op::kSub, {Bounds(whole[sum].Representative()), whole[x]})), "0");
 }
 
@@ -86,6 +86,17 @@ TEST(Allowance, ASumThatOverflowsInSomeOrderMayBeAnything) {
   EXPECT_EQ(Text(SumOf(kF16, {65504, 65504, -65504})), "65504");
 }
 
+TEST(Allowance, ASumOfAnUnboundedTermMayOverflowToo) {
+  const Bounds terms = Ranges(kF32, {{0, kInfinity}, {-1, -1}});
+  EXPECT_EQ(Text(Apply(Op::kReduceSum, {terms}, {{kAxes, Ints{0}}})), "anything");
+  EXPECT_EQ(Text(Apply(Op::kReduceSum, {terms}, {{kAxes, Ints{}}})), "[-0, inf], -1");
+}
+
+TEST(Allowance, MinusZeroToAnOddNegativePowerIsMinusInfinity) {
+  const Bounds exponents = Ranges(kF32, {{-2, 2}, {-4, -2}, {-2.5, -1.5}});
+  EXPECT_EQ(Text(Apply(Op::kPow, {F32({-0.0}), exponents})), "[-inf, inf], [-inf, inf], inf");
+}
+
 TEST(Allowance, EachProductOfADotMayUnderflow) {
   // Each product is a quarter of the smallest subnormal.
   const Bounds y = Dot(kF32, Scalars(8, 0x1p-75), Scalars(8, 0x1p-76));
@@ -94,7 +105,7 @@ TEST(Allowance, EachProductOfADotMayUnderflow) {
 
 TEST(Allowance, PaddingTimesAnInfiniteWeightIsNaNOrSkipped) {
   const Bounds y =
-      Apply(Op::kConv, {Points(kF32, {1, 1, 2}, {1, 2}), Points(kF32, {1, 1, 2}, {kInfinity, 3})},
+      Apply(Op::kConv, {Points(kF16, {1, 1, 2}, {1, 2}), Points(kF16, {1, 1, 2}, {kInfinity, 3})},
             {{kPads, Ints{1, 0}}});
   EXPECT_EQ(Text(y), "3 or nan, inf");
 }

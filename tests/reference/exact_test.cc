@@ -121,8 +121,10 @@ void ExpectCast(DType from, DType to, Overflow overflow) {
     const int64_t at = i / ScalarsPerElement(to) * ScalarsPerElement(from);
     const Scalar imaginary = complex ? scalars[at + 1] : 0;
     const Scalar x = i % ScalarsPerElement(to) == 0 ? scalars[at] : imaginary;
-    ASSERT_EQ(ToString(y.At(i), to), ToString(ExpectedCast(x, imaginary, to, overflow), to))
-        << std::format("{:a}", x);
+    const Interval<Scalar> actual = y.At(i);
+    const Interval<Scalar> expected = ExpectedCast(x, imaginary, to, overflow);
+    ASSERT_TRUE(actual.Within(expected) && expected.Within(actual) && actual.nan == expected.nan)
+        << std::format("{:a} gave {}, not {}", x, ToString(actual, to), ToString(expected, to));
   }
 }
 

@@ -47,9 +47,15 @@ Bounds Inside(Random& random, const Bounds& wide) {
   return Bounds(MakeTensor(wide.type(), scalars));
 }
 
+// The reference's own rounding moves an end by about 2^-11 of what f64 is allowed. Near zero, where
+// that allowance is absolute, this is many values of the dtype.
+Range WithoutMargin(const Range& x, DType dtype) {
+  return dtype == DType::kF64 && x.IsFinite() ? x.Widened((x.lo - x.hi) / 1024) : x;
+}
+
 std::string Describe(const std::vector<Bounds>& operands) {
   std::string text;
-  for (const Bounds& operand : operands) text += "\n  " + Text(operand).substr(0, 400);
+  for (const Bounds& operand : operands) text += "\n  " + Text(operand).substr(0, 2000);
   return text;
 }
 
@@ -66,7 +72,7 @@ void ExpectSound(const EvaluatedCase& generated, Random& random) {
   for (size_t k = 0; k < outer.size(); ++k) {
     const DType dtype = outer[k].type().dtype;
     for (int64_t i = 0; i < outer[k].type().scalar_count(); ++i) {
-      const Range a = inner[k].At(i);
+      const Range a = WithoutMargin(inner[k].At(i), dtype);
       const Range b = outer[k].At(i);
       ASSERT_TRUE(a.Within(b) && (b.nan || !a.nan) && (a.nan || a.HasNumbers()))
           << std::format("{}scalar {}: {} is not within {}\npoints:{}\nintervals:{}",

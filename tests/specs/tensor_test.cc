@@ -24,8 +24,8 @@ TEST(TensorType, RefusesWhatCannotBeHeld) {
       {{kI4, {}, Quantization{{1}, {8}}}, "zero point 8 is outside the range of i4"},
       {{kU64, {}, Quantization{{1}, {-1}}}, "zero point -1 is outside the range of u64"},
   };
-  for (const auto& [type, cause] : types)
-    EXPECT_THAT([&] { ValidateType(type); }, FailsWith(cause));
+  for (const auto& [tensor_type, cause] : types)
+    EXPECT_THAT([&] { ValidateType(tensor_type); }, FailsWith(cause));
 }
 
 TEST(Scalars, FourBitElementsArePackedLowHalfFirst) {
@@ -172,8 +172,8 @@ TEST(Npy, SaysWhatIsWrong) {
       {Npy("|i1", "()", "\x08"), {kI4}, "it holds 8, which i4 cannot"},
       {Npy("<f4", "()", "\0\x80\x80\x3f"s), {kBF16}, "it holds 1.00390625, which bf16 cannot"},
   };
-  for (const auto& [bytes, type, cause] : files) {
-    EXPECT_THAT([&] { DecodeNpy(bytes, type); }, FailsWith(cause));
+  for (const auto& [bytes, needed, cause] : files) {
+    EXPECT_THAT([&] { DecodeNpy(bytes, needed); }, FailsWith(cause));
   }
   const Bytes whole = Npy("<u2", "()", "ab");
   for (size_t size = 0; size < whole.size(); ++size) {
