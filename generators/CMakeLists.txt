@@ -1,7 +1,11 @@
 lockstep_add_layer(
   SOURCES
     choices.cc
+    conformance/invalid_nodes.cc
+    conformance/node_classes.cc
+    conformance/suite.cc
     draft.cc
+    edges.cc
     form_rules.cc
     generator.cc
     patterns.cc

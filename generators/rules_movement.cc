@@ -16,7 +16,7 @@ Proposal Reshape(const Site& site) {
 
 Proposal Transpose(const Site& site) {
   Ints permutation(site.x.rank());
-  std::iota(permutation.begin(), permutation.end(), 0);
+  std::ranges::iota(permutation, 0);
   if (site.x.rank() >= 2 && site.Departs()) {
     std::swap(permutation.back(), permutation[permutation.size() - 2]);
   } else if (!site.identity) {

@@ -8,6 +8,11 @@
 namespace lockstep {
 namespace {
 
+void DrawPads(Random& random, int64_t most, bool lopsided, WindowAxis& axis) {
+  axis.pad_start = random.Chance(0.5) ? std::min(axis.extent() / 2, most) : random.Between(0, most);
+  axis.pad_end = lopsided ? random.Between(0, most) : axis.pad_start;
+}
+
 // A window that fits, with at most `most_taps` taps. In a pool, each position holds an element.
 Window RandomWindow(const Site& site, int64_t most_taps) {
   Random& random = site.random;
@@ -25,11 +30,7 @@ Window RandomWindow(const Site& site, int64_t most_taps) {
     if (strided) axis.stride = random.Between(1, 3);
     if (dilated) axis.dilation = random.Between(1, pool ? std::min<int64_t>(input, 3) : 3);
     if (!padded) axis.kernel = std::clamp<int64_t>((input - 1) / axis.dilation + 1, 1, axis.kernel);
-    const int64_t most_pad = pool ? axis.extent() - 1 : axis.extent();
-    if (padded) {
-      axis.pad_start = random.Chance(0.5) ? axis.extent() / 2 : random.Between(0, most_pad);
-      axis.pad_end = lopsided ? random.Between(0, most_pad) : axis.pad_start;
-    }
+    if (padded) DrawPads(random, pool ? axis.extent() - 1 : axis.extent(), lopsided, axis);
     axis.pad_end += std::max<int64_t>(axis.extent() - axis.padded(), 0);
     most_taps /= axis.kernel;
     window.push_back(axis);
@@ -57,10 +58,7 @@ Window RandomTransposedWindow(const Site& site, int64_t most_taps) {
     if (lengthened)
       axis.overhang = random.Between(0, site.Departs() ? axis.stride : axis.stride - 1);
     const int64_t most_pad = std::min(axis.extent(), (axis.transposed_output() - 1) / 2);
-    if (padded) {
-      axis.pad_start = random.Between(0, most_pad);
-      axis.pad_end = lopsided ? random.Between(0, most_pad) : axis.pad_start;
-    }
+    if (padded) DrawPads(random, most_pad, lopsided, axis);
     window.push_back(axis);
   }
   return window;

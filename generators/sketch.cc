@@ -115,7 +115,7 @@ class Rebuilder {
 
 TracedCase TracedCase::Original(Case test_case) {
   std::vector<NodeId> origins(test_case.graph.nodes().size());
-  std::iota(origins.begin(), origins.end(), 0);
+  std::ranges::iota(origins, 0);
   return {std::move(test_case), std::move(origins)};
 }
 

@@ -4,16 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <numbers>
 #include <vector>
 
+#include "generators/edges.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
 namespace {
-
-// Where integer types end, and where float types stop holding every integer.
-constexpr auto kEdgeExponents = std::to_array({3, 4, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63, 64});
 
 double RandomSign(Random& random) { return random.Chance(0.5) ? 1 : -1; }
 
@@ -31,38 +28,12 @@ double WithExponentBetween(Random& random, int64_t lowest, int64_t highest) {
 }
 
 double FloatEdge(Random& random, DType dtype) {
-  const FloatFormat format = FormatOf(dtype);
-  const double u = format.unit_roundoff;
   double size = 0;
   if (random.Chance(0.3)) {
-    size = std::ldexp(1.0, random.Pick(kEdgeExponents));
-    size += random.Pick({-1.0, -0.5, 0.0, 1.0, -size * u, size * 2 * u});
+    const int exponent = random.Pick(kEdgeExponents);
+    size = random.Pick(FloatsAround(exponent, dtype));
   } else {
-    // With the limits: the neighbours of 1 and of a tie, and where exp overflows or underflows.
-    size = random.Pick({0.0,
-                        0.0,
-                        1.0,
-                        HUGE_VAL,
-                        HUGE_VAL,
-                        std::nan(""),
-                        std::nan(""),
-                        format.max,
-                        format.min_normal,
-                        format.min_normal / 2,
-                        format.min_subnormal,
-                        1 - u,
-                        1 + 2 * u,
-                        0.5 - u / 2,
-                        0.5,
-                        2.5,
-                        65504.0,
-                        65520.0,
-                        11.09,
-                        88.7,
-                        103.9,
-                        709.7,
-                        std::numbers::pi,
-                        std::numbers::pi / 2});
+    size = random.Pick(SpecialFloats(dtype));
   }
   return size * RandomSign(random);
 }

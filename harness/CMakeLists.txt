@@ -29,6 +29,7 @@ lockstep_add_layer(
     verdict/judge.cc
     verdict/prober.cc
     verdict/stored_outputs.cc
+    verdict/ulp_errors.cc
     workers/channel.cc
     workers/child_process.cc
     workers/interruption.cc

@@ -32,11 +32,15 @@ std::span<const Interval<Real>> Load(const Bounds& operand, const Accuracy& accu
   return copy;
 }
 
+enum class Errors : uint8_t { kAllowed, kNone };
+
 template <class Real>
 std::vector<Bounds> Run(auto kernel, std::span<const Bounds* const> operands,
                         std::vector<TensorType> result_types, const Attributes& attributes,
-                        DType dtype, const Accuracy& accuracy) {
+                        DType dtype, const Accuracy& accuracy, Errors errors = Errors::kAllowed) {
   Call<Real> call = {attributes, dtype, accuracy, reference::Arithmetic<Real>(dtype, accuracy)};
+  if (errors == Errors::kNone)
+    call.arithmetic.ulps = call.arithmetic.u = call.arithmetic.underflow = 0;
   std::vector<Intervals<Real>> copies;
   for (const Bounds* operand : operands) {
     const TensorType& type = operand->type();
@@ -54,7 +58,7 @@ std::vector<Bounds> Run(auto kernel, std::span<const Bounds* const> operands,
   std::vector<Bounds> results;
   for (size_t i = 0; i < result_types.size(); ++i) {
     Intervals<Real>& values = call.results[i].values;
-    if (HasFloatScalars(result_types[i].dtype)) {
+    if (errors == Errors::kAllowed && HasFloatScalars(result_types[i].dtype)) {
       reference::RoundResults(values, ScalarDType(result_types[i].dtype), accuracy);
     }
     results.emplace_back(std::move(result_types[i]), std::move(values));
@@ -69,10 +73,9 @@ std::vector<TensorType> TypesOf(std::span<const Bounds* const> operands) {
   return types;
 }
 
-}  // namespace
-
-std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
-                               const Attributes& attributes, const Contract& contract) {
+std::vector<Bounds> Evaluate(Op op, std::span<const Bounds* const> operands,
+                             const Attributes& attributes, const Contract& contract,
+                             Errors errors) {
   const std::vector<TensorType> types = TypesOf(operands);
   std::vector<TensorType> results = InferResults(op, types, attributes);
 
@@ -80,16 +83,28 @@ std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
   const Accuracy accuracy = contract.For(op, dtype);
   if (SpecOf(op).quantized == Quantized::kRescaled && types[0].quantization) {
     const auto kernel = [&](Call<double>& call) { reference::Rescale(op, call); };
-    return Run<double>(kernel, operands, std::move(results), attributes, dtype, accuracy);
+    return Run<double>(kernel, operands, std::move(results), attributes, dtype, accuracy, errors);
   }
   // Indices do not count: double holds every one that is in range.
   if (NeedsExtendedPrecision(dtype) ||
       (op == Op::kCast && NeedsExtendedPrecision(results[0].dtype))) {
     return Run<Scalar>(KernelFor(op).extended, operands, std::move(results), attributes, dtype,
-                       accuracy);
+                       accuracy, errors);
   }
-  return Run<double>(KernelFor(op).plain, operands, std::move(results), attributes, dtype,
-                     accuracy);
+  return Run<double>(KernelFor(op).plain, operands, std::move(results), attributes, dtype, accuracy,
+                     errors);
+}
+
+}  // namespace
+
+std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
+                               const Attributes& attributes, const Contract& contract) {
+  return Evaluate(op, operands, attributes, contract, Errors::kAllowed);
+}
+
+std::vector<Bounds> EvaluateWithoutErrors(Op op, std::span<const Bounds* const> operands,
+                                          const Attributes& attributes) {
+  return Evaluate(op, operands, attributes, {}, Errors::kNone);
 }
 
 Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,

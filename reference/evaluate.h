@@ -15,6 +15,11 @@ namespace lockstep {
 std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
                                const Attributes& attributes, const Contract& contract = {});
 
+// The same with no rounding of any kind: the true values, to the reference's own precision, except
+// where the operator leaves a choice.
+std::vector<Bounds> EvaluateWithoutErrors(Op op, std::span<const Bounds* const> operands,
+                                          const Attributes& attributes);
+
 // For an operator that ends by quantising: the f32 values that it quantises. The node's own
 // quantisation plays no part, so a fitting one can be chosen afterwards.
 Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,

@@ -46,7 +46,7 @@ struct Shard {
 };
 
 struct Config {
-  // "fuzz" or "check".
+  // "fuzz", "conform" or "check".
   std::string command;
   std::vector<TargetRecord> targets;
   double timeout_seconds = 0;
@@ -55,7 +55,7 @@ struct Config {
   // For check: the paths, in the order of their case indices.
   std::vector<std::string> paths;
 
-  // For fuzz. With these, a case follows from its index.
+  // For fuzz and conform. With these, a case follows from its index.
   int generator_version = 0;
   uint64_t seed = 0;
   int64_t nodes = 0;

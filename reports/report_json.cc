@@ -53,6 +53,7 @@ Json EncodeSummary(const Report& report) {
   Json json;
   json["cases"] = tally.outcomes.cases();
   json.update(Encode(tally.outcomes));
+  json["quantized_cases"] = tally.quantized_cases;
   json["cpu_seconds"] = report.cpu_seconds;
   json["wall_seconds"] = report.wall_seconds;
   json["median_elements"] = tally.MedianElements();
@@ -62,12 +63,25 @@ Json EncodeSummary(const Report& report) {
   return json;
 }
 
+template <class Cell>
+Json EncodeMatrix(const std::map<std::pair<Op, DType>, Cell>& matrix) {
+  Json json = Json::object();
+  for (const auto& [pair, cell] : matrix) json[ToString(pair.first)][ToString(pair.second)] = cell;
+  return json;
+}
+
+template <class Cell>
+void DecodeMatrix(const JsonInput& input, std::map<std::pair<Op, DType>, Cell>& matrix) {
+  for (const std::string& op : input.Keys()) {
+    for (const std::string& dtype : input[op].Keys())
+      Decode(input[op][dtype], matrix[{ParseOp(op), ParseDType(dtype)}]);
+  }
+}
+
 Json EncodeCoverage(const Tally& tally) {
   Json json;
-  Json& ops = json["ops"] = Json::object();
-  for (const auto& [pair, nodes] : tally.coverage) {
-    ops[ToString(pair.first)][ToString(pair.second)] = nodes;
-  }
+  json["ops"] = EncodeMatrix(tally.coverage);
+  json["worst_ulps"] = EncodeMatrix(tally.worst_ulps);
   Json& sizes = json["tensor_sizes"] = Json::object();
   for (const auto& [elements, tensors] : tally.tensor_sizes) {
     sizes[std::to_string(elements)] = tensors;
@@ -81,12 +95,9 @@ Tally DecodeTally(const JsonInput& summary, const JsonInput& coverage) {
   Tally tally;
   Decode(summary, tally.outcomes);
   Decode(summary["targets"], tally.outcomes_by_target);
-  const JsonInput ops = coverage["ops"];
-  for (const std::string& op : ops.Keys()) {
-    for (const std::string& dtype : ops[op].Keys()) {
-      tally.coverage[{ParseOp(op), ParseDType(dtype)}] = ops[op][dtype].Count();
-    }
-  }
+  Decode(summary["quantized_cases"], tally.quantized_cases);
+  DecodeMatrix(coverage["ops"], tally.coverage);
+  DecodeMatrix(coverage["worst_ulps"], tally.worst_ulps);
   const JsonInput sizes = coverage["tensor_sizes"];
   for (const std::string& elements : sizes.Keys()) {
     tally.tensor_sizes[ParseDigits<int64_t>(elements, sizes)] = sizes[elements].Count();

@@ -1,5 +1,6 @@
 #include "reports/tally.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -59,6 +60,9 @@ Tally& Tally::operator+=(const Tally& other) {
   outcomes += other.outcomes;
   AddEach(outcomes_by_target, other.outcomes_by_target);
   AddEach(coverage, other.coverage);
+  for (const auto& [pair, ulps] : other.worst_ulps)
+    worst_ulps[pair] = std::max(worst_ulps[pair], ulps);
+  quantized_cases += other.quantized_cases;
   AddEach(tensor_sizes, other.tensor_sizes);
   vacuous_floats += other.vacuous_floats;
   vacuous_quantized += other.vacuous_quantized;

@@ -32,13 +32,17 @@ struct MeanShare {
   bool operator==(const MeanShare&) const = default;
 };
 
-// What a run has counted. It is all integers, so that any order of adding gives the same total.
+// What a run has counted. Its sums are of integers, so that any order gives the same total.
 struct Tally {
   // Over the named targets: a case is compared only if it was on all of them.
   Outcomes outcomes;
   std::map<std::string, Outcomes> outcomes_by_target;
   // Nodes compared, by operator and the dtype of its data operand.
   std::map<std::pair<Op, DType>, int64_t> coverage;
+  // For conform: the largest error of a float result, in units in its last place.
+  std::map<std::pair<Op, DType>, double> worst_ulps;
+  // Those in which a node quantises, dequantises or rescales.
+  int64_t quantized_cases = 0;
   // Tensors by element count. Counts above 256 keep their five leading bits, to bound the map.
   std::map<int64_t, int64_t> tensor_sizes;
   // Over the cases that have such outputs: the share of their elements that are vacuous.

@@ -18,6 +18,13 @@ void CheckBools(const Tensor& tensor) {
 
 }  // namespace
 
+bool ComputesQuantized(const Node& node) {
+  const bool rescales =
+      SpecOf(node.op).quantized == Quantized::kRescaled && node.attributes.ResultQuantization();
+  return rescales || node.op == Op::kQuantize || node.op == Op::kDequantize ||
+         node.op == Op::kRequantize;
+}
+
 Graph Graph::WithOutputs(std::vector<ValueId> outputs) const {
   Graph graph = *this;
   graph.SetOutputs(std::move(outputs));

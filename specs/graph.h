@@ -35,6 +35,9 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
+// Whether it quantises, dequantises or rescales, and does not just move stored integers about.
+bool ComputesQuantized(const Node& node);
+
 // Immutable, and valid because only a GraphBuilder makes one. Values and nodes are in order of
 // definition. A copy is a deep and exact clone.
 class Graph {

@@ -5,6 +5,7 @@
 
 #include "harness/registry.h"
 #include "harness/verdict/stored_outputs.h"
+#include "harness/verdict/ulp_errors.h"
 #include "reference/sharpness.h"
 
 namespace lockstep {
@@ -30,8 +31,17 @@ void AddVacuousShare(const EvaluatedCase& evaluated, bool (*counts)(const Tensor
   if (scalars > 0) mean.Add(static_cast<double>(vacuous) / static_cast<double>(scalars));
 }
 
+Tally MeasureUlps(const Prober& prober, const EvaluatedCase& evaluated) {
+  const auto& [graph, inputs] = evaluated.test_case;
+  if (!HasFloatScalars(graph.TypeOf(graph.outputs()[0]).dtype)) return {};
+  const RunResult run = prober.Run(graph, inputs);
+  return run ? Tally{.worst_ulps = WorstUlpErrors(graph, evaluated.bounds, *run)} : Tally();
+}
+
 Tally Measure(const EvaluatedCase& evaluated) {
   Tally tally;
+  tally.quantized_cases =
+      std::ranges::any_of(evaluated.test_case.graph.nodes(), ComputesQuantized) ? 1 : 0;
   for (const Value& value : evaluated.test_case.graph.values()) {
     tally.AddTensor(value.type.element_count());
   }
@@ -94,6 +104,7 @@ TaskResult Crew::Run(const Task& task, int64_t index) {
     if (i >= named_count_) continue;
     worst = std::max(worst, examination.outcome);
     for (NodeId id : examination.compared_nodes) ++times_compared[id];
+    if (task.measures_ulps) result.tally += MeasureUlps({worker, timeout_}, task.evaluated);
     for (std::string& message :
          CheckStoredOutputs({worker, timeout_}, task.evaluated.test_case, task.stored_outputs)) {
       result.unmet_outputs.push_back({task.path, worker.target(), std::move(message)});

@@ -18,6 +18,8 @@ struct Task {
   // For check: where it came from, and what its outputs should be, where that is stored.
   std::string path;
   std::vector<std::optional<Tensor>> stored_outputs;
+  // For conform.
+  bool measures_ulps = false;
 };
 
 // What one case adds to the report.

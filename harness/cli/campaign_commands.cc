@@ -4,6 +4,8 @@
 #include <thread>
 #include <utility>
 
+#include "generators/conformance/invalid_nodes.h"
+#include "generators/conformance/suite.h"
 #include "generators/generator.h"
 #include "harness/campaign/campaign.h"
 #include "harness/cli/console.h"
@@ -56,6 +58,15 @@ void ParseInto(Set& set, const std::vector<std::string>& names, auto parse) {
   for (const std::string& name : names) set.Insert(parse(name));
 }
 
+void Select(const SelectionFlags& flags, Config& config) {
+  ParseInto(config.ops, flags.ops, ParseOp);
+  ParseInto(config.dtypes, flags.dtypes, ParseDType);
+  if (Support::Of(config.ops, config.dtypes).dtypes().empty()) {
+    Fail("none of the operators {:n} admits any of the dtypes {}", config.ops.Members(),
+         config.dtypes);
+  }
+}
+
 Config DefaultFuzzConfig() {
   return {.nodes = GeneratorSettings().nodes,
           .ops = OpSet::All(),
@@ -69,17 +80,12 @@ Config ApplyFuzzFlags(const FuzzFlags& flags, Config config) {
   config.generator_version = kGeneratorVersion;
   if (flags.seed) config.seed = ParseSeed(*flags.seed);
   config.nodes = flags.nodes.value_or(config.nodes);
-  ParseInto(config.ops, flags.ops, ParseOp);
-  ParseInto(config.dtypes, flags.dtypes, ParseDType);
+  Select(flags.selection, config);
   if (flags.shard) config.shard = ParseShard(*flags.shard);
   if (flags.cases || flags.time) {
     config.cases = flags.cases;
     config.seconds = flags.time.transform(
         [](const std::string& text) { return ParseDuration("--time", text).count(); });
-  }
-  if (Support::Of(config.ops, config.dtypes).dtypes().empty()) {
-    Fail("none of the operators {:n} admits any of the dtypes {}", config.ops.Members(),
-         config.dtypes);
   }
   if (flags.campaign.report.update_baseline && config.shard.count > 1) {
     Fail("shards would overwrite each other's baseline; give --update-baseline to merge instead");
@@ -110,6 +116,31 @@ int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
     campaign.config = ApplyFuzzFlags(flags, campaign.earlier->config);
     campaign.crew = ApplyTargetFlags(target_flags, registry, CrewOf(campaign.earlier->config));
   }
+  return Run(std::move(campaign), flags.campaign, known, out);
+}
+
+int Conform(const ConformFlags& flags, const TargetRegistry& registry) {
+  const auto& [report_flags, target_flags, jobs] = flags.campaign;
+  Campaign campaign = {.config = {.command = "conform",
+                                  .generator_version = kGeneratorVersion,
+                                  .ops = OpSet::All(),
+                                  .dtypes = kAllDTypes},
+                       .crew = ApplyTargetFlags(target_flags, registry)};
+  Select(flags.selection, campaign.config);
+  const ConformanceSuite suite(Support::Of(campaign.config.ops, campaign.config.dtypes));
+  campaign.config.cases = suite.size();
+  campaign.task_for = [&](const Config& /*config*/, int64_t index) {
+    return Task{.evaluated = suite.CaseAt(index), .measures_ulps = !suite.SweepsLengths(index)};
+  };
+  KnownFindings known(report_flags.baseline, report_flags.update_baseline);
+  const OutputFolder out(report_flags.out, LogSetAside);
+
+  const std::vector<InvalidNode> invalid = InvalidNodes(campaign.config.ops);
+  for (const InvalidNode& node : invalid) {
+    if (!IsRefused(node))
+      throw std::logic_error(std::format("{} was accepted with {}", node.op, node.flaw));
+  }
+  std::println("{} invalid graphs were refused", invalid.size());
   return Run(std::move(campaign), flags.campaign, known, out);
 }
 
@@ -144,6 +175,7 @@ int Check(const CheckFlags& flags, const TargetRegistry& registry) {
 int MergeShards(const MergeFlags& flags) {
   KnownFindings known(flags.report.baseline, flags.report.update_baseline);
   std::vector<ShardReport> shards;
+  shards.reserve(flags.folders.size());
   for (const std::filesystem::path& folder : flags.folders) {
     shards.push_back({folder.native(), ReadReport(folder)});
   }

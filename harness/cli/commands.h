@@ -35,14 +35,23 @@ struct CampaignFlags {
   std::optional<int> jobs;
 };
 
+struct SelectionFlags {
+  std::vector<std::string> ops;
+  std::vector<std::string> dtypes;
+};
+
+struct ConformFlags {
+  CampaignFlags campaign;
+  SelectionFlags selection;
+};
+
 struct FuzzFlags {
   CampaignFlags campaign;
   std::optional<std::string> seed;
   std::optional<int64_t> cases;
   std::optional<std::string> time;
   std::optional<int64_t> nodes;
-  std::vector<std::string> ops;
-  std::vector<std::string> dtypes;
+  SelectionFlags selection;
   std::optional<std::string> shard;
   bool resume = false;
 };
@@ -66,6 +75,7 @@ struct ExecFlags {
 };
 
 int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry);
+int Conform(const ConformFlags& flags, const TargetRegistry& registry);
 int Check(const CheckFlags& flags, const TargetRegistry& registry);
 int MergeShards(const MergeFlags& flags);
 int Exec(const ExecFlags& flags, const TargetRegistry& registry);

@@ -81,6 +81,13 @@ void AddInputFlag(CLI::App& command, std::vector<std::filesystem::path>& inputs)
       ->allow_extra_args(false);
 }
 
+void AddSelectionFlags(CLI::App& command, SelectionFlags& flags) {
+  command.add_option("--ops", flags.ops, "Only these operators")->delimiter(',')->type_name("A,B");
+  command.add_option("--dtypes", flags.dtypes, "Only these dtypes")
+      ->delimiter(',')
+      ->type_name("A,B");
+}
+
 void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
   command.add_option("--seed", flags.seed, "Decides every case (default: 0)")->type_name("INT");
   LimitCount(command.add_option(
@@ -91,10 +98,7 @@ void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
       ->type_name("DURATION");
   LimitCount(command.add_option("--nodes", flags.nodes, "Nodes in each graph (default: 10)"),
              10'000);
-  command.add_option("--ops", flags.ops, "Only these operators")->delimiter(',')->type_name("A,B");
-  command.add_option("--dtypes", flags.dtypes, "Only these dtypes")
-      ->delimiter(',')
-      ->type_name("A,B");
+  AddSelectionFlags(command, flags.selection);
   command.add_option("--shard", flags.shard, "Run every Nth case, from case I on")
       ->type_name("I/N");
   command.add_flag("--resume", flags.resume, "Go on with the campaign in --out, if it holds one");
@@ -111,6 +115,12 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
   FuzzFlags fuzz_flags;
   CLI::App* fuzz = app.add_subcommand("fuzz", "Run a campaign of random graphs");
   AddFuzzFlags(*fuzz, fuzz_flags);
+
+  ConformFlags conform_flags;
+  CLI::App* conform = app.add_subcommand(
+      "conform", "Run the systematic suite: each operator, dtype, attribute and edge");
+  AddSelectionFlags(*conform, conform_flags.selection);
+  AddCampaignFlags(*conform, conform_flags.campaign);
 
   CheckFlags check_flags;
   CLI::App* check = app.add_subcommand("check", "Judge models or case folders; replay a finding");
@@ -147,6 +157,7 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
     Fail("{} (see --help)", std::string_view(error.what()));
   }
   if (*fuzz) return Fuzz(fuzz_flags, registry);
+  if (*conform) return Conform(conform_flags, registry);
   if (*check) return Check(check_flags, registry);
   if (*merge) return MergeShards(merge_flags);
   if (*exec) return Exec(exec_flags, registry);

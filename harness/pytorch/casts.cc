@@ -19,7 +19,7 @@ at::Tensor SaturateFloats(const at::Tensor& x, DType to) {
 at::Tensor SaturateIntegers(const at::Tensor& x, DType from, DType to) {
   const at::Tensor wide = ToInt64(x);
   const auto highest = static_cast<int64_t>(HighestInteger(to == DType::kU64 ? DType::kI64 : to));
-  const at::Tensor clamped = wide.clamp(LowestInteger(to), highest);
+  at::Tensor clamped = wide.clamp(LowestInteger(to), highest);
   if (from != DType::kU64) return clamped;
   return to == DType::kU64 ? wide : clamped.masked_fill(wide.lt(0), highest);
 }
@@ -56,7 +56,7 @@ at::Tensor Cast(const Call& call) {
     return FromInt64(HasFloatScalars(from) ? SaturateFloats(x, to) : SaturateIntegers(x, from, to),
                      type);
   }
-  const at::Tensor converted = x.to(type);
+  at::Tensor converted = x.to(type);
   if (!kPacked.contains(to)) return converted;
   return converted.bitwise_left_shift(4).bitwise_right_shift(4);
 }

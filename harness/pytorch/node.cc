@@ -4,12 +4,7 @@
 namespace lockstep::pytorch {
 
 Tensors RunNode(const Graph& graph, const Node& node, Tensors operands) {
-  const Quantized use = SpecOf(node.op).quantized;
-  const bool rescales = use == Quantized::kRescaled && node.attributes.ResultQuantization();
-  if (rescales || node.op == Op::kQuantize || node.op == Op::kDequantize ||
-      node.op == Op::kRequantize) {
-    return {RunQuantized(graph, node, operands)};
-  }
+  if (ComputesQuantized(node)) return {RunQuantized(graph, node, operands)};
   constexpr DTypeSet kLacking = {DType::kU16, DType::kU32, DType::kU64};
   const DType dtype = graph.DTypeOf(node);
   if (!kLacking.contains(dtype) || node.op == Op::kCast) {

@@ -27,7 +27,7 @@ at::Tensor Mean(const at::Tensor& x, const Ints& axes, bool keep) {
 // prod takes one axis, so the others are folded into it.
 at::Tensor Product(const at::Tensor& x, const Ints& axes, bool keep) {
   Ints leading(axes.size());
-  std::iota(leading.begin(), leading.end(), 0);
+  std::ranges::iota(leading, 0);
   at::Tensor product =
       at::prod(x.movedim(axes, leading).flatten(0, leading.back()), 0, false, x.scalar_type());
   if (!keep) return product;

@@ -9,8 +9,6 @@
 namespace lockstep {
 namespace {
 
-// Limits are counts, so that they fall the same way on every machine.
-constexpr int kMostRuns = 3000;
 // Each run that keeps a crash or a hang costs a new worker.
 constexpr int kCostOfLostWorker = 60;
 constexpr int kArrangements = 6;
@@ -30,7 +28,7 @@ Scalar StoredAs(DType dtype, Scalar value) {
 }  // namespace
 
 Reducer::Reducer(const Prober& prober, FailingCase failing)
-    : prober_(prober), current_(std::move(failing)), runs_left_(kMostRuns) {}
+    : prober_(prober), current_(std::move(failing)) {}
 
 void Reducer::Isolate() {
   const auto remove_nodes = [&] {

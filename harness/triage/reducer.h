@@ -31,6 +31,9 @@ class Reducer {
   std::vector<PassInfo> GuiltyPasses() const;
 
  private:
+  // Limits are counts, so that they fall the same way on every machine.
+  static constexpr int kMostRuns = 3000;
+
   using Condition = bool (Reducer::*)(const FailingCase& candidate) const;
 
   bool Try(std::optional<TracedCase> variant, Condition also = nullptr);
@@ -43,7 +46,7 @@ class Reducer {
 
   const Prober& prober_;
   FailingCase current_;
-  int runs_left_;
+  int runs_left_ = kMostRuns;
   // How many arrangements of its values a variant is tried in.
   int arrangements_ = 1;
 };

@@ -111,6 +111,7 @@ class NodeJudge {
                                        entry.computed_operands.end());
       auto next_point = points.begin();
       std::vector<const Bounds*> operands;
+      operands.reserve(node.operands.size());
       for (ValueId operand : node.operands) {
         operands.push_back(reported_[operand] ? &*next_point++ : &carried_[operand]);
       }

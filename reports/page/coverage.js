@@ -1,4 +1,4 @@
-// The operator-by-dtype matrix.
+// The operator-by-dtype matrices.
 
 // By class: what a cell shows in the legend, and what it means.
 const cellStates = {
@@ -16,7 +16,7 @@ function cellState(op, dtype, count) {
   if (count > 0) return "counted";
   if (!report.admitted[op].includes(dtype)) return "inadmissible";
   // Only a campaign selects pairs, and records what its targets support.
-  if (command !== "fuzz") return "never";
+  if (command === "check") return "never";
   if (!ops.includes(op) || !dtypes.includes(dtype)) return "excluded";
   return support[op]?.includes(dtype) ? "never" : "unsupported";
 }
@@ -35,6 +35,32 @@ function drawCell(op, dtype, most, blamed) {
   return fill(cell, {}, [count > 0 ? compact(count) : cellStates[state][0]]);
 }
 
+function drawMatrix(ops, cellOf) {
+  const table = (some) => some.length > 0 && html("table.matrix",
+    html("thead", html("tr", html("th"), report.dtypes.map((dtype) => html("th", dtype)))),
+    html("tbody", some.map((op) => html("tr", html("th", { scope: "row" }, op),
+      report.dtypes.map((dtype) => cellOf(op, dtype))))));
+  const half = Math.ceil(ops.length / 2);
+  return html("div.halves", table(ops.slice(0, half)), table(ops.slice(half)));
+}
+
+function drawUlpCell(op, dtype) {
+  const ulps = report.coverage.worst_ulps[op][dtype];
+  if (ulps === undefined) return html("td.inadmissible");
+  const brief = ulps < 10 ? String(Number(ulps.toFixed(1))) : ulps < 1000 ? ulps.toFixed(0)
+    : ulps.toExponential(0).replace("+", "");
+  const title = `${op} on ${dtype}: ${ulps.toPrecision(3)} ULP at worst`;
+  const cell = html("td.counted", { title }, brief);
+  cell.style.setProperty("--depth", Math.min(Math.log1p(ulps) / Math.log1p(100), 1));
+  return cell;
+}
+
+function drawAccuracy() {
+  const ops = Object.keys(report.admitted).filter((op) => op in report.coverage.worst_ulps);
+  byId("accuracy").hidden = ops.length === 0;
+  byId("accuracy").append(html("div.card.padded", drawMatrix(ops, drawUlpCell)));
+}
+
 function drawCoverage() {
   const most = Math.max(1, ...Object.values(report.coverage.ops).flatMap(Object.values));
   const blamed = new Map();
@@ -48,12 +74,7 @@ function drawCoverage() {
     report.config.command !== "check" || op in report.coverage.ops ||
     report.dtypes.some((dtype) => blamed.has(`${op}/${dtype}`)));
   byId("coverage").hidden = ops.length === 0;
-  const matrix = (some) => some.length > 0 && html("table.matrix",
-    html("thead", html("tr", html("th"), report.dtypes.map((dtype) => html("th", dtype)))),
-    html("tbody", some.map((op) => html("tr", html("th", { scope: "row" }, op),
-      report.dtypes.map((dtype) => drawCell(op, dtype, most, blamed))))));
-  const half = Math.ceil(ops.length / 2);
-  const halves = html("div.halves", matrix(ops.slice(0, half)), matrix(ops.slice(half)));
+  const halves = drawMatrix(ops, (op, dtype) => drawCell(op, dtype, most, blamed));
   const legend = Object.entries(cellStates).map(([state, [sample, meaning]]) => {
     const cells = halves.querySelectorAll(`td.${state}`).length;
     return cells > 0 &&

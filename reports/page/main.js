@@ -48,6 +48,7 @@ function onClick(event) {
 drawSummary();
 drawFindings();
 drawCoverage();
+drawAccuracy();
 drawTimeline();
 drawTargets();
 drawContracts();

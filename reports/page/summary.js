@@ -59,6 +59,7 @@ function figures() {
     ["Compared", outcome(summary.compared)],
     ["Unsupported", outcome(summary.unsupported)],
     ["Inconclusive", outcome(summary.inconclusive)],
+    summary.quantized_cases > 0 && ["Quantised", outcome(summary.quantized_cases)],
     coverage.vacuous_floats.count > 0 && ["Vacuous floats", percent(summary.vacuous_share)],
     coverage.vacuous_quantized.count > 0 &&
       ["Vacuous quantised", percent(summary.vacuous_quantized_share)],

@@ -58,8 +58,8 @@ function drawContracts() {
 function drawSetup() {
   const { config, environment } = report;
   const campaign = [
-    ["Seed", config.seed],
-    ["Nodes per case", number(config.nodes)],
+    config.command === "fuzz" && ["Seed", config.seed],
+    config.command === "fuzz" && ["Nodes per case", number(config.nodes)],
     ["Operators", opsText(config.ops)],
     ["Dtypes", dtypesText(config.dtypes)],
     ["Limits", present([
@@ -71,12 +71,12 @@ function drawSetup() {
     html("p", html("code", path))))]];
   byId("setup").append(html("div.card.padded.halves",
     facts("dl.settings", [
-      ...(config.command === "fuzz" ? campaign : paths),
+      ...(config.command === "check" ? paths : campaign),
       ["Each run", `${duration(config.timeout_seconds)}, ${number(config.memory_mib)} MiB`],
     ]),
     facts("dl.settings", [
       ["Lockstep", environment.lockstep_version],
-      config.command === "fuzz" && ["Generator", `version ${config.generator_version}`],
+      config.command !== "check" && ["Generator", `version ${config.generator_version}`],
       ["Compiler", environment.compiler],
       ["System", environment.system],
       ["CPU", environment.cpu],

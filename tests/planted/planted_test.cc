@@ -12,7 +12,7 @@
 
 namespace lockstep::planted {
 
-void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
+static void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
 
 namespace {
 

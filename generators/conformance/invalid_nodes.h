@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "specs/op.h"
+
+namespace lockstep {
+
+// A node that breaks one rule of its operator.
+struct InvalidNode {
+  Op op;
+  std::vector<TensorType> operands;
+  Attributes attributes;
+  std::string flaw;
+};
+
+// A valid node of each operator, spoiled in each way that follows from the operator table.
+std::vector<InvalidNode> InvalidNodes(OpSet ops);
+
+// Whether building a graph of the node gives an Error. No target is ever handed a graph that does.
+bool IsRefused(const InvalidNode& node);
+
+}  // namespace lockstep

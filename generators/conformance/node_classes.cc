@@ -1,0 +1,102 @@
+#include "generators/conformance/node_classes.h"
+
+#include <algorithm>
+
+#include "generators/choices.h"
+#include "specs/operand_types.h"
+#include "specs/signature.h"
+
+namespace lockstep {
+namespace {
+
+using Types = std::span<const TensorType>;
+
+NodeClass WithAttributes(std::vector<Attribute> wanted) {
+  std::string name;
+  for (const Attribute& attribute : wanted) name += (name.empty() ? "" : " ") + ToString(attribute);
+  return {name, [wanted = std::move(wanted)](Types, const Attributes& attributes) {
+            return std::ranges::all_of(
+                wanted, [&](const Attribute& one) { return attributes.At(one.attr) == one.value; });
+          }};
+}
+
+std::vector<NodeClass> CastClasses(DType from, DTypeSet dtypes) {
+  std::vector<NodeClass> classes;
+  for (DType to : dtypes.Members()) {
+    std::vector rules = {Overflow::kUnspecified};
+    if (kIntegers.contains(to)) rules.push_back(Overflow::kSaturate);
+    if (kIntegers.contains(to) && !HasFloatScalars(from)) rules.push_back(Overflow::kWrap);
+    for (Overflow rule : rules)
+      classes.push_back(WithAttributes({{Attr::kTo, to}, {Attr::kOverflow, rule}}));
+  }
+  return classes;
+}
+
+// None where any value but the default will do.
+std::vector<AttributeValue> ValuesToTry(Op op, Attr attr) {
+  for (const AttributeChoices& row : FreeAttributes()) {
+    if (row.ops.contains(op) && row.attr == attr) return row.values;
+  }
+  std::vector<AttributeValue> values;
+  for (size_t i = 0; i < SpecOf(attr).choices.size(); ++i) values.emplace_back(Choice(i));
+  return values;
+}
+
+void AddAttributeClasses(Op op, std::vector<NodeClass>& classes) {
+  for (const auto& [attr, default_value] : SpecOf(op).attributes) {
+    if (!default_value || attr == Attr::kQuantization) continue;
+    const std::vector<AttributeValue> values = ValuesToTry(op, attr);
+    for (auto value = values.begin(); value != values.end(); ++value) {
+      if (*value != *default_value && std::find(values.begin(), value, *value) == value)
+        classes.push_back(WithAttributes({{attr, *value}}));
+    }
+    if (!values.empty()) continue;
+    classes.push_back(
+        {std::string(SpecOf(attr).name), [op, attr](Types, const Attributes& attributes) {
+           return !IsDefault(op, {attr, attributes.At(attr)});
+         }});
+  }
+}
+
+void AddWeightClasses(DTypeSet dtypes, std::vector<NodeClass>& classes) {
+  for (DType dtype : dtypes.Members()) {
+    for (bool per_axis : {false, true}) {
+      classes.push_back({std::format("{} weights per {}", dtype, per_axis ? "axis" : "tensor"),
+                         [=](Types operands, const Attributes&) {
+                           return operands[1].dtype == dtype &&
+                                  operands[1].quantization->axis.has_value() == per_axis;
+                         }});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<NodeClass> ClassesOf(Op op, DType dtype, bool quantized, DTypeSet dtypes) {
+  if (op == Op::kCast) return CastClasses(dtype, dtypes);
+  std::vector<NodeClass> classes = {
+      {"defaults", [op](Types, const Attributes& attributes) {
+         return std::ranges::all_of(SpecOf(op).attributes, [&](const AttributeUse& use) {
+           return !use.default_value || use.attr == Attr::kQuantization ||
+                  attributes.At(use.attr) == *use.default_value;
+         });
+       }}};
+  AddAttributeClasses(op, classes);
+  const Form form = SpecOf(op).form;
+  for (size_t count = FewestOperands(form); MostOperands(form) > FewestOperands(form) &&
+                                            count <= std::min<size_t>(MostOperands(form), 3);
+       ++count) {
+    classes.push_back(
+        {std::format("{} operands", count),
+         [count](Types operands, const Attributes&) { return operands.size() == count; }});
+  }
+  if (form == Form::kQuantize) {
+    for (DType to : (dtypes & (op == Op::kQuantize ? kQuantizable : kActivations)).Members())
+      classes.push_back(WithAttributes({{Attr::kTo, to}}));
+  }
+  if (quantized && kWeightedOps.contains(op))
+    AddWeightClasses((dtypes & kQuantizedWeights) | DTypeSet{dtype}, classes);
+  return classes;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,177 @@
+#include "generators/conformance/suite.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "generators/edges.h"
+#include "generators/form_rules.h"
+#include "generators/scales.h"
+#include "reference/domain.h"
+#include "specs/scalars.h"
+#include "specs/signature.h"
+
+namespace lockstep {
+namespace {
+
+using Subject = ConformanceSuite::Subject;
+
+// Rank 0, one element, empty, just past a vector, 1 to 3 spatial axes, and the highest rank.
+std::span<const Shape> EdgeShapes() {
+  static const std::vector<Shape> kShapes = {
+      {},         {1, 1, 1},    {2, 0, 3},       {3, 17},
+      {2, 4, 10}, {4, 8, 4, 6}, {1, 2, 3, 4, 2}, {2, 1, 2, 1, 2, 1, 2, 3}};
+  return kShapes;
+}
+
+constexpr int64_t kWidestVectorBits = 512;
+
+using Forms = EnumSet<Form, kFormCount>;
+constexpr Forms kOfOneValue = {Form::kUnary,    Form::kPredicate,  Form::kCast,
+                               Form::kQuantize, Form::kDequantize, Form::kComplexPart};
+constexpr Forms kOfTwoValues = {Form::kBinary, Form::kComparison, Form::kComplex};
+
+// Builds one case with the generator's own rules, by drawing until a node is of the wanted class.
+class CaseMaker {
+ public:
+  CaseMaker(const Subject& subject, const Support& support, Mood mood, uint64_t stream)
+      : subject_(subject),
+        support_(support),
+        random_(static_cast<uint64_t>(subject.op), stream),
+        profile_{
+            .mood = mood, .size = {6, 9}, .share_of_constants = 0.3, .dtypes = {subject.dtype}} {}
+
+  void AddOnShape(const Shape& shape, const NodeClass& wanted) {
+    const Tensor x = RandomTensor(random_, TypeFor(shape), {.mood = profile_.mood});
+    Add(x, wanted, [](Proposal&) {});
+  }
+
+  void AddOnEveryValue(const NodeClass& wanted) {
+    Add(TellingValues(TypeFor({}), 16), wanted, [](Proposal&) {});
+  }
+
+  // A column of values against a row of them.
+  void AddOnEveryPair(const NodeClass& wanted) {
+    const Tensor values = TellingValues(TypeFor({}), 8);
+    const Tensor column(values.type().WithShape({values.shape()[0], 1}), values.bytes());
+    Add(Tensor(values.type().WithShape({})), wanted, [&](Proposal& proposal) {
+      const TensorType& partner = draft_.TypeOf(proposal.operands[1]);
+      proposal.operands = {Leaf{column, false},
+                           Leaf{InDomainOnly(TellingValues(partner, 8)), false}};
+    });
+  }
+
+  EvaluatedCase Finish() && {
+    std::vector<ValueId> outputs;
+    for (const Node& node : draft_.graph().nodes()) outputs.append_range(node.results);
+    return std::move(draft_).Finish(std::move(outputs));
+  }
+
+ private:
+  TensorType TypeFor(Shape shape) {
+    TensorType type = {subject_.dtype, std::move(shape)};
+    if (subject_.quantized)
+      type.quantization = RandomQuantization(random_, type, {profile_.mood, 8});
+    return type;
+  }
+
+  Tensor InDomainOnly(Tensor partners) const {
+    if (!kWholeDivisions.contains(subject_.op) || !kIntegers.contains(partners.dtype()))
+      return partners;
+    std::vector<Scalar> divisors = ReadScalars(partners);
+    std::erase(divisors, 0);
+    return MakeTensor({partners.dtype(), {std::ssize(divisors)}}, divisors);
+  }
+
+  // Some classes cannot be had on some shapes. Those get any valid node instead.
+  void Add(const Tensor& x, const NodeClass& wanted, auto finish) {
+    constexpr int kMostTries = 1000;
+    constexpr int64_t kMostElements = 1 << 17;
+    for (int tries = 0;; ++tries) {
+      const Site site = {random_,     profile_,       support_, draft_,
+                         subject_.op, Leaf{x, false}, x.type()};
+      Proposal proposal = Propose(site);
+      std::vector<TensorType> types(proposal.operands.size());
+      std::ranges::transform(proposal.operands, types.begin(),
+                             [&](const Operand& operand) { return draft_.TypeOf(operand); });
+      if (tries < kMostTries &&
+          !wanted.holds(types, CompleteAttributes(subject_.op, proposal.attributes)))
+        continue;
+      finish(proposal);
+      if (std::optional<Draft::Trial> trial = draft_.Try(std::move(proposal), kMostElements)) {
+        draft_.Add(*std::move(trial));
+        return;
+      }
+    }
+  }
+
+  const Subject& subject_;
+  const Support& support_;
+  Random random_;
+  Profile profile_;
+  Draft draft_;
+};
+
+}  // namespace
+
+ConformanceSuite::ConformanceSuite(const Support& support) : support_(support) {
+  for (const OpSpec& spec : OpTable()) {
+    for (bool quantized : {false, true}) {
+      // Only the arithmetic dtypes are moved about quantised; the rest would repeat the plain
+      // cases.
+      const DTypeSet quantizable =
+          spec.quantized_dtypes &
+          (spec.quantized == Quantized::kCarried ? kActivations : kQuantizable);
+      for (DType dtype : (support[spec.op] & (quantized ? quantizable : spec.dtypes)).Members()) {
+        AddSubject(
+            {spec.op, dtype, quantized, ClassesOf(spec.op, dtype, quantized, support.dtypes())});
+      }
+    }
+  }
+}
+
+void ConformanceSuite::AddSubject(Subject subject) {
+  const auto position = static_cast<uint32_t>(subjects_.size());
+  const Form form = SpecOf(subject.op).form;
+  for (uint32_t node_class = 0; node_class < subject.classes.size(); ++node_class) {
+    for (uint32_t shape = 0; shape < EdgeShapes().size(); ++shape) {
+      if (Suits(EdgeShapes()[shape], subject.op))
+        slots_.push_back({Family::kEdgeShape, position, node_class, shape});
+    }
+    if ((kOfOneValue | kOfTwoValues).contains(form))
+      slots_.push_back({Family::kTellingValues, position, node_class});
+  }
+  slots_.push_back({Family::kLengths, position});
+  subjects_.push_back(std::move(subject));
+}
+
+EvaluatedCase ConformanceSuite::CaseAt(int64_t index) const {
+  const auto& [family, position, node_class, shape] = slots_[index];
+  const Subject& subject = subjects_[position];
+  const NodeClass& wanted = subject.classes[node_class];
+  // The case does not depend on its index, and so not on which other operators were chosen.
+  const uint64_t stream = std::ranges::fold_left(
+      std::to_array<uint64_t>({static_cast<uint64_t>(subject.dtype), subject.quantized ? 1U : 0U,
+                               static_cast<uint64_t>(family), node_class, shape}),
+      uint64_t{0}, [](uint64_t key, uint64_t part) { return key << 8 | part; });
+  constexpr std::array kMoods = {Mood::kExtreme, Mood::kOrdinary, Mood::kExtreme, Mood::kExact};
+  CaseMaker maker(
+      subject, support_,
+      family == Family::kEdgeShape ? kMoods[(node_class + shape) % kMoods.size()] : Mood::kOrdinary,
+      stream);
+  if (family == Family::kEdgeShape) {
+    maker.AddOnShape(EdgeShapes()[shape], wanted);
+  } else if (family == Family::kLengths) {
+    const NodeClass any = {"any", [](auto&&...) { return true; }};
+    Shape row(std::max<int64_t>(RuleFor(subject.op).min_rank, 1), 1);
+    for (; row.back() <= 4 * kWidestVectorBits / std::max(BitsOf(subject.dtype), 8); ++row.back())
+      maker.AddOnShape(row, any);
+  } else if (kOfOneValue.contains(SpecOf(subject.op).form)) {
+    maker.AddOnEveryValue(wanted);
+  } else {
+    maker.AddOnEveryPair(wanted);
+  }
+  return std::move(maker).Finish();
+}
+
+}  // namespace lockstep
