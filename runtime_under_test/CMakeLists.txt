@@ -4,6 +4,7 @@ lockstep_add_layer(
   SOURCES
     kernels/conv.cc
     kernels/conversion.cc
+    kernels/cumsum.cc
     kernels/elementwise.cc
     kernels/epilogue.cc
     kernels/gemm.cc
@@ -13,14 +14,24 @@ lockstep_add_layer(
     kernels/loop_nest.cc
     kernels/matmul.cc
     kernels/movement.cc
+    kernels/norms.cc
     kernels/pool.cc
+    kernels/quantized/arithmetic.cc
+    kernels/quantized/fixed_point.cc
+    kernels/quantized/products.cc
+    kernels/quantized/steps.cc
+    kernels/quantized/sums.cc
+    kernels/quantized/tables.cc
+    kernels/ranking.cc
     kernels/reduction.cc
+    kernels/resize.cc
     kernels/simd/arithmetic.cc
     kernels/simd/conversions.cc
     kernels/simd/folds.cc
     kernels/simd/functions.cc
     kernels/simd/normalizations.cc
     kernels/simd/products.cc
+    kernels/simd/quantization.cc
     kernels/widened.cc
     plan/executable.cc
     plan/passes.cc

@@ -1,6 +1,6 @@
 // Each group of a convolution is a product of its weights [filters, channels * taps] with a matrix
 // [channels * taps, outputs] of patches. That matrix is never stored: its rows go straight to
-// panels.
+// panels. A transposed convolution differs only in its patches.
 #include <algorithm>
 #include <cstring>
 
@@ -13,18 +13,19 @@ namespace {
 
 class Patches {
  public:
-  explicit Patches(const Operation& operation) : size_(BytesOf(operation.dtype())) {
+  explicit Patches(const Operation& operation)
+      : size_(BytesOf(operation.dtype())), transposed_(operation.op == Op::kConvTranspose) {
     const Window window =
         WindowOf(operation.operands[0].shape, std::span(operation.operands[1].shape).subspan(2),
                  operation.attributes);
     std::ranges::copy_backward(window, axes_.end());
     for (size_t i = 0; i < axes_.size(); ++i) {
       const WindowAxis& axis = axes_[i];
-      outputs_[i] = axis.output();
+      outputs_[i] = transposed_ ? axis.transposed_output() : axis.output();
       taps_ *= axis.kernel;
       channel_bytes_ *= axis.input;
-      pointwise_ =
-          pointwise_ && axis.kernel == 1 && axis.stride == 1 && axis.padded() == axis.input;
+      pointwise_ = pointwise_ && axis.kernel == 1 && axis.stride == 1 &&
+                   axis.padded() + axis.overhang == axis.input;
     }
   }
 
@@ -39,26 +40,56 @@ class Patches {
     const int64_t tap_w = tap % width.kernel;
     const int64_t tap_h = tap / width.kernel % height.kernel;
     const int64_t tap_d = tap / width.kernel / height.kernel;
-    const Range inside = OutputsInside(width, tap_w);
 
     std::memset(line, 0, columns.size() * size_);
     for (int64_t row = columns.begin / outputs_[2]; row * outputs_[2] < columns.end; ++row) {
-      const int64_t d = PositionOf(depth, row / outputs_[1], tap_d);
-      const int64_t h = PositionOf(height, row % outputs_[1], tap_h);
-      // The part of this row of outputs that is asked for, and reads no padding.
+      const std::optional<int64_t> d = Source(depth, row / outputs_[1], tap_d);
+      const std::optional<int64_t> h = Source(height, row % outputs_[1], tap_h);
+      if (!d || !h) continue;
+      // The part of this row of outputs that is asked for.
       const int64_t skipped = columns.begin - row * outputs_[2];
-      const int64_t begin = std::max(inside.begin, skipped);
-      const int64_t end = std::min(inside.end, skipped + columns.size());
-      if (d < 0 || d >= depth.input || h < 0 || h >= height.input || begin >= end) continue;
-      const int64_t from = (d * height.input + h) * width.input + PositionOf(width, begin, tap_w);
-      CopyRow(channel + from * size_, width.stride, line + (begin - skipped) * size_, 1,
-              end - begin, size_);
+      const Range part = {std::max<int64_t>(skipped, 0),
+                          std::min(skipped + columns.size(), outputs_[2])};
+      CopyTap(channel + (*d * height.input + *h) * width.input * size_, tap_w, part,
+              line + (part.begin - skipped) * size_);
     }
     return line;
   }
 
  private:
+  // The input position that a tap takes to an output, if there is one.
+  std::optional<int64_t> Source(const WindowAxis& axis, int64_t output, int64_t tap) const {
+    int64_t position = PositionOf(axis, output, tap);
+    if (transposed_) {
+      const int64_t distance = output - PositionOf(axis, 0, tap);
+      if (distance % axis.stride != 0) return std::nullopt;
+      position = distance / axis.stride;
+    }
+    if (position < 0 || position >= axis.input) return std::nullopt;
+    return position;
+  }
+
+  // Copies what a tap takes from one row of the input to those outputs, the first of which is at
+  // `to`.
+  void CopyTap(const std::byte* row, int64_t tap, Range outputs, std::byte* to) const {
+    const WindowAxis& axis = axes_.back();
+    if (transposed_) {
+      const int64_t origin = PositionOf(axis, 0, tap) - outputs.begin;
+      const Range inputs = Inside(origin, axis.stride, axis.input, outputs.size());
+      if (inputs.size() == 0) return;
+      CopyRow(row + inputs.begin * size_, 1, to + (origin + inputs.begin * axis.stride) * size_,
+              axis.stride, inputs.size(), size_);
+    } else {
+      const int64_t origin = PositionOf(axis, outputs.begin, tap);
+      const Range inside = Inside(origin, axis.stride, outputs.size(), axis.input);
+      if (inside.size() == 0) return;
+      CopyRow(row + (origin + inside.begin * axis.stride) * size_, axis.stride,
+              to + inside.begin * size_, 1, inside.size(), size_);
+    }
+  }
+
   int64_t size_;
+  bool transposed_;
   // Missing axes come first, and have length 1.
   std::array<WindowAxis, 3> axes_;
   std::array<int64_t, 3> outputs_ = {};

@@ -172,6 +172,11 @@ void Conversion::operator()(const std::byte* from, std::byte* to, int64_t count)
   }
 }
 
+Numbers::Numbers(std::span<const double> values, DType dtype, const InstructionSet& isa)
+    : size_(BytesOf(dtype)), bytes_(values.size() * size_) {
+  Conversion(kF64, dtype, isa)(std::as_bytes(values).data(), bytes_.data(), std::ssize(values));
+}
+
 Kernel CastKernel(const Operation& operation, const InstructionSet& isa) {
   const TensorType& result = operation.results[0];
   const auto overflow = operation.attributes.Chosen<Overflow>(Attr::kOverflow);

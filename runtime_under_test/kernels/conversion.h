@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "runtime_under_test/kernels/instruction_set.h"
@@ -30,6 +31,22 @@ class Conversion {
   std::vector<Stage> stages_;
   int from_bits_;
   int to_bits_;
+};
+
+// Constants of a kernel, in the dtype that a routine reads them in.
+class Numbers {
+ public:
+  Numbers() = default;
+  Numbers(std::span<const double> values, DType dtype, const InstructionSet& isa);
+  Numbers(double value, DType dtype, const InstructionSet& isa)
+      : Numbers(std::span(&value, 1), dtype, isa) {}
+
+  const std::byte* data() const { return bytes_.data(); }
+  simd::Stream Repeated(int64_t index = 0) const { return {data() + index * size_, true}; }
+
+ private:
+  int64_t size_ = 0;
+  std::vector<std::byte> bytes_;
 };
 
 }  // namespace lockstep::runtime

@@ -1,52 +1,62 @@
 #include "runtime_under_test/kernels/elementwise.h"
 
 #include <bit>
+#include <utility>
 
-#include "runtime_under_test/kernels/conversion.h"
 #include "runtime_under_test/kernels/factories.h"
-#include "runtime_under_test/kernels/loop_nest.h"
 
 namespace lockstep::runtime {
 namespace {
 
 std::string_view RoutineName(Op op, const Attributes& attributes) {
+  // Operators that are another's routine with constant or swapped operands.
+  constexpr auto kAliases = std::to_array<std::pair<Op, Op>>({{Op::kRelu, Op::kMaximum},
+                                                              {Op::kLeakyRelu, Op::kPrelu},
+                                                              {Op::kGreater, Op::kLess},
+                                                              {Op::kGreaterEqual, Op::kLessEqual}});
+  for (const auto& [alias, routine] : kAliases) {
+    if (op == alias) return ToString(routine);
+  }
   const bool by_tanh = op == Op::kGelu && attributes.Chosen<Approximation>(Attr::kApproximation) ==
                                               Approximation::kTanh;
   return by_tanh ? "gelu_tanh" : ToString(op);
 }
 
-Kernel Broadcasting(const ElementFunction& function, std::span<const TensorType> operands,
-                    const TensorType& result) {
+// What stands for 0: among stored integers, their zero point.
+double StoredZero(const Attributes& attributes, DType dtype) {
+  if (kFloats.contains(dtype) || !attributes.ResultQuantization()) return 0;
+  return static_cast<double>(attributes.ResultQuantization()->zero_points[0]);
+}
+
+LoopNest BroadcastNest(std::span<const TensorType> operands, const TensorType& result) {
   std::array<Strides, LoopNest::kMaxTensors> strides = {};
-  LoopNest::Offsets sizes = {};
   for (size_t i = 0; i < operands.size(); ++i) {
     strides[i] = BroadcastStrides(operands[i].shape, result.rank());
-    sizes[i] = BytesOf(operands[i].dtype);
   }
-  return {[function, sizes, result_size = BytesOf(result.dtype),
-           nest = LoopNest(result.shape, strides)](const Buffers& buffers) {
-    const LoopNest::Loop& row = nest.row();
-    std::byte* to = buffers.results[0];
-    nest.ForEachRow([&](const LoopNest::Offsets& offsets) {
-      simd::Streams streams;
-      for (size_t i = 0; i < buffers.operands.size(); ++i) {
-        streams[i] = {buffers.operands[i] + offsets[i] * sizes[i], row.steps[i] == 0};
-      }
-      function(streams, to, row.count);
-      to += row.count * result_size;
-    });
-  }};
+  return {result.shape, strides};
+}
+
+Kernel Broadcasting(ElementFunction function, const std::vector<TensorType>& operands,
+                    const TensorType& result) {
+  return {[function = std::move(function), loop = BroadcastLoop(operands, result)](
+              const Buffers& buffers) { loop(function, buffers.operands, buffers.results[0]); }};
 }
 
 }  // namespace
 
 ElementFunction::ElementFunction(Op op, const Attributes& attributes, DType dtype,
                                  const InstructionSet& isa)
-    : routine_(isa.maps.Find(RoutineName(op, attributes), dtype)) {
-  if (!attributes.Find(Attr::kAlpha)) return;
-  const double alpha = attributes.Real(Attr::kAlpha);
-  Conversion(DType::kF64, dtype, isa)(reinterpret_cast<const std::byte*>(&alpha),
-                                      alpha_.emplace().data(), 1);
+    : routine_(isa.maps.Find(RoutineName(op, attributes), dtype)),
+      swaps_(op == Op::kGreater || op == Op::kGreaterEqual) {
+  if (op == Op::kRelu) constants_.emplace_back(StoredZero(attributes, dtype), dtype, isa);
+  for (Attr attr : {Attr::kAlpha, Attr::kBeta}) {
+    if (attributes.Find(attr)) constants_.emplace_back(attributes.Real(attr), dtype, isa);
+  }
+}
+
+BroadcastLoop::BroadcastLoop(const std::vector<TensorType>& operands, const TensorType& result)
+    : nest_(BroadcastNest(operands, result)), result_size_(BytesOf(result.dtype)) {
+  for (size_t i = 0; i < operands.size(); ++i) sizes_[i] = BytesOf(operands[i].dtype);
 }
 
 Kernel ElementwiseKernel(const Operation& operation, const InstructionSet& isa) {
@@ -69,8 +79,7 @@ Kernel WhereKernel(const Operation& operation, const InstructionSet& isa) {
     return type;
   };
   const std::vector<TensorType>& x = operation.operands;
-  return Broadcasting(select(DType::kU64),
-                      std::array{in_parts(x[0]), in_parts(x[1]), in_parts(x[2])},
+  return Broadcasting(select(DType::kU64), {in_parts(x[0]), in_parts(x[1]), in_parts(x[2])},
                       in_parts(operation.results[0]));
 }
 

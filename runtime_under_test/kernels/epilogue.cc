@@ -3,7 +3,7 @@
 namespace lockstep::runtime {
 
 Epilogue::Epilogue(const Operation& operation, const InstructionSet& isa) {
-  const bool by_row = operation.op == Op::kConv;
+  const bool by_row = operation.op != Op::kMatMul;
   for (const FusedOp& fused : operation.epilogue) {
     Stage& stage =
         stages_.emplace_back(ElementFunction(fused.op, fused.attributes, operation.dtype(), isa));

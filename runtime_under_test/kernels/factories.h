@@ -11,10 +11,25 @@ namespace lockstep::runtime {
 using KernelFactory = Kernel(const Operation& operation, const InstructionSet& isa);
 
 KernelFactory ElementwiseKernel, WhereKernel, CastKernel;
-KernelFactory ReductionKernel, ArgExtremumKernel, TopKKernel, SoftmaxKernel, LayerNormKernel;
-KernelFactory MatMulKernel, ConvKernel, PoolKernel;
+KernelFactory FoldKernel, MeanKernel, CumSumKernel, ArgExtremumKernel, TopKKernel, SoftmaxKernel;
+KernelFactory LayerNormKernel, GroupNormKernel, BatchNormKernel, L2NormKernel,
+    LocalResponseNormKernel;
+KernelFactory MatMulKernel, ConvKernel, WindowFoldKernel, AvgPoolKernel, ResizeKernel;
 KernelFactory CopyKernel, TransposeKernel, BroadcastKernel, SliceKernel, ConcatKernel, SplitKernel,
-    PadKernel, GatherKernel, ComplexPartKernel, ComplexKernel;
+    PadKernel, BlockMoveKernel, GatherKernel, ScatterKernel, ComplexPartKernel, ComplexKernel;
+// In quantized/.
+KernelFactory QuantizeKernel, DequantizeKernel, RequantizeKernel, FixedPointKernel, LookupKernel,
+    QuantizedProductKernel, QuantizedSumKernel, QuantizedSoftmaxKernel;
+
+// Hands out aligned offsets in a kernel's scratch memory.
+class ScratchLayout {
+ public:
+  int64_t Reserve(int64_t bytes) { return std::exchange(end_, end_ + Aligned(bytes)); }
+  int64_t bytes() const { return end_; }
+
+ private:
+  int64_t end_ = 0;
+};
 
 // The kernel of a function object that knows its own scratch_bytes().
 template <class Code>
@@ -23,8 +38,11 @@ Kernel KernelOf(Code code) {
   return {std::move(code), scratch_bytes};
 }
 
+// f32 for 16-bit floats, bytes for 4-bit integers, and i32 for the other narrow integers.
+DType WideDType(DType narrow);
+
 // Runs the factory's kernel with the operands and results of the `narrow` dtypes widened in scratch
-// memory: 16-bit floats to f32, and 4-bit integers to bytes.
+// memory. A 4-bit result saturates, and any other integer wraps.
 Kernel WidenedKernel(KernelFactory* factory, DTypeSet narrow, const Operation& operation,
                      const InstructionSet& isa);
 

@@ -1,9 +1,7 @@
-// The operators that take or give indices.
+// The gathers and scatters. An index that is out of range stands for the nearest end.
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <cstring>
-#include <limits>
+#include <optional>
 
 #include "runtime_under_test/kernels/conversion.h"
 #include "runtime_under_test/kernels/factories.h"
@@ -12,107 +10,115 @@
 namespace lockstep::runtime {
 namespace {
 
-// An element's place in an order. Sorting these keeps equal elements in the order of their indices.
-struct Ranked {
-  uint64_t key;
-  int64_t index;
+int64_t Resolved(int64_t index, int64_t length) {
+  return std::clamp<int64_t>(index < 0 ? index + length : index, 0, length - 1);
+}
 
-  auto operator<=>(const Ranked&) const = default;
-};
-
-struct Order {
-  bool descending;
-  bool nan_first;
-};
-
-// Unsigned integers that compare as the numbers do.
-template <class T>
-uint64_t AscendingKey(T x) {
-  constexpr uint64_t kSign = uint64_t{1} << 63;
-  if constexpr (std::is_floating_point_v<T>) {
-    const auto size = std::bit_cast<uint64_t>(std::abs(static_cast<double>(x)));
-    return x < 0 ? kSign - size : kSign + size;
-  } else {
-    return static_cast<uint64_t>(+x) + (std::is_signed_v<T> ? kSign : 0);
+// Turns an operation's indices into the places in x that they pick, counted in slabs.
+class Places {
+ public:
+  Places(const Operation& operation, const InstructionSet& isa)
+      : position_(IndexOperand(operation.op).value()),
+        count_(operation.operands[position_].element_count()),
+        to_i64_(operation.operands[position_].dtype, DType::kI64, isa) {
+    const Shape& x = operation.operands[0].shape;
+    const Shape& indices = operation.operands[position_].shape;
+    if (!operation.attributes.Find(Attr::kAxis)) {
+      lengths_.assign(x.begin(), x.begin() + indices.back());
+      slab_ = ElementCount(std::span(x).subspan(indices.back()));
+      return;
+    }
+    const int64_t axis = operation.attributes.Int(Attr::kAxis);
+    lengths_ = {x[axis]};
+    if (operation.op == Op::kGather) {
+      slab_ = AroundAxis(x, axis).inner;
+      return;
+    }
+    Strides strides = DenseStrides(x);
+    axis_stride_ = std::exchange(strides[axis], 0);
+    other_axes_.emplace(indices, std::span(&strides, 1));
   }
-}
 
-template <class T>
-void Rank(const std::byte* line, int64_t step, Order order, std::span<Ranked> ranks) {
-  for (int64_t i = 0; i < std::ssize(ranks); ++i) {
-    const T x = reinterpret_cast<const T*>(line)[i * step];
-    ranks[i] = {order.descending ? ~AscendingKey(x) : AscendingKey(x), i};
-    if (std::isnan(x)) ranks[i].key = order.nan_first ? 0 : std::numeric_limits<uint64_t>::max();
+  // In elements.
+  int64_t slab() const { return slab_; }
+  int64_t scratch_bytes() const { return count_ * BytesOf(DType::kI64); }
+
+  std::span<const int64_t> operator()(const Buffers& buffers) const {
+    to_i64_(buffers.operands[position_], buffers.scratch, count_);
+    const std::span places(reinterpret_cast<int64_t*>(buffers.scratch), count_ / lengths_.size());
+    const int64_t* index = places.data();
+    for (int64_t& place : places) {
+      int64_t flat = 0;
+      for (int64_t length : lengths_) flat = flat * length + Resolved(*index++, length);
+      place = flat;
+    }
+    if (other_axes_) AddOwnPositions(places.data());
+    return places;
   }
-}
 
-auto RankerFor(DType dtype) {
-  // In the order of simd::Lane.
-  static constexpr std::array<decltype(&Rank<float>), simd::kLaneCount> kByLane = {
-      Rank<uint8_t>, Rank<int8_t>,   Rank<int16_t>,  Rank<int32_t>,  Rank<int64_t>,
-      Rank<uint8_t>, Rank<uint16_t>, Rank<uint32_t>, Rank<uint64_t>, nullptr,
-      nullptr,       Rank<float>,    Rank<double>};
-  return kByLane[static_cast<size_t>(LaneOf(dtype).value())];
-}
+ private:
+  void AddOwnPositions(int64_t* place) const {
+    const LoopNest::Loop& row = other_axes_->row();
+    other_axes_->ForEachRow([&](const LoopNest::Offsets& offsets) {
+      for (int64_t i = 0; i < row.count; ++i, ++place) {
+        *place = *place * axis_stride_ + offsets[0] + i * row.steps[0];
+      }
+    });
+  }
 
-// Finds the first k elements of each line along the axis. Their indices are the last result, and
-// their values the result before it, if there is one.
-Kernel FirstInOrder(const Operation& operation, int64_t k, Order order) {
-  const AroundAxis x(operation.operands[0].shape, operation.attributes.Int(Attr::kAxis));
-  const int64_t size = BytesOf(operation.dtype());
-  return {
-      [=, rank = RankerFor(operation.dtype())](const Buffers& buffers) {
-        const std::span ranks(reinterpret_cast<Ranked*>(buffers.scratch), x.length);
-        auto* indices = reinterpret_cast<int64_t*>(buffers.results.back());
-        for (int64_t line = 0; line < x.outer * x.inner; ++line) {
-          const int64_t outer = line / x.inner;
-          const int64_t inner = line % x.inner;
-          const std::byte* from = buffers.operands[0] + (outer * x.length * x.inner + inner) * size;
-          rank(from, x.inner, order, ranks);
-          std::ranges::partial_sort(ranks, ranks.begin() + k);
-          for (int64_t i = 0; i < k; ++i) {
-            const int64_t to = (outer * k + i) * x.inner + inner;
-            indices[to] = ranks[i].index;
-            if (buffers.results.size() == 1) continue;
-            std::memcpy(buffers.results[0] + to * size, from + indices[to] * x.inner * size, size);
-          }
-        }
-      },
-      x.length * int64_t{sizeof(Ranked)}};
-}
+  size_t position_;
+  int64_t count_;
+  Conversion to_i64_;
+  // Of the axes that one place has indices for.
+  Ints lengths_;
+  int64_t slab_ = 1;
+  // For the operators that pick single elements.
+  int64_t axis_stride_ = 0;
+  std::optional<LoopNest> other_axes_;
+};
 
 }  // namespace
 
-Kernel ArgExtremumKernel(const Operation& operation, const InstructionSet& /*isa*/) {
-  return FirstInOrder(operation, 1, {.descending = operation.op == Op::kArgMax, .nan_first = true});
-}
-
-Kernel TopKKernel(const Operation& operation, const InstructionSet& /*isa*/) {
-  const bool greatest = !operation.attributes.Flag(Attr::kSmallest);
-  return FirstInOrder(operation, operation.attributes.Int(Attr::kK),
-                      {.descending = greatest, .nan_first = greatest});
-}
-
-// An index that is out of range reads the nearest end.
 Kernel GatherKernel(const Operation& operation, const InstructionSet& isa) {
-  const AroundAxis x(operation.operands[0].shape, operation.attributes.Int(Attr::kAxis));
-  const int64_t count = operation.operands[1].element_count();
-  const int64_t slab = x.inner * BytesOf(operation.dtype());
-  return {[=, to_i64 = Conversion(operation.operands[1].dtype, DType::kI64, isa)](
-              const Buffers& buffers) {
-            to_i64(buffers.operands[1], buffers.scratch, count);
-            const std::span indices(reinterpret_cast<int64_t*>(buffers.scratch), count);
-            for (int64_t& index : indices) {
-              index = std::clamp<int64_t>(index < 0 ? index + x.length : index, 0, x.length - 1);
-            }
-            std::byte* to = buffers.results[0];
-            for (int64_t outer = 0; outer < x.outer; ++outer) {
-              for (int64_t index : indices) {
-                to = std::copy_n(buffers.operands[0] + (outer * x.length + index) * slab, slab, to);
-              }
+  const TensorType& x = operation.operands[0];
+  // A plain gather picks the same places again for each index of the axes before its own.
+  const int64_t repeats = operation.op == Op::kGather
+                              ? AroundAxis(x.shape, operation.attributes.Int(Attr::kAxis)).outer
+                              : 1;
+  const Places find(operation, isa);
+  return {[=, slab = find.slab() * BytesOf(x.dtype), from_bytes = x.byte_size() / repeats,
+           to_bytes = operation.results[0].byte_size() / repeats](const Buffers& buffers) {
+            const std::span<const int64_t> places = find(buffers);
+            for (int64_t i = 0; i < repeats; ++i) {
+              PickSlabs(buffers.operands[0] + i * from_bytes, places, slab,
+                        buffers.results[0] + i * to_bytes);
             }
           },
-          count * BytesOf(DType::kI64)};
+          find.scratch_bytes()};
+}
+
+Kernel ScatterKernel(const Operation& operation, const InstructionSet& isa) {
+  // In the order of Reduction.
+  constexpr auto kRoutines =
+      std::to_array<std::string_view>({"", "add", "mul", "maximum", "minimum"});
+  const std::string_view name = kRoutines[operation.attributes.Chosen<size_t>(Attr::kReduction)];
+  const TensorType& x = operation.operands[0];
+  const Places find(operation, isa);
+  return {[=, combine = name.empty() ? nullptr : isa.maps.Find(name, x.dtype),
+           slab = find.slab() * BytesOf(x.dtype), bytes = x.byte_size()](const Buffers& buffers) {
+            std::memcpy(buffers.results[0], buffers.operands[0], bytes);
+            const std::byte* update = buffers.operands[1];
+            for (int64_t place : find(buffers)) {
+              std::byte* to = buffers.results[0] + place * slab;
+              if (combine) {
+                combine({{{to}, {update}}}, to, find.slab());
+              } else {
+                std::memcpy(to, update, slab);
+              }
+              update += slab;
+            }
+          },
+          find.scratch_bytes()};
 }
 
 }  // namespace lockstep::runtime

@@ -25,17 +25,17 @@ RoutineTable<Routine> TableOf(simd::Rows<Routine> rows, More... more) {
   return table;
 }
 
-#define LOCKSTEP_RETURN_IF_TARGET(TARGET, NAMESPACE)   \
-  if (target == (TARGET)) {                            \
-    using namespace simd::NAMESPACE;                   \
-    return {NameOf(target),                            \
-            TableOf(ArithmeticRows(), FunctionRows()), \
-            TableOf(ConversionRows()),                 \
-            TableOf(FoldRows()),                       \
-            TableOf(SoftmaxRows()),                    \
-            TableOf(LayerNormRows()),                  \
-            TableOf(ProductRows()),                    \
-            static_cast<int64_t>(PanelBytes())};       \
+#define LOCKSTEP_RETURN_IF_TARGET(TARGET, NAMESPACE)                       \
+  if (target == (TARGET)) {                                                \
+    using namespace simd::NAMESPACE;                                       \
+    return {NameOf(target),                                                \
+            TableOf(ArithmeticRows(), FunctionRows(), QuantizationRows()), \
+            TableOf(ConversionRows()),                                     \
+            TableOf(FoldRows()),                                           \
+            TableOf(SoftmaxRows()),                                        \
+            TableOf(LayerNormRows()),                                      \
+            TableOf(ProductRows()),                                        \
+            static_cast<int64_t>(PanelBytes())};                           \
   }
 
 // Runs the target's code, so the CPU must have it.

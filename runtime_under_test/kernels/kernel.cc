@@ -8,7 +8,7 @@ namespace lockstep::runtime {
 namespace {
 
 struct Recipe {
-  Form form;
+  OpSet ops;
   KernelFactory* factory;
   // The dtypes that the kernel computes in a wider one.
   DTypeSet widened;
@@ -16,40 +16,82 @@ struct Recipe {
   bool streams = false;
 };
 
-constexpr auto kRecipes = std::to_array<Recipe>({
-    {Form::kUnary, ElementwiseKernel, kHalves, true},
-    {Form::kBinary, ElementwiseKernel, kHalves, true},
-    {Form::kTernary, ElementwiseKernel, kHalves, true},
-    {Form::kPredicate, ElementwiseKernel, kHalves, true},
-    {Form::kComparison, ElementwiseKernel, kHalves, true},
-    {Form::kWhere, WhereKernel, {}, true},
-    {Form::kCast, CastKernel, {}, true},
-    {Form::kReinterpret, CopyKernel},
-    {Form::kComplexPart, ComplexPartKernel},
-    {Form::kComplex, ComplexKernel},
-    {Form::kAccumulation, ReductionKernel, kHalves},
-    {Form::kExtremum, ReductionKernel, kHalves},
-    {Form::kArgExtremum, ArgExtremumKernel, kHalves},
-    {Form::kTopK, TopKKernel, kHalves},
-    {Form::kSoftmax, SoftmaxKernel, kHalves, true},
-    {Form::kLayerNorm, LayerNormKernel, kHalves, true},
-    {Form::kMatMul, MatMulKernel, kHalves},
-    {Form::kConv, ConvKernel, kHalves},
-    {Form::kPool, PoolKernel, kHalves},
-    {Form::kReshape, CopyKernel},
-    {Form::kTranspose, TransposeKernel, kPacked},
-    {Form::kBroadcast, BroadcastKernel, kPacked},
-    {Form::kSlice, SliceKernel, kPacked},
-    {Form::kConcat, ConcatKernel, kPacked},
-    {Form::kSplit, SplitKernel, kPacked},
-    {Form::kPad, PadKernel, kPacked},
-    {Form::kGather, GatherKernel, kPacked},
-});
+OpSet OpsOf(std::initializer_list<Form> forms) {
+  OpSet ops;
+  for (const OpSpec& spec : OpTable()) {
+    if (std::ranges::contains(forms, spec.form)) ops = ops | OpSet{spec.op};
+  }
+  return ops;
+}
+
+// In both lists, the first recipe for an operator holds.
+std::vector<Recipe> PlainRecipes() {
+  using enum Op;
+  // clang-format off
+  return {
+    {{kTruncDiv, kFloorDiv, kFmod, kRemainder, kShiftLeft, kShiftRight},
+     ElementwiseKernel, kHalves | kActivations, true},
+    {OpsOf({Form::kUnary, Form::kBinary, Form::kTernary, Form::kPredicate, Form::kComparison}),
+     ElementwiseKernel, kHalves, true},
+    {{kWhere}, WhereKernel, {}, true},
+    {{kCast}, CastKernel, {}, true},
+    {{kQuantize}, QuantizeKernel, kPacked, true},
+    {{kDequantize}, DequantizeKernel, kPacked, true},
+    {{kRequantize}, RequantizeKernel, {}, true},
+    {{kReal, kImag}, ComplexPartKernel},
+    {{kComplex}, ComplexKernel},
+
+    {{kReduceSum, kReduceProd, kReduceMax, kReduceMin}, FoldKernel, kHalves},
+    {{kReduceMean}, MeanKernel, kHalves},
+    {{kCumSum}, CumSumKernel, kHalves},
+    {{kArgMax, kArgMin}, ArgExtremumKernel, kHalves},
+    {{kTopK}, TopKKernel, kHalves},
+    {{kSoftmax, kLogSoftmax}, SoftmaxKernel, kHalves, true},
+    {{kLayerNorm, kRmsNorm}, LayerNormKernel, kHalves, true},
+    {{kGroupNorm, kInstanceNorm}, GroupNormKernel, kHalves},
+    {{kBatchNorm}, BatchNormKernel, kHalves},
+    {{kL2Norm}, L2NormKernel, kHalves},
+    {{kLocalResponseNorm}, LocalResponseNormKernel, kHalves},
+
+    {{kMatMul}, MatMulKernel, kHalves},
+    {{kConv, kConvTranspose}, ConvKernel, kHalves},
+    {{kMaxPool}, WindowFoldKernel, kHalves},
+    {{kAvgPool}, AvgPoolKernel, kHalves},
+    {{kResizeLinear}, ResizeKernel, kHalves},
+    {{kResizeNearest}, ResizeKernel, kPacked},
+
+    {{kReshape, kReinterpret}, CopyKernel},
+    {{kTranspose}, TransposeKernel, kPacked},
+    {{kBroadcast}, BroadcastKernel, kPacked},
+    {{kSlice}, SliceKernel, kPacked},
+    {{kConcat}, ConcatKernel, kPacked},
+    {{kSplit}, SplitKernel, kPacked},
+    {{kPad}, PadKernel, kPacked},
+    {{kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace}, BlockMoveKernel, kPacked},
+    {{kGather, kGatherElements, kGatherNd}, GatherKernel, kPacked},
+    {{kScatterElements, kScatterNd}, ScatterKernel, kHalves},
+  };
+  // clang-format on
+}
+
+std::vector<Recipe> RescalingRecipes() {
+  using enum Op;
+  return {
+      {OpsOf({Form::kUnary}), LookupKernel, {}, true},
+      {{kAdd, kSub, kMul}, FixedPointKernel, {}, true},
+      {{kMatMul, kConv, kConvTranspose}, QuantizedProductKernel, kPacked},
+      {{kReduceSum, kReduceMean, kAvgPool}, QuantizedSumKernel},
+      {{kSoftmax}, QuantizedSoftmaxKernel},
+  };
+}
 
 const Recipe& RecipeFor(const Operation& operation) {
-  const auto* recipe = std::ranges::find(kRecipes, operation.form(), &Recipe::form);
-  if (recipe == kRecipes.end()) Fail("the runtime has no kernel for {}", operation.op);
-  return *recipe;
+  static const std::vector<Recipe> kPlain = PlainRecipes();
+  static const std::vector<Recipe> kRescaling = RescalingRecipes();
+  for (const Recipe& recipe : operation.rescales() ? kRescaling : kPlain) {
+    if (recipe.ops.contains(operation.op)) return recipe;
+  }
+  Fail("the runtime has no kernel for {}", operation.op);
 }
 
 }  // namespace
@@ -58,8 +100,11 @@ Kernel SelectKernel(const Operation& operation, const InstructionSet& isa) {
   const auto empty = [](const TensorType& type) { return type.element_count() == 0; };
   if (std::ranges::all_of(operation.results, empty)) return {[](const Buffers&) {}};
   const Recipe& recipe = RecipeFor(operation);
-  if (!recipe.widened.contains(operation.dtype())) return recipe.factory(operation, isa);
-  return WidenedKernel(recipe.factory, recipe.widened, operation, isa);
+  const auto narrow = [&](const TensorType& type) { return recipe.widened.contains(type.dtype); };
+  if (std::ranges::any_of(operation.operands, narrow) || narrow(operation.results[0])) {
+    return WidenedKernel(recipe.factory, recipe.widened, operation, isa);
+  }
+  return recipe.factory(operation, isa);
 }
 
 bool MayOverwrite(const Operation& operation, size_t operand) {

@@ -26,13 +26,18 @@ struct Operation {
   Attributes attributes;
   std::vector<TensorType> operands;
   std::vector<TensorType> results;
-  // A conv's own bias is the first of these.
+  // The node's own bias is the first of these. In a quantised operation the others work on the
+  // stored result.
   std::vector<FusedOp> epilogue;
   // Whether a matmul's second operand is the result of PackWeights.
   bool packed_weights = false;
 
   Form form() const { return SpecOf(op).form; }
   DType dtype() const { return operands[DataOperand(op)].dtype; }
+  // Whether it is arithmetic on quantised data, and not on the stored integers.
+  bool rescales() const {
+    return SpecOf(op).quantized == Quantized::kRescaled && operands[0].quantization;
+  }
 };
 
 struct Buffers {

@@ -1,5 +1,6 @@
 #include "runtime_under_test/kernels/loop_nest.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 
@@ -12,6 +13,12 @@ void CopyElements(const std::byte* from, int64_t from_step, std::byte* to, int64
   for (int64_t i = 0; i < count; ++i) {
     std::memcpy(to + i * to_step * kSize, from + i * from_step * kSize, kSize);
   }
+}
+
+template <int64_t kSize>
+void PickElements(const std::byte* from, std::span<const int64_t> places, std::byte* to) {
+  for (size_t i = 0; i < places.size(); ++i)
+    std::memcpy(to + i * kSize, from + places[i] * kSize, kSize);
 }
 
 }  // namespace
@@ -33,6 +40,10 @@ Strides BroadcastStrides(std::span<const int64_t> shape, size_t rank) {
 }
 
 LoopNest::LoopNest(std::span<const int64_t> shape, std::span<const Strides> tensors) {
+  if (ElementCount(shape) == 0) {
+    row_.count = 0;
+    return;
+  }
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;
     Loop loop = {shape[axis]};
@@ -58,6 +69,17 @@ void CopyRow(const std::byte* from, int64_t from_step, std::byte* to, int64_t to
     std::memcpy(to, from, count * size);
   } else {
     kBySize[std::countr_zero(static_cast<uint64_t>(size))](from, from_step, to, to_step, count);
+  }
+}
+
+void PickSlabs(const std::byte* from, std::span<const int64_t> places, int64_t bytes,
+               std::byte* to) {
+  static constexpr std::array kBySize = {PickElements<1>, PickElements<2>, PickElements<4>,
+                                         PickElements<8>};
+  if (bytes <= 8 && std::has_single_bit(static_cast<uint64_t>(bytes))) {
+    kBySize[std::countr_zero(static_cast<uint64_t>(bytes))](from, places, to);
+  } else {
+    for (int64_t place : places) to = std::copy_n(from + place * bytes, bytes, to);
   }
 }
 

@@ -30,7 +30,7 @@ struct AroundAxis {
   int64_t inner;
 };
 
-// Row-major loops over a shape that is not empty, with as many axes merged as the strides allow.
+// Row-major loops over a shape, with as many axes merged as the strides allow.
 // The innermost loop, the row, is left to the caller.
 class LoopNest {
  public:
@@ -49,6 +49,7 @@ class LoopNest {
   // Calls visit(offsets) with the start of each row in every tensor.
   template <class Visit>
   void ForEachRow(Visit visit) const {
+    if (row_.count == 0) return;
     Strides index = {};
     Offsets offsets = {};
     do {
@@ -76,5 +77,9 @@ class LoopNest {
 // Copies `count` elements of `size` bytes. The steps count elements.
 void CopyRow(const std::byte* from, int64_t from_step, std::byte* to, int64_t to_step,
              int64_t count, int64_t size);
+
+// Copies the slabs of `bytes` at those places in `from`, one after another.
+void PickSlabs(const std::byte* from, std::span<const int64_t> places, int64_t bytes,
+               std::byte* to);
 
 }  // namespace lockstep::runtime

@@ -85,7 +85,7 @@ PackedWeights PackWeights(const TensorType& type, const std::byte* weights,
   const PanelLayout layout(dtype, depth, isa);
   const Conversion widen(type.dtype, dtype, isa);
   const AlignedBytes row = AllocateAligned(columns * BytesOf(dtype));
-  PackedWeights packed = {{dtype, layout.ShapeFor(columns)},
+  PackedWeights packed = {{dtype, layout.ShapeFor(columns), type.quantization},
                           AllocateAligned(layout.BytesFor(columns))};
   for (int64_t k = 0; k < depth; ++k) {
     widen(weights + k * columns * BytesOf(type.dtype), row.get(), columns);

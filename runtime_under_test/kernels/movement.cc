@@ -74,6 +74,16 @@ View PartOf(View complex, int64_t part) {
   return complex;
 }
 
+// The position that padding at `first` repeats, and the step to the one that the next repeats.
+std::pair<int64_t, int64_t> PadSource(PadMode mode, int64_t first, int64_t length) {
+  const int64_t edge = first < 0 ? 0 : length - 1;
+  const int64_t outward = first < 0 ? -1 : 1;
+  if (mode == PadMode::kReflect) return {2 * edge - first, -1};
+  if (mode == PadMode::kSymmetric) return {2 * edge + outward - first, -1};
+  if (mode == PadMode::kWrap) return {first - outward * length, 1};
+  return {edge, 0};
+}
+
 }  // namespace
 
 Kernel CopyKernel(const Operation& operation, const InstructionSet& /*isa*/) {
@@ -144,23 +154,55 @@ Kernel PadKernel(const Operation& operation, const InstructionSet& /*isa*/) {
   for (size_t axis = shape.size(); axis-- > 0;) {
     const int64_t length = shape[axis];
     const int64_t stride = block.strides[axis];
-    // Fills `count` positions from `first`, which lie beyond the block's position `edge`.
-    const auto extend = [&](int64_t first, int64_t count, int64_t edge) {
+    // Fills `count` positions from `first`, which lie beyond one end of the block.
+    const auto extend = [&](int64_t first, int64_t count) {
+      const auto [source, step] = PadSource(mode, first, length);
       View from = block;
       View to = block;
-      const bool mirrors = mode == PadMode::kReflect;
-      from.offset += (mirrors ? 2 * edge - first : edge) * stride;
-      from.strides[axis] = mirrors ? -stride : 0;
+      from.offset += source * stride;
+      from.strides[axis] = step * stride;
       to.offset += first * stride;
       shape[axis] = count;
       copies.Add(shape, mode == PadMode::kConstant ? View{1} : from, to);
     };
-    extend(-pads[axis], pads[axis], 0);
-    extend(length, pads[shape.size() + axis], length - 1);
+    extend(-pads[axis], pads[axis]);
+    extend(length, pads[shape.size() + axis]);
     shape[axis] = operation.results[0].shape[axis];
     block.offset -= pads[axis] * stride;
   }
   return {std::move(copies)};
+}
+
+// Both tensors are walked as [N, C, blocks, place in the block, blocks, place in the block...].
+Kernel BlockMoveKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+  const Op op = operation.op;
+  const bool from_space = op == Op::kSpaceToDepth || op == Op::kSpaceToBatch;
+  const Shape& space = (from_space ? operation.operands : operation.results)[0].shape;
+  const Strides stacked =
+      DenseStrides((from_space ? operation.results : operation.operands)[0].shape);
+  const Ints& block = operation.attributes.List(Attr::kBlock);
+
+  Shape shape = {space[0], space[1]};
+  Strides strides = {stacked[0], stacked[1]};
+  // The stride of what lies outside the places in a block.
+  int64_t stride = ElementCount(block) * stacked[1];
+  if (op == Op::kSpaceToBatch || op == Op::kBatchToSpace) {
+    stride = ElementCount(space);
+  } else if (operation.attributes.Flag(Attr::kBlocksFirst)) {
+    stride = stacked[0];
+  } else {
+    strides[1] = stride;
+  }
+  for (size_t i = 0; i < block.size(); ++i) {
+    stride /= block[i];
+    strides[shape.size()] = stacked[i + 2];
+    strides[shape.size() + 1] = stride;
+    shape.insert(shape.end(), {space[i + 2] / block[i], block[i]});
+  }
+  const Strides dense = DenseStrides(shape);
+  return {std::move(
+      Copies(operation.dtype())
+          .Add(shape, {0, from_space ? dense : strides}, {1, from_space ? strides : dense}))};
 }
 
 Kernel ComplexPartKernel(const Operation& operation, const InstructionSet& /*isa*/) {

@@ -1,8 +1,10 @@
 // A window's maximum or sum is separable, so each plane is pooled along one axis after another.
+#include "runtime_under_test/kernels/pool.h"
+
 #include <algorithm>
 #include <utility>
 
-#include "runtime_under_test/kernels/conversion.h"
+#include "runtime_under_test/kernels/elementwise.h"
 #include "runtime_under_test/kernels/factories.h"
 #include "runtime_under_test/kernels/loop_nest.h"
 #include "runtime_under_test/kernels/taps.h"
@@ -58,33 +60,18 @@ class AxisPool {
   Range whole_windows_ = {0, 0};
 };
 
-// How many elements each window of a plane averages, in the operation's dtype.
-std::vector<std::byte> Divisors(const Operation& operation, const Window& window,
-                                const InstructionSet& isa) {
-  const bool count_padding = operation.attributes.Flag(Attr::kCountPadding);
-  std::vector<double> counts = {1};
-  for (const WindowAxis& axis : window) {
-    for (double count : std::exchange(counts, {})) {
-      for (int64_t output = 0; output < axis.output(); ++output) {
-        const int64_t taps = count_padding ? axis.kernel : TapsInside(axis, output).size();
-        counts.push_back(count * static_cast<double>(taps));
-      }
-    }
-  }
-  std::vector<std::byte> divisors(counts.size() * BytesOf(operation.dtype()));
-  Conversion(DType::kF64, operation.dtype(), isa)(std::as_bytes(std::span(counts)).data(),
-                                                  divisors.data(), std::ssize(counts));
-  return divisors;
+Window PoolWindow(const Operation& operation) {
+  return WindowOf(operation.operands[0].shape, operation.attributes.List(Attr::kKernel),
+                  operation.attributes);
 }
 
 class Pool {
  public:
   Pool(const Operation& operation, const InstructionSet& isa) : size_(BytesOf(operation.dtype())) {
     const Shape& x = operation.operands[0].shape;
-    const Window window =
-        WindowOf(x, operation.attributes.List(Attr::kKernel), operation.attributes);
-    const bool averages = operation.op == Op::kAvgPool;
-    simd::FoldRoutine* fold = isa.folds.Find(averages ? "add" : "maximum", operation.dtype());
+    const Window window = PoolWindow(operation);
+    simd::FoldRoutine* fold =
+        isa.folds.Find(operation.op == Op::kAvgPool ? "add" : "maximum", operation.dtype());
     Shape plane(x.begin() + 2, x.end());
     planes_ = x[0] * x[1];
     inputs_ = ElementCount(plane);
@@ -94,9 +81,6 @@ class Pool {
       plane[i] = window[i].output();
     }
     outputs_ = ElementCount(plane);
-    if (!averages) return;
-    divide_ = isa.maps.Find("div", operation.dtype());
-    divisors_ = Divisors(operation, window, isa);
   }
 
   // One line, and a plane for each axis but the last.
@@ -111,7 +95,6 @@ class Pool {
         axes_[i - 1](from, to, buffers.scratch);
         from = to;
       }
-      if (divide_) divide_({{{result}, {divisors_.data()}}}, result, outputs_);
     }
   }
 
@@ -122,14 +105,41 @@ class Pool {
   int64_t outputs_;
   int64_t largest_plane_ = 0;
   std::vector<AxisPool> axes_;
-  simd::MapRoutine* divide_ = nullptr;
-  std::vector<std::byte> divisors_;
 };
 
 }  // namespace
 
-Kernel PoolKernel(const Operation& operation, const InstructionSet& isa) {
+std::vector<double> WindowSizes(const Operation& operation) {
+  const bool count_padding = operation.attributes.Flag(Attr::kCountPadding);
+  std::vector<double> sizes = {1};
+  for (const WindowAxis& axis : PoolWindow(operation)) {
+    for (double size : std::exchange(sizes, {})) {
+      for (int64_t output = 0; output < axis.output(); ++output) {
+        const Range taps = count_padding
+                               ? Inside(output * axis.stride, 1, axis.kernel, axis.padded())
+                               : TapsInside(axis, output);
+        sizes.push_back(size * static_cast<double>(taps.size()));
+      }
+    }
+  }
+  return sizes;
+}
+
+Kernel WindowFoldKernel(const Operation& operation, const InstructionSet& isa) {
   return KernelOf(Pool(operation, isa));
+}
+
+Kernel AvgPoolKernel(const Operation& operation, const InstructionSet& isa) {
+  const TensorType& y = operation.results[0];
+  const TensorType plane = {y.dtype, {y.shape.begin() + 2, y.shape.end()}};
+  Kernel sum = WindowFoldKernel(operation, isa);
+  return {
+      [add_up = std::move(sum.run), sizes = Numbers(WindowSizes(operation), y.dtype, isa),
+       divide = TensorMap(isa.maps.Find("div", y.dtype), {y, plane}, y)](const Buffers& buffers) {
+        add_up(buffers);
+        divide({buffers.results[0], sizes.data()}, buffers.results[0]);
+      },
+      sum.scratch_bytes};
 }
 
 }  // namespace lockstep::runtime

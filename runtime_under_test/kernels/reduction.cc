@@ -1,9 +1,11 @@
-// Reductions, softmax and layer normalisation.
+// Reductions and softmax.
+#include "runtime_under_test/kernels/reduction.h"
+
 #include <algorithm>
 #include <utility>
 
+#include "runtime_under_test/kernels/conversion.h"
 #include "runtime_under_test/kernels/factories.h"
-#include "runtime_under_test/kernels/loop_nest.h"
 
 namespace lockstep::runtime {
 namespace {
@@ -33,7 +35,9 @@ std::vector<AroundAxis> PlanFolds(const Operation& operation) {
   return folds;
 }
 
-Kernel FoldingKernel(const Operation& operation, const InstructionSet& isa) {
+}  // namespace
+
+Kernel FoldKernel(const Operation& operation, const InstructionSet& isa) {
   std::vector<AroundAxis> folds = PlanFolds(operation);
   const int64_t size = BytesOf(operation.dtype());
   // Partial results alternate between two halves of the scratch memory. The first is the largest.
@@ -43,37 +47,26 @@ Kernel FoldingKernel(const Operation& operation, const InstructionSet& isa) {
        fold = isa.folds.Find(FoldName(operation.op), operation.dtype())](const Buffers& buffers) {
         const std::byte* from = buffers.operands[0];
         for (size_t i = 0; i < folds.size(); ++i) {
-          const auto [outer, length, inner] = folds[i];
           std::byte* to =
               i + 1 == folds.size() ? buffers.results[0] : buffers.scratch + i % 2 * half;
-          for (int64_t o = 0; o < outer; ++o) {
-            fold(from + o * length * inner * size, to + o * inner * size, length, inner, inner);
-          }
+          FoldAxis(fold, folds[i], size, from, to);
           from = to;
         }
       },
       2 * half};
 }
 
-template <class T>
 Kernel MeanKernel(const Operation& operation, const InstructionSet& isa) {
-  Kernel sum = FoldingKernel(operation, isa);
+  Kernel sum = FoldKernel(operation, isa);
   const int64_t count = operation.results[0].element_count();
   const int64_t terms = operation.operands[0].element_count() / count;
-  return {[count, divisor = static_cast<T>(terms), add_up = std::move(sum.run),
+  return {[count, divisor = Numbers(static_cast<double>(terms), operation.dtype(), isa),
+           add_up = std::move(sum.run),
            divide = isa.maps.Find("div", operation.dtype())](const Buffers& buffers) {
             add_up(buffers);
-            divide({{{buffers.results[0]}, {&divisor, true}}}, buffers.results[0], count);
+            divide({{{buffers.results[0]}, divisor.Repeated()}}, buffers.results[0], count);
           },
           sum.scratch_bytes};
-}
-
-}  // namespace
-
-Kernel ReductionKernel(const Operation& operation, const InstructionSet& isa) {
-  if (operation.op != Op::kReduceMean) return FoldingKernel(operation, isa);
-  return operation.dtype() == DType::kF32 ? MeanKernel<float>(operation, isa)
-                                          : MeanKernel<double>(operation, isa);
 }
 
 Kernel SoftmaxKernel(const Operation& operation, const InstructionSet& isa) {
@@ -83,21 +76,6 @@ Kernel SoftmaxKernel(const Operation& operation, const InstructionSet& isa) {
               const Buffers& buffers) {
     for (int64_t o = 0; o < x.outer; ++o) {
       softmax(buffers.operands[0] + o * slab, buffers.results[0] + o * slab, x.length, x.inner);
-    }
-  }};
-}
-
-Kernel LayerNormKernel(const Operation& operation, const InstructionSet& isa) {
-  const AroundAxis x(operation.operands[0].shape, operation.attributes.Int(Attr::kAxis));
-  const int64_t slab = x.length * x.inner * BytesOf(operation.dtype());
-  const double epsilon = operation.attributes.Real(Attr::kEpsilon);
-  return {[=, normalize = isa.layer_norms.Find(ToString(operation.op), operation.dtype())](
-              const Buffers& buffers) {
-    const std::byte* scale = buffers.operands.size() > 1 ? buffers.operands[1] : nullptr;
-    const std::byte* bias = buffers.operands.size() > 2 ? buffers.operands[2] : nullptr;
-    for (int64_t o = 0; o < x.outer; ++o) {
-      normalize(buffers.operands[0] + o * slab, scale, bias, buffers.results[0] + o * slab,
-                x.length * x.inner, epsilon);
     }
   }};
 }

@@ -15,11 +15,6 @@ struct WideCopy {
   Conversion conversion;
 };
 
-DType WideDType(DType narrow) {
-  if (kHalves.contains(narrow)) return DType::kF32;
-  return narrow == DType::kI4 ? DType::kI8 : DType::kU8;
-}
-
 // Copies the pointers to the start of `memory`, where they can be changed.
 template <class Pointer>
 std::span<Pointer> Editable(std::span<const Pointer> pointers, std::byte* memory) {
@@ -30,19 +25,26 @@ std::span<Pointer> Editable(std::span<const Pointer> pointers, std::byte* memory
 
 }  // namespace
 
+DType WideDType(DType narrow) {
+  if (kHalves.contains(narrow)) return DType::kF32;
+  if (!kPacked.contains(narrow)) return DType::kI32;
+  return narrow == DType::kI4 ? DType::kI8 : DType::kU8;
+}
+
 Kernel WidenedKernel(KernelFactory* factory, DTypeSet narrow, const Operation& operation,
                      const InstructionSet& isa) {
   // Scratch memory holds the inner kernel's pointers, the wide copies, and its own scratch.
-  int64_t end = Aligned((operation.operands.size() + operation.results.size()) * sizeof(void*));
+  ScratchLayout layout;
+  layout.Reserve((operation.operands.size() + operation.results.size()) * sizeof(void*));
   const auto widen = [&](std::vector<TensorType>& types, bool inward) {
     std::vector<WideCopy> copies;
     for (size_t i = 0; i < types.size(); ++i) {
       if (!narrow.contains(types[i].dtype)) continue;
       const DType stored = std::exchange(types[i].dtype, WideDType(types[i].dtype));
-      copies.push_back({i, end, types[i].element_count(),
+      const Overflow overflow = kPacked.contains(stored) ? Overflow::kSaturate : Overflow::kWrap;
+      copies.push_back({i, layout.Reserve(types[i].byte_size()), types[i].element_count(),
                         inward ? Conversion(stored, types[i].dtype, isa)
-                               : Conversion(types[i].dtype, stored, isa)});
-      end += Aligned(types[i].byte_size());
+                               : Conversion(types[i].dtype, stored, isa, overflow)});
     }
     return copies;
   };
@@ -50,6 +52,7 @@ Kernel WidenedKernel(KernelFactory* factory, DTypeSet narrow, const Operation& o
   std::vector<WideCopy> operand_copies = widen(wide.operands, true);
   std::vector<WideCopy> result_copies = widen(wide.results, false);
   Kernel inner = factory(wide, isa);
+  const int64_t end = layout.bytes();
 
   return {[run = std::move(inner.run), before = std::move(operand_copies),
            after = std::move(result_copies), end](const Buffers& buffers) {

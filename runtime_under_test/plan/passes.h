@@ -21,7 +21,8 @@ PassFunction FoldConstants;
 PassFunction FuseBias;
 // Moves an activation, or a clamp to constant bounds, into the matmul or conv before it.
 PassFunction FuseActivation;
-// Lays out a matmul's constant matrix as its kernel reads it.
+// Takes the zero points off constant quantised weights, and lays out a matmul's constant matrix as
+// its kernel reads it.
 PassFunction PrepackWeights;
 // Lets results share the arena when their lives do not overlap. It must come last.
 PassFunction ReuseBuffers;

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "runtime_under_test/kernels/matmul.h"
+#include "runtime_under_test/kernels/quantized/products.h"
 #include "runtime_under_test/plan/passes.h"
+#include "specs/operand_types.h"
 
 namespace lockstep::runtime {
 namespace {
@@ -12,22 +14,32 @@ namespace {
 using Fusable = bool(const Program& program, const Operation& product, const Step& user,
                      size_t operand);
 
-bool IsBias(const Program& /*program*/, const Operation& product, const Step& user,
-            size_t operand) {
-  if (user.operation.op != Op::kAdd) return false;
-  const TensorType& bias = user.operation.operands[1 - operand];
-  const TensorType& sums = product.results[0];
-  if (bias.element_count() == 1) return true;
+// Whether the other operand holds one element, or one for each column or channel of the product.
+bool IsPerFilter(const Operation& product, const TensorType& other) {
+  if (other.element_count() == 1) return true;
   // Broadcasting aligns the last axes.
-  const int64_t axis = product.op == Op::kConv ? bias.rank() - sums.rank() + 1 : bias.rank() - 1;
-  return axis >= 0 && bias.shape[axis] == bias.element_count();
+  const int64_t axis =
+      product.op == Op::kMatMul ? other.rank() - 1 : other.rank() - product.results[0].rank() + 1;
+  return axis >= 0 && other.shape[axis] == other.element_count();
 }
 
-bool IsActivation(const Program& program, const Operation& /*product*/, const Step& user,
+// A quantised add rounds in its own way, so it stays a step.
+bool IsBias(const Program& /*program*/, const Operation& product, const Step& user,
+            size_t operand) {
+  return user.operation.op == Op::kAdd && !product.rescales() &&
+         IsPerFilter(product, user.operation.operands[1 - operand]);
+}
+
+bool IsActivation(const Program& program, const Operation& product, const Step& user,
                   size_t operand) {
-  constexpr OpSet kActivations = {Op::kRelu, Op::kLeakyRelu, Op::kClamp, Op::kSigmoid,
-                                  Op::kSilu, Op::kGelu,      Op::kTanh};
-  if (operand != 0 || !kActivations.contains(user.operation.op)) return false;
+  using enum Op;
+  // These can work on stored integers, since a fused operator keeps its operand's quantisation.
+  constexpr OpSet kClamps = {kRelu, kClamp};
+  constexpr OpSet kCurves = {kLeakyRelu, kPrelu,     kElu,  kSigmoid,  kHardSigmoid,
+                             kSilu,      kHardSwish, kGelu, kSoftplus, kTanh};
+  const OpSet fusable = product.rescales() ? kClamps : kClamps | kCurves;
+  if (operand != 0 || !fusable.contains(user.operation.op)) return false;
+  if (user.operation.op == kPrelu) return IsPerFilter(product, user.operation.operands[1]);
   for (size_t i = 1; i < user.operands.size(); ++i) {
     if (!program.IsConstant(user.operands[i]) || user.operation.operands[i].element_count() != 1)
       return false;
@@ -58,14 +70,14 @@ void Fuse(Program& program, Fusable* fusable) {
     for (size_t i = 0; i < step.operands.size(); ++i) {
       Step* product = products[step.operands[i]];
       if (!product) continue;
-      // A removed view, or broadcasting, may have given the sums another shape.
+      // A removed view, or broadcasting, may have given the sums another shape or quantisation.
       const TensorType& sums = product->operation.results[0];
       if (step.operation.operands[i] != sums || step.operation.results[0] != sums) continue;
       if (!fusable(program, product->operation, step, i)) continue;
       Absorb(*product, step, i);
       break;
     }
-    const bool is_product = step.operation.op == Op::kMatMul || step.operation.op == Op::kConv;
+    const bool is_product = kWeightedOps.contains(step.operation.op);
     if (is_product && uses[step.results[0]] == 1) products[step.results[0]] = &step;
   }
   program.EraseStepsWithoutResults();
@@ -79,15 +91,19 @@ void FuseActivation(Program& program, const Backend& /*backend*/) { Fuse(program
 
 void PrepackWeights(Program& program, const Backend& backend) {
   for (auto& [operation, operands, results] : program.steps) {
-    if (operation.op != Op::kMatMul || !program.IsConstant(operands[1])) continue;
+    if (!kWeightedOps.contains(operation.op) || !program.IsConstant(operands[1])) continue;
     TensorType& type = operation.operands[1];
-    if (type.rank() != 2 || type.element_count() == 0) continue;
-    PackedWeights packed =
-        PackWeights(type, program.slots[operands[1]].constant.get(), backend.isa);
-    type = std::move(packed.type);
+    if (type.element_count() == 0) continue;
+    const auto weights = [&] { return program.slots[operands[1]].constant.get(); };
+    const auto replace = [&](PackedWeights packed) {
+      type = std::move(packed.type);
+      operands[1] = program.slots.size();
+      program.slots.push_back({type.byte_size(), std::move(packed.bytes)});
+    };
+    if (operation.rescales()) replace(CentreWeights(operation, weights(), backend.isa));
+    if (operation.op != Op::kMatMul || type.rank() != 2) continue;
+    replace(PackWeights(type, weights(), backend.isa));
     operation.packed_weights = true;
-    operands[1] = program.slots.size();
-    program.slots.push_back({type.byte_size(), std::move(packed.bytes)});
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "specs/operand_types.h"
+
 namespace lockstep::runtime {
 namespace {
 
@@ -17,7 +19,7 @@ Step LowerNode(const Graph& graph, const Node& node) {
       {node.op, node.attributes, TypesOf(graph, node.operands), TypesOf(graph, node.results)},
       node.operands,
       node.results};
-  if (node.op == Op::kConv && node.operands.size() == 3)
+  if (kWeightedOps.contains(node.op) && node.operands.size() == 3)
     step.operation.epilogue = {{Op::kAdd, {}, {2}}};
   return step;
 }

@@ -3,7 +3,7 @@
 #define HWY_TARGET_INCLUDE "runtime_under_test/kernels/simd/arithmetic.cc"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle)
 
-#include "runtime_under_test/kernels/simd/map-inl.h"
+#include "runtime_under_test/kernels/simd/division-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {
@@ -15,6 +15,20 @@ HWY_INLINE V Sign(V x) {
   return hn::Sub(hn::IfThenElseZero(hn::Gt(x, zero), Splat<V>(1)),
                  hn::IfThenElseZero(hn::Lt(x, zero), Splat<V>(1)));
 }
+
+template <class V>
+HWY_INLINE V Clamped(V x, V low, V high) {
+  return Minimum(Maximum(x, low), high);
+}
+
+// Highway's shifts are undefined for any other count.
+template <class V>
+HWY_INLINE V ShiftCount(V count) {
+  return hn::And(count, Splat<V>(8 * sizeof(hn::TFromV<V>) - 1));
+}
+
+// Narrower integers are divided and shifted as i32.
+constexpr Types<int32_t, int64_t, uint32_t, uint64_t> kWide;
 
 struct Select {
   template <class Bools, class V>
@@ -42,26 +56,39 @@ constexpr auto kRows = std::to_array<Row<MapRoutine>>({
   Unary("reciprocal", kFloats, []<class V>(V x) HWY_ATTR { return hn::Div(Splat<V>(1), x); }),
   Unary("sqrt", kFloats, [](auto x) HWY_ATTR { return hn::Sqrt(x); }),
   Unary("rsqrt", kFloats, []<class V>(V x) HWY_ATTR { return hn::Div(Splat<V>(1), hn::Sqrt(x)); }),
-  Unary("relu", kNumbers, []<class V>(V x) HWY_ATTR { return Maximum(x, Splat<V>(0)); }),
-  Binary("leaky_relu", kFloats, []<class V>(V x, V alpha) HWY_ATTR {
-    return hn::IfThenElse(hn::Gt(x, Splat<V>(0)), x, hn::Mul(alpha, x));
+  Binary("prelu", kFloats, []<class V>(V x, V slope) HWY_ATTR {
+    return hn::IfThenElse(hn::Gt(x, Splat<V>(0)), x, hn::Mul(slope, x));
+  }),
+  Ternary("hard_sigmoid", kFloats, []<class V>(V x, V alpha, V beta) HWY_ATTR {
+    return Clamped(hn::MulAdd(alpha, x, beta), Splat<V>(0), Splat<V>(1));
+  }),
+  // x + 3 is exact where it cancels.
+  Unary("hard_swish", kFloats, []<class V>(V x) HWY_ATTR {
+    const V six = Splat<V>(6);
+    return hn::Mul(x, hn::Div(Clamped(hn::Add(x, Splat<V>(3)), Splat<V>(0), six), six));
   }),
 
   Binary("add", kBits | kFloats, [](auto a, auto b) HWY_ATTR { return hn::Add(a, b); }),
   Binary("sub", kBits | kFloats, [](auto a, auto b) HWY_ATTR { return hn::Sub(a, b); }),
   Binary("mul", kBits | kFloats, [](auto a, auto b) HWY_ATTR { return hn::Mul(a, b); }),
   Binary("div", kFloats, [](auto a, auto b) HWY_ATTR { return hn::Div(a, b); }),
+  Binary("trunc_div", kWide | kFloats, [](auto... x) HWY_ATTR { return TruncatedQuotient(x...); }),
+  Binary("floor_div", kWide | kFloats, [](auto... x) HWY_ATTR { return FlooredQuotient(x...); }),
+  Binary("fmod", kWide | kFloats, [](auto... x) HWY_ATTR { return TruncatedRemainder(x...); }),
+  Binary("remainder", kWide | kFloats, [](auto... x) HWY_ATTR { return FlooredRemainder(x...); }),
   Binary("maximum", kNumbers, [](auto a, auto b) HWY_ATTR { return Maximum(a, b); }),
   Binary("minimum", kNumbers, [](auto a, auto b) HWY_ATTR { return Minimum(a, b); }),
-  Ternary("clamp", kNumbers, [](auto x, auto low, auto high) HWY_ATTR {
-    return Minimum(Maximum(x, low), high);
-  }),
+  Ternary("clamp", kNumbers, [](auto... x) HWY_ATTR { return Clamped(x...); }),
 
   Unary("not", Types<bool>(), []<class V>(V x) HWY_ATTR { return hn::Xor(x, Splat<V>(1)); }),
   Unary("not", kBits, [](auto x) HWY_ATTR { return hn::Not(x); }),
   Binary("and", kBits, [](auto a, auto b) HWY_ATTR { return hn::And(a, b); }),
   Binary("or", kBits, [](auto a, auto b) HWY_ATTR { return hn::Or(a, b); }),
   Binary("xor", kBits, [](auto a, auto b) HWY_ATTR { return hn::Xor(a, b); }),
+  Binary("shift_left", Types<AnySign<uint32_t>, AnySign<uint64_t>>(), [](auto a, auto b) HWY_ATTR {
+    return hn::Shl(a, ShiftCount(b));
+  }),
+  Binary("shift_right", kWide, [](auto a, auto b) HWY_ATTR { return hn::Shr(a, ShiftCount(b)); }),
 
   Predicate("is_nan", kFloats, [](auto x) HWY_ATTR { return hn::IsNaN(x); }),
   Comparison("equal", kBits | kFloats, [](auto a, auto b) HWY_ATTR { return hn::Eq(a, b); }),
@@ -71,9 +98,16 @@ constexpr auto kRows = std::to_array<Row<MapRoutine>>({
   }),
   Comparison("less", kNumbers, [](auto a, auto b) HWY_ATTR { return hn::Lt(a, b); }),
   Comparison("less_equal", kNumbers, [](auto a, auto b) HWY_ATTR { return hn::Le(a, b); }),
-  Comparison("greater", kNumbers, [](auto a, auto b) HWY_ATTR { return hn::Gt(a, b); }),
-  Comparison("greater_equal", kNumbers, [](auto a, auto b) HWY_ATTR { return hn::Ge(a, b); }),
   MakeRow<MapRoutine>("where", kUnsigned, []<class T>(T) { return Map<Select, T, bool, T, T>; }),
+
+  // Parts of the norms and of resize_linear.
+  Ternary("multiply_add", kFloats, [](auto... x) HWY_ATTR { return hn::MulAdd(x...); }),
+  Ternary("subtract_multiply", kFloats, [](auto a, auto b, auto c) HWY_ATTR {
+    return hn::Mul(hn::Sub(a, b), c);
+  }),
+  Ternary("interpolate", kFloats, []<class V>(V a, V b, V t) HWY_ATTR {
+    return hn::MulAdd(b, t, hn::Mul(a, hn::Sub(Splat<V>(1), t)));
+  }),
 });
 // clang-format on
 

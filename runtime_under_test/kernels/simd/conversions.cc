@@ -9,9 +9,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {
 namespace {
 
-template <class To, class V>
-using TagFor = hn::Rebind<To, hn::DFromV<V>>;
-
 template <class To, class F>
 constexpr Row<MapRoutine> Convert(std::string_view name, auto from, F /*f*/) {
   return MakeRow<MapRoutine>(name, from, []<class T>(T) { return Map<F, To, T>; });

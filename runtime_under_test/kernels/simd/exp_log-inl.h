@@ -93,14 +93,20 @@ HWY_INLINE V Exp(V x) {
   return hn::Mul(hn::Mul(significand, PowerOfTwo(half)), PowerOfTwo(hn::Sub(n, half)));
 }
 
+// e^x - 1, for x up to 80. It rounds to -1 before -40.
+template <class V>
+HWY_INLINE V ExpMinusOne(V x) {
+  x = Maximum(x, Splat<V>(-40));
+  const V n = RoundedProduct(x, std::numbers::log2e);
+  const V scale = PowerOfTwo(n);
+  return hn::MulAdd(scale, ReducedExpMinusOne(x, n), hn::Sub(scale, Splat<V>(1)));
+}
+
 // tanh |x| = t / (t + 2) for t = e^(2|x|) - 1, which cancels nowhere. It rounds to 1 before 20.
 template <class V>
 HWY_INLINE V Tanh(V x) {
   const V size = Minimum(hn::Abs(x), Splat<V>(20));
-  const V twice = hn::Add(size, size);
-  const V n = RoundedProduct(twice, std::numbers::log2e);
-  const V scale = PowerOfTwo(n);
-  const V t = hn::MulAdd(scale, ReducedExpMinusOne(twice, n), hn::Sub(scale, Splat<V>(1)));
+  const V t = ExpMinusOne(hn::Add(size, size));
   return hn::CopySign(hn::Div(t, hn::Add(t, Splat<V>(2))), x);
 }
 

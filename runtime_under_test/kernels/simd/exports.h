@@ -12,6 +12,7 @@ namespace lockstep::runtime {
   namespace simd::NAMESPACE {                        \
   Rows<MapRoutine> ArithmeticRows();                 \
   Rows<MapRoutine> FunctionRows();                   \
+  Rows<MapRoutine> QuantizationRows();               \
   Rows<MapRoutine> ConversionRows();                 \
   Rows<FoldRoutine> FoldRows();                      \
   Rows<SoftmaxRoutine> SoftmaxRows();                \

@@ -12,24 +12,6 @@ HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {
 namespace {
 
-template <class V>
-using Lanes = std::array<hn::TFromV<V>, HWY_MAX_LANES_V(V)>;
-
-template <class V>
-HWY_INLINE Lanes<V> LanesOf(V v) {
-  Lanes<V> lanes;
-  hn::StoreU(v, hn::DFromV<V>(), lanes.data());
-  return lanes;
-}
-
-// Applies a scalar function of the C library.
-template <class F, class V, class... More>
-HWY_INLINE V PerLane(F f, V x, More... more) {
-  Lanes<V> lanes = LanesOf(x);
-  for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = f(lanes[i], LanesOf(more)[i]...);
-  return hn::LoadU(hn::DFromV<V>(), lanes.data());
-}
-
 constexpr double Alternating(int i) { return i % 2 == 0 ? 1 : -1; }
 
 // sin(x + kQuarterTurns * pi / 2).
@@ -68,6 +50,37 @@ HWY_INLINE V Sine(V x) {
     return kQuarterTurns == 0 ? std::sin(lane) : std::cos(lane);
   };
   return hn::IfThenElse(hard, PerLane(scalar, x), y);
+}
+
+// The arctangent of an x that is not negative.
+template <class V>
+HWY_INLINE V FirstQuadrantAngle(V x) {
+  // The angle is r's plus 0, pi / 4 or pi / 2, whichever makes |r| at most tan(pi / 8).
+  const V one = Splat<V>(1);
+  const auto middle = hn::Gt(x, Constant<V>(std::numbers::sqrt2 - 1));
+  const auto steep = hn::Gt(x, Constant<V>(std::numbers::sqrt2 + 1));
+  const V r =
+      hn::Div(hn::IfThenElse(steep, hn::Neg(one), hn::IfThenElse(middle, hn::Sub(x, one), x)),
+              hn::IfThenElse(steep, x, hn::IfThenElse(middle, hn::Add(x, one), one)));
+  const V base = hn::IfThenElse(steep, Constant<V>(std::numbers::pi / 2),
+                                hn::IfThenElseZero(middle, Constant<V>(std::numbers::pi / 4)));
+  // Taylor's series is cut off below u / 4.
+  const V z = hn::Mul(r, r);
+  const V tail =
+      Polynomial<(kIsF32<V> ? 8 : 19)>(z, [](int i) { return Alternating(i) / (2 * i + 3); });
+  return hn::Add(base, hn::NegMulAdd(hn::Mul(r, z), tail, r));
+}
+
+template <class V>
+HWY_INLINE V Atan2(V y, V x) {
+  const V rise = hn::Abs(y);
+  const V run = hn::Abs(x);
+  // Two zeros have the slope 0, and two infinities 1.
+  const V if_equal = hn::IfThenZeroElse(hn::Eq(rise, Splat<V>(0)), Splat<V>(1));
+  const V angle =
+      FirstQuadrantAngle(hn::IfThenElse(hn::Eq(rise, run), if_equal, hn::Div(rise, run)));
+  const V mirrored = hn::Sub(Constant<V>(std::numbers::pi), angle);
+  return hn::CopySign(hn::IfThenElse(hn::IsNegative(x), mirrored, angle), y);
 }
 
 // A least-squares fit of log(erfc(2 + t)) for t in [-1, 2], weighted by erfc. It errs by u / 3.
@@ -114,18 +127,35 @@ HWY_INLINE V TanhGelu(V x) {
   return Gate(x, hn::Mul(x, slope));
 }
 
+// max(x, 0) + log(1 + t) for t = e^-|x|. The quotient gives back what 1 + t rounded away.
+template <class V>
+HWY_INLINE V Softplus(V x) {
+  const V t = Exp(hn::Neg(hn::Abs(x)));
+  const V sum = hn::Add(Splat<V>(1), t);
+  const V lost = hn::Sub(t, hn::Sub(sum, Splat<V>(1)));
+  return hn::Add(Maximum(x, Splat<V>(0)), hn::Add(Log(sum), hn::Div(lost, sum)));
+}
+
 // clang-format off
 constexpr auto kRows = std::to_array<Row<MapRoutine>>({
   Unary("exp", kFloats, [](auto x) HWY_ATTR { return Exp(x); }),
   Unary("log", kFloats, [](auto x) HWY_ATTR { return Log(x); }),
   Unary("sin", kFloats, [](auto x) HWY_ATTR { return Sine<0>(x); }),
   Unary("cos", kFloats, [](auto x) HWY_ATTR { return Sine<1>(x); }),
+  Unary("atan", kFloats, [](auto x) HWY_ATTR {
+    return hn::CopySign(FirstQuadrantAngle(hn::Abs(x)), x);
+  }),
+  Binary("atan2", kFloats, [](auto y, auto x) HWY_ATTR { return Atan2(y, x); }),
   Unary("tanh", kFloats, [](auto x) HWY_ATTR { return Tanh(x); }),
   Unary("erf", kFloats, [](auto x) HWY_ATTR { return Erf(x); }),
   Unary("sigmoid", kFloats, []<class V>(V x) HWY_ATTR { return Gate(Splat<V>(1), x); }),
   Unary("silu", kFloats, [](auto x) HWY_ATTR { return Gate(x, x); }),
   Unary("gelu", kFloats, [](auto x) HWY_ATTR { return Gelu(x); }),
   Unary("gelu_tanh", kFloats, [](auto x) HWY_ATTR { return TanhGelu(x); }),
+  Unary("softplus", kFloats, [](auto x) HWY_ATTR { return Softplus(x); }),
+  Binary("elu", kFloats, []<class V>(V x, V alpha) HWY_ATTR {
+    return hn::IfThenElse(hn::Gt(x, Splat<V>(0)), x, hn::Mul(alpha, ExpMinusOne(x)));
+  }),
   Binary("pow", kFloats, [](auto a, auto b) HWY_ATTR {
     return PerLane([](auto base, auto exponent) { return std::pow(base, exponent); }, a, b);
   }),

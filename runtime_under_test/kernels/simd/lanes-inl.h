@@ -26,6 +26,9 @@ HWY_INLINE V Splat(hn::TFromV<V> value) {
   return hn::Set(hn::DFromV<V>(), value);
 }
 
+template <class To, class V>
+using TagFor = hn::Rebind<To, hn::DFromV<V>>;
+
 // Out of line, because every routine has a tail and none spends its time there.
 HWY_NOINLINE inline void CopyTail(void* to, const void* from, size_t bytes) {
   std::memcpy(to, from, bytes);

@@ -1,4 +1,4 @@
-// Softmax and layer normalisation.
+// Softmax, and the normalisation of a row.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime_under_test/kernels/simd/normalizations.cc"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle)
@@ -51,7 +51,7 @@ void Softmax(const void* input, void* result, size_t length, size_t columns) {
   }
 }
 
-template <class T>
+template <bool kCentred, class T>
 HWY_FLATTEN void LayerNorm(const void* input, const void* scale, const void* bias, void* result,
                            size_t length, double epsilon) {
   const hn::ScalableTag<T> d;
@@ -62,7 +62,7 @@ HWY_FLATTEN void LayerNorm(const void* input, const void* scale, const void* bia
   const V count = hn::Set(d, static_cast<T>(length));
 
   V sum = hn::Zero(d);
-  for (size_t i = 0; i < length; i += hn::Lanes(d)) sum = hn::Add(sum, load(input, i));
+  for (size_t i = 0; kCentred && i < length; i += hn::Lanes(d)) sum = hn::Add(sum, load(input, i));
   const V mean = hn::Div(hn::SumOfLanes(d, sum), count);
 
   V squares = hn::Zero(d);
@@ -87,7 +87,8 @@ constexpr auto kSoftmaxRows = std::to_array<Row<SoftmaxRoutine>>({
 });
 
 constexpr auto kLayerNormRows = std::to_array<Row<LayerNormRoutine>>({
-    MakeRow<LayerNormRoutine>("layer_norm", kFloats, []<class T>(T) { return LayerNorm<T>; }),
+    MakeRow<LayerNormRoutine>("layer_norm", kFloats, []<class T>(T) { return LayerNorm<true, T>; }),
+    MakeRow<LayerNormRoutine>("rms_norm", kFloats, []<class T>(T) { return LayerNorm<false, T>; }),
 });
 
 }  // namespace
