@@ -46,6 +46,7 @@ Tensor Extremes(DType dtype) {
     const auto highest = static_cast<Scalar>(HighestInteger(dtype));
     scalars.insert(scalars.end(), {static_cast<Scalar>(LowestInteger(dtype)), highest - 1, highest,
                                    std::ceil(highest / 2)});
+    if (kSigned.contains(dtype)) scalars.push_back(-1);
   }
   return MakeTensor({dtype, {std::ssize(scalars)}}, scalars);
 }
@@ -60,7 +61,9 @@ TEST(Elementwise, UnaryOperatorsHoldOnTellingValues) {
     });
     if (!kFloats.contains(dtype)) continue;
     EXPECT_TRUE(Conforms(Op::kGelu, {x}, {{Attr::kApproximation, Approximation::kTanh}}));
-    EXPECT_TRUE(Conforms(Op::kLeakyRelu, {x}, {{Attr::kAlpha, -1.7}}));
+    for (Op op : {Op::kLeakyRelu, Op::kElu, Op::kHardSigmoid}) {
+      EXPECT_TRUE(Conforms(op, {x}, {{Attr::kAlpha, -1.7}}));
+    }
   }
 }
 
@@ -90,6 +93,39 @@ TEST(Elementwise, EveryCombinationOfExtremesHolds) {
     const Tensor x = Extremes(dtype);
     const int64_t n = x.shape()[0];
     EXPECT_TRUE(Conforms(Op::kClamp, {x, Reshaped(x, {n, 1}), Reshaped(x, {n, 1, 1})}));
+  }
+}
+
+// Products that are rounded leave the remainders nearest to 0 and to the divisor.
+TEST(Elementwise, DivisionsAndAnglesHoldNearWholeQuotients) {
+  Values values;
+  for (DType dtype : {kI16, kI32, kU32, kI64, kF32, kF64}) {
+    const bool is_float = kFloats.contains(dtype);
+    const double low = kUnsigned.contains(dtype) ? 0 : -1;
+    for (double limit : {3.0, 1e3, 1e5, 1e7}) {
+      const Tensor b = values.Uniform(dtype, {1000}, 100 * low, 100);
+      const Tensor q = values.Uniform(kI32, {1000}, limit * low, limit);
+      std::vector<double> products = ReadScalars<double>(b);
+      for (size_t i = 0; i < products.size(); ++i) products[i] *= q.As<int32_t>()[i];
+      if (!is_float && 100 * limit > static_cast<double>(HighestInteger(dtype))) continue;
+      for (const Tensor& a :
+           {MakeTensor(b.type(), products), values.Uniform(dtype, {1000}, limit * low, limit)}) {
+        for (Op op : {Op::kTruncDiv, Op::kFloorDiv, Op::kFmod, Op::kRemainder, Op::kAtan2}) {
+          if (!SpecOf(op).dtypes.contains(dtype)) continue;
+          EXPECT_TRUE(Conforms(op, {a, b}));
+        }
+      }
+    }
+  }
+}
+
+TEST(Elementwise, ShiftsHoldForEveryCount) {
+  Values values;
+  for (DType dtype : SpecOf(Op::kShiftLeft).dtypes.Members()) {
+    const Tensor counts = values.Uniform(dtype, {500}, 0, BitsOf(dtype));
+    for (Op op : {Op::kShiftLeft, Op::kShiftRight}) {
+      EXPECT_TRUE(Conforms(op, {values.AnyBits(dtype, {500}), counts}));
+    }
   }
 }
 

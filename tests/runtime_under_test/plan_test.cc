@@ -123,6 +123,32 @@ TEST_F(Planning, FusesBiasAndActivation) {
   }
 }
 
+TEST_F(Planning, FusesCurvesAndSlopesPerChannel) {
+  for (Op op : {Op::kElu, Op::kHardSigmoid, Op::kHardSwish, Op::kSoftplus}) {
+    EXPECT_EQ(Steps({Add(op, {MatMul()})}), std::format("matmul+{}", op));
+  }
+  const ValueId spread = Add(Op::kConvTranspose, {Input({1, 2, 3}), Constant({4, 2, 2})});
+  EXPECT_EQ(Steps({Add(Op::kPrelu, {spread, Input({4, 1})})}), "conv_transpose+prelu");
+  EXPECT_EQ(Steps({Add(Op::kPrelu, {spread, Input({4})})}), "conv_transpose prelu");
+}
+
+TEST_F(Planning, FusesOnlyClampsIntoAQuantisedProduct) {
+  UseDType(DType::kI8);
+  const Attributes own = {{Attr::kQuantization, Quantization{{0.5}, {-2}}}};
+  const Attributes other = {{Attr::kQuantization, Quantization{{0.25}, {-2}}}};
+  const auto constant = [&](const Shape& shape) {
+    return Add(Op::kReinterpret, {Constant(shape)}, own);
+  };
+  const ValueId y =
+      Add(Op::kMatMul, {Add(Op::kReinterpret, {Input({9, 3})}, other), constant({3, 4})}, own);
+  EXPECT_EQ(Steps({Add(Op::kRelu, {y}, own)}), "matmul+relu");
+  EXPECT_EQ(Steps({Add(Op::kClamp, {y, constant({}), constant({})})}), "matmul+clamp");
+  EXPECT_EQ(Steps({Add(Op::kRelu, {y}, other)}), "matmul relu");
+  EXPECT_EQ(Steps({Add(Op::kRelu, {Add(Op::kReinterpret, {y})})}), "matmul relu");
+  EXPECT_EQ(Steps({Add(Op::kTanh, {y}, own)}), "matmul tanh");
+  EXPECT_EQ(Steps({Add(Op::kAdd, {y, constant({4})}, own)}), "matmul add");
+}
+
 TEST_F(Planning, DoesNotFuseWhatOnlyLooksLikeABias) {
   EXPECT_EQ(Steps({Add(Op::kAdd, {MatMul(), Constant({4, 1})})}), "matmul add");
   EXPECT_EQ(Steps({Add(Op::kAdd, {MatMul(), Constant({1, 1, 4})})}), "matmul add");

@@ -93,8 +93,10 @@ Tensor Values::SmallIntegers(DType dtype, const Shape& shape) {
 Tensor Values::Uniform(DType dtype, const Shape& shape, double low, double high) {
   const TensorType type = {dtype, shape};
   std::vector<double> scalars(type.scalar_count());
-  for (double& scalar : scalars)
+  for (double& scalar : scalars) {
     scalar = low + (high - low) * 0x1p-64 * static_cast<double>(random_());
+    if (kIntegers.contains(dtype)) scalar = std::floor(scalar);
+  }
   return MakeTensor(type, scalars);
 }
 
@@ -113,6 +115,10 @@ Tensor Reshaped(const Tensor& tensor, Shape shape) {
   return Tensor(tensor.type().WithShape(std::move(shape)), tensor.bytes());
 }
 
+Tensor WithQuantization(const Tensor& tensor, Quantization quantization) {
+  return Tensor({tensor.dtype(), tensor.shape(), std::move(quantization)}, tensor.bytes());
+}
+
 ValueId CaseBuilder::Input(Tensor tensor) {
   return AddInput(inputs_.emplace_back(std::move(tensor)).type());
 }
@@ -124,7 +130,8 @@ Case CaseBuilder::Finish(std::vector<ValueId> outputs) && {
 
 testing::AssertionResult Conforms(const Case& test, const std::vector<std::string>& disabled_passes,
                                   const Pipeline& pipeline) {
-  const std::vector<Bounds> expected = EvaluateGraph(test.graph, test.inputs);
+  const Contract contract = {{{Relaxation::Kind::kDoubleRounding, kFixedPointOps, kActivations}}};
+  const std::vector<Bounds> expected = EvaluateGraph(test.graph, test.inputs, contract);
   std::vector<Tensor> accepted;
   for (const std::string& isa : InstructionSets()) {
     std::vector<Tensor> outputs =

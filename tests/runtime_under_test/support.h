@@ -30,6 +30,8 @@ Tensor TellingValues(DType dtype);
 
 Tensor Reshaped(const Tensor& tensor, Shape shape);
 
+Tensor WithQuantization(const Tensor& tensor, Quantization quantization);
+
 class CaseBuilder : public GraphBuilder {
  public:
   ValueId Input(Tensor tensor);
@@ -39,6 +41,7 @@ class CaseBuilder : public GraphBuilder {
   std::vector<Tensor> inputs_;
 };
 
+// Fixed-point arithmetic is held to double rounding, bit for bit.
 testing::AssertionResult Conforms(const Case& test,
                                   const std::vector<std::string>& disabled_passes = {},
                                   const Pipeline& pipeline = StandardPipeline());
