@@ -14,7 +14,11 @@ using namespace std::string_literals;
 Bytes BytesOf(std::string_view text) { return {std::from_range, std::as_bytes(std::span(text))}; }
 
 TEST(TensorType, RefusesWhatCannotBeHeld) {
-  const std::vector<std::pair<TensorType, std::string>> types = {
+  struct BadType {
+    TensorType type;
+    std::string cause;
+  };
+  const std::vector<BadType> types = {
       {{kF32, {2, -1}}, "[2, -1] has a negative dimension"},
       {{kF32, {0, 65536, 65536}}, "above the limit"},
       {{kF32, {}, Quantization{{1}, {0}}}, "only integers can be quantised, not f32"},
@@ -24,8 +28,8 @@ TEST(TensorType, RefusesWhatCannotBeHeld) {
       {{kI4, {}, Quantization{{1}, {8}}}, "zero point 8 is outside the range of i4"},
       {{kU64, {}, Quantization{{1}, {-1}}}, "zero point -1 is outside the range of u64"},
   };
-  for (const auto& [tensor_type, cause] : types)
-    EXPECT_THAT([&] { ValidateType(tensor_type); }, FailsWith(cause));
+  for (const auto& [type, cause] : types)
+    EXPECT_THAT([&] { ValidateType(type); }, FailsWith(cause));
 }
 
 TEST(Scalars, FourBitElementsArePackedLowHalfFirst) {
@@ -157,7 +161,12 @@ TEST(Npy, ReadsEveryVersionAndOrder) {
 }
 
 TEST(Npy, SaysWhatIsWrong) {
-  const std::vector<std::tuple<Bytes, TensorType, std::string>> files = {
+  struct BadFile {
+    Bytes bytes;
+    TensorType needed;
+    std::string cause;
+  };
+  const std::vector<BadFile> files = {
       {BytesOf("PK\3\4 an archive"), {}, "not a .npy file"},
       {Npy("|u1", "()", "a", "False", 4), {}, "version 4"},
       {Npy("<U3", "()", ""), {}, "\"<U3\" is not a bool or a number"},
