@@ -43,27 +43,33 @@ std::vector<Example> QuantizedExamples(const OpSpec& spec) {
   return {{shapes}};
 }
 
+std::vector<Tensor> QuantizedOperands(Values& values, Op op, DType dtype,
+                                      const std::vector<Shape>& shapes) {
+  const Quantization quantization = {{BitsOf(dtype) == 8 ? 0.037F : 0.00015F}, {3}};
+  std::vector<Tensor> operands;
+  for (const Shape& shape : shapes) {
+    if (IndexOperand(op) == operands.size()) {
+      operands.push_back(values.SmallIntegers(kI32, shape));
+    } else if (operands.size() < DataOperand(op)) {
+      operands.push_back(values.AnyBits(kBool, shape));
+    } else {
+      operands.push_back(WithQuantization(values.AnyBits(dtype, shape), quantization));
+    }
+  }
+  return operands;
+}
+
 TEST(Quantized, EveryOperatorWithoutWeightsHoldsForEveryDType) {
   Values values;
   for (const OpSpec& spec : OpTable()) {
     if (spec.quantized == Quantized::kConverted || kWeightedOps.contains(spec.op)) continue;
     for (DType dtype : spec.quantized_dtypes.Members()) {
       for (auto [shapes, attributes] : QuantizedExamples(spec)) {
-        std::vector<Tensor> operands;
-        for (const Shape& shape : shapes) {
-          if (IndexOperand(spec.op) == operands.size()) {
-            operands.push_back(values.SmallIntegers(kI32, shape));
-          } else if (operands.size() < DataOperand(spec.op)) {
-            operands.push_back(values.AnyBits(kBool, shape));
-          } else {
-            operands.push_back(WithQuantization(values.AnyBits(dtype, shape),
-                                                {{BitsOf(dtype) == 8 ? 0.037F : 0.00015F}, {3}}));
-          }
-        }
         if (spec.quantized == Quantized::kRescaled) {
           attributes = Giving(Spanning(dtype, spec.op == Op::kSoftmax ? 1 : 23, 0.3), attributes);
         }
-        EXPECT_TRUE(Conforms(spec.op, operands, attributes));
+        EXPECT_TRUE(
+            Conforms(spec.op, QuantizedOperands(values, spec.op, dtype, shapes), attributes));
       }
     }
   }

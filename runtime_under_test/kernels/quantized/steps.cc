@@ -18,10 +18,6 @@ Numbers NumbersOf(const auto& values, DType dtype, const InstructionSet& isa) {
   return {std::vector<double>(values.begin(), values.end()), dtype, isa};
 }
 
-const TensorType& StoredOf(const TensorType& a, const TensorType& b) {
-  return a.quantization ? a : b;
-}
-
 Kernel ScalingKernel(Scaling scaling) {
   return {[scaling = std::move(scaling)](const Buffers& buffers) {
     scaling(buffers.operands[0], buffers.results[0]);
@@ -35,21 +31,21 @@ Centring::Centring(const TensorType& stored, DType wide, const InstructionSet& i
       map_(isa.maps.Find(wide == DType::kI32 ? "centre_i32" : "centre_i64", stored.dtype),
            {stored, ParameterType(stored, wide)}, PlainAs(wide, stored)) {}
 
-Scaling::Scaling(std::string_view routine, const TensorType& from, const TensorType& to,
+Scaling::Scaling(std::string_view routine, const TensorType& stored, DType from, DType to,
                  const InstructionSet& isa)
-    : scales_(NumbersOf(StoredOf(from, to).quantization->scales, DType::kF32, isa)),
-      zero_points_(NumbersOf(StoredOf(from, to).quantization->zero_points, DType::kF64, isa)),
-      map_(isa.maps.Find(routine, StoredOf(from, to).dtype),
-           {from, ParameterType(StoredOf(from, to), DType::kF32),
-            ParameterType(StoredOf(from, to), DType::kF64)},
-           to) {}
+    : scales_(NumbersOf(stored.quantization->scales, DType::kF32, isa)),
+      zero_points_(NumbersOf(stored.quantization->zero_points, DType::kF64, isa)),
+      map_(isa.maps.Find(routine, stored.dtype),
+           {PlainAs(from, stored), ParameterType(stored, DType::kF32),
+            ParameterType(stored, DType::kF64)},
+           PlainAs(to, stored)) {}
 
 Scaling Scaling::Dequantizing(const TensorType& stored, const InstructionSet& isa) {
-  return {"dequantize", stored, PlainAs(DType::kF32, stored), isa};
+  return {"dequantize", stored, stored.dtype, DType::kF32, isa};
 }
 
 Scaling Scaling::Quantizing(const TensorType& stored, Ties ties, const InstructionSet& isa) {
-  return {ties == Ties::kAway ? "quantize_away" : "quantize", PlainAs(DType::kF32, stored), stored,
+  return {ties == Ties::kAway ? "quantize_away" : "quantize", stored, DType::kF32, stored.dtype,
           isa};
 }
 

@@ -39,7 +39,7 @@ class Scaling {
   }
 
  private:
-  Scaling(std::string_view routine, const TensorType& from, const TensorType& to,
+  Scaling(std::string_view routine, const TensorType& stored, DType from, DType to,
           const InstructionSet& isa);
 
   Numbers scales_;
