@@ -1,0 +1,89 @@
+"""Measures whole campaigns from outside: cases per CPU-second, and how memory and disk
+grow from N cases to ten times as many, with no fault and with ten. Other flags go to fuzz."""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Measurement(NamedTuple):
+    cases: int
+    cpu_seconds: float
+    median_elements: int
+    memory_kib: int
+    findings: int
+    disk_kib: float
+
+
+def peak_kib(process):
+    """The sum of the resident high-water marks of a process and its live descendants."""
+    total = 0
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for line in Path(f"/proc/{process}/status").read_text().splitlines():
+            if line.startswith("VmHWM:"):
+                total = int(line.split()[1])
+        for children in Path(f"/proc/{process}/task").glob("*/children"):
+            total += sum(map(peak_kib, children.read_text().split()))
+    return total
+
+
+def measure(command, cases):
+    with tempfile.TemporaryDirectory() as out:
+        run = subprocess.Popen(
+            [*command, "--cases", str(cases), "--out", out],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        memory = 0
+        # The usage includes the workers', since the supervisor has waited for them.
+        while not (ended := os.wait4(run.pid, os.WNOHANG))[0]:
+            memory = max(memory, peak_kib(run.pid))
+            time.sleep(0.05)
+        _, status, usage = ended
+        run.returncode = os.waitstatus_to_exitcode(status)
+        if run.returncode not in (0, 1):
+            raise subprocess.CalledProcessError(run.returncode, run.args)
+        report = json.loads(Path(out, "report.json").read_text())
+        files = filter(Path.is_file, Path(out).rglob("*"))
+        return Measurement(
+            report["summary"]["cases"],
+            usage.ru_utime + usage.ru_stime,
+            report["summary"]["median_elements"],
+            memory,
+            len(report["findings"]),
+            sum(file.stat().st_size for file in files) / 1024,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="build/bin/lockstep_planted")
+    parser.add_argument("--cases", type=int, default=5000, metavar="N")
+    parser.add_argument("--targets", nargs="+", default=["simd", "ten-faults"])
+    arguments, fuzz_flags = parser.parse_known_args()
+
+    for target in arguments.targets:
+        command = [arguments.program, "fuzz", "--target", target, *fuzz_flags]
+        runs = [measure(command, times * arguments.cases) for times in (1, 10)]
+        for run in runs:
+            print(
+                f"{target}: {run.cases} cases, {run.cases / run.cpu_seconds:.0f} per CPU-second,"
+                f" median_elements {run.median_elements}, peak {run.memory_kib / 1024:.0f} MiB,"
+                f" {run.findings} findings in {run.disk_kib:.0f} KiB"
+            )
+        few, many = runs
+        print(
+            f"{target}: at ten times the cases, memory {many.memory_kib / few.memory_kib - 1:+.1%},"
+            f" disk {many.disk_kib / few.disk_kib - 1:+.1%}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
