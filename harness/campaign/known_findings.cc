@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/registry.h"
+#include "specs/files.h"
 
 namespace lockstep {
 namespace {
@@ -15,6 +16,12 @@ bool IsFixedEverywhere(const std::string& id, std::span<const Replay> replays) {
         replays, [&](const Replay& replay) { return replay.id == id && replay.fixed == fixed; });
   };
   return replayed(true) && !replayed(false);
+}
+
+// A file that is about to be written may be absent, or as `touch` leaves it.
+Baseline ReadForUpdate(const std::filesystem::path& file) {
+  const bool blank = !std::filesystem::exists(file) || ReadTextFile(file).empty();
+  return blank ? Baseline() : ReadBaseline(file);
 }
 
 }  // namespace
@@ -30,7 +37,7 @@ KnownFindings::KnownFindings(std::optional<std::filesystem::path> file, bool wil
     : file_(std::move(file)) {
   if (!file_) return;
   if (will_update) CheckBaselineWritable(*file_);
-  if (!will_update || std::filesystem::exists(*file_)) users_ = ReadBaseline(*file_);
+  users_ = will_update ? ReadForUpdate(*file_) : ReadBaseline(*file_);
 }
 
 void KnownFindings::Mark(Finding& finding) const {
@@ -62,7 +69,7 @@ std::vector<Replay> KnownFindings::ReplayOn(std::span<const Examiner> examiners)
 
 std::optional<std::filesystem::path> KnownFindings::Update(Report& report) {
   // People may have edited it during the campaign.
-  if (std::filesystem::exists(*file_)) users_ = ReadBaseline(*file_);
+  users_ = ReadForUpdate(*file_);
   std::erase_if(users_.entries, [&](const BaselineEntry& entry) {
     return IsFixedEverywhere(entry.id, report.replays) &&
            !std::ranges::contains(report.findings, entry.id, &Finding::id);

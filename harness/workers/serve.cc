@@ -31,6 +31,13 @@ void ConfineThisProcess([[maybe_unused]] rlim_t memory_mib) {
   std::setvbuf(stdout, nullptr, _IONBF, 0);
 }
 
+// oneDNN, and PyTorch's wrapper of it, each keep the kernels of their last 1024 shapes. Random
+// shapes do not recur, so those caches would only make a worker grow.
+void DisableKernelCaches() {
+  setenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0", /*overwrite=*/0);
+  setenv("LRU_CACHE_CAPACITY", "1", /*overwrite=*/0);
+}
+
 Message Refusal(Status status, std::string_view text) {
   Message reply;
   reply.Put(status);
@@ -79,6 +86,7 @@ void Serve(const TargetRegistry& registry, std::string_view name) {
 void ServeIfWorker(int argc, char** argv, const TargetRegistry& registry) {
   if (argc != 4 || argv[1] != kWorkerFlag) return;
   ConfineThisProcess(std::strtoull(argv[3], nullptr, 10));
+  DisableKernelCaches();
   try {
     Serve(registry, argv[2]);
   } catch (const ChannelBroken&) {

@@ -104,6 +104,11 @@ class Baselines(CommandLineTest):
         self.assertTrue(link.is_symlink())
         self.assertEqual([entry["id"] for entry in self.entries()], [self.entry["id"]])
 
+    def test_an_empty_file_is_a_fresh_start(self):
+        self.path.touch()
+        self.run_with_baseline(0, f"{ROUNDING} --update-baseline")
+        self.assertEqual(self.entries(), [self.entry | {"note": ""}])
+
     def test_a_damaged_baseline_is_refused_and_left_alone(self):
         self.write(self.entry | {"notes": ""})
         before = self.path.read_bytes()
