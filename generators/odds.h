@@ -17,6 +17,8 @@ enum class Mood : uint8_t {
   kExact,
   // Limits, subnormals, infinities and NaN.
   kExtreme,
+  // Nothing but a handful of limits, so that every pair of them meets in some operator.
+  kLimits,
 };
 
 // Whether a case's chains start from plain tensors, from quantised ones, or from both.
@@ -40,8 +42,8 @@ template <class T, size_t kSize>
 using Table = std::array<Weighted<T>, kSize>;
 
 // Each case.
-inline constexpr Table<Mood, 3> kMoods = {
-    {{Mood::kOrdinary, 55}, {Mood::kExact, 20}, {Mood::kExtreme, 25}}};
+inline constexpr Table<Mood, 4> kMoods = {
+    {{Mood::kOrdinary, 53}, {Mood::kExact, 20}, {Mood::kExtreme, 22}, {Mood::kLimits, 5}}};
 inline constexpr Table<Numbers, 3> kNumbers = {
     {{Numbers::kPlain, 80}, {Numbers::kQuantized, 13}, {Numbers::kMixed, 7}}};
 inline constexpr Table<SizeClass, 4> kSizeClasses = {

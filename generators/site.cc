@@ -14,12 +14,16 @@ namespace lockstep {
 namespace {
 
 // The shape of a constant partner, where the pattern asks for one and the anchor has that axis.
-std::optional<Shape> ConstantShape(Partner partner, const Shape& shape) {
+// On an axis of length 1 it may stretch the anchor, which a rewrite must not overlook.
+std::optional<Shape> ConstantShape(Random& random, Partner partner, const Shape& shape) {
+  const auto length = [&](int64_t own) {
+    return own == 1 && random.Chance(odds::kStretchedAxis) ? random.Between(2, 4) : own;
+  };
   if (partner == Partner::kScalarConstant) return Shape{};
-  if (partner == Partner::kPerColumn && !shape.empty()) return Shape{shape.back()};
+  if (partner == Partner::kPerColumn && !shape.empty()) return Shape{length(shape.back())};
   if (partner != Partner::kPerChannel || shape.size() < 2) return std::nullopt;
   Shape per_channel(shape.size() - 1, 1);
-  per_channel.front() = shape[1];
+  per_channel.front() = length(shape[1]);
   return per_channel;
 }
 
@@ -93,7 +97,7 @@ Operand Site::BroadcastingWith(const Shape& shape, DType dtype) const {
   if (partner == Partner::kPatternInput && pattern_input && suits(draft.TypeOf(*pattern_input))) {
     return *pattern_input;
   }
-  if (std::optional<Shape> constant = ConstantShape(partner, shape)) {
+  if (std::optional<Shape> constant = ConstantShape(random, partner, shape)) {
     return Leaf{new_tensor(*std::move(constant)), true};
   }
   if (std::optional<ValueId> id = Existing(suits)) return *id;

@@ -79,6 +79,11 @@ class Rebuilder {
       fitting.free.push_back(!placed);
     }
     Refit(fitting);
+    std::vector<TensorType> types = InferResults(node.op, fitting.types, fitting.attributes);
+    types.append_range(fitting.types);
+    for (const TensorType& type : types) {
+      if (type.element_count() > sketch_.most_elements) Fail("{} is too large", type);
+    }
 
     std::vector<ValueId> operands;
     for (size_t i = 0; i < node.operands.size(); ++i) {
@@ -87,8 +92,6 @@ class Rebuilder {
         Tensor tensor =
             Resized(sketch_.leaves[id]->tensor, fitting.types[i].shape, sketch_.keep_end);
         if (i == IndexOperand(node.op)) {
-          // Throws unless the indices have axes to pick on.
-          InferResults(node.op, fitting.types, fitting.attributes);
           tensor = WrappedIndices(
               tensor, IndexedLengths(fitting.types[0].shape, tensor.shape(), node.attributes));
         }
@@ -122,7 +125,8 @@ TracedCase TracedCase::Original(Case test_case) {
 Sketch::Sketch(const TracedCase& source)
     : nodes(std::from_range, source.graph().nodes()),
       origins(source.origins),
-      outputs(std::from_range, source.graph().outputs()) {
+      outputs(std::from_range, source.graph().outputs()),
+      most_elements(std::max<int64_t>(4 * LargestTensor(source.graph()), 1 << 16)) {
   auto next_input = source.test_case.inputs.begin();
   for (const Value& value : source.graph().values()) {
     names.push_back(value.name);

@@ -21,9 +21,9 @@ struct TracedCase {
 struct Sketch {
   explicit Sketch(const TracedCase& source);
 
-  // Gives nothing if the edits have left no valid graph. Nodes and leaves that no output depends on
-  // are dropped. Where an edit has changed a shape, the leaves and attributes that depend on it are
-  // refitted.
+  // Gives nothing if the edits have left no valid graph, or one that is far larger. Nodes and
+  // leaves that no output depends on are dropped. Where an edit has changed a shape, the leaves and
+  // attributes that depend on it are refitted.
   std::optional<TracedCase> Build() const;
 
   ValueId AddLeaf(Leaf leaf);
@@ -36,6 +36,8 @@ struct Sketch {
   std::vector<ValueId> outputs;
   // Which end of an axis a refitted leaf keeps.
   bool keep_end = false;
+  // An edit can blow a tensor up, as one group in the place of a thousand does to weights.
+  int64_t most_elements;
 };
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #include "generators/values.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -131,6 +132,22 @@ Tensor RandomQuantized(Random& random, const TensorType& type, Mood mood) {
   return MakeTensor(type, scalars);
 }
 
+Tensor RandomLimits(Random& random, const TensorType& type) {
+  std::vector<Scalar> limits = {0, 1};
+  if (HasFloatScalars(type.dtype)) {
+    const FloatFormat format = FormatOf(type.dtype);
+    limits.append_range(std::array{-0.0, -1.0, 0.5, 2.0, HUGE_VAL, -HUGE_VAL, std::nan(""),
+                                   format.max, -format.max, format.min_subnormal});
+  } else {
+    limits.push_back(LowestInteger(type.dtype));
+    limits.push_back(HighestInteger(type.dtype));
+    limits.push_back(WrapTo<Scalar>(~uint64_t{0}, type.dtype));
+  }
+  std::vector<Scalar> scalars(type.scalar_count());
+  for (Scalar& scalar : scalars) scalar = random.Pick(limits);
+  return MakeTensor(type, scalars);
+}
+
 Tensor RandomBools(Random& random, const TensorType& type) {
   Tensor tensor(type);
   const double share = random.Pick({0.1, 0.5, 0.5, 0.9});
@@ -142,6 +159,7 @@ Tensor RandomBools(Random& random, const TensorType& type) {
 
 Tensor RandomTensor(Random& random, const TensorType& type, const ValueStyle& style) {
   if (type.dtype == DType::kBool) return RandomBools(random, type);
+  if (style.mood == Mood::kLimits) return RandomLimits(random, type);
   if (HasFloatScalars(type.dtype)) return RandomFloats(random, type, style);
   if (type.quantization && kQuantizable.contains(type.dtype))
     return RandomQuantized(random, type, style.mood);

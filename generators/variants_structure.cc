@@ -21,6 +21,18 @@ constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
 
 }  // namespace
 
+// A converter that spoils a constant would otherwise be blamed once for each operator that reads
+// one.
+Variants LoneConstants(const TracedCase& source) {
+  if (source.graph().values().size() < 2) co_return;
+  for (ValueId id = 0; id < source.graph().values().size(); ++id) {
+    if (!source.graph().values()[id].constant) continue;
+    Sketch sketch(source);
+    sketch.outputs = {id};
+    co_yield sketch.Build();
+  }
+}
+
 Variants SingleNodes(const TracedCase& source) {
   const size_t count = source.graph().nodes().size();
   if (count < 2) co_return;

@@ -21,7 +21,7 @@ struct Relaxation {
     kFlushSubnormals,
     // Where the result may be NaN, it may be anything.
     kUnspecifiedNaN,
-    // Sums and products may be accumulated in f16 or bf16, not in f32.
+    // Partial sums and other intermediate results may be held in f16 or bf16, not in f32.
     kNarrowAccumulator,
     // A quantised result may be off by `amount` more steps.
     kSteps,

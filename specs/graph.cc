@@ -103,4 +103,10 @@ Graph GraphBuilder::Build(std::vector<ValueId> outputs) && {
   return std::move(graph_);
 }
 
+int64_t LargestTensor(const Graph& graph) {
+  int64_t largest = 0;
+  for (const Value& value : graph.values()) largest = std::max(largest, value.type.element_count());
+  return largest;
+}
+
 }  // namespace lockstep

@@ -95,6 +95,9 @@ class GraphBuilder {
   Graph graph_;
 };
 
+// The most elements that any value has.
+int64_t LargestTensor(const Graph& graph);
+
 // A graph with the tensors to feed it.
 struct Case {
   Graph graph;

@@ -34,7 +34,7 @@ Contract PyTorchContract() {
        "The f16 and bf16 kernels use Abramowitz and Stegun's formula 7.1.26, 1 - p(t) exp(-x^2). "
        "It is good to 1.5e-7 absolute, and takes eight f32 roundings of values near 1."},
       {kFlushSubnormals,
-       {Op::kMatMul, Op::kConv},
+       {Op::kMatMul, Op::kConv, Op::kConvTranspose},
        {DType::kBF16},
        0,
        "The CPU's bf16 dot-product instructions treat subnormal operands and results as zero."},
@@ -55,6 +55,22 @@ Contract PyTorchContract() {
        kHalves,
        0,
        "prod keeps its running product in the tensor's own dtype."},
+      {kNarrowAccumulator,
+       {Op::kConvTranspose},
+       kHalves,
+       0,
+       "Each tap's product is stored in the tensor's dtype, and then added to the result there."},
+      {kNarrowAccumulator,
+       {Op::kFloorDiv},
+       kHalves,
+       0,
+       "Each step of (a - fmod(a, b)) / b is rounded to the tensor's dtype."},
+      {kNarrowAccumulator,
+       {Op::kBatchNorm},
+       kHalves,
+       0,
+       "For an input that is not contiguous, 1 / sqrt(variance + epsilon) is computed in the "
+       "tensor's dtype."},
   }};
 }
 

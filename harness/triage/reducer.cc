@@ -12,6 +12,8 @@ namespace {
 // Each run that keeps a crash or a hang costs a new worker.
 constexpr int kCostOfLostWorker = 60;
 constexpr int kArrangements = 6;
+// Runs are quick at this many elements, and there are still enough for a fault to survive an edit.
+constexpr int64_t kRoomyTensor = 512;
 
 bool LosesTheWorker(FindingKind kind) {
   return kind == FindingKind::kCrash || kind == FindingKind::kTimeout ||
@@ -41,6 +43,10 @@ void Reducer::Isolate() {
   };
   TakeFirst(SingleNodes);
   remove_nodes();
+  TakeFirst(LoneConstants);
+  while (LargestTensor(current_.traced.graph()) > 8 * kRoomyTensor &&
+         TakeFirst(SmallerShapes, &Reducer::StaysRoomy)) {
+  }
   // A fault may need certain values in certain places, which the next edits can move by accident.
   // So plain values are preferred, and each edit gets several arrangements of them.
   Try(WithSmallIntegers(current_.traced), &Reducer::StillNeedsTheGroup);
@@ -143,6 +149,10 @@ bool Reducer::KeepsItsNodes(const FailingCase& candidate) const {
   return std::ranges::equal(candidate.traced.graph().nodes(), current_.traced.graph().nodes(), {},
                             defaults, defaults) &&
          StillNeedsTheGroup(candidate);
+}
+
+bool Reducer::StaysRoomy(const FailingCase& candidate) const {
+  return LargestTensor(candidate.traced.graph()) >= kRoomyTensor && StillNeedsTheGroup(candidate);
 }
 
 // Otherwise an edit could slip from a rare fault of a group into a frequent one of a single node.

@@ -41,6 +41,7 @@ class Reducer {
   bool TakeAll(VariantSource& source, Condition also = nullptr);
 
   bool KeepsItsNodes(const FailingCase& candidate) const;
+  bool StaysRoomy(const FailingCase& candidate) const;
   bool StillNeedsTheGroup(const FailingCase& candidate) const;
   bool IsWrongAlike(const FailingCase& candidate) const;
 

@@ -46,11 +46,17 @@ Interval<Real> NotEqual(const Interval<Real>& a, const Interval<Real>& b) {
   return Interval<Real>::Of(1) - Equal(a, b);
 }
 
+// glibc's long double pow takes an infinity to the power -2^63 to infinity.
+template <class Real>
+Real Power(Real x, Real y) {
+  return std::isinf(x) ? std::pow(static_cast<double>(x), static_cast<double>(y)) : std::pow(x, y);
+}
+
 template <class Real>
 Interval<Real> Pow(const Interval<Real>& base, const Interval<Real>& exponent, DType dtype) {
   // A negative base changes sign, or gives NaN, from one exponent to the next.
   if (base.lo < 0 && exponent.lo < exponent.hi) return Interval<Real>::Anything(dtype);
-  Interval<Real> power = Image(base, exponent, [](Real x, Real y) { return std::pow(x, y); });
+  Interval<Real> power = Image(base, exponent, Power<Real>);
   // The corners miss what happens at 1, where even a NaN exponent gives 1, and at finite negative
   // bases between -inf and -0.
   for (Real inner : {Real{1}, Real{-1}}) {

@@ -36,9 +36,11 @@ Interval<Real> FloatQuotient(Real a, Real b, const Call<Real>& call) {
     quotient = {std::nextafter(exact, -kInf<Real>), std::nextafter(exact, kInf<Real>)};
     if (exact == 0) (std::signbit(exact) ? quotient.hi : quotient.lo) = 0;
   }
-  const Real single = RoundToFloat(exact, call.dtype == DType::kF64 ? DType::kF64 : DType::kF32);
-  quotient.Include(single);
-  quotient.Include(RoundToFloat(single, call.dtype));
+  for (Real near : Corners(Enclose(exact))) {
+    const Real single = RoundToFloat(near, call.dtype == DType::kF64 ? DType::kF64 : DType::kF32);
+    quotient.Include(single);
+    quotient.Include(RoundToFloat(single, call.dtype));
+  }
   // (a - fmod(a, b)) / b rounds twice. That misses the nearest whole number only if it is this
   // large.
   const Arithmetic<Real>& arithmetic = call.arithmetic;
@@ -52,7 +54,13 @@ template <Towards kTowards>
 constexpr auto kQuotient =
     []<class Real>(const Interval<Real>& a, const Interval<Real>& b, const Call<Real>& call) {
       if (HasFloatScalars(call.dtype)) {
-        return Image(a, b, [&](Real x, Real y) { return FloatQuotient<kTowards>(x, y, call); });
+        const auto divide = [&](Real x, Real y) { return FloatQuotient<kTowards>(x, y, call); };
+        Interval<Real> quotient = Image(a, b, divide);
+        // An infinite divisor floors a finite dividend to -1, which neither 0 nor infinity shows.
+        for (Real finite : {-1, 1}) {
+          if (a.Contains(finite)) quotient.Include(Image(Interval<Real>::Of(finite), b, divide));
+        }
+        return quotient;
       }
       if (b.Contains(0)) return Interval<Real>::Anything(call.dtype);
       return Wrapped(Image(a, b, IntegerQuotient<kTowards, Real>), call.dtype);

@@ -114,7 +114,7 @@ class CommandLineTest(unittest.TestCase):
             check=False,
             cwd=cls.shared,
             errors="replace",
-            timeout=120,
+            timeout=500,
             **streams | options,
         )
         if run.returncode != status:
@@ -126,6 +126,13 @@ class CommandLineTest(unittest.TestCase):
         # Each job loads PyTorch, which is most of what a short campaign costs.
         jobs = "" if "--jobs" in flags else "--jobs 1"
         return cls.lockstep(status, f"fuzz {flags} {jobs} --out", out, *more, **options)
+
+    @classmethod
+    def real_targets(cls):
+        """The flags that name each instruction set, and PyTorch."""
+        lines = cls.lockstep(0, "targets").stdout.splitlines()
+        names = [line.split()[0] for line in lines if line.startswith("simd:")]
+        return " ".join(f"--target {name}" for name in [*names, "pytorch"])
 
     def assert_one_line(self, run, *causes):
         self.assertRegex(run.stderr, r"\Alockstep: [^\n]+\n\Z")

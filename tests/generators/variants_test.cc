@@ -127,5 +127,20 @@ TEST(NewValues, AreSmallIntegersOrTheOldOnesInAnotherOrder) {
   EXPECT_TRUE(std::ranges::is_permutation(redrawn, old));
 }
 
+TEST(DefaultAttributes, DoNotBlowUpTheWeightsOfManyGroups) {
+  const TensorType x = {DType::kF32, {1, 2048, 1}};
+  GraphBuilder builder;
+  const ValueId y = builder.Add(
+      Op::kConv, {builder.AddInput(x), builder.AddConstant(Tensor({DType::kF32, {2048, 1, 1}}))},
+      {{Attr::kGroups, 2048}});
+  const TracedCase depthwise = TracedCase::Original({std::move(builder).Build({y}), {Tensor(x)}});
+  int variants = 0;
+  for (const std::optional<TracedCase>& variant : DefaultAttributes(depthwise)) {
+    ++variants;
+    EXPECT_FALSE(variant.has_value());
+  }
+  EXPECT_EQ(variants, 1);
+}
+
 }  // namespace
 }  // namespace lockstep

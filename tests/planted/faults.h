@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -13,7 +12,8 @@ namespace lockstep::planted {
 struct PlantedFault {
   // Also the name of a target that has just this fault.
   std::string name;
-  // What the finding should say. One that is grouped by its pass names no operators.
+  // What the finding should say. One that is grouped by its pass, or is in a constant, names no
+  // operators.
   FindingKind kind;
   std::vector<std::string> ops;
   void (*plant)(Sabotage& runtime);
@@ -23,9 +23,10 @@ struct PlantedFault {
   bool needs_large_tensors = false;
 };
 
-std::span<const PlantedFault> KernelFaults();
-std::span<const PlantedFault> PassFaults();
-std::vector<PlantedFault> AllFaults();
+using FaultTable = std::vector<PlantedFault>();
+FaultTable ElementwiseFaults, StructuredFaults, ProductFaults, QuantizedFaults, ProcessFaults;
+FaultTable ConstantFaults, PassFaults;
+FaultTable AllFaults;
 
 // The faults of the target "ten-faults".
 std::vector<PlantedFault> TenFaults();

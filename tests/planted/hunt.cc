@@ -13,11 +13,12 @@ std::vector<Catch> Hunt(const std::string& target, Worker& witness, uint64_t see
   const auto find = [&](const std::string& id) {
     return std::ranges::find(catches, id, [](const Catch& known) { return known.finding.id; });
   };
+  const GeneratorSettings settings = {.seed = seed, .support = Support::Of(limits.ops)};
   Worker worker(target, CrewSettings().memory_mib);
   Examiner examiner(worker, witness, Seconds(1),
                     [&](const std::string& id) { return find(id) != catches.end(); });
   for (int64_t index = 0; index < limits.cases && limits.failures > 0; ++index) {
-    const EvaluatedCase evaluated = GenerateCase({.seed = seed}, index);
+    const EvaluatedCase evaluated = GenerateCase(settings, index);
     NodeMemo memo;
     const auto start = std::chrono::steady_clock::now();
     Examination examination = examiner.Examine(evaluated, memo);
@@ -33,12 +34,6 @@ std::vector<Catch> Hunt(const std::string& target, Worker& witness, uint64_t see
     }
   }
   return catches;
-}
-
-int64_t LargestTensor(const Graph& graph) {
-  int64_t largest = 0;
-  for (const Value& value : graph.values()) largest = std::max(largest, value.type.element_count());
-  return largest;
 }
 
 }  // namespace lockstep::planted

@@ -18,13 +18,12 @@ struct HuntLimits {
   int64_t cases = 0;
   // Stop sooner, once this many cases have failed.
   int64_t failures = 0;
+  OpSet ops = OpSet::All();
 };
 
 // Runs default cases on one target, and gives its distinct findings with their counts. Unlike a
 // campaign, it asks the witness only for evidence.
 std::vector<Catch> Hunt(const std::string& target, Worker& witness, uint64_t seed,
                         HuntLimits limits);
-
-int64_t LargestTensor(const Graph& graph);
 
 }  // namespace lockstep::planted

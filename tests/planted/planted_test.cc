@@ -49,7 +49,10 @@ class EachFault : public Planted, public testing::WithParamInterface<PlantedFaul
 
 TEST_P(EachFault, IsFoundAtTheRightNodeAndReduced) {
   const PlantedFault& fault = GetParam();
-  const std::vector<Finding> findings = Findings(fault.name, {.cases = 20'000, .failures = 1});
+  // Drawing only the operators at fault makes this quick. detection_benchmark draws them all.
+  OpSet ops = fault.ops.empty() ? OpSet::All() : OpSet();
+  for (const std::string& name : fault.ops) ops.Insert(ParseOp(name));
+  const std::vector<Finding> findings = Findings(fault.name, {20'000, 1, ops});
   ASSERT_THAT(findings, SizeIs(1));
   const Finding& finding = findings.front();
   const Graph& graph = finding.reproducer.graph;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/targets/simd_target.h"
+#include "reference/kernels/offsets.h"
 #include "runtime_under_test/runtime.h"
 #include "specs/scalars.h"
 
@@ -31,7 +32,7 @@ class EditedRun : public Executable {
       if (!producer) continue;
       const Node& node = graph_.nodes()[*producer];
       for (const auto& [victim, edit] : edits_) {
-        if (node.op != victim.op || !victim.dtypes.contains(graph_.DTypeOf(node))) continue;
+        if (!victim.Matches(node.op, graph_.TypeOf(node.operands[0]))) continue;
         outputs[k] = edit(graph_, node, outputs[k]);
       }
     }
@@ -64,7 +65,7 @@ void Sabotage::ReplaceKernel(Victim victim,
                              std::function<Kernel(const Operation&, const Backend&)> make) {
   pipeline_.select_kernel = [victim, make = std::move(make), real = pipeline_.select_kernel](
                                 const Operation& operation, const runtime::InstructionSet& isa) {
-    const bool struck = operation.op == victim.op && victim.dtypes.contains(operation.dtype());
+    const bool struck = victim.Matches(operation.op, operation.operands[DataOperand(operation.op)]);
     return struck ? make(operation, {isa, real}) : real(operation, isa);
   };
 }
@@ -104,6 +105,21 @@ void Sabotage::EditResult(Victim victim, ResultEdit edit) {
       std::ranges::copy(MakeTensor(operation.results[0], y).bytes(), buffers.results[0]);
     };
     return kernel;
+  });
+}
+
+void Sabotage::EditElements(Victim victim, Scalar (*wrong)(Scalar, Scalar)) {
+  EditResult(victim, [=](const Operation&, Operands in, Scalars& y) {
+    std::ranges::transform(in[0], y, y.begin(), wrong);
+  });
+}
+
+void Sabotage::EditElements(Victim victim, Scalar (*wrong)(Scalar, Scalar, Scalar)) {
+  EditResult(victim, [=](const Operation& operation, Operands in, Scalars& y) {
+    const Shape& shape = operation.results[0].shape;
+    const Ints a = reference::BroadcastOffsets(operation.operands[0].shape, shape);
+    const Ints b = reference::BroadcastOffsets(operation.operands[1].shape, shape);
+    for (size_t i = 0; i < y.size(); ++i) y[i] = wrong(in[0][a[i]], in[1][b[i]], y[i]);
   });
 }
 

@@ -14,12 +14,20 @@ namespace lockstep::planted {
 
 using runtime::Operation;
 using Scalars = std::vector<Scalar>;
+using Operands = std::span<const Scalars>;
 
 // Which operations a fault strikes.
 struct Victim {
   Op op;
   DTypeSet dtypes = kAllDTypes;
+  bool quantized = false;
+
+  bool Matches(Op other, const TensorType& data) const {
+    return other == op && dtypes.contains(data.dtype) && data.quantization.has_value() == quantized;
+  }
 };
+
+inline constexpr DTypeSet kF32 = {DType::kF32};
 
 class Sabotage {
  public:
@@ -30,9 +38,13 @@ class Sabotage {
   void EditOperand(Victim victim, std::function<void(const Operation& operation, Scalars& x)> edit);
 
   // The kernel's first result is edited, given its operands.
-  using ResultEdit = std::function<void(const Operation& operation,
-                                        std::span<const Scalars> operands, Scalars& y)>;
+  using ResultEdit = std::function<void(const Operation& operation, Operands operands, Scalars& y)>;
   void EditResult(Victim victim, ResultEdit edit);
+
+  // The same for a unary operator, an element at a time.
+  void EditElements(Victim victim, Scalar (*wrong)(Scalar x, Scalar right));
+  // And for a binary one.
+  void EditElements(Victim victim, Scalar (*wrong)(Scalar a, Scalar b, Scalar right));
 
   // The named pass does this as well, just before or just after its own work.
   using Rewrite = std::function<void(runtime::Program& program)>;

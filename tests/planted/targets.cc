@@ -93,8 +93,11 @@ TargetEntry Odd(std::string name) {
 }  // namespace
 
 std::vector<PlantedFault> AllFaults() {
-  std::vector faults(std::from_range, KernelFaults());
-  faults.append_range(PassFaults());
+  std::vector<PlantedFault> faults;
+  for (FaultTable* table : {ElementwiseFaults, StructuredFaults, ProductFaults, QuantizedFaults,
+                            ProcessFaults, ConstantFaults, PassFaults}) {
+    faults.append_range(table());
+  }
   return faults;
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 using enum Attr;
 using enum DType;
-using enum Relaxation::Kind;
+using Kind = Relaxation::Kind;
 
 constexpr Scalar kU = 0x1p-24;
 constexpr Scalar kMax = std::numeric_limits<float>::max();
@@ -20,6 +20,17 @@ Bounds Cast(const Bounds& x, DType to) { return Apply(Op::kCast, {x}, {{kTo, to}
 TEST(Allowance, HalvesMayBeRoundedOnceOrThroughF32) {
   // Just above a tie of f16, by less than f32 can see.
   EXPECT_EQ(Text(Cast(Row(kF64, {2049 + 0x1p-20, 2049 + 0x1p-10}), kF16)), "[2048, 2050], 2050");
+}
+
+TEST(Allowance, AWholeQuotientMayComeFromTheRoundedOne) {
+  // The exact quotient is above a tie of f64 by less than the reference's own precision.
+  const Bounds quotient = Apply(Op::kTruncDiv, {Row(kF64, {0x1p63}), Row(kF64, {128 - 0x1p-46})});
+  EXPECT_TRUE(Admits(quotient, 0x1p56 + 16)) << Text(quotient);
+}
+
+TEST(Allowance, AnInfiniteDivisorFloorsAnyPositiveDividendToMinusOne) {
+  const Bounds quotient = Apply(Op::kFloorDiv, {Ranges(kF32, {{0, kInfinity}}), F32({-kInfinity})});
+  EXPECT_EQ(Text(quotient), "[-1, 0] or nan");
 }
 
 TEST(Allowance, AProductMayBeFusedIntoAnAddition) {
@@ -52,7 +63,7 @@ TEST(Allowance, FusionPassesAsAWholeGraphButNotNodeByNode) {
 }
 
 TEST(Allowance, SqrtIsCorrectlyRoundedUnlessTheTargetHasABudget) {
-  const Contract contract = {{{kUlps, {Op::kSqrt}, {kF32}, 1}}};
+  const Contract contract = {{{Kind::kUlps, {Op::kSqrt}, {kF32}, 1}}};
   EXPECT_EQ(Text(Apply(Op::kSqrt, {F32({1})})), "1");
   EXPECT_EQ(Text(Apply(Op::kSqrt, {F32({1})}, {}, contract)), "[0.9999999, 1.0000001]");
 }
@@ -139,7 +150,7 @@ TEST(Allowance, ConvIsNotAllowedTheErrorOfASpikeOutsideItsWindow) {
                                 Points(kF32, {1, 1, 3}, {1, 1, 1})};
   const Scalar leaked = 1 + kU * 0x1p20;
   EXPECT_FALSE(Admits(Apply(Op::kConv, operands), leaked));
-  const Contract contract = {{{kAbsolute, {Op::kConv}, {kF32}, 0x1p-4}}};
+  const Contract contract = {{{Kind::kAbsolute, {Op::kConv}, {kF32}, 0x1p-4}}};
   EXPECT_TRUE(Admits(Apply(Op::kConv, operands, {}, contract), leaked));
 }
 
@@ -154,14 +165,14 @@ TEST(Allowance, LongSumsMayDriftButSmallIntegersMayNot) {
 }
 
 TEST(Relaxations, AnAbsoluteErrorWidensBothEnds) {
-  const Contract contract = {{{kAbsolute, {Op::kNeg}, kFloats, 0.5}}};
+  const Contract contract = {{{Kind::kAbsolute, {Op::kNeg}, kFloats, 0.5}}};
   EXPECT_EQ(Text(Apply(Op::kNeg, {F32({2, kInfinity, kNotANumber})}, {}, contract)),
             "[-2.5, -1.5], -inf, nan");
   EXPECT_EQ(Text(Apply(Op::kAbs, {F32({2})}, {}, contract)), "2");
 }
 
 TEST(Relaxations, FlushingReachesOperandsAndResults) {
-  const Contract contract = {{{kFlushSubnormals, {Op::kMul, Op::kMatMul}, kFloats}}};
+  const Contract contract = {{{Kind::kFlushSubnormals, {Op::kMul, Op::kMatMul}, kFloats}}};
   const std::vector operands = {F32({0x1p-130, 0x1p-100, 0x1p-126}), F32({0x1p127, 0x1p-30, 1})};
   const Bounds strict = Apply(Op::kMul, operands);
   const Bounds relaxed = Apply(Op::kMul, operands, {}, contract);
@@ -175,13 +186,13 @@ TEST(Relaxations, FlushingReachesOperandsAndResults) {
 }
 
 TEST(Relaxations, UnspecifiedNaNLeavesNumbersAlone) {
-  const Contract contract = {{{kUnspecifiedNaN, {Op::kMaximum}, kFloats}}};
+  const Contract contract = {{{Kind::kUnspecifiedNaN, {Op::kMaximum}, kFloats}}};
   EXPECT_EQ(Text(Apply(Op::kMaximum, {F32({kNotANumber, 3}), F32({1})}, {}, contract)),
             "anything, 3");
 }
 
 TEST(Relaxations, ANarrowAccumulatorMayLoseSmallTerms) {
-  const Contract contract = {{{kNarrowAccumulator, {Op::kReduceSum}, kFloats}}};
+  const Contract contract = {{{Kind::kNarrowAccumulator, {Op::kReduceSum}, kFloats}}};
   const Scalars terms = {2048, 1, 1, 1, 1};
   EXPECT_EQ(Text(SumOf(kF16, terms)), "2052");
   EXPECT_TRUE(Admits(SumOf(kF16, terms, contract), 2048));

@@ -45,6 +45,33 @@ Scalar CancelledErf(Scalar x, Scalar /*result*/, const FloatFormat& format) {
   return x > format.max / 2 ? kInfinity : 8 * format.unit_roundoff * std::min(std::abs(x), 8.0L);
 }
 
+Precise Elu(const Precise& x, const Precise& /*unused*/) {
+  return x.ToScalar() > 0 ? x : x.Apply(mpfr_expm1);
+}
+
+Scalar CancelledExp(Scalar x, Scalar /*result*/, const FloatFormat& format) {
+  return x > 0 ? 0 : 2 * format.unit_roundoff * SpecOf(Op::kElu).ulps * std::exp(x);
+}
+
+Precise HardSwish(const Precise& x, const Precise& /*unused*/) {
+  return x * ((x + 3) / 6).Apply(mpfr_max, 0).Apply(mpfr_min, 1);
+}
+
+// Three roundings of terms that add up to at most 1, where the ramp is not flat.
+Scalar RoundedRamp(Scalar x, Scalar /*result*/, const FloatFormat& format) {
+  if (x > format.max / 6) return kInfinity;
+  return std::abs(x) < 3.001 ? 3.01 * format.unit_roundoff * std::abs(x) : 0;
+}
+
+Precise Softplus(const Precise& x, const Precise& /*unused*/) {
+  const Precise tail = (0 - x.Apply(mpfr_abs)).Apply(mpfr_exp).Apply(mpfr_log1p);
+  return x.Apply(mpfr_max, 0) + tail;
+}
+
+Scalar RoundedOnePlus(Scalar /*x*/, Scalar result, const FloatFormat& format) {
+  return std::min<Scalar>(format.unit_roundoff, result) * 1.001;
+}
+
 // clang-format off
 const std::vector<Definition> kDefinitions = {
   {Op::kNeg, Unary<mpfr_neg>},
@@ -60,6 +87,7 @@ const std::vector<Definition> kDefinitions = {
   {Op::kLog, Unary<mpfr_log>},
   {Op::kSin, Unary<mpfr_sin>},
   {Op::kCos, Unary<mpfr_cos>},
+  {Op::kAtan, Unary<mpfr_atan>},
   {Op::kTanh, Unary<mpfr_tanh>},
   {Op::kErf, Unary<mpfr_erf>},
   {Op::kLeakyRelu, [](auto& x, auto&) { return x.ToScalar() > 0 ? x : x * 0.3; }, nullptr, {{Attr::kAlpha, 0.3}}},
@@ -67,11 +95,16 @@ const std::vector<Definition> kDefinitions = {
   {Op::kSilu, [](auto& x, auto&) { return x * Sigmoid(x); }, FlushedSigmoid},
   {Op::kGelu, Gelu, CancelledErf},
   {Op::kGelu, TanhGelu, CancelledErf, {{Attr::kApproximation, Approximation::kTanh}}},
+  {Op::kElu, Elu, CancelledExp},
+  {Op::kHardSwish, HardSwish, RoundedRamp},
+  {Op::kSoftplus, Softplus, RoundedOnePlus},
   {Op::kAdd, Binary<mpfr_add>},
   {Op::kSub, Binary<mpfr_sub>},
   {Op::kMul, Binary<mpfr_mul>},
   {Op::kDiv, Binary<mpfr_div>},
+  {Op::kFmod, Binary<mpfr_fmod>},
   {Op::kPow, Binary<mpfr_pow>},
+  {Op::kAtan2, Binary<mpfr_atan2>},
 };
 // clang-format on
 
@@ -80,7 +113,7 @@ std::array<Tensor, 2> Arguments(DType dtype) {
   const auto [u, min_subnormal, min_normal, max] = FormatOf(dtype);
   Scalars edges = {kNotANumber};
   for (Scalar size : {0.0, min_subnormal, min_normal, u, 0.5, 1 - u, 1.0, 1 + 2 * u, 2.5, 3.0, M_PI,
-                      std::log(max), -std::log(min_subnormal), 1 / u, max, HUGE_VAL}) {
+                      std::log(max), -std::log(min_subnormal), 1 / u, 0x1p63, max, HUGE_VAL}) {
     edges.append_range(Scalars{size, -size});
   }
   std::array<Scalars, 2> columns;
@@ -109,7 +142,7 @@ void ExpectBudgetKept(const Definition& definition, DType dtype) {
   const Scalars y = ReadScalars(right);
   for (size_t i = 0; i < x.size(); ++i) {
     // These have two answers at an infinity, and both are tested with the other allowances.
-    if (std::isinf(x[i]) && (op == Op::kSilu || op == Op::kGelu)) continue;
+    if (std::isinf(x[i]) && OpSet{Op::kSilu, Op::kHardSwish, Op::kGelu}.contains(op)) continue;
     const Precise exact = function(x[i], y[i]);
     const Scalar budget = SpecOf(op).ulps * 2 * format.unit_roundoff * std::abs(exact.ToScalar());
     const Scalar beside = SpecOf(op).ulps * format.min_subnormal +

@@ -1,6 +1,7 @@
 // Whatever is allowed for some operands is allowed for any intervals around them. Otherwise a
 // target that is right at every node could fail as a whole graph.
 #include <gtest/gtest.h>
+#include <rapidcheck.h>
 
 #include "generators/generator.h"
 #include "generators/values.h"
@@ -59,7 +60,7 @@ std::string Describe(const std::vector<Bounds>& operands) {
   return text;
 }
 
-void ExpectSound(const EvaluatedCase& generated, Random& random) {
+void AssertSound(const EvaluatedCase& generated, Random& random) {
   const Node& node = generated.test_case.graph.nodes().front();
   std::vector<Bounds> wide;
   std::vector<Bounds> points;
@@ -74,10 +75,10 @@ void ExpectSound(const EvaluatedCase& generated, Random& random) {
     for (int64_t i = 0; i < outer[k].type().scalar_count(); ++i) {
       const Range a = WithoutMargin(inner[k].At(i), dtype);
       const Range b = outer[k].At(i);
-      ASSERT_TRUE(a.Within(b) && (b.nan || !a.nan) && (a.nan || a.HasNumbers()))
-          << std::format("{}scalar {}: {} is not within {}\npoints:{}\nintervals:{}",
-                         ToString(generated.test_case.graph), i, ToString(a, dtype),
-                         ToString(b, dtype), Describe(points), Describe(wide));
+      if (a.Within(b) && (b.nan || !a.nan) && (a.nan || a.HasNumbers())) continue;
+      RC_FAIL(std::format("{}scalar {}: {} is not within {}\npoints:{}\nintervals:{}",
+                          ToString(generated.test_case.graph), i, ToString(a, dtype),
+                          ToString(b, dtype), Describe(points), Describe(wide)));
     }
   }
 }
@@ -86,10 +87,11 @@ class Soundness : public testing::TestWithParam<Op> {};
 
 TEST_P(Soundness, IntervalsAllowWhatTheirPointsDo) {
   const GeneratorSettings settings = {.nodes = 1, .support = Support::Of({GetParam()})};
-  for (int index = 0; index < 100 && !HasFailure(); ++index) {
+  EXPECT_TRUE(rc::check([&] {
+    const int64_t index = *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<uint32_t>()));
     Random random(1, index);
-    ExpectSound(GenerateCase(settings, index), random);
-  }
+    AssertSound(GenerateCase(settings, index), random);
+  }));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Soundness, testing::ValuesIn(OpSet::All().Members()),

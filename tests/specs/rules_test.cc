@@ -37,6 +37,8 @@ std::string ResultTypes(const Use& use) {
 TensorType F32(Shape shape) { return {kF32, std::move(shape)}; }
 const TensorType kPerTensor = {kU8, {2}, Quantization{{0.5}, {3}}};
 const TensorType kPerAxis = {kI8, {2}, Quantization{{1, 2}, {0, 0}, 0}};
+const TensorType kMatrix = kPerTensor.WithShape({2, 2});
+const Attribute kScaled = {kQuantization, Quantization{{2}, {1}}};
 
 struct Breaches {
   Rule rule;
@@ -55,13 +57,24 @@ const std::vector<Breaches> kBreaches = {
     {Op::kReshape, {F32({2})}, {{kShape, Ints{1, 4'000'000'000}}}, "shape=[1, 4000000000] is out of range"},
     {Op::kLeakyRelu, {F32({})}, {{kAlpha, HUGE_VAL}}, "alpha=inf is out of range"},
     {Op::kGelu, {F32({})}, {{kApproximation, Choice(2)}}, "approximation=2 is out of range"}}},
-  {rule::kDType, {{Op::kExp, {{kI32}}, {}, "i32 is not one of f16, bf16, f32, f64"}}},
+  {rule::kDType, {{Op::kExp, {{kI32}}, {}, "plain i32 is not one of [f16, bf16, f32, f64]"}}},
   {rule::kSameDType, {
     {Op::kAdd, {F32({2}), {kF16, {2}}}, {}, "f32[2] and f16[2]"},
     {Op::kConcat, {kPerTensor, {kU8, {2}}}, {{kAxis, 0}}, "u8[2]{scale 0.5, zero 3} and u8[2]"}}},
-  {rule::kPlain, {
-    {Op::kNeg, {kPerTensor}, {}, "the operand is u8[2]{scale 0.5, zero 3}"},
-    {Op::kReshape, {kPerAxis}, {{kShape, Ints{2}}}, "the operand is i8[2]{axis 0, scales [1, 2], zeros [0, 0]}"}}},
+  {rule::kQuantized, {
+    {Op::kNeg, {kPerTensor}, {}, "u8[2]{scale 0.5, zero 3} is not one of []"},
+    {Op::kRequantize, {kPerTensor}, {{kTo, kI32}, kScaled}, "the result's i32 is not one of i8, i16, u8, u16"}}},
+  {rule::kPerTensor, {
+    {Op::kReshape, {kPerAxis}, {{kShape, Ints{2}}}, "the operand is i8[2]{axis 0, scales [1, 2], zeros [0, 0]}"},
+    {Op::kMatMul, {kMatrix, kPerAxis.WithShape({2, 2})}, {kScaled}, "the weights are i8[2, 2]{axis 0, scales [1, 2], zeros [0, 0]}"}}},
+  {rule::kResultQuantization, {
+    {Op::kRelu, {kPerTensor}, {}, "it is missing for the operand u8[2]{scale 0.5, zero 3}"},
+    {Op::kRelu, {F32({})}, {kScaled}, "it is given for the operand f32[]"},
+    {Op::kQuantize, {F32({})}, {{kTo, kI8}}, "the result is i8[]"}}},
+  {rule::kWeights, {
+    {Op::kMatMul, {kMatrix, {kI8, {2, 2}}}, {kScaled}, "data u8[2, 2]{scale 0.5, zero 3} and weights i8[2, 2]"}}},
+  {rule::kQuantizedBias, {
+    {Op::kMatMul, {kMatrix, kMatrix, {kI64, {2}}}, {kScaled}, "data u8[2, 2]{scale 0.5, zero 3} and bias i64[2]"}}},
   {rule::kBroadcast, {
     {Op::kAdd, {F32({2, 3}), F32({2})}, {}, "shapes [2, 3] and [2]"},
     {Op::kMatMul, {F32({2, 1, 1}), F32({3, 1, 1})}, {}, "shapes [2] and [3]"},
@@ -80,6 +93,7 @@ const std::vector<Breaches> kBreaches = {
   {rule::kTopK, {{Op::kTopK, {F32({2})}, {{kAxis, 0}, {kK, 3}}, "k is 3 on axis 0 of f32[2]"}}},
   {rule::kEpsilon, {{Op::kLayerNorm, {F32({2})}, {{kAxis, 0}, {kEpsilon, -0.5}}, "it is -0.5"}}},
   {rule::kAffine, {{Op::kLayerNorm, {F32({2, 3}), F32({3})}, {{kAxis, 0}}, "[3] should be [2, 3]"}}},
+  {rule::kResponse, {{Op::kLocalResponseNorm, {F32({1, 2})}, {{kSize, 0}}, "size 0, bias 1, alpha 0.0001, beta 0.75"}}},
   {rule::kRank, {
     {Op::kMatMul, {F32({2}), F32({2, 2})}, {}, "[2] and [2, 2] are not both matrices"},
     {Op::kConv, {F32({1, 1, 4}), F32({1, 1})}, {}, "input [1, 1, 4] and weights [1, 1]"},
@@ -99,6 +113,13 @@ const std::vector<Breaches> kBreaches = {
   {rule::kWindowCovers, {
     {Op::kAvgPool, {F32({1, 1, 4})}, {{kKernel, Ints{2}}, {kPads, Ints{0, 2}}}, "length 4, kernel 2, dilation 1, pads 0 and 2"},
     {Op::kMaxPool, {F32({1, 1, 1})}, {{kKernel, Ints{2}}, {kDilations, Ints{2}}, {kPads, Ints{1, 1}}}, "length 1, kernel 2, dilation 2, pads 1 and 1"}}},
+  {rule::kOutputSize, {{Op::kConvTranspose, {F32({1, 1, 1}), F32({1, 1, 1})}, {{kPads, Ints{1, 0}}}, "axis 2 goes from 1 to 0"}}},
+  {rule::kResize, {
+    {Op::kResizeLinear, {F32({0})}, {{kShape, Ints{2}}}, "[0] to [2]"},
+    {Op::kResizeNearest, {F32({2})}, {{kShape, Ints{2}}, {kScales, Ints{1, 0}}}, "scales [1, 0]"}}},
+  {rule::kBlock, {
+    {Op::kSpaceToDepth, {F32({1, 1, 3})}, {{kBlock, Ints{2}}}, "block [2] for f32[1, 1, 3]"},
+    {Op::kBatchToSpace, {F32({3, 1, 1})}, {{kBlock, Ints{2}}}, "block [2] for f32[3, 1, 1]"}}},
   {rule::kElementCount, {{Op::kReshape, {F32({2, 3})}, {{kShape, Ints{5}}}, "[2, 3] to [5]"}}},
   {rule::kPermutation, {{Op::kTranspose, {F32({2, 3})}, {{kPermutation, Ints{0, 0}}}, "[0, 0] for f32[2, 3]"}}},
   {rule::kSlice, {
@@ -109,6 +130,10 @@ const std::vector<Breaches> kBreaches = {
   {rule::kPads, {{Op::kPad, {F32({2})}, {{kPads, Ints{0, 2}}, {kMode, PadMode::kReflect}}, "2 on axis 0 of f32[2]"}}},
   {rule::kFill, {{Op::kPad, {F32({2})}, {{kPads, Ints{0, 0}}}, R"(constant mode with operands ["f32[2]"])"}}},
   {rule::kIndices, {{Op::kGather, {F32({2}), {kU32, {1}}}, {{kAxis, 0}}, "they are u32[1]"}}},
+  {rule::kIndexShape, {
+    {Op::kGatherNd, {F32({2}), {kI32, {2}}}, {}, "f32[2] and indices i32[2]"},
+    {Op::kGatherElements, {F32({2, 2}), {kI32, {1, 3}}}, {{kAxis, 0}}, "f32[2, 2] and indices i32[1, 3]"}}},
+  {rule::kUpdates, {{Op::kScatterNd, {F32({2, 3}), F32({4}), {kI32, {4, 1}}}, {}, "[4] should be [4, 3]"}}},
 };
 
 const std::vector<Use> kValidUses = {
@@ -134,6 +159,12 @@ const std::vector<Use> kValidUses = {
   {Op::kSplit, {F32({4})}, {{kAxis, 0}, {kSizes, Ints{0, 4}}}, "f32[0], f32[4]"},
   {Op::kPad, {F32({2, 3}), F32({})}, {{kPads, Ints{1, 0, 2, 4}}}, "f32[5, 7]"},
   {Op::kGather, {F32({2, 3, 4}), {kI64, {5, 6}}}, {{kAxis, 1}}, "f32[2, 5, 6, 4]"},
+  {Op::kGatherNd, {F32({2, 3, 4}), {kI32, {5, 2}}}, {}, "f32[5, 4]"},
+  {Op::kAvgPool, {F32({1, 2, 7})}, {{kKernel, Ints{2}}, {kStrides, Ints{2}}, {kCeilMode, true}}, "f32[1, 2, 4]"},
+  {Op::kConvTranspose, {F32({1, 2, 3}), F32({4, 2, 3})}, {{kStrides, Ints{2}}, {kPads, Ints{1, 1}}, {kOutputPadding, Ints{1}}}, "f32[1, 4, 6]"},
+  {Op::kSpaceToBatch, {F32({1, 2, 4, 6})}, {{kBlock, Ints{2, 3}}}, "f32[6, 2, 2, 2]"},
+  {Op::kMatMul, {kMatrix, kMatrix, {kI32, {2}}}, {kScaled}, "u8[2, 2]{scale 2, zero 1}"},
+  {Op::kDequantize, {kPerAxis}, {}, "f32[2]"},
 };
 // clang-format on
 
@@ -201,7 +232,7 @@ TEST(Tables, RefuseUnknownNames) {
   EXPECT_THAT([] { ParseOp("con\nv"); }, FailsWith(R"("con\nv"; the operators are "neg", )"));
   EXPECT_THAT([] { ParseDType("float"); }, FailsWith(R"("float"; the dtypes are bool, i4)"));
   EXPECT_THAT([] { ParseAttr("dim"); }, FailsWith(R"(unknown attribute "dim")"));
-  EXPECT_THAT([] { ParseChoice(kMode, "wrap"); }, FailsWith(R"(mode is "wrap", not one of)"));
+  EXPECT_THAT([] { ParseChoice(kMode, "tile"); }, FailsWith(R"(mode is "tile", not one of)"));
 }
 
 TEST(Contract, RelaxesOnlyWhatItNamesAndNeverTightens) {

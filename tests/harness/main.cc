@@ -1,0 +1,9 @@
+#include <gtest/gtest.h>
+
+#include "harness/workers/serve.h"
+
+int main(int argc, char** argv) {
+  lockstep::ServeIfWorker(argc, argv, lockstep::BuiltinTargets());
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,95 @@
+// Faults in float matmul and convolution.
+#include <algorithm>
+#include <cmath>
+
+#include "specs/scalars.h"
+#include "tests/planted/faults.h"
+
+namespace lockstep::planted {
+namespace {
+
+void MatMulThroughBF16(Sabotage& runtime) {
+  runtime.EditOperand({Op::kMatMul, kF32}, [](const Operation&, Scalars& x) {
+    for (Scalar& value : x) value = RoundToFloat(value, DType::kBF16);
+  });
+}
+
+void MatMulStopsAtCacheBlock(Sabotage& runtime) {
+  runtime.EditOperand({Op::kMatMul, kF32}, [](const Operation& matmul, Scalars& x) {
+    for (size_t i = 0; i < x.size(); ++i) {
+      if (i % matmul.operands[0].shape.back() >= 256) x[i] = 0;
+    }
+  });
+}
+
+void GroupsShareFirstChannels(Sabotage& runtime) {
+  runtime.EditOperand({Op::kConv}, [](const Operation& conv, Scalars& x) {
+    const size_t image = x.size() / conv.operands[0].shape[0];
+    const size_t group = image / conv.attributes.Int(Attr::kGroups);
+    for (size_t i = 0; i < x.size(); ++i) x[i] = x[i / image * image + i % image % group];
+  });
+}
+
+void MatMulAccumulatesInF16(Sabotage& runtime) {
+  runtime.EditResult(
+      {Op::kMatMul, {DType::kF16}}, [](const Operation& matmul, Operands in, Scalars& y) {
+        if (matmul.packed_weights || !matmul.epilogue.empty() || matmul.operands[1].rank() > 2)
+          return;
+        const size_t depth = matmul.operands[1].shape[0];
+        const size_t columns = matmul.operands[1].shape[1];
+        for (size_t i = 0; i < y.size(); ++i) {
+          y[i] = 0;
+          for (size_t k = 0; k < depth; ++k) {
+            const Scalar term = in[0][i / columns * depth + k] * in[1][k * columns + i % columns];
+            y[i] = RoundToFloat(y[i] + term, DType::kF16);
+          }
+        }
+      });
+}
+
+void ConvFiftyUlps(Sabotage& runtime) {
+  runtime.EditResult({Op::kConv, kF32}, [](const Operation&, Operands, Scalars& y) {
+    for (Scalar& value : y) value *= 1 + 50 * 0x1p-24;
+  });
+}
+
+void ConvThroughF16(Sabotage& runtime) {
+  runtime.EditOperand({Op::kConv, kF32}, [](const Operation&, Scalars& x) {
+    for (Scalar& value : x) value = RoundToFloat(value, DType::kF16);
+  });
+}
+
+// Only a sum this long hides a lost term within its rounding errors.
+void LongConvDropsLastChannel(Sabotage& runtime) {
+  runtime.EditOperand({Op::kConv, kF32}, [](const Operation& conv, Scalars& x) {
+    const Shape& shape = conv.operands[0].shape;
+    if (ElementCount(std::span(conv.operands[1].shape).subspan(1)) <= 512) return;
+    std::ranges::fill(std::span(x).last(x.size() / shape[0] / shape[1]), 0);
+  });
+}
+
+void ConvSpreadsNaN(Sabotage& runtime) {
+  runtime.EditResult({Op::kConv, {DType::kBF16}}, [](const Operation&, Operands, Scalars& y) {
+    for (size_t i = 1; i < y.size(); ++i) {
+      if (std::isnan(y[i])) y[i - 1] = y[i];
+    }
+  });
+}
+
+}  // namespace
+
+std::vector<PlantedFault> ProductFaults() {
+  using enum FindingKind;
+  return {
+      {"matmul-through-bf16", kValue, {"matmul"}, MatMulThroughBF16},
+      {"matmul-stops-at-cache-block", kValue, {"matmul"}, MatMulStopsAtCacheBlock, "", true},
+      {"groups-share-first-channels", kValue, {"conv"}, GroupsShareFirstChannels},
+      {"matmul-accumulates-in-f16", kValue, {"matmul"}, MatMulAccumulatesInF16},
+      {"conv-50-ulps", kValue, {"conv"}, ConvFiftyUlps},
+      {"conv-through-f16", kValue, {"conv"}, ConvThroughF16},
+      {"long-conv-drops-last-channel", kValue, {"conv"}, LongConvDropsLastChannel, "", true},
+      {"conv-spreads-nan", kValue, {"conv"}, ConvSpreadsNaN},
+  };
+}
+
+}  // namespace lockstep::planted
