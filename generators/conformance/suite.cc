@@ -88,8 +88,10 @@ class CaseMaker {
     constexpr int kMostTries = 1000;
     constexpr int64_t kMostElements = 1 << 17;
     for (int tries = 0;; ++tries) {
+      // Others, such as a concat of one operand, are had only by a node that does nothing.
+      const bool identity = tries == kMostTries - 1;
       const Site site = {random_,     profile_,       support_, draft_,
-                         subject_.op, Leaf{x, false}, x.type()};
+                         subject_.op, Leaf{x, false}, x.type(), identity};
       Proposal proposal = Propose(site);
       std::vector<TensorType> types(proposal.operands.size());
       std::ranges::transform(proposal.operands, types.begin(),

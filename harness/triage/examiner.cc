@@ -53,7 +53,7 @@ Examination Examiner::Examine(const EvaluatedCase& evaluated, NodeMemo& memo) {
 std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& evaluated,
                                                NodeMemo& shared_memo) {
   const Contract& contract = target_.info().contract;
-  const Prober prober = {target_, pace.judging};
+  Prober prober = {target_, pace.judging};
   Examination examination;
   std::optional<TracedCase> rest = TracedCase::Original(evaluated.test_case);
   for (bool whole = true; rest; whole = false) {
@@ -78,6 +78,7 @@ std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& e
 
     std::optional<Diagnosis> diagnosis = Diagnose(pace, *verdict.failure);
     if (!diagnosis) return std::nullopt;
+    if (!hangs_.empty()) prober.limit = pace.reducing;
     if (!std::ranges::contains(examination.findings, diagnosis->finding.id, &Finding::id)) {
       examination.findings.push_back(std::move(diagnosis->finding));
     }

@@ -31,11 +31,17 @@ void EditFused(Sabotage& runtime, Op op, void (*edit)(const Operation& product, 
 }
 
 void FusedBiasAddedTwice(Sabotage& runtime) {
-  runtime.AfterPass("fuse_bias", [](Program& program) {
-    for (Step& step : program.steps) {
-      std::vector<FusedOp>& epilogue = step.operation.epilogue;
-      if (step.operation.op == Op::kMatMul && !epilogue.empty())
-        epilogue.push_back(epilogue.back());
+  const auto results_of_adds = std::make_shared<std::vector<runtime::SlotId>>();
+  runtime.BeforePass("fuse_bias", [=](const Program& program) {
+    results_of_adds->clear();
+    for (const Step& step : program.steps) {
+      if (step.operation.op == Op::kAdd) results_of_adds->push_back(step.results[0]);
+    }
+  });
+  runtime.AfterPass("fuse_bias", [=](Program& program) {
+    for (auto& [operation, operands, results] : program.steps) {
+      if (operation.op == Op::kMatMul && std::ranges::contains(*results_of_adds, results[0]))
+        operation.epilogue.push_back(operation.epilogue.back());
     }
   });
 }

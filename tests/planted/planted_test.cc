@@ -103,7 +103,7 @@ TEST_F(Planted, AnIdIsTheSameOnEverySeed) {
   for (uint64_t seed : {1, 2, 3}) {
     const auto findings = Findings("sum-drops-last", {.cases = 1000, .failures = 5}, seed);
     ASSERT_THAT(findings, SizeIs(1));
-    EXPECT_EQ(findings.front().id, "PINNED");
+    EXPECT_EQ(findings.front().id, "67dc2d75f36b");
   }
 }
 

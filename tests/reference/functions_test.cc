@@ -145,7 +145,7 @@ void ExpectBudgetKept(const Definition& definition, DType dtype) {
     if (std::isinf(x[i]) && OpSet{Op::kSilu, Op::kHardSwish, Op::kGelu}.contains(op)) continue;
     const Precise exact = function(x[i], y[i]);
     const Scalar budget = SpecOf(op).ulps * 2 * format.unit_roundoff * std::abs(exact.ToScalar());
-    const Scalar beside = SpecOf(op).ulps * format.min_subnormal +
+    const Scalar beside = SpecOf(op).ulps * Scalar{format.min_subnormal} +
                           (allowance ? allowance(x[i], exact.ToScalar(), format) : 0);
     ASSERT_TRUE(Encloses(bounds, i, exact, budget, budget + beside))
         << std::format("{} of {:a}, {:a}", op, x[i], y[i]);

@@ -93,7 +93,7 @@ const std::vector<Breaches> kBreaches = {
   {rule::kTopK, {{Op::kTopK, {F32({2})}, {{kAxis, 0}, {kK, 3}}, "k is 3 on axis 0 of f32[2]"}}},
   {rule::kEpsilon, {{Op::kLayerNorm, {F32({2})}, {{kAxis, 0}, {kEpsilon, -0.5}}, "it is -0.5"}}},
   {rule::kAffine, {{Op::kLayerNorm, {F32({2, 3}), F32({3})}, {{kAxis, 0}}, "[3] should be [2, 3]"}}},
-  {rule::kResponse, {{Op::kLocalResponseNorm, {F32({1, 2})}, {{kSize, 0}}, "size 0, bias 1, alpha 0.0001, beta 0.75"}}},
+  {rule::kResponse, {{Op::kLocalResponseNorm, {F32({1, 2})}, {{kSize, 0}}, "size 0, bias 1, alpha 1e-04, beta 0.75"}}},
   {rule::kRank, {
     {Op::kMatMul, {F32({2}), F32({2, 2})}, {}, "[2] and [2, 2] are not both matrices"},
     {Op::kConv, {F32({1, 1, 4}), F32({1, 1})}, {}, "input [1, 1, 4] and weights [1, 1]"},
