@@ -25,6 +25,9 @@ TracedCase WithSmallIntegers(const TracedCase& source);
 // is not finite if it has any.
 TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed);
 
+// The same graph with a longer last axis on its first operand, if that is short and may grow.
+TracedCase WithLongerRows(const TracedCase& source);
+
 // The same case with f32 or i32 in the place of other dtypes.
 VariantSource PlainerDTypes;
 

@@ -115,4 +115,16 @@ Variants SmallerShapes(const TracedCase& source) {
   }
 }
 
+TracedCase WithLongerRows(const TracedCase& source) {
+  constexpr int64_t kLongRow = 12;
+  if (source.graph().nodes().empty()) return source;
+  Sketch sketch(source);
+  Tensor& first = sketch.leaves[sketch.nodes.front().operands.front()]->tensor;
+  Shape shape = first.shape();
+  if (shape.empty() || shape.back() == 0 || shape.back() >= kLongRow) return source;
+  shape.back() = kLongRow;
+  first = Resized(first, shape, false);
+  return sketch.Build().value_or(source);
+}
+
 }  // namespace lockstep

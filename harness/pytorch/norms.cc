@@ -10,8 +10,8 @@ at::Tensor LayerNorm(const Call& call) {
 }
 
 at::Tensor GroupNorm(const Call& call) {
+  if (call.x().numel() == 0) return call.x();  // PyTorch refuses this on purpose.
   const int64_t channels = call.x().size(1);
-  if (channels == 0) return call.x();  // PyTorch refuses this on purpose.
   const int64_t groups = call.op == Op::kGroupNorm ? call.attributes.Int(Attr::kGroups) : channels;
   return at::group_norm(call.x(), groups, call.Optional(1), call.Optional(2), call.epsilon());
 }

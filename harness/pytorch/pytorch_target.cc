@@ -1,3 +1,4 @@
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <c10/core/InferenceMode.h>
@@ -39,9 +40,19 @@ Tensor FromTorch(const at::Tensor& tensor, const TensorType& expected) {
   return MakeTensor({expected.dtype, result.shape()}, ReadScalars<double>(result));
 }
 
+// oneDNN's bf16 products spread NaN under attributes that vary with the CPU. As a pass that can be
+// switched off they make one finding, which takes in no fault on finite values.
+constexpr auto kOneDnnPass = "onednn_on_non_finite_bf16";
+
+bool IsNonFiniteBF16(const at::Tensor& x) {
+  return x.scalar_type() == at::kBFloat16 && !x.isfinite().all().item<bool>();
+}
+
 class EagerRun : public Executable {
  public:
-  explicit EagerRun(const Graph& graph) : graph_(graph) {}
+  EagerRun(const Graph& graph, const PrepareOptions& options)
+      : graph_(graph),
+        always_onednn_(!std::ranges::contains(options.disabled_passes, kOneDnnPass)) {}
 
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
     const c10::InferenceMode no_autograd;
@@ -70,12 +81,15 @@ class EagerRun : public Executable {
       const Node& node = graph_.nodes()[*value.producer];
       Tensors operands;
       for (ValueId id : node.operands) operands.push_back(values[id]);
+      at::globalContext().setUserEnabledMkldnn(always_onednn_ ||
+                                               std::ranges::none_of(operands, IsNonFiniteBF16));
       values.append_range(RunNode(graph_, node, std::move(operands)));
     }
     return values;
   }
 
   const Graph& graph_;
+  bool always_onednn_;
 };
 
 class PyTorchTarget : public Target {
@@ -87,6 +101,7 @@ class PyTorchTarget : public Target {
     return {
         .version = TORCH_VERSION,
         .contract = PyTorchContract(),
+        .passes = {{.name = kOneDnnPass, .concerns_operators = false}},
         .notes = {"i4 and u4 are held in 8 bits.",
                   "u16, u32 and u64 are computed in i64, except in casts.",
                   "Quantised operators are computed in f32, between a dequantize and a quantize.",
@@ -97,9 +112,8 @@ class PyTorchTarget : public Target {
         .eager = true};
   }
 
-  std::unique_ptr<Executable> Prepare(const Graph& graph,
-                                      const PrepareOptions& /*options*/) override {
-    return std::make_unique<EagerRun>(graph);
+  std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
+    return std::make_unique<EagerRun>(graph, options);
   }
 };
 

@@ -102,7 +102,7 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
   if (flaky) {
     prober.patience = kPatience;
     if (!prober.Probe(reducer.current().traced.test_case)) {
-      Finding finding = Identify(target_.target(), kind, nullptr);
+      Finding finding = Identify(target_.target(), kind, "no reproducer");
       finding.flaky = true;
       AttachReproducer(failing, finding);
       return Diagnosis{std::move(finding)};
@@ -110,11 +110,13 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
     reducer.Isolate();
   }
 
-  const Graph& graph = reducer.current().traced.graph();
-  // Passes matter to the id only where several nodes are needed.
-  Finding finding =
-      Identify(target_.target(), kind, &graph,
-               graph.nodes().size() > 1 ? reducer.GuiltyPasses() : std::vector<PassInfo>());
+  const std::vector<PassInfo>& passes = target_.info().passes;
+  const auto general_pass = std::ranges::find_if(passes, [&](const PassInfo& pass) {
+    return !pass.concerns_operators && reducer.Needs(pass);
+  });
+  Finding finding = general_pass == passes.end()
+                        ? Identify(target_.target(), kind, reducer.current().traced.graph())
+                        : Identify(target_.target(), kind, "the pass " + general_pass->name);
   finding.flaky = flaky;
   const std::vector<NodeId> guilty_nodes = reducer.current().traced.origins;
   const bool is_new = !seen_before_(finding.id);
@@ -133,7 +135,9 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
     hangs_.insert(finding.id);
   }
   if (is_new) {
-    for (const PassInfo& pass : reducer.GuiltyPasses()) finding.passes.push_back(pass.name);
+    for (const PassInfo& pass : passes) {
+      if (reducer.Needs(pass)) finding.passes.push_back(pass.name);
+    }
     AttachReproducer(reduced, finding);
   }
   return Diagnosis{std::move(finding), guilty_nodes};

@@ -85,22 +85,25 @@ std::string Hash(const Finding& finding) {
   return std::format("{:012x}", XXH3_64bits(text.data(), text.size()) >> 16);
 }
 
+Finding Unnamed(std::string_view target, FindingKind kind) {
+  return {.family = FamilyOf(target),
+          .kind = kind,
+          .target = std::string(target),
+          .targets = {std::string(target)}};
+}
+
 }  // namespace
 
-Finding Identify(std::string_view target, FindingKind kind, const Graph* isolated,
-                 std::span<const PassInfo> guilty_passes) {
-  Finding finding = {.family = FamilyOf(target),
-                     .kind = kind,
-                     .target = std::string(target),
-                     .targets = {std::string(target)}};
-  const auto general = std::ranges::find(guilty_passes, false, &PassInfo::concerns_operators);
-  if (!isolated) {
-    finding.attributes = {"no reproducer"};
-  } else if (general != guilty_passes.end()) {
-    finding.attributes = {"the pass " + general->name};
-  } else {
-    Describe(*isolated, finding);
-  }
+Finding Identify(std::string_view target, FindingKind kind, const Graph& isolated) {
+  Finding finding = Unnamed(target, kind);
+  Describe(isolated, finding);
+  finding.id = Hash(finding);
+  return finding;
+}
+
+Finding Identify(std::string_view target, FindingKind kind, std::string cause) {
+  Finding finding = Unnamed(target, kind);
+  finding.attributes = {std::move(cause)};
   finding.id = Hash(finding);
   return finding;
 }

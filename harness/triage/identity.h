@@ -1,17 +1,18 @@
 #pragma once
 
-#include <span>
+#include <string>
 #include <string_view>
 
-#include "harness/target.h"
 #include "reports/finding.h"
+#include "specs/graph.h"
 
 namespace lockstep {
 
 // A finding with its id and the fields that the id is hashed from. `isolated` is the graph that
-// Reducer::Isolate left, or null for a fault that could not be reproduced. Shapes, values, versions
-// and the target's variant play no part.
-Finding Identify(std::string_view target, FindingKind kind, const Graph* isolated,
-                 std::span<const PassInfo> guilty_passes = {});
+// Reducer::Isolate left. Shapes, values, versions and the target's variant play no part.
+Finding Identify(std::string_view target, FindingKind kind, const Graph& isolated);
+
+// The same for a cause that lies in no one graph.
+Finding Identify(std::string_view target, FindingKind kind, std::string cause);
 
 }  // namespace lockstep

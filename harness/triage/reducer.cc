@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "specs/scalars.h"
@@ -43,6 +44,7 @@ void Reducer::Isolate() {
   };
   TakeFirst(SingleNodes);
   remove_nodes();
+  Try(LastNodeOnTargetsValues());
   TakeFirst(LoneConstants);
   while (LargestTensor(current_.traced.graph()) > 8 * kRoomyTensor &&
          TakeFirst(SmallerShapes, &Reducer::StaysRoomy)) {
@@ -82,18 +84,37 @@ bool Reducer::IsFlaky(int runs) const {
   return false;
 }
 
-std::vector<PassInfo> Reducer::GuiltyPasses() const {
-  std::vector<PassInfo> passes = prober_.worker.info().passes;
-  std::erase_if(passes, [&](const PassInfo& pass) {
-    return prober_.Probe(current_.traced.test_case, {{pass.name}}).has_value();
-  });
-  return passes;
+bool Reducer::Needs(const PassInfo& pass) const {
+  return !prober_.Probe(current_.traced.test_case, {{pass.name}});
+}
+
+// Where the reference allows many values, the fault may need those that the target computed.
+std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
+  const Graph& graph = current_.traced.graph();
+  if (graph.nodes().size() < 2) return std::nullopt;
+  Sketch before(current_.traced);
+  before.outputs = graph.nodes().back().operands;
+  const std::optional<TracedCase> producers = before.Build();
+  if (!producers) return std::nullopt;
+  const RunResult run = prober_.Run(producers->graph(), producers->test_case.inputs);
+  if (!run) return std::nullopt;
+
+  Sketch last(current_.traced);
+  last.outputs = graph.nodes().back().results;
+  for (const auto& [id, computed] : std::views::zip(before.outputs, *run)) {
+    const TensorType& type = graph.TypeOf(id);
+    if (computed.dtype() != type.dtype || computed.shape() != type.shape) return std::nullopt;
+    if (!last.leaves[id]) last.leaves[id] = Leaf{Tensor(type, computed.bytes()), false};
+  }
+  return last.Build();
 }
 
 bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
   if (!variant || runs_left_ <= 0) return false;
   std::optional<Fault> fault = prober_.Probe(variant->test_case);
   for (int arrangement = 1; arrangement < arrangements_ && !fault; ++arrangement) {
+    // The edit may have left the fault no room, as one group does to a leak between channels.
+    if (arrangement == kArrangements / 2) variant = WithLongerRows(*variant);
     variant = WithValuesRedrawn(*variant, arrangement);
     fault = prober_.Probe(variant->test_case);
   }

@@ -27,8 +27,8 @@ class Reducer {
   // Whether any of this many more runs lacks the fault.
   bool IsFlaky(int runs) const;
 
-  // The passes without any one of which the fault goes away.
-  std::vector<PassInfo> GuiltyPasses() const;
+  // Whether the fault goes away without this pass.
+  bool Needs(const PassInfo& pass) const;
 
  private:
   // Limits are counts, so that they fall the same way on every machine.
@@ -39,6 +39,8 @@ class Reducer {
   bool Try(std::optional<TracedCase> variant, Condition also = nullptr);
   bool TakeFirst(VariantSource& source, Condition also = nullptr);
   bool TakeAll(VariantSource& source, Condition also = nullptr);
+
+  std::optional<TracedCase> LastNodeOnTargetsValues() const;
 
   bool KeepsItsNodes(const FailingCase& candidate) const;
   bool StaysRoomy(const FailingCase& candidate) const;

@@ -45,8 +45,9 @@ std::vector<CasesNeeded> Detect(uint64_t seed) {
   const int64_t memory = CrewSettings().memory_mib;
   Worker witness(std::string(kWitnessName), memory);
   Worker clean("simd", memory);
+  const std::vector<PlantedFault> faults = AllFaults();
   std::deque<Worker> faulty;
-  for (const PlantedFault& fault : AllFaults()) faulty.emplace_back(fault.name, memory);
+  for (const PlantedFault& fault : faults) faulty.emplace_back(fault.name, memory);
   std::vector<CasesNeeded> needed(faulty.size());
 
   for (int64_t cases = 1; cases <= kMostCases; ++cases) {
@@ -56,10 +57,11 @@ std::vector<CasesNeeded> Detect(uint64_t seed) {
     const RunResult right = clean.Run(graph, inputs, kLimit);
     std::vector<Bounds> bounds;
     NodeMemo memo;
-    for (auto [worker, so_far] : std::views::zip(faulty, needed)) {
+    for (auto [fault, worker, so_far] : std::views::zip(faults, faulty, needed)) {
       if (so_far.lockstep == kNever) {
         if (bounds.empty()) bounds = EvaluateGraph(graph, inputs, clean.info().contract);
-        if (Judge({worker, kLimit}, traced, bounds, memo).failure) so_far.lockstep = cases;
+        const auto failure = Judge({worker, kLimit}, traced, bounds, memo).failure;
+        if (failure && failure->fault.kind == fault.kind) so_far.lockstep = cases;
       }
       if (so_far.tolerance != kNever) continue;
       const RunResult run = worker.Run(graph, inputs, kLimit);

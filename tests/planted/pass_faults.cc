@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "specs/signature.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {
@@ -123,7 +124,8 @@ void FusedLeakyReluDropsAlpha(Sabotage& runtime) {
 // The clamp is to the stored 0, and not to the zero point.
 void FusedClampIgnoresZeroPoint(Sabotage& runtime) {
   EditFused(runtime, Op::kClamp, [](const Operation& product, FusedOp& fused) {
-    if (product.op == Op::kConv && product.rescales()) fused = {Op::kRelu};
+    if (product.op == Op::kConv && product.rescales())
+      fused = {Op::kRelu, CompleteAttributes(Op::kRelu, {})};
   });
 }
 

@@ -17,7 +17,8 @@ using runtime::Kernel;
 using OutputEdits = std::vector<std::pair<Victim, Sabotage::OutputEdit>>;
 
 Scalars Read(const TensorType& type, const std::byte* bytes) {
-  return ReadScalars(Tensor(type, {bytes, static_cast<size_t>(type.byte_size())}));
+  return ReadScalars(
+      Tensor({type.dtype, type.shape}, {bytes, static_cast<size_t>(type.byte_size())}));
 }
 
 class EditedRun : public Executable {
