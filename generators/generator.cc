@@ -43,7 +43,7 @@ class Generator {
   EvaluatedCase Run() && {
     while (NodesLeft() > 0) {
       const int64_t before = NodesLeft();
-      if (random_.Chance(odds::kPattern)) {
+      if (random_.Chance(profile_.share_of_patterns)) {
         AddPattern(Patterns()[random_.Below(std::ssize(Patterns()))]);
       } else {
         const Op op = random_.PickWeighted(profile_.ops);
@@ -67,7 +67,8 @@ class Generator {
   // Mostly the newest unused result, which makes the graph deep; otherwise a second user.
   std::optional<Operand> ChooseAnchor(Op op) {
     const std::span<const Value> values = draft_.graph().values();
-    if (values.empty() || random_.Chance(odds::kNewChain)) return NewAnchor(op);
+    if (values.empty() || random_.Chance(odds::kNewChain[std::to_underlying(profile_.mood)]))
+      return NewAnchor(op);
     constexpr size_t kReach = 16;
     const bool unused_first = random_.Chance(odds::kUnusedValueFirst);
     std::vector<ValueId> candidates;
@@ -95,7 +96,8 @@ class Generator {
   std::optional<Operand> NewAnchor(Op op) {
     const DTypeSet dtypes = settings_.support[op] & profile_.dtypes;
     if (dtypes.empty()) return std::nullopt;
-    TensorType type = {RandomDType(random_, dtypes)};
+    // Their weights have had their say in the choice of the case's dtypes.
+    TensorType type = {random_.Pick(dtypes.Members())};
     do {
       const int64_t rank = random_.PickWeighted(odds::kRanks);
       const int64_t bits = random_.Between(profile_.size.fewest_bits, profile_.size.most_bits);

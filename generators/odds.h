@@ -43,7 +43,7 @@ using Table = std::array<Weighted<T>, kSize>;
 
 // Each case.
 inline constexpr Table<Mood, 4> kMoods = {
-    {{Mood::kOrdinary, 53}, {Mood::kExact, 20}, {Mood::kExtreme, 22}, {Mood::kLimits, 5}}};
+    {{Mood::kOrdinary, 52}, {Mood::kExact, 20}, {Mood::kExtreme, 20}, {Mood::kLimits, 8}}};
 inline constexpr Table<Numbers, 3> kNumbers = {
     {{Numbers::kPlain, 80}, {Numbers::kQuantized, 13}, {Numbers::kMixed, 7}}};
 inline constexpr Table<SizeClass, 4> kSizeClasses = {
@@ -51,6 +51,7 @@ inline constexpr Table<SizeClass, 4> kSizeClasses = {
 inline constexpr Table<double, 3> kShareOfOps = {{{0.1, 1}, {0.3, 2}, {1.0, 1}}};
 inline constexpr Table<int64_t, 3> kDTypesInCase = {{{1, 4}, {2, 3}, {4, 3}}};
 inline constexpr Table<double, 3> kShareOfConstants = {{{0.1, 1}, {0.5, 3}, {0.9, 1}}};
+inline constexpr Table<double, 2> kShareOfPatterns = {{{0.1, 4}, {0.8, 1}}};
 
 // Operators and dtypes that are not listed weigh 1.
 inline constexpr Table<Op, 14> kOps = {{{Op::kCast, 8},
@@ -80,10 +81,10 @@ inline constexpr double kInexactOpInExactCase = 0.15;
 inline constexpr double kRescalingOpInQuantizedCase = 2;
 
 // Structure.
-inline constexpr double kPattern = 0.12;
 inline constexpr double kNearMiss = 0.2;
 inline constexpr double kIdentity = 0.05;
-inline constexpr double kNewChain = 0.04;
+// By Mood. Edge values are in the leaves, and few of them last through a node.
+inline constexpr std::array kNewChain = {0.04, 0.04, 0.12, 0.6};
 inline constexpr double kConstantStartsChain = 0.08;
 inline constexpr double kUnusedValueFirst = 0.75;
 inline constexpr double kSmallAnchor = 0.3;

@@ -27,7 +27,7 @@ DTypeSet CaseDTypes(Random& random, Numbers numbers, DTypeSet supported) {
     return dtypes | (supported & DTypeSet{DType::kF32});
   }
   for (int64_t left = random.PickWeighted(odds::kDTypesInCase); left > 0; --left) {
-    dtypes.Insert(RandomDType(random, supported));
+    dtypes.Insert(Drawn(random, supported, odds::kDTypes));
   }
   return dtypes;
 }
@@ -63,8 +63,6 @@ double FactorFor(Op op, const Profile& profile) {
 
 }  // namespace
 
-DType RandomDType(Random& random, DTypeSet dtypes) { return Drawn(random, dtypes, odds::kDTypes); }
-
 DType RandomActivationDType(Random& random, DTypeSet dtypes) {
   return Drawn(random, dtypes, odds::kActivationDTypes);
 }
@@ -76,7 +74,8 @@ DType RandomWeightDType(Random& random, DTypeSet dtypes) {
 Profile RandomProfile(Random& random, const Support& support) {
   Profile profile = {random.PickWeighted(odds::kMoods), random.PickWeighted(odds::kNumbers),
                      random.PickWeighted(odds::kSizeClasses),
-                     random.PickWeighted(odds::kShareOfConstants)};
+                     random.PickWeighted(odds::kShareOfConstants),
+                     random.PickWeighted(odds::kShareOfPatterns)};
   if ((support.dtypes() & kActivations).empty()) profile.numbers = Numbers::kPlain;
   profile.dtypes = CaseDTypes(random, profile.numbers, support.dtypes());
   std::vector<Op> usable = UsableOps(profile, support);

@@ -15,6 +15,7 @@ struct Profile {
   Numbers numbers;
   SizeClass size;
   double share_of_constants;
+  double share_of_patterns;
   // Each of the operators is supported for at least one of the dtypes.
   std::vector<Weighted<Op>> ops;
   DTypeSet dtypes;
@@ -28,7 +29,6 @@ struct Profile {
 Profile RandomProfile(Random& random, const Support& support);
 
 // The sets must not be empty.
-DType RandomDType(Random& random, DTypeSet dtypes);
 DType RandomActivationDType(Random& random, DTypeSet dtypes);
 DType RandomWeightDType(Random& random, DTypeSet dtypes);
 

@@ -13,7 +13,7 @@ using Variants = std::generator<std::optional<TracedCase>>;
 using VariantSource = Variants(const TracedCase& source);
 
 // Structure.
-VariantSource LoneConstants, SingleNodes, FewerNodes, BypassedNodes, FewerOutputs;
+VariantSource LoneConstants, SingleNodes, FewerNodes, FoldedNodes, BypassedNodes, FewerOutputs;
 // What names a finding: operators, operands and attributes that could be plainer.
 VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
 // Data.

@@ -16,6 +16,11 @@ ValueSource ReferenceValues(const Case& test_case) {
   };
 }
 
+bool ReadsOnlyConstants(const Graph& graph, const Node& node) {
+  return std::ranges::all_of(node.operands,
+                             [&](ValueId id) { return graph.values()[id].constant.has_value(); });
+}
+
 // Stand-ins for an operator, plainest first.
 constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
 
@@ -53,6 +58,19 @@ Variants FewerNodes(const TracedCase& source) {
       std::fill(keep.begin() + (end - std::min(end, run)), keep.begin() + end, false);
       co_yield Subgraph(source, keep, values);
     }
+  }
+}
+
+// Unlike a cut, this keeps a constant constant.
+Variants FoldedNodes(const TracedCase& source) {
+  const Graph& graph = source.graph();
+  if (graph.nodes().size() < 2) co_return;
+  for (const Node& node : graph.nodes()) {
+    if (!ReadsOnlyConstants(graph, node)) continue;
+    const ValueSource values = ReferenceValues(source.test_case);
+    Sketch sketch(source);
+    for (ValueId id : node.results) sketch.leaves[id] = Leaf{values(id), true};
+    co_yield sketch.Build();
   }
 }
 

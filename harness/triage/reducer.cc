@@ -39,6 +39,7 @@ void Reducer::Isolate() {
     while (progress) {
       progress = TakeAll(FewerOutputs);
       progress |= TakeAll(FewerNodes);
+      progress |= TakeAll(FoldedNodes);
       progress |= TakeAll(BypassedNodes);
     }
   };

@@ -50,20 +50,17 @@ RunResult ReadReply(Message& reply, std::string output) {
 }  // namespace
 
 Worker::Worker(std::string target, int64_t memory_mib)
-    : target_(std::move(target)), memory_mib_(memory_mib) {
-  Start();
-}
+    : target_(std::move(target)), memory_mib_(memory_mib), info_(Start()) {}
 
-void Worker::Start() {
+TargetInfo Worker::Start() {
   const std::array arguments = {std::string(kWorkerFlag), target_, std::to_string(memory_mib_)};
   std::string cause;
   for (int kills = 0; kills < kMostKills; ++kills) {
     process_.emplace(arguments, kWorkerSocket);
     std::expected<Message, Death> greeting = Exchange(nullptr, kStartLimit);
     if (greeting && greeting->Take<Status>() == Status::kDone) {
-      info_ = TakeTargetInfo(*greeting);
       process_->TakeOutput();
-      return;
+      return TakeTargetInfo(*greeting);
     }
     if (greeting) {
       cause = FirstLine(greeting->TakeText());

@@ -56,15 +56,16 @@ class Worker {
     bool from_outside;
   };
 
-  void Start();
+  TargetInfo Start();
   // Sends the request, if there is one, and returns the reply.
   std::expected<Message, Death> Exchange(const Message* request, Seconds limit);
   Death Bury(std::optional<Seconds> exceeded_limit);
 
   std::string target_;
   int64_t memory_mib_;
-  TargetInfo info_;
   std::optional<ChildProcess> process_;
+  // From the first process, so that references into it outlast a crash.
+  TargetInfo info_;
   Seconds healthy_time_{};
   int64_t healthy_runs_ = 0;
 };

@@ -22,6 +22,7 @@ int main(int argc, char** argv) try {
   int faults = 0;
   int small = 0;
   int single_entry = 0;
+  size_t entries = 0;
   for (const PlantedFault& fault : AllFaults()) {
     if (!chosen.empty() && !std::ranges::contains(chosen, fault.name)) continue;
     ++faults;
@@ -45,10 +46,12 @@ int main(int argc, char** argv) try {
     times.push_back(time.count());
     small += nodes <= 3 && (elements <= 64 || fault.needs_large_tensors) ? 1 : 0;
     single_entry += catches.size() == 1 ? 1 : 0;
+    entries += catches.size();
   }
   std::ranges::sort(times);
-  std::println("{} of {} reduced to 3 nodes and 64 elements; {} made one entry; median {:.3f} s",
-               small, faults, single_entry, times.at(times.size() / 2));
+  std::println("{} of {} reduced to 3 nodes and 64 elements, in a median of {:.3f} s", small,
+               faults, times.at(times.size() / 2));
+  std::println("{} entries; {} faults made just one", entries, single_entry);
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
   return 2;

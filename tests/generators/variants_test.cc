@@ -86,6 +86,7 @@ INSTANTIATE_TEST_SUITE_P(, EachSource,
                          testing::ValuesIn(std::vector<Source>{
                              {"SingleNodes", SingleNodes, Nodes},
                              {"FewerNodes", FewerNodes, Nodes},
+                             {"FoldedNodes", FoldedNodes, Nodes},
                              {"BypassedNodes", BypassedNodes, Nodes},
                              {"FewerOutputs", FewerOutputs, Outputs},
                              {"PlainerOps", PlainerOps},
