@@ -38,6 +38,7 @@ std::vector<AttributeValue> ValuesToTry(Op op, Attr attr) {
     if (row.ops.contains(op) && row.attr == attr) return row.values;
   }
   std::vector<AttributeValue> values;
+  values.reserve(SpecOf(attr).choices.size());
   for (size_t i = 0; i < SpecOf(attr).choices.size(); ++i) values.emplace_back(Choice(i));
   return values;
 }

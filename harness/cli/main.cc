@@ -193,7 +193,7 @@ int Main(int argc, char** argv, const TargetRegistry& registry) {
   try {
     const int status = ParseAndRun(argc, argv, registry);
     std::fflush(stdout);
-    return std::ferror(stdout) ? ComplainOfStandardOutput() : status;
+    return std::ferror(stdout) != 0 ? ComplainOfStandardOutput() : status;
   } catch (const Error& error) {
     return Complain(error, kExitBadInput);
   } catch (const std::filesystem::filesystem_error& error) {
@@ -203,7 +203,7 @@ int Main(int argc, char** argv, const TargetRegistry& registry) {
   } catch (const Interrupted& error) {
     return Complain(error, kExitNothingCompared, "before the first case, ");
   } catch (const std::exception& error) {
-    if (std::ferror(stdout)) return ComplainOfStandardOutput();
+    if (std::ferror(stdout) != 0) return ComplainOfStandardOutput();
     return Complain(error, kExitNothingCompared, "internal error: ");
   }
 }

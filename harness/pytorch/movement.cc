@@ -10,7 +10,7 @@ namespace {
 
 at::Tensor PadSources(const at::Tensor& index, int64_t length, PadMode mode) {
   if (mode == PadMode::kWrap) return index.remainder(length);
-  const at::Tensor edge = index.clamp(0, length - 1);
+  at::Tensor edge = index.clamp(0, length - 1);
   if (mode == PadMode::kEdge) return edge;
   const at::Tensor reflected = edge.mul(2).sub(index);
   return mode == PadMode::kReflect ? reflected : reflected.add(index.sub(edge).sign());

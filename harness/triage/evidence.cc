@@ -79,7 +79,7 @@ Evidence GatherEvidence(const FailingCase& failing, const Prober& witness) {
   Evidence evidence = {.output = fault.output};
   // Reduction has removed every node that the fault can do without.
   evidence.guilty_nodes.resize(failing.traced.graph().nodes().size());
-  std::iota(evidence.guilty_nodes.begin(), evidence.guilty_nodes.end(), 0);
+  std::ranges::iota(evidence.guilty_nodes, 0);
   if (!fault.wrong) return evidence;
   evidence.wrong_value = fault.value;
   evidence.wrong_scalars = std::ssize(fault.wrong->positions);

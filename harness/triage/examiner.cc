@@ -32,6 +32,21 @@ bool TimedOut(const Verdict& verdict) {
   return verdict.failure && verdict.failure->fault.kind == FindingKind::kTimeout;
 }
 
+void AddOrigins(const TracedCase& traced, std::span<const NodeId> nodes,
+                std::vector<NodeId>& origins) {
+  for (NodeId id : nodes) {
+    if (!std::ranges::contains(origins, traced.origins[id])) origins.push_back(traced.origins[id]);
+  }
+}
+
+std::optional<TracedCase> Without(const TracedCase& traced, std::span<const NodeId> origins,
+                                  std::span<const Bounds> bounds) {
+  std::vector<bool> keep;
+  keep.reserve(traced.origins.size());
+  for (NodeId origin : traced.origins) keep.push_back(!std::ranges::contains(origins, origin));
+  return Subgraph(traced, keep, [&](ValueId id) { return bounds[id].Representative(); });
+}
+
 }  // namespace
 
 Examiner::Examiner(Worker& target, Worker& witness, Seconds limit, SeenBefore seen_before)
@@ -68,12 +83,7 @@ std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& e
     // The machine may have been busy, or suspended.
     if (TimedOut(verdict)) verdict = Judge(prober, *rest, bounds, memo);
     if (whole) examination.outcome = verdict.outcome;
-    for (NodeId id : verdict.compared_nodes) {
-      const NodeId origin = rest->origins[id];
-      if (!std::ranges::contains(examination.compared_nodes, origin)) {
-        examination.compared_nodes.push_back(origin);
-      }
-    }
+    AddOrigins(*rest, verdict.compared_nodes, examination.compared_nodes);
     if (!verdict.failure) break;
 
     std::optional<Diagnosis> diagnosis = Diagnose(pace, *verdict.failure);
@@ -83,11 +93,7 @@ std::optional<Examination> Examiner::ExamineAt(Pace pace, const EvaluatedCase& e
       examination.findings.push_back(std::move(diagnosis->finding));
     }
     if (diagnosis->guilty_nodes.empty()) break;
-    std::vector<bool> keep;
-    for (NodeId origin : rest->origins) {
-      keep.push_back(!std::ranges::contains(diagnosis->guilty_nodes, origin));
-    }
-    rest = Subgraph(*rest, keep, [&](ValueId id) { return bounds[id].Representative(); });
+    rest = Without(*rest, diagnosis->guilty_nodes, bounds);
   }
   return examination;
 }

@@ -40,26 +40,27 @@ std::string DTypeClass(const Graph& graph) {
   return text;
 }
 
+void AddPeculiarities(const Graph& graph, const Node& node, std::set<std::string>& found) {
+  const OpSpec& spec = SpecOf(node.op);
+  for (const auto& [attr, default_value] : spec.attributes) {
+    const Attribute attribute = {attr, node.attributes.At(attr)};
+    if (!default_value || attribute.value == *default_value || attr == Attr::kQuantization)
+      continue;
+    const bool chosen = SpecOf(attr).kind == AttributeKind::kChoice;
+    found.insert(chosen ? ToString(attribute) : std::string(SpecOf(attr).name));
+  }
+  const bool has_parameters = spec.form != Form::kConcat && spec.form != Form::kPad;
+  if (has_parameters && node.operands.size() > FewestOperands(spec.form)) {
+    found.insert(node.operands.size() == 3 ? "bias" : "scale");
+  }
+  if (kWeightedOps.contains(node.op) && kPacked.contains(graph.TypeOf(node.operands[1]).dtype))
+    found.insert("4-bit weights");
+}
+
 // What reduction could not take away. Numbers are left out, since they vary from case to case.
 std::set<std::string> Peculiarities(const Graph& graph) {
   std::set<std::string> found;
-  for (const Node& node : graph.nodes()) {
-    const OpSpec& spec = SpecOf(node.op);
-    for (const auto& [attr, default_value] : spec.attributes) {
-      const Attribute attribute = {attr, node.attributes.At(attr)};
-      if (!default_value || attribute.value == *default_value || attr == Attr::kQuantization)
-        continue;
-      const bool chosen = SpecOf(attr).kind == AttributeKind::kChoice;
-      found.insert(chosen ? ToString(attribute) : std::string(SpecOf(attr).name));
-    }
-    const bool has_parameters = spec.form != Form::kConcat && spec.form != Form::kPad;
-    if (has_parameters && node.operands.size() > FewestOperands(spec.form)) {
-      found.insert(node.operands.size() == 3 ? "bias" : "scale");
-    }
-    const bool weighted = kWeightedOps.contains(node.op);
-    if (weighted && kPacked.contains(graph.TypeOf(node.operands[1]).dtype))
-      found.insert("4-bit weights");
-  }
+  for (const Node& node : graph.nodes()) AddPeculiarities(graph, node, found);
   for (const Value& value : graph.values()) {
     if (value.constant) found.insert("a constant");
     const std::optional<Quantization>& quantization = value.type.quantization;

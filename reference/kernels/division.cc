@@ -50,6 +50,7 @@ Interval<Real> FloatQuotient(Real a, Real b, const Call<Real>& call) {
   return Image(quotient, [](Real x) { return kFloors ? std::floor(x) : std::trunc(x); });
 }
 
+// NOLINTBEGIN(modernize-avoid-c-style-cast): it takes kTowards in a generic lambda for a cast.
 template <Towards kTowards>
 constexpr auto kQuotient =
     []<class Real>(const Interval<Real>& a, const Interval<Real>& b, const Call<Real>& call) {
@@ -90,6 +91,7 @@ constexpr auto kRemainder = []<class Real>(const Interval<Real>& a, const Interv
   const Interval<Real>& signed_like = kTowards == Towards::kZero ? a : b;
   return {signed_like.lo < 0 ? -b.Magnitude() : 0, signed_like.hi > 0 ? b.Magnitude() : 0};
 };
+// NOLINTEND(modernize-avoid-c-style-cast)
 
 }  // namespace
 

@@ -77,6 +77,7 @@ Intervals<double> Multiplied(Intervals<double> values, double factor, const Call
 // The operator on q - zero_point, in integers that do not wrap.
 Intervals<double> Accumulated(Op op, const Call<double>& call) {
   std::vector<Intervals<double>> centred;
+  centred.reserve(call.operands.size());
   for (const auto& operand : call.operands) centred.push_back(Centred(operand));
   // A larger bias is as far out of range, and could not be added exactly.
   for (Interval<double>& bias :

@@ -58,9 +58,9 @@ std::vector<Places> ByElement(const Call<Real>& call) {
   const auto& indices = call.operands.back();
   const int64_t axis = call.attributes.Int(Attr::kAxis);
   const Ints strides = StridesOf(shape);
-  std::vector<Ints> parts;
+  std::vector<Ints> parts(shape.size());
   for (int64_t a = 0; a < std::ssize(shape); ++a) {
-    parts.push_back(Steps(0, indices.shape[a], a == axis ? 0 : strides[a]));
+    parts[a] = Steps(0, indices.shape[a], a == axis ? 0 : strides[a]);
   }
   std::vector<Places> places;
   for (int64_t first : SumsOverAxes(parts)) {

@@ -40,6 +40,14 @@ bool AllClose(const RunResult& run, const RunResult& expected) {
          });
 }
 
+bool FailsTolerance(Worker& faulty, Worker& witness, const Case& test_case,
+                    const RunResult& right) {
+  const RunResult run = faulty.Run(test_case.graph, test_case.inputs, kLimit);
+  if (run && *run == right.value()) return false;
+  const RunResult expected = witness.Run(test_case.graph, test_case.inputs, kLimit);
+  return !AllClose(run, expected) && AllClose(right, expected);
+}
+
 // By fault.
 std::vector<CasesNeeded> Detect(uint64_t seed) {
   const int64_t memory = CrewSettings().memory_mib;
@@ -63,11 +71,8 @@ std::vector<CasesNeeded> Detect(uint64_t seed) {
         const auto failure = Judge({worker, kLimit}, traced, bounds, memo).failure;
         if (failure && failure->fault.kind == fault.kind) so_far.lockstep = cases;
       }
-      if (so_far.tolerance != kNever) continue;
-      const RunResult run = worker.Run(graph, inputs, kLimit);
-      if (run && *run == right.value()) continue;
-      const RunResult expected = witness.Run(graph, inputs, kLimit);
-      if (!AllClose(run, expected) && AllClose(right, expected)) so_far.tolerance = cases;
+      if (so_far.tolerance == kNever && FailsTolerance(worker, witness, traced.test_case, right))
+        so_far.tolerance = cases;
     }
   }
   return needed;

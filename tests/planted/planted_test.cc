@@ -12,7 +12,7 @@
 
 namespace lockstep::planted {
 
-static void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
+void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
 
 namespace {
 

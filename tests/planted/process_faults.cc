@@ -3,8 +3,8 @@
 
 #include <csignal>
 #include <cstdio>
-#include <random>
 
+#include "generators/random.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {
@@ -40,8 +40,8 @@ void TopKExhaustsMemory(Sabotage& runtime) {
 
 void SinIsFlaky(Sabotage& runtime) {
   runtime.EditResult({Op::kSin, kF32}, [](const Operation&, Operands, Scalars& y) {
-    static std::minstd_rand race;
-    if (race() % 1000 < 500) y.front() = 2;
+    static Random race(0, 0);
+    if (race.Chance(0.5)) y.front() = 2;
   });
 }
 

@@ -62,6 +62,7 @@ void MatMulRoundsOnce(Sabotage& runtime) {
     std::vector<Bounds> operands;
     std::vector<const Bounds*> pointers;
     operands.reserve(in.size());
+    pointers.reserve(in.size());
     for (size_t i = 0; i < in.size(); ++i) {
       pointers.push_back(&operands.emplace_back(MakeTensor(matmul.operands[i], in[i])));
     }

@@ -74,7 +74,8 @@ void AvgPoolMissesTrailingPadding(Sabotage& runtime) {
       int64_t rest = i;
       for (const WindowAxis& axis : window | std::views::reverse) {
         const int64_t room = axis.padded() - rest % axis.output() * axis.stride;
-        y[i] *= Scalar(std::min(axis.kernel, room)) / std::min(axis.kernel, room - axis.pad_end);
+        y[i] *= static_cast<Scalar>(std::min(axis.kernel, room)) /
+                std::min(axis.kernel, room - axis.pad_end);
         rest /= axis.output();
       }
     }
