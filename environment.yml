@@ -22,7 +22,6 @@ dependencies:
   - gtest=1.17
   - gmock=1.17
   - rapidcheck=2023.4.13
-  - benchmark=1.9
   - mpfr=4.2
   - python=3.13
   - jsonschema=4

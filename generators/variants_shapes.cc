@@ -70,6 +70,22 @@ std::generator<Sketch> ShorterList(const Sketch& whole, NodeId n, Attr attr) {
   }
 }
 
+// Each group keeps its channels. Cutting those alone would mostly leave one group.
+std::generator<Sketch> FewerGroups(const Sketch& whole, NodeId n) {
+  const ValueId x = whole.nodes[n].operands[0];
+  if (!whole.leaves[x] || !whole.nodes[n].attributes.Find(Attr::kGroups)) co_return;
+  const int64_t groups = whole.nodes[n].attributes.Int(Attr::kGroups);
+  for (int64_t fewer : Shorter(groups, 2)) {
+    Sketch sketch = whole;
+    Tensor& tensor = sketch.leaves[x]->tensor;
+    Shape shape = tensor.shape();
+    shape[1] = shape[1] / groups * fewer;
+    tensor = Resized(tensor, shape, false);
+    sketch.nodes[n].attributes.Set(Attr::kGroups, fewer);
+    co_yield std::move(sketch);
+  }
+}
+
 // For faults that need two dimensions to stay equal, which no rule of the operator ties together.
 std::generator<Sketch> ShorterEverywhere(const Sketch& whole) {
   std::set<int64_t, std::greater<>> lengths;
@@ -95,6 +111,7 @@ std::generator<Sketch> ShorterAnything(const Sketch& whole) {
     if (whole.leaves[id]) co_yield std::ranges::elements_of(ShorterLeaves(whole, id));
   }
   for (NodeId n = 0; n < whole.nodes.size(); ++n) {
+    co_yield std::ranges::elements_of(FewerGroups(whole, n));
     for (Attr attr : kSizeLists) {
       if (!whole.nodes[n].attributes.Find(attr)) continue;
       co_yield std::ranges::elements_of(ShorterList(whole, n, attr));

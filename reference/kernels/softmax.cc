@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "reference/kernels/exact.h"
 #include "reference/kernels/rounding.h"
@@ -38,6 +39,8 @@ void SoftmaxRow(Intervals<Real>& row, const Arithmetic<Real>& arithmetic) {
     const Real sum_for_hi = terms[i].hi + others[i].lo;
     // Bounds so wide that the sums underflow in Real say no more than the range does.
     const bool informative = std::isnormal(sum_for_lo) && std::isnormal(sum_for_hi);
+    // Further below the maximum than this, the share is 0 even in Real.
+    const Real distance = std::min<Real>(max.hi - x.lo, 12'000);
     Interval<Real> y = range;
     if constexpr (kLogarithm) {
       if (informative) {
@@ -45,11 +48,12 @@ void SoftmaxRow(Intervals<Real>& row, const Arithmetic<Real>& arithmetic) {
       }
       // log turns the sum's relative error into an absolute one. The result is at least as large
       // as both x - max and the logarithm, so their errors are relative to it.
-      y = y.Widened(sum_error, 2 * u + function_error);
+      // The two may cancel when they come from intervals. Each then holds the reference's own
+      // rounding of the distance.
+      const Real own_error = 2 * std::numeric_limits<Real>::epsilon() * distance;
+      y = y.Widened(sum_error + own_error, 2 * u + function_error);
     } else {
       if (informative) y = {terms[i].lo / sum_for_lo, terms[i].hi / sum_for_hi};
-      // Further below the maximum than this, the share is 0 even in Real.
-      const Real distance = std::min<Real>(max.hi - x.lo, 12'000);
       const Real relative = u * distance + function_error + sum_error + 2 * u;
       y = OrFlushed(y.Widened(0, relative), arithmetic.min_normal);
       y.hi += x.hi > -kInf<Real> ? (arithmetic.ulps + 1) * arithmetic.underflow : 0;

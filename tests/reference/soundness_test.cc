@@ -49,9 +49,13 @@ Bounds Inside(Random& random, const Bounds& wide) {
 }
 
 // The reference's own rounding moves an end by about 2^-11 of what f64 is allowed. Near zero, where
-// that allowance is absolute, this is many values of the dtype.
+// that allowance is absolute, this is many values of the dtype. Elsewhere it can still tip the end
+// over a tie, to the next value.
 Range WithoutMargin(const Range& x, DType dtype) {
-  return dtype == DType::kF64 && x.IsFinite() ? x.Widened((x.lo - x.hi) / 1024) : x;
+  if (dtype != DType::kF64 || !x.IsFinite()) return x;
+  const Scalar width = x.hi - x.lo;
+  const Scalar one_value = 0x1p-52L * x.Magnitude();
+  return x.Widened(-width / 1024 - (width > 2 * one_value ? one_value : 0));
 }
 
 std::string Describe(const std::vector<Bounds>& operands) {
