@@ -51,7 +51,7 @@ struct Evidence {
   int64_t wrong_scalars = 0;
   std::vector<Sample> samples;
   HeatMap heat_map;
-  // The end of what the target printed before it died. Any bytes.
+  // The two ends of what the target printed before it died. Any bytes.
   std::string output;
 
   bool operator==(const Evidence&) const = default;

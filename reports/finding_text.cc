@@ -113,7 +113,7 @@ std::string GraphListing(const Graph& graph) { return Excerpt(Lines(ToString(gra
 std::string OutputExcerpt(const Evidence& evidence) {
   std::string_view output = evidence.output;
   while (output.ends_with('\n')) output.remove_suffix(1);
-  return Printable(Tail(output, kLongestOutput));
+  return Printable(Ends(output, kLongestOutput));
 }
 
 std::string PlainText(const Finding& finding) {

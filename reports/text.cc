@@ -35,9 +35,10 @@ std::string Head(std::string_view text, size_t limit) {
   return std::string(text.substr(0, CharacterStart(text, limit))) + "...";
 }
 
-std::string Tail(std::string_view text, size_t limit) {
+std::string Ends(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
-  return "..." + std::string(text.substr(CharacterStart(text, text.size() - limit)));
+  return Head(text, limit / 2) +
+         std::string(text.substr(CharacterStart(text, text.size() - limit / 2)));
 }
 
 std::vector<std::string> Lines(std::string_view text) {

@@ -12,9 +12,10 @@ namespace lockstep {
 // Valid UTF-8 with no control character but tab and newline: the rest is spelt \u{1b} or \x{ff}.
 std::string Printable(std::string_view bytes);
 
-// The first or the last `limit` bytes, with "..." where something is left out.
+// `limit` bytes, with "..." where something is left out: the first, or half from each end. A
+// sanitizer names the cause first, and an assertion last.
 std::string Head(std::string_view text, size_t limit);
-std::string Tail(std::string_view text, size_t limit);
+std::string Ends(std::string_view text, size_t limit);
 
 std::vector<std::string> Lines(std::string_view text);
 

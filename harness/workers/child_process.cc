@@ -15,6 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include "reports/text.h"
+
 namespace lockstep {
 namespace {
 
@@ -107,7 +109,7 @@ void ChildProcess::CollectOutput() {
   if (size == 0) printing_.Reset();
   if (size <= 0) return;
   output_.append(chunk.data(), size);
-  output_.erase(0, output_.size() - std::min(output_.size(), kOutputKept));
+  output_ = Ends(output_, kOutputKept);
 }
 
 }  // namespace lockstep

@@ -27,7 +27,7 @@ struct RunFailure {
   // None if the target does not claim to run the graph.
   std::optional<FindingKind> kind;
   std::string message;
-  // The end of what it printed.
+  // The two ends of what it printed.
   std::string output;
 };
 

@@ -22,6 +22,15 @@ TEST(Allowance, HalvesMayBeRoundedOnceOrThroughF32) {
   EXPECT_EQ(Text(Cast(Row(kF64, {2049 + 0x1p-20, 2049 + 0x1p-10}), kF16)), "[2048, 2050], 2050");
 }
 
+TEST(Allowance, AGroupNormMayOverflowInItsFoldedBias) {
+  const auto normalised = [](Op op, const Attributes& attributes) {
+    return Text(
+        Apply(op, {Points(kF32, {1, 1}, {-1}), F32({0x1p113}), F32({kMax * 0.999})}, attributes));
+  };
+  EXPECT_EQ(normalised(Op::kGroupNorm, {}), "anything");
+  EXPECT_NE(normalised(Op::kLayerNorm, {{kAxis, 1}}), "anything");
+}
+
 TEST(Allowance, AWholeQuotientMayComeFromTheRoundedOne) {
   // The exact quotient is above a tie of f64 by less than the reference's own precision.
   const Bounds quotient = Apply(Op::kTruncDiv, {Row(kF64, {0x1p63}), Row(kF64, {128 - 0x1p-46})});

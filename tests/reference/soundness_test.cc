@@ -55,7 +55,7 @@ Range WithoutMargin(const Range& x, DType dtype) {
   if (dtype != DType::kF64 || !x.IsFinite()) return x;
   const Scalar width = x.hi - x.lo;
   const Scalar one_value = 0x1p-52L * x.Magnitude();
-  return x.Widened(-width / 1024 - (width > 2 * one_value ? one_value : 0));
+  return x.Widened(-width / 1024 - (width > 3 * one_value ? one_value : 0));
 }
 
 std::string Describe(const std::vector<Bounds>& operands) {
