@@ -35,6 +35,7 @@ lockstep_add_layer(
     workers/interruption.cc
     workers/protocol.cc
     workers/serve.cc
+    workers/standby.cc
     workers/worker.cc
   USES specs reference runtime_under_test generators reports)
 lockstep_embed_text(lockstep_harness pytorch/baseline.json)

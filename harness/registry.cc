@@ -37,8 +37,10 @@ TargetRegistry BuiltinTargets() {
   for (const std::string& set : instruction_sets) {
     add_simd("simd:" + set, "Lockstep's runtime on " + set, set);
   }
-  registry.Add({std::string(kWitnessName),
-                "PyTorch's eager CPU operators; the witness on every case", LoadPyTorchTarget});
+  registry.Add({.name = std::string(kWitnessName),
+                .summary = "PyTorch's eager CPU operators; the witness on every case",
+                .create = LoadPyTorchTarget,
+                .forkable = true});
   return registry;
 }
 

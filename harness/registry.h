@@ -20,6 +20,9 @@ struct TargetEntry {
   std::string summary;
   // Called only in a worker.
   std::function<std::unique_ptr<Target>()> create;
+  // Whether a target that has been created but not yet used still works after a fork(): it has no
+  // threads, and no connection to a device. Then a crash does not cost creating it again.
+  bool forkable = false;
 };
 
 inline std::string FamilyOf(std::string_view target_name) {

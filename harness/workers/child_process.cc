@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -58,6 +59,8 @@ void Descriptor::Reset(int descriptor) {
 }
 
 ChildProcess::ChildProcess(std::span<const std::string> arguments, int socket_in_child) {
+  // So that End can wait for the child's own children too, and their CPU time counts.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::array<int, 2> ends = {};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) ThrowCannotStart(errno);
   socket_.Reset(ends[0]);
@@ -91,6 +94,8 @@ int ChildProcess::End(std::chrono::milliseconds grace) {
   // Before the child is reaped, its id cannot have passed to anyone else.
   kill(-id_, SIGKILL);
   while (waitpid(id_, &status_, 0) < 0 && errno == EINTR) {
+  }
+  while (waitpid(-id_, nullptr, 0) > 0 || errno == EINTR) {
   }
   id_ = 0;
   CollectOutput();

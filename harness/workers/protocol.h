@@ -1,6 +1,6 @@
 // What the supervisor and a worker say. The worker begins with a Status and its TargetInfo. Then
-// each request (graph, inputs, disabled passes) gets a Status and the outputs. Any status but kDone
-// is followed by a text instead.
+// each request (graph, inputs, disabled passes) gets a Status and the outputs. kDied is followed
+// by a wait status instead, and any other but kDone by a text.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ namespace lockstep {
 inline constexpr std::string_view kWorkerFlag = "--worker";
 inline constexpr int kWorkerSocket = 3;
 
-enum class Status : uint8_t { kDone, kUnsupported, kRefused, kOutOfMemory };
+enum class Status : uint8_t { kDone, kUnsupported, kRefused, kOutOfMemory, kDied };
 
 void PutTargetInfo(Message& message, const TargetInfo& info);
 TargetInfo TakeTargetInfo(Message& message);

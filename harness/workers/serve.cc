@@ -9,8 +9,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <new>
+#include <utility>
 
 #include "harness/workers/protocol.h"
+#include "harness/workers/standby.h"
 #include "specs/lsir.h"
 
 namespace lockstep {
@@ -71,13 +73,19 @@ void Serve(const TargetRegistry& registry, std::string_view name) {
     target = registry.Find(name).create();
     PutTargetInfo(reply, target->Describe());
   }));
-  while (target) {
+  if (!target) return;
+  Standby standby;
+  if (registry.Find(name).forkable) standby.ContinueInCopy(channel);
+  while (true) {
     Message request = channel.Receive();
-    channel.Send(Reply([&](Message& reply) {
+    standby.SetOwesReply(true);
+    Message outputs = Reply([&](Message& reply) {
       const Graph graph = DecodeGraph(request.TakeBytes());
       const std::vector<Tensor> inputs = DecodeTensors(request.TakeBytes());
       reply.PutBytes(EncodeTensors(target->Prepare(graph, {request.TakeTexts()})->Run(inputs)));
-    }));
+    });
+    standby.SetOwesReply(false);
+    channel.Send(std::move(outputs));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "harness/workers/interruption.h"
@@ -36,15 +37,12 @@ std::string LastLine(std::string_view text) {
   return std::string(text.substr(text.rfind('\n') + 1));
 }
 
-RunResult ReadReply(Message& reply, std::string output) {
-  const auto status = reply.Take<Status>();
-  if (status == Status::kDone) return DecodeTensors(reply.TakeBytes());
-  const std::string text = reply.TakeText();
+RunFailure FailureFrom(Status status, const std::string& text, std::string output) {
   RunFailure failure = {.message = FirstLine(text), .output = std::move(output)};
   if (text.contains('\n')) failure.output += text;
   if (status == Status::kRefused) failure.kind = FindingKind::kRefused;
   if (status == Status::kOutOfMemory) failure.kind = FindingKind::kMemory;
-  return std::unexpected(std::move(failure));
+  return failure;
 }
 
 }  // namespace
@@ -83,22 +81,32 @@ RunResult Worker::Run(const Graph& graph, std::span<const Tensor> inputs, Second
   for (int kills = 1;; ++kills) {
     if (!process_) Start();
     const Clock::time_point start = Clock::now();
-    std::expected<Message, Death> reply = Exchange(&request, limit);
-    if (!reply && reply.error().from_outside && kills < kMostKills) continue;
-    if (!reply) return std::unexpected(std::move(reply.error().failure));
-    try {
-      RunResult result = ReadReply(*reply, process_->TakeOutput());
-      if (result) {
-        healthy_time_ += Clock::now() - start;
-        ++healthy_runs_;
-      } else if (result.error().kind == FindingKind::kMemory) {
-        process_.reset();  // It may have leaked its way to the limit.
-      }
-      return result;
-    } catch (const std::runtime_error&) {
-      process_.reset();
-      return std::unexpected(RunFailure{FindingKind::kCrash, "corrupted its worker's reply"});
+    std::expected<RunResult, Death> result =
+        Exchange(&request, limit).and_then(std::bind_front(&Worker::ReadReply, this));
+    if (!result && result.error().from_outside && kills < kMostKills) continue;
+    if (!result) return std::unexpected(std::move(result.error().failure));
+    if (result->has_value()) {
+      healthy_time_ += Clock::now() - start;
+      ++healthy_runs_;
+    } else if (result->error().kind == FindingKind::kMemory) {
+      process_.reset();  // It may have leaked its way to the limit.
     }
+    return *std::move(result);
+  }
+}
+
+std::expected<RunResult, Worker::Death> Worker::ReadReply(Message reply) {
+  std::string output = process_->TakeOutput();
+  try {
+    const auto status = reply.Take<Status>();
+    if (status == Status::kDone) return RunResult(DecodeTensors(reply.TakeBytes()));
+    if (status == Status::kDied) {
+      return std::unexpected(DeathFrom(reply.Take<int>(), std::move(output)));
+    }
+    return RunResult(std::unexpect, FailureFrom(status, reply.TakeText(), std::move(output)));
+  } catch (const std::runtime_error&) {
+    process_.reset();
+    return std::unexpected(Death{{FindingKind::kCrash, "corrupted its worker's reply"}, false});
   }
 }
 
@@ -122,24 +130,28 @@ std::expected<Message, Worker::Death> Worker::Exchange(const Message* request, S
 }
 
 Worker::Death Worker::Bury(std::optional<Seconds> exceeded_limit) {
-  const int status = process_->End(exceeded_limit ? 0s : 2s);
-  Death death = {{.kind = FindingKind::kCrash, .output = process_->TakeOutput()}, false};
+  const int wait_status = process_->End(exceeded_limit ? 0s : 2s);
+  std::string output = process_->TakeOutput();
   process_.reset();
-  auto& [kind, message, output] = death.failure;
-  if (exceeded_limit) {
-    kind = FindingKind::kTimeout;
-    message = std::format("gave no answer within {} s", exceeded_limit->count());
-  } else if (WIFSIGNALED(status)) {
-    const int signal = WTERMSIG(status);
-    const char* name = sigabbrev_np(signal);
-    message = name ? std::format("died of SIG{}", name) : std::format("died of signal {}", signal);
-    death.from_outside = std::ranges::contains(kSignalsFromOutside, signal);
-    // What kills a process again and again with SIGKILL is the kernel, for want of memory.
-    if (signal == SIGKILL) kind = FindingKind::kMemory;
-  } else {
-    message = std::format("exited with status {}", WEXITSTATUS(status));
+  if (!exceeded_limit) return DeathFrom(wait_status, std::move(output));
+  return {{FindingKind::kTimeout,
+           std::format("gave no answer within {} s", exceeded_limit->count()), std::move(output)},
+          false};
+}
+
+Worker::Death Worker::DeathFrom(int wait_status, std::string output) {
+  if (!WIFSIGNALED(wait_status)) {
+    return {{FindingKind::kCrash, std::format("exited with status {}", WEXITSTATUS(wait_status)),
+             std::move(output)},
+            false};
   }
-  return death;
+  const int signal = WTERMSIG(wait_status);
+  const char* name = sigabbrev_np(signal);
+  // What kills a process again and again with SIGKILL is the kernel, for want of memory.
+  return {{signal == SIGKILL ? FindingKind::kMemory : FindingKind::kCrash,
+           name ? std::format("died of SIG{}", name) : std::format("died of signal {}", signal),
+           std::move(output)},
+          std::ranges::contains(kSignalsFromOutside, signal)};
 }
 
 }  // namespace lockstep

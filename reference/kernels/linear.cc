@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <ranges>
+
 #include "reference/kernels/kernel.h"
 #include "reference/kernels/matrix_product.h"
 #include "reference/kernels/offsets.h"
@@ -51,36 +54,51 @@ void MatMul(Call<Real>& call) {
 
 // For each image and group, the filters times a matrix that has one column for each window. A last
 // row of ones takes in the bias.
-template <Ints (*kTaps)(const Window&), class Real>
+template <Taps (*kTaps)(const Window&), class Real>
 void Conv(Call<Real>& call) {
   const auto& x = call.x();
   const Shape& weights = call.operands[1].shape;
   const auto kernel = std::span(weights).subspan(2);
-  const Ints taps = kTaps(WindowOf(x.shape, kernel, call.attributes));
+  Taps taps = kTaps(WindowOf(x.shape, kernel, call.attributes));
   const int64_t groups = call.attributes.Int(Attr::kGroups);
   const int64_t filters = weights[0] / groups;
   const int64_t channels = weights[1];
   const int64_t channel_size = ElementCount(std::span(x.shape).subspan(2));
   const int64_t window_size = ElementCount(kernel);
-  const int64_t positions = std::ssize(taps) / window_size;
+  const int64_t positions = taps.positions();
   const Intervals<Real> filter_rows =
       call.operands.size() == 3 ? WithColumn(call.operands[1].values, call.operands[2].values)
                                 : Intervals<Real>(std::from_range, call.operands[1].values);
   const int64_t depth = std::ssize(filter_rows) / weights[0];
 
-  Intervals<Real> windows(depth * positions, Interval<Real>::Of(1));
-  for (int64_t block = 0; block < x.shape[0] * groups; ++block) {
-    for (int64_t k = 0; k < channels * window_size; ++k) {
-      const auto channel = x.values.subspan((block * channels + k / window_size) * channel_size);
-      for (int64_t position = 0; position < positions; ++position) {
-        const int64_t tap = taps[position * window_size + k % window_size];
-        windows[k * positions + position] = tap >= 0 ? channel[tap] : Interval<Real>();
+  // The whole matrix would be the image times the kernel's size, so it is taken a strip at a time.
+  // One as large as the filters is worth the work of going over them again.
+  constexpr int64_t kSmallMatrix = 1 << 14;
+  const int64_t strip = std::max(filters, kSmallMatrix / std::max<int64_t>(depth, 1));
+  Intervals<Real> windows;
+  Intervals<Real> product;
+  for (int64_t first = 0; first < positions; first += strip) {
+    const int64_t columns = std::min(strip, positions - first);
+    windows.assign(depth * columns, Interval<Real>::Of(1));
+    product.resize(filters * columns);
+    for (int64_t block = 0; block < x.shape[0] * groups; ++block) {
+      const auto image = x.values.subspan(block * channels * channel_size);
+      for (int64_t column = 0; column < columns; ++column) {
+        for (const auto [k, tap] : std::views::enumerate(taps.At(first + column))) {
+          for (int64_t channel = 0; channel < channels; ++channel) {
+            windows[(channel * window_size + k) * columns + column] =
+                tap >= 0 ? image[channel * channel_size + tap] : Interval<Real>();
+          }
+        }
+      }
+      MatrixProduct<Real>(
+          std::span(filter_rows).subspan(block % groups * filters * depth, filters * depth),
+          windows, filters, columns, call.dtype, call.arithmetic, product);
+      for (int64_t filter = 0; filter < filters; ++filter) {
+        std::copy_n(&product[filter * columns], columns,
+                    &call.y().values[(block * filters + filter) * positions + first]);
       }
     }
-    MatrixProduct<Real>(
-        std::span(filter_rows).subspan(block % groups * filters * depth, filters * depth), windows,
-        filters, positions, call.dtype, call.arithmetic,
-        std::span(call.y().values).subspan(block * filters * positions, filters * positions));
   }
 }
 
@@ -89,8 +107,8 @@ void Conv(Call<Real>& call) {
 std::span<const Kernel> LinearKernels() {
   static constexpr auto kKernels = std::to_array<Kernel>({
       {Op::kMatMul, MatMul, MatMul},
-      {Op::kConv, Conv<WindowTaps>, Conv<WindowTaps>},
-      {Op::kConvTranspose, Conv<TransposedWindowTaps>, Conv<TransposedWindowTaps>},
+      {Op::kConv, Conv<Taps::Of>, Conv<Taps::Of>},
+      {Op::kConvTranspose, Conv<Taps::OfTransposed>, Conv<Taps::OfTransposed>},
   });
   return kKernels;
 }

@@ -1,7 +1,7 @@
 #include "reference/kernels/offsets.h"
 
 #include <algorithm>
-#include <array>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -57,51 +57,50 @@ Groups GroupsAlong(const Shape& shape, const Ints& axes) {
   return {SumsOverAxes(across), SumsOverAxes(along)};
 }
 
-namespace {
-
-// `source` gives the index that one position and tap of an axis read.
-Ints TapsOf(const Window& window, int64_t (WindowAxis::*length)() const, auto source) {
-  const Ints input_strides = StridesOf(Each(window, &WindowAxis::input));
-  std::vector<Ints> parts;
-  for (size_t i = 0; i < window.size(); ++i) {
-    const WindowAxis& axis = window[i];
-    Ints& part = parts.emplace_back();
-    for (int64_t position = 0; position < (axis.*length)(); ++position) {
+Taps::Taps(const Window& window, int64_t (WindowAxis::*length)() const,
+           int64_t (*source)(const WindowAxis& axis, int64_t position, int64_t tap))
+    : offsets_(ElementCount(Each(window, &WindowAxis::kernel))) {
+  const Ints strides = StridesOf(Each(window, &WindowAxis::input));
+  for (const auto& [axis, stride] : std::views::zip(window, strides)) {
+    Axis& table = axes_.emplace_back((axis.*length)(), axis.kernel);
+    for (int64_t position = 0; position < table.positions; ++position) {
       for (int64_t tap = 0; tap < axis.kernel; ++tap) {
         const int64_t at = source(axis, position, tap);
-        part.push_back(at >= 0 && at < axis.input ? at * input_strides[i] : kOutside);
+        table.parts.push_back(at >= 0 && at < axis.input ? at * stride : kOutside);
       }
     }
+    positions_ *= table.positions;
   }
-  // Those sums are ordered by position and tap on each axis in turn. Bring the positions forward.
-  const Ints interleaved = SumsOverAxes(parts);
-  Shape shape;
-  Ints tap_axes;
-  for (const WindowAxis& axis : window) {
-    shape.append_range(std::array{(axis.*length)(), axis.kernel});
-    tap_axes.push_back(std::ssize(shape) - 1);
-  }
-  const auto [positions, taps] = GroupsAlong(shape, tap_axes);
-  Ints ordered = SumsOverAxes(std::array{positions, taps});
-  for (int64_t& at : ordered) at = interleaved[at];
-  return ordered;
 }
 
-}  // namespace
-
-Ints WindowTaps(const Window& window) {
-  return TapsOf(window, &WindowAxis::output,
-                [](const WindowAxis& axis, int64_t position, int64_t tap) {
-                  return position * axis.stride + tap * axis.dilation - axis.pad_start;
-                });
+Taps Taps::Of(const Window& window) {
+  return {window, &WindowAxis::output, [](const WindowAxis& axis, int64_t position, int64_t tap) {
+            return position * axis.stride + tap * axis.dilation - axis.pad_start;
+          }};
 }
 
-Ints TransposedWindowTaps(const Window& window) {
-  return TapsOf(window, &WindowAxis::transposed_output,
-                [](const WindowAxis& axis, int64_t position, int64_t tap) {
-                  const int64_t spread = position + axis.pad_start - tap * axis.dilation;
-                  return spread % axis.stride == 0 ? spread / axis.stride : -1;
-                });
+Taps Taps::OfTransposed(const Window& window) {
+  return {window, &WindowAxis::transposed_output,
+          [](const WindowAxis& axis, int64_t position, int64_t tap) {
+            const int64_t spread = position + axis.pad_start - tap * axis.dilation;
+            return spread % axis.stride == 0 ? spread / axis.stride : -1;
+          }};
+}
+
+// Each axis repeats the offsets of the later ones once for each of its taps. The first tap comes
+// last, since it overwrites them.
+std::span<const int64_t> Taps::At(int64_t position) {
+  offsets_[0] = 0;
+  int64_t known = 1;
+  for (const Axis& axis : std::views::reverse(axes_)) {
+    const auto parts = std::span(axis.parts).subspan(position % axis.positions * axis.kernel);
+    for (int64_t tap = axis.kernel; tap-- > 0;) {
+      for (int64_t i = 0; i < known; ++i) offsets_[tap * known + i] = offsets_[i] + parts[tap];
+    }
+    known *= axis.kernel;
+    position /= axis.positions;
+  }
+  return offsets_;
 }
 
 Ints TransposedOffsets(const Shape& shape, const Ints& permutation) {

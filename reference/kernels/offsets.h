@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <vector>
 
 #include "specs/shape.h"
 #include "specs/window.h"
@@ -33,11 +34,34 @@ struct Groups {
 // One group for each index of the other axes.
 Groups GroupsAlong(const Shape& shape, const Ints& axes);
 
-// For each position of the window, then each tap of its kernel: the offset within one channel.
-// Negative in the padding.
-Ints WindowTaps(const Window& window);
-// The same for a transposed convolution. Negative where a tap meets no input.
-Ints TransposedWindowTaps(const Window& window);
+// Where the taps of a window's kernel fall within one channel.
+class Taps {
+ public:
+  static Taps Of(const Window& window);
+  static Taps OfTransposed(const Window& window);
+
+  int64_t positions() const { return positions_; }
+
+  // The offset of each tap at one position of the window, negative where it meets no input. Valid
+  // until the next call.
+  std::span<const int64_t> At(int64_t position);
+
+ private:
+  struct Axis {
+    int64_t positions;
+    int64_t kernel;
+    // What it adds to the offset, by position and then tap.
+    Ints parts;
+  };
+
+  // `source` gives the index that one position and tap of an axis read.
+  Taps(const Window& window, int64_t (WindowAxis::*length)() const,
+       int64_t (*source)(const WindowAxis& axis, int64_t position, int64_t tap));
+
+  std::vector<Axis> axes_;
+  int64_t positions_ = 1;
+  Ints offsets_;
+};
 
 Ints TransposedOffsets(const Shape& shape, const Ints& permutation);
 

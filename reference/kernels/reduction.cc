@@ -2,6 +2,7 @@
 // and pools.
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "reference/kernels/folds.h"
 #include "reference/kernels/offsets.h"
@@ -53,23 +54,24 @@ void Pool(Call<Real>& call) {
   const Attributes& attributes = call.attributes;
   const Ints& kernel = attributes.List(Attr::kKernel);
   const Window window = WindowOf(call.x().shape, kernel, attributes);
-  const Ints taps = WindowTaps(window);
+  Taps taps = Taps::Of(window);
   const bool count_padding =
       attributes.Find(Attr::kCountPadding) != nullptr && attributes.Flag(Attr::kCountPadding);
-  const Ints counted = count_padding ? WindowTaps(OverPaddedInput(window)) : taps;
+  Taps counted = count_padding ? Taps::Of(OverPaddedInput(window)) : taps;
   const int64_t channel_size = ElementCount(std::span(call.x().shape).subspan(2));
-  const size_t window_size = ElementCount(kernel);
-  const size_t positions = taps.size() / window_size;
 
   Intervals<Real>& y = call.y().values;
   Intervals<Real> group;
-  for (size_t i = 0; i < y.size(); ++i) {
-    const auto channel = call.x().values.subspan(i / positions * channel_size);
-    group.clear();
-    for (size_t k = i % positions * window_size; k < (i % positions + 1) * window_size; ++k) {
-      if (counted[k] >= 0) group.push_back(taps[k] >= 0 ? channel[taps[k]] : Interval<Real>::Of(0));
+  for (int64_t position = 0; position < taps.positions(); ++position) {
+    const auto window_taps = std::views::zip(taps.At(position), counted.At(position));
+    for (int64_t i = position; i < std::ssize(y); i += taps.positions()) {
+      const auto channel = call.x().values.subspan(i / taps.positions() * channel_size);
+      group.clear();
+      for (const auto [tap, counted_tap] : window_taps) {
+        if (counted_tap >= 0) group.push_back(tap >= 0 ? channel[tap] : Interval<Real>::Of(0));
+      }
+      y[i] = Fold()(group, call);
     }
-    y[i] = Fold()(group, call);
   }
 }
 

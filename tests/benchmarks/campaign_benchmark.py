@@ -21,16 +21,23 @@ class Measurement(NamedTuple):
     disk_kib: float
 
 
-def peak_kib(process):
-    """The sum of the resident high-water marks of a process and its live descendants."""
-    total = 0
+def children_of(process):
+    lists = Path(f"/proc/{process}/task").glob("*/children")
+    return [child for children in lists for child in children.read_text().split()]
+
+
+def high_water_kib(process):
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM:"))
+
+
+def peak_kib(supervisor):
+    """The sum of the resident high-water marks of a supervisor and its live workers. A worker
+    that stands by for a copy of itself shares its pages with it, so only the copy counts."""
     with suppress(FileNotFoundError, ProcessLookupError):
-        for line in Path(f"/proc/{process}/status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                total = int(line.split()[1])
-        for children in Path(f"/proc/{process}/task").glob("*/children"):
-            total += sum(map(peak_kib, children.read_text().split()))
-    return total
+        workers = [(children_of(each) or [each])[0] for each in children_of(supervisor)]
+        return sum(map(high_water_kib, [supervisor, *workers]))
+    return 0
 
 
 def measure(command, cases):
