@@ -60,6 +60,17 @@ class Fuzz(CommandLineTest):
         self.assertIn("SIGSEGV", text)
         self.assertIn(r"tanh: table pointer \x{ff}\u{1} is null", text)
 
+    def test_a_standby_reports_crashes_as_a_new_worker_would(self):
+        crashes = []
+        for target in ("tanh-segfaults", "forkable-segfaults"):
+            flags = (
+                f"--target {target} --ops tanh,neg --dtypes f32 --nodes 2 --cases 12"
+            )
+            self.fuzz(1, flags, self.folder / target)
+            (crash,) = report_in(self.folder / target)["findings"]
+            crashes.append([crash[key] for key in ("kind", "count", "message")])
+        self.assertEqual(*crashes)
+
     def test_a_crash_that_does_not_recur_is_flaky(self):
         self.fuzz(1, "--target crashes-once --cases 60", self.out)
         found = [f for f in report_in(self.out)["findings"] if f["target"] != "pytorch"]

@@ -88,7 +88,8 @@ class Survival(CommandLineTest):
             with self.subTest(stop.name), self.start(flags) as run:
                 self.wait_until_under_way(run)
                 time.sleep(0.2)
-                self.assertEqual(len(run.workers()), 2)
+                # The hung one, PyTorch, and PyTorch's standby.
+                self.assertEqual(len(run.workers()), 3)
                 run.send_signal(stop)
                 run.wait(timeout=60)
                 wait_until(lambda run=run: not run.workers(), seconds=10)

@@ -34,6 +34,7 @@ std::vector<PlantedFault> TenFaults();
 // The built-in targets, one for each fault, and these:
 //   ten-faults       ten faults at once
 //   two-faults-in-add
+//   forkable-segfaults
 //   keeps-precision  correct, but computes f16 and bf16 graphs wholly in f32
 //   integers-only    correct, but supports no floats
 //   cannot-start

@@ -112,6 +112,9 @@ TargetRegistry PlantedTargets() {
   for (const PlantedFault& fault : AllFaults()) registry.Add(WithFaults(fault.name, {fault}));
   registry.Add(WithFaults("ten-faults", TenFaults()));
   registry.Add(WithFaults("two-faults-in-add", Named({"adds-i64-in-32-bits", "add-saturates-i8"})));
+  TargetEntry forkable = WithFaults("forkable-segfaults", Named({"tanh-segfaults"}));
+  forkable.forkable = true;
+  registry.Add(std::move(forkable));
   registry.Add(Odd<KeepsPrecision>("keeps-precision"));
   registry.Add(Odd<IntegersOnly>("integers-only"));
   registry.Add(Odd<CannotStart>("cannot-start"));

@@ -104,6 +104,21 @@ TEST_P(Sums, GroupedDilatedStridedAndPaddedConv) {
   }
 }
 
+TEST_P(Sums, ConvOfMorePositionsThanOneStrip) {
+  const Bounds x = Draw({2, 1, 300});
+  const Bounds weights = Draw({2, 1, 100});
+  const Bounds y = Apply(Op::kConv, {x, weights});
+  int64_t index = 0;
+  for (const auto [image, filter, left] : Grid(2, 2, 201)) {
+    PreciseSum sum;
+    for (int tap = 0; tap < 100; ++tap) {
+      sum.Add(At(x, image * 300 + left + tap) * At(weights, filter * 100 + tap));
+    }
+    const Scalar error = 100 * u * sum.magnitude;
+    ASSERT_TRUE(Encloses(y, index++, sum.total, error, error));
+  }
+}
+
 TEST_P(Sums, SoftmaxAndItsLogarithm) {
   const Scalar function = 2 * u * SpecOf(Op::kSoftmax).ulps;
   for (const auto& [n, scale] : {std::pair(1, 1), {2, 1}, {9, 30}, {200, 4}}) {
