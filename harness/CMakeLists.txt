@@ -32,6 +32,7 @@ lockstep_add_layer(
     verdict/ulp_errors.cc
     workers/channel.cc
     workers/child_process.cc
+    workers/heap.cc
     workers/interruption.cc
     workers/protocol.cc
     workers/serve.cc

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/campaign/machine.h"
+#include "harness/workers/heap.h"
 #include "harness/workers/interruption.h"
 
 namespace lockstep {
@@ -64,6 +65,7 @@ Report RunCampaign(Campaign campaign, const KnownFindings& known, const OutputFo
       if (!crew) crew.emplace(campaign.crew, reported);
       while (const std::optional<int64_t> index = ledger->Claim()) {
         ledger->Enter(*index, crew->Run(campaign.task_for(config, *index), *index));
+        TrimHeapNowAndThen();
       }
     } catch (const Interrupted&) {
       ledger->Stop();

@@ -1,7 +1,5 @@
 #include "harness/main.h"
 
-#include <malloc.h>
-
 #include <CLI/CLI.hpp>
 #include <cerrno>
 #include <csignal>
@@ -12,6 +10,7 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
+#include "harness/workers/heap.h"
 #include "harness/workers/interruption.h"
 #include "harness/workers/serve.h"
 
@@ -164,13 +163,6 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
   if (*show) return Show(shown);
   if (*targets) return ListTargets(registry);
   Fail("a command is needed, such as fuzz (see --help)");
-}
-
-// Every case frees what the next one allocates. Handing that back to the kernel each time would
-// cost a tenth of a campaign in page faults.
-void KeepFreedMemory() {
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 int Complain(const std::exception& error, int status, std::string_view prefix = "") {

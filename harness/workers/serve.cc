@@ -11,6 +11,7 @@
 #include <new>
 #include <utility>
 
+#include "harness/workers/heap.h"
 #include "harness/workers/protocol.h"
 #include "harness/workers/standby.h"
 #include "specs/lsir.h"
@@ -86,6 +87,7 @@ void Serve(const TargetRegistry& registry, std::string_view name) {
     });
     standby.SetOwesReply(false);
     channel.Send(std::move(outputs));
+    TrimHeapNowAndThen();
   }
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+// How the supervisor and its workers treat the memory that they free.
+namespace lockstep {
+
+// Every case frees what the next one allocates. Handing that back to the kernel each time would
+// cost a tenth of a campaign in page faults.
+void KeepFreedMemory();
+
+// For the end of each case or request. Holes between long-lived blocks would otherwise stay
+// resident, and add up over a night.
+void TrimHeapNowAndThen();
+
+}  // namespace lockstep
