@@ -69,6 +69,9 @@ class NodeJudge {
         verdict.outcome = verdict.failure ? Outcome::kCompared : Outcome::kInconclusive;
         if (verdict.failure) return verdict;
       }
+      if (graph().TypeOf(node.results[0]).element_count() > NodeMemo::kMostElements) {
+        memo_.entries.erase(id);
+      }
     }
     if (verdict.compared_nodes.empty()) verdict.outcome = Outcome::kInconclusive;
     return verdict;

@@ -24,6 +24,9 @@ struct Verdict {
 // The bounds that judging the nodes of one case has needed. Targets mostly agree bit for bit on a
 // node's operands, and then the reference need not be asked again.
 struct NodeMemo {
+  // Larger results are not kept, since their cases set a campaign's peak memory.
+  static constexpr int64_t kMostElements = 1 << 15;
+
   struct Entry {
     Accuracy accuracy;
     std::vector<Tensor> computed_operands;

@@ -16,7 +16,8 @@ class Measurement(NamedTuple):
     cases: int
     cpu_seconds: float
     median_elements: int
-    memory_kib: int
+    peak_kib: int
+    high_water_kib: int
     findings: int
     disk_kib: float
 
@@ -26,17 +27,17 @@ def children_of(process):
     return [child for children in lists for child in children.read_text().split()]
 
 
-def high_water_kib(process):
+def status_kib(process, field):
     lines = Path(f"/proc/{process}/status").read_text().splitlines()
-    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM:"))
+    return sum(int(line.split()[1]) for line in lines if line.startswith(field))
 
 
-def peak_kib(supervisor):
-    """The sum of the resident high-water marks of a supervisor and its live workers. A worker
-    that stands by for a copy of itself shares its pages with it, so only the copy counts."""
+def total_kib(supervisor, field):
+    """The sum of one field over a supervisor and its live workers. A worker that stands by for a
+    copy of itself shares its pages with it, so only the copy counts."""
     with suppress(FileNotFoundError, ProcessLookupError):
         workers = [(children_of(each) or [each])[0] for each in children_of(supervisor)]
-        return sum(map(high_water_kib, [supervisor, *workers]))
+        return sum(status_kib(process, field) for process in [supervisor, *workers])
     return 0
 
 
@@ -47,11 +48,13 @@ def measure(command, cases):
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-        memory = 0
+        # Sampling may miss a peak. The high-water marks miss none, but need not coincide.
+        peak = high_water = 0
         # The usage includes the workers', since the supervisor has waited for them.
         while not (ended := os.wait4(run.pid, os.WNOHANG))[0]:
-            memory = max(memory, peak_kib(run.pid))
-            time.sleep(0.05)
+            peak = max(peak, total_kib(run.pid, "VmRSS:"))
+            high_water = max(high_water, total_kib(run.pid, "VmHWM:"))
+            time.sleep(0.01)
         _, status, usage = ended
         run.returncode = os.waitstatus_to_exitcode(status)
         if run.returncode not in (0, 1):
@@ -62,7 +65,8 @@ def measure(command, cases):
             report["summary"]["cases"],
             usage.ru_utime + usage.ru_stime,
             report["summary"]["median_elements"],
-            memory,
+            peak,
+            high_water,
             len(report["findings"]),
             sum(file.stat().st_size for file in files) / 1024,
         )
@@ -81,12 +85,14 @@ def main():
         for run in runs:
             print(
                 f"{target}: {run.cases} cases, {run.cases / run.cpu_seconds:.0f} per CPU-second,"
-                f" median_elements {run.median_elements}, peak {run.memory_kib / 1024:.0f} MiB,"
+                f" median_elements {run.median_elements}, peak {run.peak_kib / 1024:.0f} MiB,"
+                f" high-water marks {run.high_water_kib / 1024:.0f} MiB,"
                 f" {run.findings} findings in {run.disk_kib:.0f} KiB"
             )
         few, many = runs
         print(
-            f"{target}: at ten times the cases, memory {many.memory_kib / few.memory_kib - 1:+.1%},"
+            f"{target}: at ten times the cases, peak {many.peak_kib / few.peak_kib - 1:+.1%},"
+            f" high-water marks {many.high_water_kib / few.high_water_kib - 1:+.1%},"
             f" disk {many.disk_kib / few.disk_kib - 1:+.1%}",
             flush=True,
         )
