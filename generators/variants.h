@@ -20,15 +20,19 @@ VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, Plai
 VariantSource SmallerShapes, PlainerValues;
 
 // The same graph on small whole numbers.
-TracedCase WithSmallIntegers(const TracedCase& source);
+TracedCase WithSmallIntegers(const TracedCase& source, uint64_t seed);
+// The same graph on values that keep their sign, their fraction and their lowest bits.
+TracedCase WithSmallMagnitudes(const TracedCase& source);
 // The same graph with each leaf's values in another order, perhaps smaller, and with one more that
 // is not finite if it has any.
 TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed);
 
 // The same graph with a longer last axis on its first operand, if that is short and may grow.
 TracedCase WithLongerRows(const TracedCase& source);
+// The same graph with zeros in the place of its empty leaves, if it has any.
+std::optional<TracedCase> WithoutEmptyAxes(const TracedCase& source);
 
-// The same case with f32 or i32 in the place of other dtypes.
+// The same case with f32 or i32 in the place of other dtypes, quantised ones too.
 VariantSource PlainerDTypes;
 
 }  // namespace lockstep

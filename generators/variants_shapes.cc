@@ -144,4 +144,20 @@ TracedCase WithLongerRows(const TracedCase& source) {
   return sketch.Build().value_or(source);
 }
 
+std::optional<TracedCase> WithoutEmptyAxes(const TracedCase& source) {
+  Sketch sketch(source);
+  bool any = false;
+  for (std::optional<Leaf>& leaf : sketch.leaves) {
+    if (!leaf || leaf->tensor.type().element_count() > 0) continue;
+    Shape shape = leaf->tensor.shape();
+    std::ranges::replace(shape, 0, 1);
+    TensorType type = leaf->tensor.type().WithShape(shape);
+    // An empty axis has no scale to repeat.
+    if (type.quantization && type.quantization->scales.empty()) return std::nullopt;
+    leaf->tensor = Tensor(std::move(type));
+    any = true;
+  }
+  return any ? sketch.Build() : std::nullopt;
+}
+
 }  // namespace lockstep

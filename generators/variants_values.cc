@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "generators/values.h"
 #include "generators/variants.h"
+#include "reference/kernels/offsets.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -59,6 +61,32 @@ std::optional<TracedCase> Retyped(const TracedCase& source, const std::map<DType
   return sketch.Build();
 }
 
+Tensor RealValues(const Tensor& quantized) {
+  const auto& [scales, zero_points, axis] = *quantized.type().quantization;
+  const int64_t run = axis ? reference::StridesOf(quantized.shape())[*axis] : 1;
+  std::vector<Scalar> scalars = ReadScalars(quantized);
+  for (auto&& [position, scalar] : std::views::enumerate(scalars)) {
+    const size_t channel = position / run % scales.size();
+    scalar = (scalar - static_cast<Scalar>(zero_points[channel])) * scales[channel];
+  }
+  return MakeTensor({DType::kF32, quantized.shape()}, scalars);
+}
+
+std::optional<TracedCase> Dequantized(const TracedCase& source) {
+  Sketch sketch(source);
+  bool any = false;
+  for (std::optional<Leaf>& leaf : sketch.leaves) {
+    if (!leaf || !leaf->tensor.type().quantization) continue;
+    leaf->tensor = RealValues(leaf->tensor);
+    any = true;
+  }
+  for (Node& node : sketch.nodes) {
+    if (!node.attributes.Find(Attr::kQuantization)) continue;
+    node.attributes.Set(Attr::kQuantization, std::optional<Quantization>());
+  }
+  return any ? sketch.Build() : std::nullopt;
+}
+
 // Those of the data leaves and of the casts' results, in order of appearance.
 std::vector<DType> ChosenDTypes(const Graph& graph) {
   std::vector<DType> dtypes;
@@ -104,9 +132,17 @@ Variants PlainerValues(const TracedCase& source) {
   }
 }
 
-TracedCase WithSmallIntegers(const TracedCase& source) {
-  return WithNewData(source, 0, [](Random& random, const Tensor& old) {
+TracedCase WithSmallIntegers(const TracedCase& source, uint64_t seed) {
+  return WithNewData(source, seed, [](Random& random, const Tensor& old) {
     return RandomTensor(random, old.type(), {.mood = Mood::kExact});
+  });
+}
+
+TracedCase WithSmallMagnitudes(const TracedCase& source) {
+  return WithNewData(source, 0, [](Random&, const Tensor& old) {
+    std::vector<Scalar> scalars = ReadScalars(old);
+    for (Scalar& scalar : scalars) scalar = std::isfinite(scalar) ? std::fmod(scalar, 64) : scalar;
+    return MakeTensor(old.type(), scalars);
   });
 }
 
@@ -146,6 +182,7 @@ Variants PlainerQuantization(const TracedCase& source) {
 }
 
 Variants PlainerDTypes(const TracedCase& source) {
+  co_yield Dequantized(source);
   const std::vector<DType> dtypes = ChosenDTypes(source.graph());
   // A cast's two dtypes must move together, or they would meet and the cast would vanish.
   const std::vector<DType> plainest_cast = {DType::kF32, DType::kI32};

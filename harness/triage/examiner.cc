@@ -107,7 +107,9 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
   const bool flaky = reducer.IsFlaky(RerunsFor(kind));
   if (flaky) {
     prober.patience = kPatience;
-    if (!prober.Probe(reducer.current().traced.test_case)) {
+    // Twice, since a worker may die of its age whatever it runs, and its successor is young.
+    const Case& isolated = reducer.current().traced.test_case;
+    if (!prober.Probe(isolated) || !prober.Probe(isolated)) {
       Finding finding = Identify(target_.target(), kind, "no reproducer");
       finding.flaky = true;
       AttachReproducer(failing, finding);

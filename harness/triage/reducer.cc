@@ -1,6 +1,7 @@
 #include "harness/triage/reducer.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 #include <utility>
@@ -12,17 +13,42 @@ namespace {
 
 // Each run that keeps a crash or a hang costs a new worker.
 constexpr int kCostOfLostWorker = 60;
-constexpr int kArrangements = 6;
+constexpr int kDraws = 4;
 // Runs are quick at this many elements, and there are still enough for a fault to survive an edit.
 constexpr int64_t kRoomyTensor = 512;
+
+// An edit may leave the fault no room, as one group does to a leak between channels.
+TracedCase RedrawnInLongerRows(const TracedCase& source, uint64_t seed) {
+  return WithValuesRedrawn(WithLongerRows(source), seed);
+}
+
+// Each is applied to the result of the one before, so those that lose the old values come last.
+constexpr std::array kSecondChances = {WithValuesRedrawn, WithValuesRedrawn, RedrawnInLongerRows,
+                                       WithValuesRedrawn, WithValuesRedrawn, WithSmallIntegers,
+                                       WithSmallIntegers};
 
 bool LosesTheWorker(FindingKind kind) {
   return kind == FindingKind::kCrash || kind == FindingKind::kTimeout ||
          kind == FindingKind::kMemory;
 }
 
-// As the value would be stored in the dtype.
-Scalar StoredAs(DType dtype, Scalar value) {
+// Data that other dtypes can hold, and that leaves each operand something to do. There are several
+// draws, since one may miss the fault by chance.
+Variants PlainData(const TracedCase& source) {
+  for (const std::optional<TracedCase>& shaped : {WithoutEmptyAxes(source), {source}}) {
+    for (int draw = 0; shaped && draw < kDraws; ++draw) co_yield WithSmallIntegers(*shaped, draw);
+  }
+  co_yield WithSmallMagnitudes(source);
+}
+
+// As the value would be stored in a tensor of the type.
+Scalar StoredAs(const TensorType& type, Scalar value) {
+  const DType dtype = type.dtype;
+  if (type.quantization) {
+    const Scalar steps = std::round(value / type.quantization->scales.front());
+    return std::clamp<Scalar>(steps + static_cast<Scalar>(type.quantization->zero_points.front()),
+                              LowestInteger(dtype), HighestInteger(dtype));
+  }
   if (HasFloatScalars(dtype)) return RoundToFloat(value, ScalarDType(dtype));
   if (dtype == DType::kBool || !(std::abs(value) < 0x1p100L)) return value;
   return WrapTo<Scalar>(static_cast<uint64_t>(static_cast<Int128>(value)), dtype);
@@ -52,8 +78,8 @@ void Reducer::Isolate() {
   }
   // A fault may need certain values in certain places, which the next edits can move by accident.
   // So plain values are preferred, and each edit gets several arrangements of them.
-  Try(WithSmallIntegers(current_.traced), &Reducer::StillNeedsTheGroup);
-  arrangements_ = kArrangements;
+  TakeFirst(PlainData, &Reducer::StillNeedsTheGroup);
+  gives_second_chances_ = true;
   bool progress = true;
   while (progress) {
     progress = false;
@@ -63,7 +89,7 @@ void Reducer::Isolate() {
     }
     if (progress && current_.traced.origins.size() > 1) remove_nodes();
   }
-  arrangements_ = 1;
+  gives_second_chances_ = false;
   while (TakeFirst(PlainerDTypes, &Reducer::IsWrongAlike)) {
   }
 }
@@ -113,10 +139,9 @@ std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
 bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
   if (!variant || runs_left_ <= 0) return false;
   std::optional<Fault> fault = prober_.Probe(variant->test_case);
-  for (int arrangement = 1; arrangement < arrangements_ && !fault; ++arrangement) {
-    // The edit may have left the fault no room, as one group does to a leak between channels.
-    if (arrangement == kArrangements / 2) variant = WithLongerRows(*variant);
-    variant = WithValuesRedrawn(*variant, arrangement);
+  for (const auto [seed, chance] : std::views::enumerate(kSecondChances)) {
+    if (fault || !gives_second_chances_) break;
+    variant = chance(*variant, seed + 1);
     fault = prober_.Probe(variant->test_case);
   }
   runs_left_ -= fault && LosesTheWorker(fault->kind) ? kCostOfLostWorker : 1;
@@ -201,7 +226,7 @@ bool Reducer::IsWrongAlike(const FailingCase& candidate) const {
         position / ScalarsPerElement(dtype) * ScalarsPerElement(after.actual.dtype());
     if (!std::ranges::binary_search(after.positions, at)) return false;
     const Scalar old_value = old_values[position];
-    const Scalar new_value = StoredAs(dtype, new_values[at]);
+    const Scalar new_value = StoredAs(before.actual.type(), new_values[at]);
     if (old_value == new_value || (std::isnan(old_value) && std::isnan(new_value))) return true;
     const Scalar error = std::abs(old_value - before.allowed.At(position).Middle());
     return std::isfinite(error) && std::abs(new_value - old_value) <= error / 4;

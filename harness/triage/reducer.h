@@ -50,8 +50,8 @@ class Reducer {
   const Prober& prober_;
   FailingCase current_;
   int runs_left_ = kMostRuns;
-  // How many arrangements of its values a variant is tried in.
-  int arrangements_ = 1;
+  // Whether a variant that passes is tried on other values too.
+  bool gives_second_chances_ = false;
 };
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #include "harness/verdict/judge.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "generators/subgraph.h"
@@ -135,8 +136,8 @@ class NodeJudge {
       return Subgraph(exposed_, keep, [&](ValueId value) { return Reported(value); });
     };
     const std::optional<TracedCase> near = part(Neighbourhood(graph(), id));
-    for (const std::optional<TracedCase>& candidate :
-         {part(alone), near, near.transform(WithSmallIntegers)}) {
+    const auto exact = near.transform(std::bind_back(WithSmallIntegers, 0));
+    for (const std::optional<TracedCase>& candidate : {part(alone), near, exact}) {
       if (!candidate) continue;
       if (auto fault = prober_.Probe(candidate->test_case)) return FailingCase{*candidate, *fault};
     }

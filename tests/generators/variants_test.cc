@@ -102,7 +102,8 @@ INSTANTIATE_TEST_SUITE_P(, EachSource,
 TEST(NewValues, KeepTheNodesAndTheirTypes) {
   for (int64_t index = 0; index < 100; ++index) {
     const TracedCase source = Generated(index);
-    for (const TracedCase& variant : {WithSmallIntegers(source), WithValuesRedrawn(source, 1)}) {
+    for (const TracedCase& variant : {WithSmallIntegers(source, 1), WithSmallMagnitudes(source),
+                                      WithValuesRedrawn(source, 1)}) {
       ExpectValid(variant, source);
       ASSERT_EQ(variant.origins, source.origins);
       for (NodeId n = 0; n < source.origins.size(); ++n) {
@@ -120,7 +121,7 @@ TEST(NewValues, AreSmallIntegersOrTheOldOnesInAnotherOrder) {
   const std::vector<Scalar> old = {100, 200, 300, 400, 500, 600, 700, 800};
   const auto source =
       TracedCase::Original({std::move(builder).Build({y}), {MakeTensor(type, old)}});
-  for (Scalar x : ReadScalars(WithSmallIntegers(source).test_case.inputs[0])) {
+  for (Scalar x : ReadScalars(WithSmallIntegers(source, 1).test_case.inputs[0])) {
     EXPECT_LT(std::abs(x), 10);
   }
   const std::vector<Scalar> redrawn = ReadScalars(WithValuesRedrawn(source, 1).test_case.inputs[0]);
@@ -135,12 +136,11 @@ TEST(DefaultAttributes, DoNotBlowUpTheWeightsOfManyGroups) {
       Op::kConv, {builder.AddInput(x), builder.AddConstant(Tensor({DType::kF32, {2048, 1, 1}}))},
       {{Attr::kGroups, 2048}});
   const TracedCase depthwise = TracedCase::Original({std::move(builder).Build({y}), {Tensor(x)}});
-  int variants = 0;
+  std::vector<int64_t> largest;
   for (const std::optional<TracedCase>& variant : DefaultAttributes(depthwise)) {
-    ++variants;
-    EXPECT_FALSE(variant.has_value());
+    if (variant) largest.push_back(LargestTensor(variant->graph()));
   }
-  EXPECT_EQ(variants, 1);
+  EXPECT_EQ(largest, std::vector<int64_t>{2048});
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <ranges>
+
 #include "generators/generator.h"
 #include "harness/campaign/crew.h"
 #include "harness/triage/evidence.h"
@@ -87,6 +89,45 @@ TEST_F(Planted, TenFaultsAtOnceMakeAtMostThirteenEntries) {
       return finding.kind == fault.kind && finding.ops == fault.ops;
     })) << fault.name;
   }
+}
+
+// Each has something that the fault does not need, and that is hard to take away.
+TEST_F(Planted, AwkwardCasesJoinTheirFaultsEntry) {
+  const auto titles = [&](const std::string& target, Op op, std::vector<Tensor> inputs,
+                          const Attributes& attributes = {}) {
+    GraphBuilder builder;
+    std::vector<ValueId> operands;
+    for (const Tensor& input : inputs) operands.push_back(builder.AddInput(input.type()));
+    ValueId y = builder.Add(op, operands, attributes);
+    if (op == Op::kConv) {
+      y = builder.Add(Op::kRelu, {y},
+                      {{Attr::kQuantization, builder.graph().TypeOf(y).quantization}});
+    }
+    const std::vector<Finding> findings =
+        Replay(target, {std::move(builder).Build({y}), std::move(inputs)});
+    return findings | std::views::transform(Title) | std::ranges::to<std::vector>();
+  };
+  const auto filled = [](const TensorType& type, double value) {
+    return MakeTensor(type, std::vector(type.element_count(), value));
+  };
+  using testing::ElementsAre;
+
+  EXPECT_THAT(titles("round-half-away", Op::kRound, {filled({DType::kF64, {}}, 0x1p50 + 0.5)}),
+              ElementsAre("wrong values from round on f32"));
+
+  const auto plain_conv = ElementsAre("wrong values from conv + relu on f32");
+  const Tensor empty({DType::kF32, {1, 0, 1}});
+  EXPECT_THAT(titles("fused-relu-lost", Op::kConv, {empty, empty, filled({DType::kF32, {1}}, -1)}),
+              plain_conv);
+  EXPECT_THAT(
+      titles("fused-relu-lost", Op::kConv,
+             {filled({DType::kF32, {1, 2048, 1}}, -1), filled({DType::kF32, {2048, 1, 1}}, 1)},
+             {{Attr::kGroups, 2048}}),
+      plain_conv);
+  const TensorType bytes = {DType::kI8, {1, 1, 1}, Quantization{{0.5F}, {3}}};
+  EXPECT_THAT(titles("fused-relu-lost", Op::kConv, {filled(bytes, -5), filled(bytes, 7)},
+                     {{Attr::kQuantization, bytes.quantization}}),
+              plain_conv);
 }
 
 TEST_F(Planted, TwoFaultsInOneOperatorStayTwo) {
