@@ -4,6 +4,7 @@ grow from N cases to ten times as many, with no fault and with ten. Other flags 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -16,6 +17,7 @@ class Measurement(NamedTuple):
     cases: int
     cpu_seconds: float
     median_elements: int
+    median_kib: float
     peak_kib: int
     high_water_kib: int
     findings: int
@@ -32,11 +34,21 @@ def status_kib(process, field):
     return sum(int(line.split()[1]) for line in lines if line.startswith(field))
 
 
+def command_of(process):
+    return Path(f"/proc/{process}/cmdline").read_bytes()
+
+
 def total_kib(supervisor, field):
     """The sum of one field over a supervisor and its live workers. A worker that stands by for a
-    copy of itself shares its pages with it, so only the copy counts."""
+    copy of itself shares its pages with it, so only the copy counts. One that has yet to start its
+    own program shares the supervisor's."""
     with suppress(FileNotFoundError, ProcessLookupError):
-        workers = [(children_of(each) or [each])[0] for each in children_of(supervisor)]
+        started = [
+            each
+            for each in children_of(supervisor)
+            if command_of(each) != command_of(supervisor)
+        ]
+        workers = [(children_of(each) or [each])[0] for each in started]
         return sum(status_kib(process, field) for process in [supervisor, *workers])
     return 0
 
@@ -49,10 +61,11 @@ def measure(command, cases):
             stderr=subprocess.DEVNULL,
         )
         # Sampling may miss a peak. The high-water marks miss none, but need not coincide.
-        peak = high_water = 0
+        resident = []
+        high_water = 0
         # The usage includes the workers', since the supervisor has waited for them.
         while not (ended := os.wait4(run.pid, os.WNOHANG))[0]:
-            peak = max(peak, total_kib(run.pid, "VmRSS:"))
+            resident.append(total_kib(run.pid, "VmRSS:"))
             high_water = max(high_water, total_kib(run.pid, "VmHWM:"))
             time.sleep(0.01)
         _, status, usage = ended
@@ -65,7 +78,8 @@ def measure(command, cases):
             report["summary"]["cases"],
             usage.ru_utime + usage.ru_stime,
             report["summary"]["median_elements"],
-            peak,
+            statistics.median(resident),
+            max(resident),
             high_water,
             len(report["findings"]),
             sum(file.stat().st_size for file in files) / 1024,
@@ -85,13 +99,15 @@ def main():
         for run in runs:
             print(
                 f"{target}: {run.cases} cases, {run.cases / run.cpu_seconds:.0f} per CPU-second,"
-                f" median_elements {run.median_elements}, peak {run.peak_kib / 1024:.0f} MiB,"
+                f" median_elements {run.median_elements},"
+                f" median {run.median_kib / 1024:.0f} MiB, peak {run.peak_kib / 1024:.0f} MiB,"
                 f" high-water marks {run.high_water_kib / 1024:.0f} MiB,"
                 f" {run.findings} findings in {run.disk_kib:.0f} KiB"
             )
         few, many = runs
         print(
-            f"{target}: at ten times the cases, peak {many.peak_kib / few.peak_kib - 1:+.1%},"
+            f"{target}: at ten times the cases, median {many.median_kib / few.median_kib - 1:+.1%},"
+            f" peak {many.peak_kib / few.peak_kib - 1:+.1%},"
             f" high-water marks {many.high_water_kib / few.high_water_kib - 1:+.1%},"
             f" disk {many.disk_kib / few.disk_kib - 1:+.1%}",
             flush=True,
