@@ -98,18 +98,20 @@ class PyTorchTarget : public Target {
   PyTorchTarget() { at::set_num_threads(1); }
 
   TargetInfo Describe() const override {
-    return {.version = TORCH_VERSION,
-            .contract = PyTorchContract(),
-            .passes = {{.name = kOneDnnPass, .concerns_operators = false}},
-            .notes =
-                {"i4 and u4 are held in 8 bits.",
-                 "u16, u32 and u64 are computed in i64, except in casts.",
-                 "Quantised operators are computed in f32, between a dequantize and a quantize.",
-                 ("What PyTorch has no one operator for is composed of several, in f32 for f16 and "
-                  "bf16: saturating casts, top_k, l2_norm, local_response_norm, and some kinds of "
-                  "padding, pooling and resizing."),
-                 "instance_norm runs as group_norm, and f16 and bf16 resize_linear in f32."},
-            .eager = true};
+    constexpr auto kComposedOperators =
+        "What PyTorch has no one operator for is composed of several, in f32 for f16 and "
+        "bf16: saturating casts, top_k, l2_norm, local_response_norm, and some kinds of "
+        "padding, pooling and resizing.";
+    return {
+        .version = TORCH_VERSION,
+        .contract = PyTorchContract(),
+        .passes = {{.name = kOneDnnPass, .concerns_operators = false}},
+        .notes = {"i4 and u4 are held in 8 bits.",
+                  "u16, u32 and u64 are computed in i64, except in casts.",
+                  "Quantised operators are computed in f32, between a dequantize and a quantize.",
+                  kComposedOperators,
+                  "instance_norm runs as group_norm, and f16 and bf16 resize_linear in f32."},
+        .eager = true};
   }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {

@@ -14,7 +14,7 @@
 
 namespace lockstep::planted {
 
-void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
+static void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
 
 namespace {
 
@@ -97,6 +97,7 @@ TEST_F(Planted, AwkwardCasesJoinTheirFaultsEntry) {
                           const Attributes& attributes = {}) {
     GraphBuilder builder;
     std::vector<ValueId> operands;
+    operands.reserve(inputs.size());
     for (const Tensor& input : inputs) operands.push_back(builder.AddInput(input.type()));
     ValueId y = builder.Add(op, operands, attributes);
     if (op == Op::kConv) {
