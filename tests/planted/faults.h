@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct PlantedFault {
   std::string pass;
   // Whether it cannot show in tensors of 64 elements.
   bool needs_large_tensors = false;
+
+  friend void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
 };
 
 using FaultTable = std::vector<PlantedFault>();

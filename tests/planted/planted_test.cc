@@ -13,9 +13,6 @@
 #include "tests/planted/hunt.h"
 
 namespace lockstep::planted {
-
-static void PrintTo(const PlantedFault& fault, std::ostream* out) { *out << fault.name; }
-
 namespace {
 
 using testing::Contains;
