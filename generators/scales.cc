@@ -83,4 +83,10 @@ Quantization FittedQuantization(Random& random, const Bounds& real, DType dtype,
 
 double SpanOf(const TensorType& type) { return type.quantization->scales[0] * StepsOf(type.dtype); }
 
+double StoredInteger(const TensorType& type, double real) {
+  const auto range = Interval<double>::Anything(type.dtype);
+  const auto zero = static_cast<double>(type.quantization->zero_points[0]);
+  return std::clamp(std::round(real / type.quantization->scales[0]) + zero, range.lo, range.hi);
+}
+
 }  // namespace lockstep

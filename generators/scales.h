@@ -26,4 +26,7 @@ Quantization FittedQuantization(Random& random, const Bounds& real, DType dtype,
 // The distance between the least and the greatest value of a type that is quantised per tensor.
 double SpanOf(const TensorType& type);
 
+// The integer that such a type stores for a real value: the nearest, saturated.
+double StoredInteger(const TensorType& type, double real);
+
 }  // namespace lockstep

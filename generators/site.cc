@@ -42,11 +42,7 @@ Leaf Site::NewLeaf(Shape shape, int64_t fan_in) const {
 
 Leaf Site::Filled(Shape shape, double value) const {
   const TensorType type = x.WithShape(std::move(shape));
-  if (x.quantization) {
-    const auto range = Interval<double>::Anything(x.dtype);
-    const auto zero = static_cast<double>(x.quantization->zero_points[0]);
-    value = std::clamp(std::round(value / x.quantization->scales[0]) + zero, range.lo, range.hi);
-  }
+  if (x.quantization) value = StoredInteger(x, value);
   return {MakeTensor(type, std::vector<double>(type.scalar_count(), value)), true};
 }
 

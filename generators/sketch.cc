@@ -150,4 +150,12 @@ ValueId Sketch::AddLeaf(Leaf leaf) {
   return leaves.size() - 1;
 }
 
+void Sketch::KeepGroups(NodeId n, int64_t kept) {
+  Tensor& x = leaves[nodes[n].operands[0]]->tensor;
+  Shape shape = x.shape();
+  shape[1] = shape[1] / nodes[n].attributes.Int(Attr::kGroups) * kept;
+  x = Resized(x, shape, false);
+  nodes[n].attributes.Set(Attr::kGroups, kept);
+}
+
 }  // namespace lockstep

@@ -27,6 +27,8 @@ struct Sketch {
   std::optional<TracedCase> Build() const;
 
   ValueId AddLeaf(Leaf leaf);
+  // Leaves a node its first groups, each with all its channels. Its first operand must be a leaf.
+  void KeepGroups(NodeId n, int64_t kept);
 
   // By ValueId. A leaf in the place of a result cuts the graph there.
   std::vector<std::optional<Leaf>> leaves;

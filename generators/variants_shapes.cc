@@ -77,11 +77,7 @@ std::generator<Sketch> FewerGroups(const Sketch& whole, NodeId n) {
   const int64_t groups = whole.nodes[n].attributes.Int(Attr::kGroups);
   for (int64_t fewer : Shorter(groups, 2)) {
     Sketch sketch = whole;
-    Tensor& tensor = sketch.leaves[x]->tensor;
-    Shape shape = tensor.shape();
-    shape[1] = shape[1] / groups * fewer;
-    tensor = Resized(tensor, shape, false);
-    sketch.nodes[n].attributes.Set(Attr::kGroups, fewer);
+    sketch.KeepGroups(n, fewer);
     co_yield std::move(sketch);
   }
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include "generators/resized.h"
 #include "generators/subgraph.h"
 #include "generators/values.h"
 #include "generators/variants.h"
@@ -163,10 +162,9 @@ Variants DefaultAttributes(const TracedCase& source) {
       }
       co_yield sketch.Build();
       // The weights for all channels in one group may be too large, but not those for a few.
-      if (std::optional<Leaf>& x = sketch.leaves[node.operands[0]]; x && attr == Attr::kGroups) {
-        Shape one_group = x->tensor.shape();
-        one_group[1] /= node.attributes.Int(attr);
-        x->tensor = Resized(x->tensor, one_group, false);
+      if (attr == Attr::kGroups && sketch.leaves[node.operands[0]]) {
+        sketch = Sketch(source);
+        sketch.KeepGroups(n, 1);
         co_yield sketch.Build();
       }
     }

@@ -1,11 +1,11 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "generators/values.h"
 #include "generators/variants.h"
-#include "reference/kernels/offsets.h"
+#include "reference/evaluate.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -61,23 +61,13 @@ std::optional<TracedCase> Retyped(const TracedCase& source, const std::map<DType
   return sketch.Build();
 }
 
-Tensor RealValues(const Tensor& quantized) {
-  const auto& [scales, zero_points, axis] = *quantized.type().quantization;
-  const int64_t run = axis ? reference::StridesOf(quantized.shape())[*axis] : 1;
-  std::vector<Scalar> scalars = ReadScalars(quantized);
-  for (auto&& [position, scalar] : std::views::enumerate(scalars)) {
-    const size_t channel = position / run % scales.size();
-    scalar = (scalar - static_cast<Scalar>(zero_points[channel])) * scales[channel];
-  }
-  return MakeTensor({DType::kF32, quantized.shape()}, scalars);
-}
-
 std::optional<TracedCase> Dequantized(const TracedCase& source) {
   Sketch sketch(source);
   bool any = false;
   for (std::optional<Leaf>& leaf : sketch.leaves) {
     if (!leaf || !leaf->tensor.type().quantization) continue;
-    leaf->tensor = RealValues(leaf->tensor);
+    const Bounds stored(leaf->tensor);
+    leaf->tensor = EvaluateOp(Op::kDequantize, std::array{&stored}, {}).front().Representative();
     any = true;
   }
   for (Node& node : sketch.nodes) {

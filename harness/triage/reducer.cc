@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "generators/scales.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -44,11 +45,7 @@ Variants PlainData(const TracedCase& source) {
 // As the value would be stored in a tensor of the type.
 Scalar StoredAs(const TensorType& type, Scalar value) {
   const DType dtype = type.dtype;
-  if (type.quantization) {
-    const Scalar steps = std::round(value / type.quantization->scales.front());
-    return std::clamp<Scalar>(steps + static_cast<Scalar>(type.quantization->zero_points.front()),
-                              LowestInteger(dtype), HighestInteger(dtype));
-  }
+  if (type.quantization) return StoredInteger(type, static_cast<double>(value));
   if (HasFloatScalars(dtype)) return RoundToFloat(value, ScalarDType(dtype));
   if (dtype == DType::kBool || !(std::abs(value) < 0x1p100L)) return value;
   return WrapTo<Scalar>(static_cast<uint64_t>(static_cast<Int128>(value)), dtype);
