@@ -102,6 +102,7 @@ Proposal MatMul(const Site& site) {
   if (other.size() < kMaxRank - 2 && site.Departs()) other = RandomBroadcastPartner(random, other);
   // A partner that is shorter than the batch may still have grown an axis that must match it.
   if (!BroadcastShapes(other, std::span(x).first(x.size() - 2))) other.clear();
+  // A batch must not multiply the partner past the size that bounds a case's memory.
   if (ElementCount(other) * depth * length > most_elements) other.clear();
   other.append_range(on_the_right ? Shape{length, depth} : Shape{depth, length});
   Proposal proposal = {
