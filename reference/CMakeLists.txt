@@ -5,6 +5,7 @@ lockstep_add_layer(
     bounds.cc
     domain.cc
     evaluate.cc
+    fusion.cc
     kernels/activations.cc
     kernels/binary.cc
     kernels/cast.cc

@@ -7,6 +7,7 @@
 #include "generators/subgraph.h"
 #include "generators/variants.h"
 #include "reference/evaluate.h"
+#include "reference/fusion.h"
 
 namespace lockstep {
 namespace {
@@ -142,7 +143,8 @@ class NodeJudge {
       if (auto fault = prober_.Probe(candidate->test_case)) return FailingCase{*candidate, *fault};
     }
     const ValueId value = *alarm.value;
-    if (auto fault = Compare(value, carried_[value], *reported_[value])) {
+    const Bounds allowed = AllowForFusion(graph(), carried_, prober_.worker.info().contract)[value];
+    if (auto fault = Compare(value, allowed, *reported_[value])) {
       return FailingCase{exposed_, *std::move(fault)};
     }
     return std::nullopt;
@@ -156,8 +158,9 @@ class NodeJudge {
   std::vector<const Tensor*> reported_;
 };
 
-Verdict JudgeWhole(const TracedCase& traced, std::span<const Bounds> bounds, const RunResult& run) {
-  std::optional<Fault> fault = WholeGraphFault(traced.graph(), bounds, run);
+Verdict JudgeWhole(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds,
+                   const RunResult& run) {
+  std::optional<Fault> fault = prober.Judge(traced.graph(), bounds, run);
   if (fault) return {.failure = FailingCase{traced, *std::move(fault)}};
   if (run) return {Outcome::kCompared};
   return {.outcome = Outcome::kUnsupported, .refused_nodes = run.error().refused_nodes};
@@ -172,13 +175,13 @@ Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bo
   Verdict whole;
   if (!eager || graph.nodes().empty()) {
     const RunResult run = prober.Run(graph, inputs);
-    whole = JudgeWhole(traced, bounds, run);
+    whole = JudgeWhole(prober, traced, bounds, run);
     if (!run || graph.nodes().empty()) return whole;
   }
 
   const TracedCase exposed = {{WithEveryResultExposed(graph), inputs}, traced.origins};
   const RunResult run = prober.Run(exposed.graph(), inputs);
-  if (eager || (!run && !whole.failure)) whole = JudgeWhole(exposed, bounds, run);
+  if (eager || (!run && !whole.failure)) whole = JudgeWhole(prober, exposed, bounds, run);
   if (!run) return whole;
 
   Verdict verdict = NodeJudge(prober, exposed, bounds, *run, memo).Run();

@@ -5,6 +5,7 @@
 
 #include "reference/domain.h"
 #include "reference/evaluate.h"
+#include "reference/fusion.h"
 #include "specs/lsir.h"
 
 namespace lockstep {
@@ -96,6 +97,14 @@ void ExcuseLacks(const Prober& prober, const Graph& graph, std::span<const Tenso
   }
 }
 
+std::optional<Fault> FirstFault(const Graph& graph, std::span<const Bounds> bounds,
+                                std::span<const Tensor> outputs) {
+  for (const auto& [id, output] : std::views::zip(graph.outputs(), outputs)) {
+    if (auto fault = Compare(id, bounds[id], output)) return fault;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 RunResult Prober::Run(const Graph& graph, std::span<const Tensor> inputs,
@@ -128,24 +137,22 @@ std::optional<Fault> Prober::Probe(const Case& test_case,
   const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs, worker.info().contract);
   if (!InDomain(graph, bounds)) return std::nullopt;
   for (int run = 0; run < patience; ++run) {
-    if (auto fault = WholeGraphFault(graph, bounds, Run(graph, inputs, disabled_passes)))
-      return fault;
+    if (auto fault = Judge(graph, bounds, Run(graph, inputs, disabled_passes))) return fault;
   }
   return std::nullopt;
 }
 
-std::optional<Fault> WholeGraphFault(const Graph& graph, std::span<const Bounds> bounds,
-                                     const RunResult& run) {
+std::optional<Fault> Prober::Judge(const Graph& graph, std::span<const Bounds> bounds,
+                                   const RunResult& run) const {
   if (!run) {
     const auto& [kind, message, output, refused_nodes] = run.error();
     if (!kind || !InDomain(graph, bounds)) return std::nullopt;
     return Fault{*kind, message, output};
   }
-  for (size_t k = 0; k < run->size(); ++k) {
-    const ValueId id = graph.outputs()[k];
-    if (auto fault = Compare(id, bounds[id], (*run)[k])) return fault;
-  }
-  return std::nullopt;
+  std::optional<Fault> fault = FirstFault(graph, bounds, *run);
+  if (!fault || fault->kind != FindingKind::kValue) return fault;
+  // Fusions cost more to bound, and only ever widen the bounds.
+  return FirstFault(graph, AllowForFusion(graph, bounds, worker.info().contract), *run);
 }
 
 }  // namespace lockstep

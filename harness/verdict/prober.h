@@ -44,10 +44,11 @@ struct Prober {
   // Nothing if the case passes, is unsupported, or leaves an operator's domain.
   std::optional<Fault> Probe(const Case& test_case,
                              const std::vector<std::string>& disabled_passes = {}) const;
-};
 
-// Nothing if the run was unsupported or its outputs are within `bounds`, which are by ValueId.
-std::optional<Fault> WholeGraphFault(const Graph& graph, std::span<const Bounds> bounds,
-                                     const RunResult& run);
+  // Nothing if the run was unsupported, or if its outputs are within `bounds`, which are by
+  // ValueId, or within what fusion may make of those.
+  std::optional<Fault> Judge(const Graph& graph, std::span<const Bounds> bounds,
+                             const RunResult& run) const;
+};
 
 }  // namespace lockstep

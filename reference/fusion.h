@@ -1,0 +1,20 @@
+// What a target may give if it joins nodes in ways that change their arithmetic.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "reference/bounds.h"
+#include "specs/contract.h"
+#include "specs/graph.h"
+
+namespace lockstep {
+
+// Widens `carried`, the bounds of every value under the contract, for two kinds of fusion:
+//  - a product of floats takes in the sums, constant factors and batch norms that follow it;
+//  - an operator between dequantize and quantize runs as the quantised operator.
+// Each product that is taken in costs another evaluation.
+std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> carried,
+                                   const Contract& contract);
+
+}  // namespace lockstep

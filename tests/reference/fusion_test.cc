@@ -1,0 +1,177 @@
+// Fusions that change the arithmetic must pass, and little else may pass with them.
+#include "reference/fusion.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "tests/reference/apply.h"
+
+namespace lockstep {
+namespace {
+
+using enum Attr;
+using enum DType;
+
+class Chain : public GraphBuilder {
+ public:
+  ValueId Input(const TensorType& type, const Scalars& values) {
+    inputs_.push_back(MakeTensor(type, values));
+    return AddInput(type);
+  }
+  ValueId Constant(const TensorType& type, const Scalars& values) {
+    return AddConstant(MakeTensor(type, values));
+  }
+  ValueId Dot(DType dtype, const Scalars& x, const Scalars& weights) {
+    const int64_t n = std::ssize(x);
+    return Add(Op::kMatMul, {Input({dtype, {1, n}}, x), Constant({dtype, {n, 1}}, weights)});
+  }
+
+  Bounds Unfused(ValueId id, const Contract& contract = {}) const {
+    return EvaluateGraph(graph(), inputs_, contract)[id];
+  }
+  Bounds Fused(ValueId id, const Contract& contract = {}) const {
+    return AllowForFusion(graph(), EvaluateGraph(graph(), inputs_, contract), contract)[id];
+  }
+
+ private:
+  std::vector<Tensor> inputs_;
+};
+
+TEST(Fusion, ASumMayStartFromWhatIsAddedToIt) {
+  Chain chain;
+  const ValueId dot = chain.Dot(kF32, {1, 0.78348607F}, {-0.019747956F, 1});
+  const ValueId y = chain.Add(Op::kAdd, {chain.Input({kF32, {1}}, {-32}), dot});
+  const float from_the_bias = (-32 + -0.019747956F) + 0.78348607F;
+  EXPECT_FALSE(Admits(chain.Unfused(y), from_the_bias));
+  EXPECT_TRUE(Admits(chain.Fused(y), from_the_bias));
+  EXPECT_FALSE(Admits(chain.Fused(y), from_the_bias - 2e-5));
+}
+
+TEST(Fusion, OnlyAConstantGoesIntoTheWeights) {
+  const Scalar factor = RoundToFloat(-0.08404541L, kF16);
+  const Scalar x = RoundToFloat(-0.48120117L, kF16);
+  const Scalar folded = RoundToFloat(x * RoundToFloat(40 * factor, kF16), kF16);
+  Chain chain;
+  const ValueId dot = chain.Dot(kF16, {x}, {40});
+  const ValueId by_constant = chain.Add(Op::kMul, {chain.Constant({kF16}, {factor}), dot});
+  const ValueId by_input = chain.Add(Op::kMul, {dot, chain.Input({kF16}, {factor})});
+  const ValueId later = chain.Add(Op::kNeg, {by_constant});
+  EXPECT_TRUE(Admits(chain.Fused(by_constant), folded));
+  EXPECT_TRUE(Admits(chain.Fused(later), -folded));
+  EXPECT_FALSE(Admits(chain.Fused(by_constant), folded - 0x1p-9));
+  EXPECT_FALSE(Admits(chain.Fused(by_input), folded));
+}
+
+TEST(Fusion, SmallIntegersStayExact) {
+  for (DType dtype : kFloats.Members()) {
+    Chain chain;
+    const ValueId scaled =
+        chain.Add(Op::kMul, {chain.Dot(dtype, {2, -3}, {5, 4}), chain.Constant({dtype}, {3})});
+    EXPECT_EQ(Text(chain.Fused(chain.Add(Op::kSub, {scaled, chain.Constant({dtype}, {7})}))),
+              "-13");
+  }
+}
+
+// A dot product and three more nodes, beside what a converter makes of them.
+class Folding {
+ public:
+  Folding(DType dtype, uint32_t seed) : dtype_(dtype), random_(seed) {
+    for (int64_t i = 1 + random_() % 4; i > 0; --i) {
+      x_.push_back(Draw());
+      weights_.push_back(Draw());
+    }
+    y_ = chain_.Dot(dtype, x_, weights_);
+    for (int step = 0; step < 3; ++step) {
+      constexpr std::array kOps = {Op::kAdd, Op::kSub, Op::kMul, Op::kDiv, Op::kBatchNorm};
+      const Op op = kOps[random_() % kOps.size()];
+      op == Op::kBatchNorm ? AppendBatchNorm() : AppendBinary(op);
+    }
+  }
+
+  Scalar FoldedResult() const {
+    const DType working = kHalves.contains(dtype_) ? kF32 : dtype_;
+    Scalar sum = bias_;
+    for (size_t i = 0; i < x_.size(); ++i) {
+      sum = RoundToFloat(sum + RoundToFloat(x_[i] * weights_[i], working), working);
+    }
+    return Round(sum);
+  }
+  Bounds Unfused() const { return chain_.Unfused(y_); }
+  Bounds Fused() const { return chain_.Fused(y_); }
+
+ private:
+  Scalar Round(Scalar x) const { return RoundToFloat(x, dtype_); }
+
+  // Small enough for some weights of f16 to underflow.
+  Scalar Draw() {
+    const Scalar fraction = 1 + std::ldexp(Scalar(random_()), -32) / 3;
+    const int exponent = 1 - static_cast<int>(random_() % 7);
+    return Round(std::ldexp(random_() % 2 == 0 ? fraction : -fraction, exponent));
+  }
+  Scalar Divisor() { return Round(0.5 + std::abs(Draw())); }
+
+  ValueId Constant(Scalar value) { return chain_.Constant({dtype_, {1}}, {value}); }
+
+  void Scale(Scalar factor) {
+    for (Scalar& weight : weights_) weight = Round(weight * factor);
+    bias_ = Round(bias_ * factor);
+  }
+
+  void AppendBinary(Op op) {
+    const Scalar c = op == Op::kDiv ? Divisor() : Draw();
+    y_ = chain_.Add(op, {y_, Constant(c)});
+    if (op == Op::kMul || op == Op::kDiv) return Scale(op == Op::kMul ? c : Round(1 / c));
+    bias_ = Round(op == Op::kAdd ? bias_ + c : bias_ - c);
+  }
+
+  void AppendBatchNorm() {
+    const auto [scale, shift, mean, variance] = std::array{Draw(), Draw(), Draw(), Divisor()};
+    y_ = chain_.Add(Op::kBatchNorm,
+                    {y_, Constant(scale), Constant(shift), Constant(mean), Constant(variance)},
+                    {{kEpsilon, 0.125}});
+    bias_ = Round(bias_ - mean);
+    Scale(Round(scale / Round(std::sqrt(Round(variance + 0.125)))));
+    bias_ = Round(bias_ + shift);
+  }
+
+  DType dtype_;
+  std::mt19937 random_;
+  Chain chain_;
+  ValueId y_ = 0;
+  Scalars x_;
+  Scalars weights_;
+  Scalar bias_ = 0;
+};
+
+TEST(Fusion, AdmitsWhatAConverterFolds) {
+  for (DType dtype : kFloats.Members()) {
+    int outside_the_unfused = 0;
+    for (uint32_t seed = 0; seed < 2000; ++seed) {
+      const Folding folding(dtype, seed);
+      ASSERT_TRUE(Admits(folding.Fused(), folding.FoldedResult())) << ToString(dtype) << seed;
+      outside_the_unfused += Admits(folding.Unfused(), folding.FoldedResult()) ? 0 : 1;
+    }
+    EXPECT_GT(outside_the_unfused, 0) << ToString(dtype);
+  }
+}
+
+TEST(Fusion, AnOperatorBetweenQuantisationsHasTheQuantisedOnesContract) {
+  Chain chain;
+  const ValueId x =
+      chain.Add(Op::kDequantize, {chain.Input({kI8, {2}, Quantization{{0x1p-6}, {23}}}, {0, 127})});
+  const auto quantized = [&](Op op) {
+    return chain.Add(Op::kQuantize, {chain.Add(op, {x, x})},
+                     {{kTo, kI8}, {kQuantization, Quantization{{0x1p-4}, {75}}}});
+  };
+  const ValueId sum = quantized(Op::kAdd);
+  const ValueId product = quantized(Op::kMul);
+  const Contract contract = {{{Relaxation::Kind::kSteps, {Op::kAdd}, {kI8}, 1}}};
+  EXPECT_EQ(Text(chain.Fused(sum)), "63, 127");
+  EXPECT_EQ(Text(chain.Fused(sum, contract)), "[62, 64], [126, 127]");
+  EXPECT_EQ(Text(chain.Fused(product, contract)), Text(chain.Unfused(product)));
+}
+
+}  // namespace
+}  // namespace lockstep
