@@ -5,6 +5,7 @@ lockstep_add_layer(
     bounds.cc
     domain.cc
     evaluate.cc
+    folded_sum.cc
     fusion.cc
     kernels/activations.cc
     kernels/binary.cc

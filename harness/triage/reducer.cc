@@ -174,9 +174,13 @@ bool Reducer::IsFlaky(int runs) const {
 
 bool Reducer::Needs(const PassInfo& pass) const {
   const std::optional<Fault> fault = prober_.Probe(current_.traced.test_case, {pass.name});
-  // Once a refusal is out of the way, the run may meet another fault.
-  return !fault ||
-         (current_.fault.kind == FindingKind::kRefused && fault->kind == FindingKind::kValue);
+  if (!fault) return true;
+  if (fault->kind != FindingKind::kValue || current_.fault.kind == FindingKind::kValue)
+    return false;
+  // Once a refusal is out of the way, the run may meet another fault. Damaged memory may give a
+  // crash and wrong values by turns, so there the other fault must show in a node alone.
+  return current_.fault.kind == FindingKind::kRefused ||
+         !StillNeedsTheGroup({current_.traced, *fault});
 }
 
 std::vector<std::string> Reducer::NeededPasses() const {

@@ -33,5 +33,25 @@ TEST(Reducer, ADivisionByAWrongZeroIsBlamedOnWhatComputedIt) {
   EXPECT_EQ(reducer.current().traced.origins, std::vector<NodeId>{0});
 }
 
+// ONNX Runtime's DivMulFusion crashes on an empty constant, and its Erf takes NaN to 1.
+TEST(Reducer, APassIsBlamedForACrashThoughAnotherNodeIsWrongWithoutIt) {
+  const Tensor nothing({DType::kI32, {0}});
+  const std::vector inputs = {nothing, Tensor({DType::kI32}),
+                              MakeTensor<double>({DType::kF32}, {kNaN<double>})};
+  GraphBuilder builder;
+  const ValueId quotient =
+      builder.Add(Op::kTruncDiv, {builder.AddConstant(nothing), builder.AddInput(nothing.type())});
+  const ValueId product = builder.Add(Op::kMul, {quotient, builder.AddInput(inputs[1].type())});
+  const ValueId erf = builder.Add(Op::kErf, {builder.AddInput(inputs[2].type())});
+  const Case both = {std::move(builder).Build({product, erf}), inputs};
+
+  Worker target("onnxruntime", CrewSettings().memory_mib);
+  Prober prober = {target, CrewSettings().timeout};
+  const Fault crash = prober.Probe(both).value();
+  ASSERT_EQ(crash.kind, FindingKind::kCrash);
+  EXPECT_EQ(Reducer(prober, {TracedCase::Original(both), crash}).NeededPasses(),
+            (std::vector<std::string>{"graph_optimization", "DivMulFusion"}));
+}
+
 }  // namespace
 }  // namespace lockstep

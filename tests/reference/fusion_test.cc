@@ -64,6 +64,18 @@ TEST(Fusion, OnlyAConstantGoesIntoTheWeights) {
   EXPECT_FALSE(Admits(chain.Fused(by_input), folded));
 }
 
+TEST(Fusion, FoldedWeightsMayOverflowOrVanish) {
+  const auto scaled = [](const Scalars& x, const Scalars& weights, Scalar factor) {
+    Chain chain;
+    return Text(chain.Fused(
+        chain.Add(Op::kMul, {chain.Dot(kF16, x, weights), chain.Constant({kF16}, {factor})})));
+  };
+  EXPECT_EQ(scaled({0}, {30000}, 2), "0");
+  EXPECT_EQ(scaled({0}, {30000}, 3), "anything");
+  EXPECT_EQ(scaled({1, 1}, {2, -1}, kInfinity), "anything");
+  EXPECT_EQ(scaled({kInfinity}, {0x1p-20}, 0x1p-20), "inf or nan");
+}
+
 TEST(Fusion, SmallIntegersStayExact) {
   for (DType dtype : kFloats.Members()) {
     Chain chain;

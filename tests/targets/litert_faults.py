@@ -73,6 +73,25 @@ class Xnnpack(FaultTest):
         y = node("CONV_2D", operands, (1, 1, 2, 1), Conv2D=options)
         self.shows(run(XNNPACK, y), [np.nan, np.nan], [15, np.nan])
 
+    def test_quantised_mean_of_a_long_row_misuses_the_zero_point(self):
+        def mean(kernels):
+            x = given(np.full(10_000, -118, np.int8), 1, -128)
+            options = {"scale": 0.1, "zero_point": -128, "Reducer": {}}
+            return run(kernels, node("MEAN", [x, ints([0])], (), **options))
+
+        self.assertEqual(mean(BUILTIN), -28)
+        self.shows(mean(XNNPACK), 127, -28)
+
+    def test_depth_to_space_of_an_empty_batch_has_a_stray_shape(self):
+        x = given(np.zeros((0, 1, 1, 4), np.float32))
+        y = node("DEPTH_TO_SPACE", [x], (0, 2, 2, 1), DepthToSpace={"block_size": 2})
+        self.assertEqual(run(BUILTIN, y).shape, y.shape)
+        # The stray sizes may be too large for a tensor.
+        with self.assertRaisesRegex(
+            (RuntimeError, AssertionError), "resize output|differ"
+        ):
+            self.assertEqual(run(XNNPACK, y).shape, y.shape)
+
     def test_slice_that_ends_at_zero_takes_everything(self):
         operands = [floats([7, 8]), ints([0]), ints([0]), ints([1])]
         self.shows(
@@ -87,6 +106,15 @@ class Xnnpack(FaultTest):
             y = node("ADD", [y, constant(term, 1)], term.shape, scale=1, Add={})
         self.assertEqual(run(BUILTIN, y).shape, (1,))
         self.assertEqual(run(XNNPACK, y).shape, ())
+
+    def test_product_with_zero_loses_its_shape(self):
+        operands = [constant(np.float32(0)), floats([1, 2])]
+        for zeros in (
+            node("MUL", operands, (2,), Mul={}),
+            node("DIV", operands, (2,), Div={}),
+        ):
+            y = node("MAXIMUM", [floats([-5]), zeros], (2,))
+            self.shows(run(XNNPACK, y), [0], [0, 0])
 
     def test_dequantized_constant_is_no_output(self):
         y = node("DEQUANTIZE", [constant(np.int8([4]), 0.5)], (1,), np.float32)
@@ -142,6 +170,12 @@ class OwnKernels(FaultTest):
         x = given(np.int16([[100]]), 1)
         y = node("BATCH_MATMUL", [x, x], (1, 1), scale=2**-15, BatchMatMul={})
         self.shows(run(BUILTIN, y), 0, 32767)
+
+    def test_optimised_sum_with_one_number_wraps_at_16_bits(self):
+        operands = [given(np.int8([0] * 8), 381, 127), given(np.int8(0), 1, 127)]
+        y = node("ADD", operands, (8,), None, 1, 127, Add={})
+        self.assertEqual(run(REFERENCE, y).tolist(), [-128] * 8)
+        self.shows(run(BUILTIN, y), [127] * 8, [-128] * 8)
 
     def test_quantised_hard_swish_fails_at_a_large_scale(self):
         y = node("HARD_SWISH", [given(np.int8([100]), 1e8)], (1,), scale=1e8)

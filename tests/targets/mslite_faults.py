@@ -78,9 +78,9 @@ def conv_of_ones(width, taps, left, right, channels=1):
     )
 
 
-def deconv(x, weights, top=0, bottom=0, groups=1):
-    """Over one column."""
-    channels, taps, _, filters = weights.value.shape
+def deconv(x, weights, top=0, bottom=0, groups=1, shape=None):
+    """Over one column. `shape` is that of computed weights."""
+    channels, taps, _, filters = shape or weights.value.shape
     window = long([taps, 1]), long([1, 1]), long([1, 1]), None, None
     sizes = long(groups), long(channels), long(groups * filters)
     fields = NHWC, *window, long([top, bottom, 0, 0]), None, *sizes, None, long([0, 0])
@@ -160,6 +160,13 @@ class Floats(Fault):
         x = given([[-np.inf, np.finfo("f").min]])
         self.gives(op("ArgMaxFusion", [x], long(1), long(1), dtype="i"), [0], [1])
 
+    def test_nearest_resize_misses_a_whole_coordinate(self):
+        x = given(np.arange(60).reshape(1, 60, 1, 1))
+        nearest, half_pixel = np.int8(1), np.int8(2)
+        fields = NHWC, nearest, long(36), long(1), None, half_pixel
+        # Element 31 comes from (31 + 1/2) * 60 / 36 - 1/2 = 52.
+        self.shows(run(op("Resize", [x], *fields)).flat[31], 51, 52)
+
     def test_the_variance_of_a_norm_cancels(self):
         x, scale, bias = (
             given([[1000, 1000.125]]),
@@ -211,9 +218,8 @@ class Integers(Fault):
         self.gives(op("FloorDiv", [given([-7], "i"), given([2], "i")]), [-3], [-4])
 
     def test_the_least_number_by_minus_one_traps(self):
-        self.crashes(
-            "SIGFPE", op("FloorMod", [given([-(2**31)], "i"), given([-1], "i")])
-        )
+        for name in "FloorMod", "FloorDiv":
+            self.crashes("SIGFPE", op(name, [given([-(2**31)], "i"), given([-1], "i")]))
 
     def test_vector_division_goes_through_f32(self):
         quotient = op("DivFusion", [given([2**24 + 1] * 4, "i"), given(1, "i")])
@@ -259,6 +265,16 @@ class Graphs(Fault):
     def test_an_output_is_removed_with_its_transpose(self):
         turned = op("Transpose", [op("Neg", [given([[1, 2]])]), constant([0, 1])])
         self.crashes("SIGSEGV", turned, reshape(turned, [2]))
+
+    def test_weights_from_two_transposes_are_refused(self):
+        def spread(matrix):
+            order = constant([1, 2, 3, 0])
+            weights = op("Transpose", [reshape(matrix, [1, 2, 2, 1]), order])
+            return deconv(given(np.ones((1, 1, 1, 2))), weights, shape=(2, 2, 1, 1))
+
+        matrix = given(np.ones((1, 2, 2)))
+        self.assertEqual(run(spread(matrix)).ravel().tolist(), [2, 2])
+        self.refuses(spread(op("Transpose", [matrix, constant([0, 2, 1])])))
 
     def test_a_sum_after_a_split_crashes(self):
         pieces = op("Split", [given([1, 2])], long(2), long([1, 1]), count=2)

@@ -295,6 +295,16 @@ class Optimisers(ModelTest):
             { p = Pad(x, pads) y = MaxPool<kernel_shape = [2]>(p) }"""
         self.wrong(Model(graph, 18, x=-1), gives=[-1], right=[0])
 
+    def test_pads_as_wide_as_the_window_are_fused_into_a_pool(self):
+        graph = """(float[1,1,1] x) => (float[1,1,2] y) <int64[6] pads = {0,0,1,0,0,0}>
+            { p = Pad(x, pads) y = AveragePool<kernel_shape = [1]>(p) }"""
+        self.refused(Model(graph, 18), "Pad should be smaller than kernel")
+
+    def test_a_cast_that_is_an_output_is_moved_before_its_transpose(self):
+        graph = """(float16[2,2] a, float[2,2] b) => (float[2,2] c, float[2,2] y)
+            { t = Transpose<perm = [1,0]>(a) c = Cast<to = 1>(t) y = MatMul(b, c) }"""
+        self.refused(Model(graph), "Failed to find node output")
+
     def test_a_cast_between_halves_is_given_floats(self):
         graph = """(float16 x) => (float16 y) <float16 like = {0}>
             { n = Neg(x) c = CastLike(n, like) y = Neg(c) }"""
@@ -349,6 +359,12 @@ class Optimisers(ModelTest):
             y = Add(e, one) }}"""
         self.assert_values(Model(graph).run(optimised=False), [2] * 32)
         self.shows(Model(graph).run(), wrong=None, right=[2] * 32)
+
+    def test_half_precision_with_a_cast_of_the_models_own(self):
+        graph = """(float x) => (float y) <float16 c = {0}, float like = {0}>
+            { n = Identity(c) wide = CastLike(n, like) y = Add(wide, x) }"""
+        Model(graph).run(optimised=False)
+        self.dies("SIGABRT", Model(graph).run)
 
     def test_half_precision_with_a_constant_that_is_also_an_input(self):
         graph = """(float16 x, float16 c) => (float16 y) <float16 c = {0}> { y = Mul(x, c) }"""

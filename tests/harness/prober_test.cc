@@ -1,0 +1,33 @@
+#include "harness/verdict/prober.h"
+
+#include <gtest/gtest.h>
+
+#include "harness/campaign/crew.h"
+#include "reference/evaluate.h"
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// ONNX Runtime rounds the weight times the factor to f16 before it sees the input.
+TEST(Prober, AFactorThatIsFoldedIntoTheWeightsIsNoFault) {
+  const auto half = [](double value) {
+    return MakeTensor<double>({DType::kF16, {1, 1, 1, 1}}, {value});
+  };
+  const std::vector inputs = {half(-0.48120117)};
+  GraphBuilder builder;
+  const ValueId x = builder.AddInput(inputs[0].type());
+  const ValueId product = builder.Add(Op::kConv, {x, builder.AddConstant(half(40))});
+  const Tensor factor = MakeTensor<double>({DType::kF16, {1, 1, 1}}, {-0.08404541});
+  const ValueId y = builder.Add(Op::kMul, {product, builder.AddConstant(factor)});
+  const Case scaled = {std::move(builder).Build({y}), inputs};
+
+  Worker target("onnxruntime", CrewSettings().memory_mib);
+  const Prober prober = {target, CrewSettings().timeout, {Respelling::kOlderVersion}};
+  const Tensor folded = prober.Run(scaled.graph, inputs).value().at(0);
+  ASSERT_TRUE(Compare(y, EvaluateGraph(scaled.graph, inputs)[y], folded).has_value());
+  EXPECT_FALSE(prober.Probe(scaled).has_value());
+}
+
+}  // namespace
+}  // namespace lockstep
