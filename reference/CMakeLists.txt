@@ -14,6 +14,7 @@ lockstep_add_layer(
     kernels/fixed_point.cc
     kernels/indexing.cc
     kernels/kernel.cc
+    kernels/large_winograd.cc
     kernels/linear.cc
     kernels/matrix_product.cc
     kernels/movement.cc

@@ -60,16 +60,6 @@ bool HasOnlyWholeNumbers(const Bounds& x) {
   return std::ranges::all_of(IntervalsOf(x), &Interval<Scalar>::IsWholeNumber);
 }
 
-Scalar LargestFinite(std::span<const Bounds> tensors) {
-  Scalar largest = 0;
-  for (const Bounds& tensor : tensors) {
-    for (const Interval<Scalar>& x : IntervalsOf(tensor)) {
-      if (x.IsFinite()) largest = std::max(largest, x.Magnitude());
-    }
-  }
-  return largest;
-}
-
 Bounds Filled(const TensorType& type, Scalar value) {
   return {type, Intervals<Scalar>(type.element_count(), Interval<Scalar>::Of(value))};
 }
@@ -84,18 +74,19 @@ FoldedSum::FoldedSum(const Bounds& value)
       terms_(1),
       whole_numbers_(HasOnlyWholeNumbers(value)) {}
 
-FoldedSum::FoldedSum(const Node& product, std::span<const Bounds> operands,
+FoldedSum::FoldedSum(const Node& product, std::span<const FoldedSum> operands,
                      bool constant_on_the_left)
-    : magnitudes_(WithoutCancelling(product, operands | std::views::transform(Magnitudes))),
-      weights_(Filled(magnitudes_.type(),
-                      LargestFinite(operands.subspan(constant_on_the_left ? 0 : 1)))),
-      whole_numbers_(std::ranges::all_of(operands, HasOnlyWholeNumbers)) {
-  const Shape& right = operands[1].type().shape;
+    : magnitudes_(
+          WithoutCancelling(product, operands | std::views::transform(&FoldedSum::magnitudes_))),
+      weights_(
+          Filled(magnitudes_.type(), LargestOf(operands.subspan(constant_on_the_left ? 0 : 1)))),
+      whole_numbers_(std::ranges::all_of(operands, &FoldedSum::whole_numbers_)) {
+  const Shape& right = operands[1].magnitudes_.type().shape;
   const int64_t products = product.op == Op::kMatMul ? right[right.size() - 2]
                                                      : ElementCount(std::span(right).subspan(1));
-  terms_ = products + std::ssize(operands) - 2;
-  const Scalar largest_datum = LargestFinite(operands.first(constant_on_the_left ? 2 : 1));
-  leverage_ = static_cast<Scalar>(products) * largest_datum + 1;
+  terms_ = products * operands[0].terms_ * operands[1].terms_ + std::ssize(operands) - 2;
+  leverage_ =
+      static_cast<Scalar>(products) * LargestOf(operands.first(constant_on_the_left ? 2 : 1)) + 1;
 }
 
 FoldedSum::FoldedSum(const Node& node, std::span<const FoldedSum> operands)
@@ -108,6 +99,16 @@ FoldedSum::FoldedSum(const Node& node, std::span<const FoldedSum> operands)
     terms_ += operand.terms_;
     leverage_ += operand.leverage_;
   }
+}
+
+Scalar FoldedSum::LargestOf(std::span<const FoldedSum> sums) {
+  Scalar largest = 0;
+  for (const FoldedSum& sum : sums) {
+    for (const Interval<Scalar>& x : IntervalsOf(sum.magnitudes_)) {
+      if (x.IsFinite()) largest = std::max(largest, x.hi);
+    }
+  }
+  return largest;
 }
 
 FoldedSum FoldedSum::Rearranged(const Node& node) const {

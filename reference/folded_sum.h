@@ -10,7 +10,7 @@
 namespace lockstep::reference {
 
 // A tensor of floats, seen as one sum for each element: that of a matmul or a convolution, with the
-// nodes behind it folded into its weights and its bias.
+// nodes around it folded into its weights and its bias.
 class FoldedSum {
  public:
   // Whether a sum can take the operator in.
@@ -19,7 +19,7 @@ class FoldedSum {
   // A sum of one term.
   explicit FoldedSum(const Bounds& value);
   // A constant on the left may be the operand that takes a factor in.
-  FoldedSum(const Node& product, std::span<const Bounds> operands, bool constant_on_the_left);
+  FoldedSum(const Node& product, std::span<const FoldedSum> operands, bool constant_on_the_left);
   // The operator must be one that Folds.
   FoldedSum(const Node& node, std::span<const FoldedSum> operands);
 
@@ -32,6 +32,9 @@ class FoldedSum {
                const Accuracy& accuracy) const;
 
  private:
+  // Among the finite magnitudes.
+  static Scalar LargestOf(std::span<const FoldedSum> sums);
+
   // The sums of the terms' magnitudes.
   Bounds magnitudes_;
   // No weight of a sum is larger, nor is its bias.

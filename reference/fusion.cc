@@ -42,7 +42,9 @@ class Fusions {
     for (const Node& node : graph_.nodes()) {
       Carry(node);
       if (node.op == Op::kQuantize) AllowForQuantizedOperator(node);
-      if (CanBeFolded(node)) AllowForFolding(node);
+      if (!kFloats.contains(graph_.DTypeOf(node))) continue;
+      if (kWeightedOps.contains(node.op)) AllowForFoldingAhead(node);
+      if (CanBeFolded(node)) AllowForFoldingBehind(node);
     }
     return {std::from_range, values_ | std::views::transform(&State::bounds)};
   }
@@ -123,14 +125,46 @@ class Fusions {
     if (!IsSum(id)) return FoldedSum(values_[id].bounds);
     const Node& node = *ProducerOf(id);
     if (kRearrangements.contains(node.op)) return AsSum(node.operands[0]).Rearranged(node);
-    const std::vector operands(std::from_range,
-                               OperandsOf(node) | std::views::transform(&State::bounds));
+    std::vector<FoldedSum> operands;
+    operands.reserve(node.operands.size());
+    for (ValueId operand : node.operands) {
+      const Node* before = AffineProducerOf(operand);
+      operands.push_back(before ? Joined(*before) : FoldedSum(values_[operand].bounds));
+    }
     return {node, operands, values_[node.operands[0]].constant};
+  }
+
+  FoldedSum Joined(const Node& node) const {
+    const std::vector operands(
+        std::from_range,
+        node.operands | std::views::transform(std::bind_front(&Fusions::AsSum, this)));
+    return {node, operands};
+  }
+
+  // Null unless the value is another one, scaled or shifted by constants.
+  const Node* AffineProducerOf(ValueId id) const {
+    const Node* node = ProducerOf(id);
+    if (node == nullptr || !FoldedSum::Folds(node->op)) return nullptr;
+    const auto operands = OperandsOf(*node);
+    const bool is_affine =
+        std::ranges::count(operands, false, &State::constant) == 1 &&
+        (!operands[0].constant || (node->op != Op::kDiv && node->op != Op::kBatchNorm));
+    return is_affine ? node : nullptr;
+  }
+
+  void AllowForFoldingAhead(const Node& product) {
+    const ValueId result = product.results[0];
+    for (ValueId operand : product.operands) {
+      const Node* before = AffineProducerOf(operand);
+      if (before == nullptr) continue;
+      Widen(result, AsSum(result).Widen(values_[result].bounds, before->op, true,
+                                        contract_.For(product.op, graph_.DTypeOf(product))));
+    }
   }
 
   // Anything may start a sum off, but only constants can go into its weights.
   bool CanBeFolded(const Node& node) const {
-    if (!FoldedSum::Folds(node.op) || !kFloats.contains(graph_.DTypeOf(node))) return false;
+    if (!FoldedSum::Folds(node.op)) return false;
     const ValueId left = node.operands[0];
     const ValueId right = node.operands[1];
     if (node.op == Op::kAdd || node.op == Op::kSub) return IsSum(left) || IsSum(right);
@@ -139,12 +173,9 @@ class Fusions {
            std::ranges::all_of(OperandsOf(node) | std::views::drop(1), &State::constant);
   }
 
-  void AllowForFolding(const Node& node) {
-    const std::vector operands(
-        std::from_range,
-        node.operands | std::views::transform(std::bind_front(&Fusions::AsSum, this)));
+  void AllowForFoldingBehind(const Node& node) {
     const ValueId result = node.results[0];
-    const FoldedSum& sum = values_[result].sum.emplace(node, operands);
+    const FoldedSum& sum = values_[result].sum.emplace(Joined(node));
     Widen(result, sum.Widen(values_[result].bounds, node.op,
                             std::ranges::any_of(OperandsOf(node), &State::constant),
                             contract_.For(node.op, graph_.DTypeOf(node))));

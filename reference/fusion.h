@@ -11,7 +11,7 @@
 namespace lockstep {
 
 // Widens `carried`, the bounds of every value under the contract, for two kinds of fusion:
-//  - a product of floats takes in the sums, constant factors and batch norms that follow it;
+//  - a product of floats takes in the sums, constant factors and batch norms beside it;
 //  - an operator between dequantize and quantize runs as the quantised operator.
 // Each product that is taken in costs another evaluation.
 std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> carried,

@@ -12,8 +12,11 @@ Accuracy Contract::For(Op op, DType dtype) const {
     if (kind == kUlps) accuracy.ulps = std::max(accuracy.ulps, amount);
     if (kind == kAbsolute) accuracy.absolute = std::max(accuracy.absolute, amount);
     if (kind == kSteps) accuracy.steps = std::max(accuracy.steps, amount);
-    if (kind == kWinograd)
-      accuracy.winograd_channels = std::min(accuracy.winograd_channels.value_or(amount), amount);
+    if (kind == kWinograd || kind == kLargeWinograd) {
+      auto& fewest =
+          kind == kWinograd ? accuracy.winograd_channels : accuracy.large_winograd_channels;
+      fewest = std::min(fewest.value_or(amount), amount);
+    }
     if (kind == kDoubleRounding) accuracy.requantization = Requantization::kDoubleRounding;
     if (kind == kSingleRounding) accuracy.requantization = Requantization::kSingleRounding;
     accuracy.flush_subnormals |= kind == kFlushSubnormals;
@@ -23,6 +26,7 @@ Accuracy Contract::For(Op op, DType dtype) const {
     accuracy.clamped_infinity |= kind == kClampedInfinity;
     accuracy.unspecified_infinity |= kind == kUnspecifiedInfinity;
     accuracy.divided_terms |= kind == kDividedTerms;
+    accuracy.saturated_quotient |= kind == kSaturatedQuotient;
   }
   return accuracy;
 }

@@ -42,11 +42,17 @@ struct Relaxation {
     kDividedTerms,
     // A 3x3 convolution of stride 1 over `amount` channels or more may use Winograd's F(2x2, 3x3).
     kWinograd,
+    // A square convolution of stride 1 over `amount` channels or more may use Winograd's algorithm
+    // on
+    // tiles of up to 8 by 8 pixels.
+    kLargeWinograd,
+    // The lowest integer over -1 may give the highest, and not wrap.
+    kSaturatedQuotient,
   };
   static constexpr auto kKindNames = std::to_array<std::string_view>(
       {"ulps", "absolute", "flush_subnormals", "unspecified_nan", "narrow_accumulator", "steps",
        "double_rounding", "single_rounding", "narrowed", "clamped_infinity", "unspecified_infinity",
-       "divided_terms", "winograd"});
+       "divided_terms", "winograd", "large_winograd", "saturated_quotient"});
 
   Kind kind = Kind::kUlps;
   OpSet ops;
@@ -85,6 +91,8 @@ struct Accuracy {
   // The fewest channels of a convolution that may use Winograd's algorithm.
   std::optional<double> winograd_channels;
   Requantization requantization = Requantization::kNearest;
+  std::optional<double> large_winograd_channels;
+  bool saturated_quotient = false;
 
   bool operator==(const Accuracy&) const = default;
 };

@@ -121,7 +121,8 @@ Relaxation RelaxationOf(const JsonInput& input) {
   using enum Relaxation::Kind;
   input.AllowKeys({"kind", "ops", "dtypes", "amount", "reason"});
   const auto kind = static_cast<Relaxation::Kind>(input["kind"].Choice(Relaxation::kKindNames));
-  const bool has_amount = kind == kUlps || kind == kAbsolute || kind == kSteps || kind == kWinograd;
+  const bool has_amount = kind == kUlps || kind == kAbsolute || kind == kSteps ||
+                          kind == kWinograd || kind == kLargeWinograd;
   const double amount = has_amount ? input["amount"].Real() : 0;
   if (amount < 0) input["amount"].Refuse("is negative");
   return {kind, SetOf<OpSet>(input.Find("ops"), ParseOp),

@@ -116,8 +116,8 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
   const Finding as_isolated =
       Identify(target_, kind, reducer.current().traced.graph(), prober.spelling);
   const bool is_steady = steady_.contains(as_isolated.id);
-  // An earlier case may have damaged the process, which then refuses a sound graph every time.
-  if (!is_steady && kind == FindingKind::kRefused) target_.Renew();
+  // An earlier case may have damaged the process, which then fails a sound graph every time.
+  if (!is_steady) target_.Renew();
   const bool flaky = !is_steady && reducer.IsFlaky(RerunsFor(kind));
   if (!flaky) steady_.insert(as_isolated.id);
   if (flaky) {

@@ -7,6 +7,7 @@
 #include "reference/evaluate.h"
 #include "reference/fusion.h"
 #include "specs/lsir.h"
+#include "specs/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -55,14 +56,20 @@ std::map<NodeId, std::string> LackingNodes(const Prober& prober, const Graph& gr
   LackMemo own_memo;
   LackMemo& memo = prober.lacks ? *prober.lacks : own_memo;
   std::vector<Bounds> bounds;
+  // A kernel that stops at some numbers is faulty and not missing, so floats are all 1. Integers
+  // may be indices or divisors, and keep their values.
+  const auto value_of = [&](ValueId id) {
+    const TensorType& type = graph.TypeOf(id);
+    if (HasFloatScalars(type.dtype)) return MakeTensor(type, std::vector(type.scalar_count(), 1.0));
+    if (bounds.empty()) bounds = EvaluateGraph(graph, inputs);
+    return bounds[id].Representative();
+  };
   std::map<NodeId, std::string> lacking;
   for (const auto& [id, node] : std::views::enumerate(graph.nodes())) {
     std::vector<ValueId> fed;
     const Graph alone = GraphOfNode(graph, node, fed);
     const auto [answer, is_new] = memo.try_emplace(LackKey(alone, spelling));
     if (is_new) {
-      if (bounds.empty()) bounds = EvaluateGraph(graph, inputs);
-      const auto value_of = [&](ValueId operand) { return bounds[operand].Representative(); };
       const std::vector<Tensor> operands(std::from_range, fed | std::views::transform(value_of));
       answer->second = Lack(prober, alone, operands, spelling);
     }

@@ -29,9 +29,10 @@ Interval<Real> Silu(const Interval<Real>& x, const Call<Real>& call) {
   return ImageAround(x, kMinimumAt, [&](Real value) -> Interval<Real> {
     if (value == -kInf<Real>) return {0, 0, true};
     Interval<Real> gate = Sigmoid(value, call);
-    // Terms of a small exponential may be flushed, and x scales what is lost.
+    // A small exponential is s + s * t * p, where p = (exp(t) - 1) / t is below 1.5 for the reduced
+    // argument t. The product s * t may be flushed, and x scales what is lost.
     if (call.accuracy.flush_subnormals && gate.hi >= call.arithmetic.min_normal) {
-      gate = call.arithmetic.WithUlps(gate, 1);
+      gate = call.arithmetic.WithUlps(gate, 1.5);
     }
     // So it does the rounding of a subnormal gate, which at most doubles it.
     if (gate.hi < call.arithmetic.min_normal)

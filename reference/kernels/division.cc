@@ -66,7 +66,11 @@ constexpr auto kQuotient =
         return quotient;
       }
       if (b.Contains(0)) return Interval<Real>::Anything(call.dtype);
-      return Wrapped(Image(a, b, IntegerQuotient<kTowards, Real>), call.dtype);
+      const Interval<Real> exact = Image(a, b, IntegerQuotient<kTowards, Real>);
+      Interval<Real> quotient = Wrapped(exact, call.dtype);
+      const auto highest = static_cast<Real>(HighestInteger(call.dtype));
+      if (call.accuracy.saturated_quotient && exact.hi > highest) quotient.Include(highest);
+      return quotient;
     };
 
 // fmod is exact, so only the step to a flooring remainder can round.

@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "reference/kernels/kernel.h"
+#include "reference/kernels/large_winograd.h"
 #include "reference/kernels/matrix_product.h"
 #include "reference/kernels/offsets.h"
 #include "reference/kernels/winograd.h"
@@ -107,6 +108,7 @@ template <class Real>
 void ForwardConv(Call<Real>& call) {
   Conv<Taps::Of>(call);
   AllowForWinograd(call);
+  AllowForLargeWinograd(call);
 }
 
 }  // namespace

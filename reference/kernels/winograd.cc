@@ -53,13 +53,17 @@ Interval<Real> WithWinogradErrors(const Interval<Real>& direct, std::span<const 
 
 }  // namespace
 
-bool MayUseWinograd(const Accuracy& accuracy, const Shape& weights, const Attributes& attributes) {
+bool IsDenseSquareWindow(const Shape& weights, const Attributes& attributes) {
   const auto are_ones = [&](Attr attr) {
     return std::ranges::all_of(attributes.List(attr), [](int64_t step) { return step == 1; });
   };
-  return accuracy.winograd_channels && weights == Shape{weights[0], weights[1], 3, 3} &&
-         static_cast<double>(weights[1]) >= *accuracy.winograd_channels &&
-         are_ones(Attr::kStrides) && are_ones(Attr::kDilations);
+  return weights.size() == 4 && weights[2] == weights[3] && are_ones(Attr::kStrides) &&
+         are_ones(Attr::kDilations);
+}
+
+bool MayUseWinograd(const Accuracy& accuracy, const Shape& weights, const Attributes& attributes) {
+  return accuracy.winograd_channels && IsDenseSquareWindow(weights, attributes) &&
+         weights[2] == 3 && static_cast<double>(weights[1]) >= *accuracy.winograd_channels;
 }
 
 template <class Real>

@@ -87,6 +87,11 @@ class UnrulyAdapters(TargetFileTest):
         self.campaign(0, self.target_file("refuses"))
         self.assertEqual(report_in(self.out)["config"]["support"], {"neg": ["f32"]})
 
+    def test_a_refusal_of_some_values_is_a_finding(self):
+        self.campaign(1, self.target_file("refuses-negatives"))
+        (finding,) = self.findings()
+        self.assertEqual((finding["kind"], finding["ops"]), ("refused", ["abs"]))
+
     def test_a_stray_crash_does_not_make_a_finding_of_what_it_lacks(self):
         model = self.folder / "abs.onnx"
         model.write_bytes(onnx_model(b"Abs", [b"x"]))

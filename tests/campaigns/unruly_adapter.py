@@ -51,6 +51,9 @@ MISDEEDS = {
         else request.inputs[0]
     ],
     "refuses": lambda request: 1 / 0,
+    "refuses-negatives": lambda request: (
+        1 / 0 if (request.inputs[0] < 0).any() else [abs(request.inputs[0])]
+    ),
     "refuses-then-dies": lambda request: os.abort() if next(refusals) else 1 / 0,
 }
 

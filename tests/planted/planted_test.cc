@@ -149,11 +149,13 @@ TEST_F(Planted, TwoFaultsInOneOperatorStayTwo) {
                                                     "wrong values from add on int64"));
 }
 
-TEST_F(Planted, ARefusalThatANewProcessDoesNotRepeatBlamesNoOperator) {
-  const std::vector<Finding> findings = Findings("damages-itself", {50, 3, {Op::kNeg, Op::kAbs}});
-  ASSERT_THAT(findings, SizeIs(1));
-  EXPECT_THAT(findings.front().ops, IsEmpty());
-  EXPECT_THAT(findings.front().attributes, testing::ElementsAre("no reproducer"));
+TEST_F(Planted, AFaultThatANewProcessDoesNotRepeatBlamesNoOperator) {
+  for (const char* target : {"damages-itself", "confuses-itself"}) {
+    const std::vector<Finding> findings = Findings(target, {50, 3, {Op::kNeg, Op::kAbs}});
+    ASSERT_THAT(findings, SizeIs(1)) << target;
+    EXPECT_THAT(findings.front().ops, IsEmpty());
+    EXPECT_THAT(findings.front().attributes, testing::ElementsAre("no reproducer"));
+  }
 }
 
 // Baselines hold ids, so this value may never change.

@@ -85,12 +85,27 @@ class CrashesOnce : public BestSimd {
   int runs_ = 0;
 };
 
+class GivesZeros : public Executable {
+ public:
+  explicit GivesZeros(const Graph& graph) {
+    for (ValueId id : graph.outputs()) zeros_.emplace_back(graph.TypeOf(id));
+  }
+  std::vector<Tensor> Run(std::span<const Tensor> /*inputs*/) override { return zeros_; }
+
+ private:
+  std::vector<Tensor> zeros_;
+};
+
 // As if a neg overran the table in which abs is looked up.
+template <FindingKind kKind>
 class DamagesItself : public BestSimd {
  public:
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
     const auto has = [&](Op op) { return std::ranges::contains(graph.nodes(), op, &Node::op); };
-    if (damaged_ && has(Op::kAbs)) throw std::runtime_error("no kernel for abs");
+    if (damaged_ && has(Op::kAbs)) {
+      if (kKind == FindingKind::kRefused) throw std::runtime_error("no kernel for abs");
+      return std::make_unique<GivesZeros>(graph);
+    }
     damaged_ |= has(Op::kNeg);
     return SimdTarget::Prepare(graph, options);
   }
@@ -133,7 +148,8 @@ TargetRegistry PlantedTargets() {
   registry.Add(Odd<IntegersOnly>("integers-only"));
   registry.Add(Odd<CannotStart>("cannot-start"));
   registry.Add(Odd<CrashesOnce>("crashes-once"));
-  registry.Add(Odd<DamagesItself>("damages-itself"));
+  registry.Add(Odd<DamagesItself<FindingKind::kRefused>>("damages-itself"));
+  registry.Add(Odd<DamagesItself<FindingKind::kValue>>("confuses-itself"));
   return registry;
 }
 

@@ -189,6 +189,13 @@ TEST(Relaxations, AnAbsoluteErrorWidensBothEnds) {
   EXPECT_EQ(Text(Apply(Op::kAbs, {F32({2})}, {}, contract)), "2");
 }
 
+TEST(Relaxations, OnlyTheLowestIntegerOverMinusOneSaturates) {
+  const Contract contract = {{{Kind::kSaturatedQuotient, {Op::kTruncDiv}, {kI8}}}};
+  const std::vector operands = {Row(kI8, {-128, -127, -128}), Row(kI8, {-1, -1, 1})};
+  EXPECT_EQ(Text(Apply(Op::kTruncDiv, operands)), "-128, 127, -128");
+  EXPECT_EQ(Text(Apply(Op::kTruncDiv, operands, {}, contract)), "anything, 127, -128");
+}
+
 TEST(Relaxations, FlushingReachesOperandsAndResults) {
   const Contract contract = {{{Kind::kFlushSubnormals, {Op::kMul, Op::kMatMul}, kFloats}}};
   const std::vector operands = {F32({0x1p-130, 0x1p-100, 0x1p-126}), F32({0x1p127, 0x1p-30, 1})};
@@ -216,6 +223,8 @@ TEST(Relaxations, FlushingMayCostASmallExponentialItsLastTerms) {
   // exp(-86) is 0.95 * 2^-124, and exp(-87) is 1.4 * 2^-126.
   EXPECT_FALSE(Admits(Apply(Op::kSilu, {F32({-86})}), -86 * 0x1p-124));
   EXPECT_TRUE(Admits(Apply(Op::kSilu, {F32({-86})}, {}, contract), -86 * 0x1p-124));
+  // XNNPACK's result, which lacks a term of a little more than 2^-126.
+  EXPECT_TRUE(Admits(Apply(Op::kSilu, {F32({-85.13215F})}, {}, contract), -8.005789e-36));
   EXPECT_FALSE(Admits(Apply(Op::kSoftmax, {F32({-87, 0})}, {{kAxis, 0}}), 0x1p-126));
   EXPECT_TRUE(Admits(Apply(Op::kSoftmax, {F32({-87, 0})}, {{kAxis, 0}}, contract), 0x1p-126));
 }

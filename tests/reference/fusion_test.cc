@@ -64,6 +64,24 @@ TEST(Fusion, OnlyAConstantGoesIntoTheWeights) {
   EXPECT_FALSE(Admits(chain.Fused(by_input), folded));
 }
 
+TEST(Fusion, ConstantsBeforeAProductMayMoveBehindIt) {
+  const float x = -2.0593188F;
+  const float divisor = -1.1967148F;
+  Chain chain;
+  const auto product = [&](Op op, float constant, float weight) {
+    const ValueId before =
+        chain.Add(op, {chain.Input({kF32, {1, 1}}, {x}), chain.Constant({kF32}, {constant})});
+    return chain.Add(Op::kMatMul, {before, chain.Constant({kF32, {1, 1}}, {weight})});
+  };
+  const auto only_fusion_admits = [&](ValueId y, float value) {
+    return Admits(chain.Fused(y), value) && !Admits(chain.Unfused(y), value);
+  };
+  EXPECT_TRUE(only_fusion_admits(product(Op::kDiv, divisor, 2049), x * 2049 * (1 / divisor)));
+  const ValueId shifted = product(Op::kAdd, 2.06F, 0.3F);
+  EXPECT_TRUE(only_fusion_admits(shifted, x * 0.3F + 2.06F * 0.3F));
+  EXPECT_FALSE(Admits(chain.Fused(shifted), (x + 2.06F) * 0.3F + 1e-6));
+}
+
 TEST(Fusion, FoldedWeightsMayOverflowOrVanish) {
   const auto scaled = [](const Scalars& x, const Scalars& weights, Scalar factor) {
     Chain chain;

@@ -22,6 +22,7 @@ TAGS = {
     "QuantDTypeCast": 113, "ReduceFusion": 118, "Reshape": 119, "Resize": 120,
     "Round": 125, "ScatterNdUpdate": 171, "Split": 145, "StridedSlice": 151,
     "SubFusion": 152, "TopKFusion": 161, "Transpose": 162, "Unstack": 166,
+    "Softmax": 138,
 }
 # fmt: on
 RELU, SIGMOID, LEAKY_RELU, SOFTPLUS, TANH, HARD_SWISH = 1, 2, 5, 9, 10, 12
@@ -195,7 +196,11 @@ class Floats(Fault):
         truth = op("Cast", [given([np.nan]), constant([30])], dtype="?")
         self.gives(truth, [False], [True])
 
-    def test_sub_ignores_its_activation(self):
+    def test_softmax_stops_at_a_row_of_minus_infinity(self):
+        self.refuses(op("Softmax", [given([[-np.inf]])], long([1])))
+
+    def test_sub_and_div_ignore_their_activation(self):
+        self.gives(op("DivFusion", [given([-1]), given([1])], np.int8(RELU)), [-1], [0])
         self.gives(op("SubFusion", [given([0]), given([1])], np.int8(RELU)), [-1], [0])
 
     def test_depthwise_deconv_reads_past_an_input_that_is_smaller_than_its_padding(
