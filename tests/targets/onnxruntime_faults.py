@@ -300,6 +300,12 @@ class Optimisers(ModelTest):
             { p = Pad(x, pads) y = AveragePool<kernel_shape = [1]>(p) }"""
         self.refused(Model(graph, 18), "Pad should be smaller than kernel")
 
+    def test_a_cast_that_is_moved_before_its_transpose_has_no_shape(self):
+        graph = """(int32[1,1,1] a, float[1,1] b) => (float[1,1,1] y)
+            { t = Transpose<perm = [1,2,0]>(a) c = Cast<to = 1>(t) y = MatMul(b, c) }"""
+        Model(graph).run(optimised=False)
+        self.dies("SIGSEGV", Model(graph).run)
+
     def test_a_cast_that_is_an_output_is_moved_before_its_transpose(self):
         graph = """(float16[2,2] a, float[2,2] b) => (float[2,2] c, float[2,2] y)
             { t = Transpose<perm = [1,0]>(a) c = Cast<to = 1>(t) y = MatMul(b, c) }"""
