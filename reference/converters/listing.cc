@@ -22,11 +22,13 @@ void MakeNamesDistinct(std::vector<Listing::Entry>& tensors) {
   }
 }
 
-// What a clamp of this type to a real bound holds as that bound.
-double StoredBound(const TensorType& type, double bound) {
+// What a clamp of this type to a real bound holds as that bound. Nothing on a tie, which kernels
+// round in different ways.
+std::optional<double> StoredBound(const TensorType& type, double bound) {
   if (!type.quantization) return bound;
-  const double steps = std::round(static_cast<float>(bound) / type.quantization->scales.front());
-  return std::clamp(steps + static_cast<double>(type.quantization->zero_points.front()),
+  const double steps = static_cast<float>(bound) / type.quantization->scales.front();
+  if (steps - std::floor(steps) == 0.5) return std::nullopt;
+  return std::clamp(std::round(steps) + static_cast<double>(type.quantization->zero_points.front()),
                     static_cast<double>(LowestInteger(type.dtype)),
                     static_cast<double>(HighestInteger(type.dtype)));
 }
@@ -127,7 +129,8 @@ std::optional<FusedActivation> AsActivation(const Graph& graph, const Node& node
   if (node.op != Op::kClamp) return std::nullopt;
   const auto is = [&](size_t operand, double bound) {
     const std::optional<Tensor>& constant = graph.values()[node.operands[operand]].constant;
-    return constant && ReadScalars<double>(*constant) == std::vector{StoredBound(type, bound)};
+    const std::optional<double> stored = StoredBound(type, bound);
+    return constant && stored && ReadScalars<double>(*constant) == std::vector{*stored};
   };
   if (is(1, 0) && is(2, 6)) return FusedActivation::kRelu6;
   if (is(1, -1) && is(2, 1)) return FusedActivation::kUnitClamp;

@@ -73,14 +73,12 @@ class Xnnpack(FaultTest):
         y = node("CONV_2D", operands, (1, 1, 2, 1), Conv2D=options)
         self.shows(run(XNNPACK, y), [np.nan, np.nan], [15, np.nan])
 
-    def test_quantised_mean_of_a_long_row_misuses_the_zero_point(self):
-        def mean(kernels):
-            x = given(np.full(10_000, -118, np.int8), 1, -128)
-            options = {"scale": 0.1, "zero_point": -128, "Reducer": {}}
-            return run(kernels, node("MEAN", [x, ints([0])], (), **options))
-
-        self.assertEqual(mean(BUILTIN), -28)
-        self.shows(mean(XNNPACK), 127, -28)
+    def test_quantised_reduction_of_a_long_row_misuses_the_zero_point(self):
+        operands = [given(np.full(10_000, -118, np.int8), 1, -128), ints([0])]
+        for operator, scale in ("MEAN", 0.1), ("SUM", 1000):
+            y = node(operator, operands, (), None, scale, -128, Reducer={})
+            self.assertEqual(run(BUILTIN, y), -28)
+            self.shows(run(XNNPACK, y), 127, -28)
 
     def test_depth_to_space_of_an_empty_batch_has_a_stray_shape(self):
         x = given(np.zeros((0, 1, 1, 4), np.float32))

@@ -86,6 +86,20 @@ TEST(TfliteWriter, GivesSixteenBitProductsAWideBiasInTheirSteps) {
   EXPECT_THAT(Numbers(scales.begin(), scales.end()), ElementsAre(1, 4));
 }
 
+TEST(TfliteWriter, SpellsOutAClampWhoseActivationWouldRoundATie) {
+  const auto operators = [](float scale) {
+    const TensorType type = {kI8, {}, Quantization{{scale}, {0}}};
+    GraphBuilder builder;
+    const auto bound = [&](double stored) {
+      return builder.AddConstant(MakeTensor(type, std::vector{stored}));
+    };
+    const ValueId y = builder.Add(Op::kClamp, {builder.AddInput(type), bound(-1), bound(1)});
+    return WriteTflite(std::move(builder).Build({y})).operators;
+  };
+  EXPECT_THAT(operators(1.5), ElementsAre("RELU_N1_TO_1"));
+  EXPECT_THAT(operators(2), testing::UnorderedElementsAre("MAXIMUM", "MINIMUM"));
+}
+
 TEST(TfliteWriter, SpellsOutTiesToEven) {
   const Graph graph = OneNode(Op::kQuantize, {{kF32, {3}}},
                               {{Attr::kTo, kI8}, {Attr::kQuantization, Quantization{{2}, {1}}}});
