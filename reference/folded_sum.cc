@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 #include <utility>
 #include <vector>
@@ -137,12 +138,13 @@ Bounds FoldedSum::Widen(const Bounds& unfolded, Op last, bool into_constants,
   for (const auto& [x, magnitude, weight] :
        std::views::zip(values, IntervalsOf(magnitudes_), IntervalsOf(weights_))) {
     const Scalar error = (working.Gamma(terms_) + stored.Gamma(roundings)) * magnitude.hi;
+    // It may be NaN as well, where padding meets an infinite weight.
+    const bool bounded = std::isfinite(magnitude.hi);
     const bool weights_fit =
         weight.IsFinite() && weight.hi * (1 + stored.Gamma(roundings)) <= stored.max;
-    if ((into_constants && !weights_fit) ||
-        (magnitude.IsFinite() && magnitude.hi + error > working.max)) {
+    if ((into_constants && !weights_fit) || (bounded && magnitude.hi + error > working.max)) {
       x = Interval<Scalar>::Anything(dtype);
-    } else if (!magnitude.IsFinite()) {
+    } else if (!bounded) {
       // An infinity may meet a weight that has become 0.
       x.nan = x.nan || folding.changes_weights;
     } else if (magnitude.hi > 0 && !(whole_numbers_ && stored.SumsExactly(magnitude.hi))) {

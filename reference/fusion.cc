@@ -112,32 +112,47 @@ class Fusions {
     if (steps > 0) Widen(result, WithFurtherSteps(values_[result].bounds, steps));
   }
 
-  bool IsSum(ValueId id) const {
-    const Node* producer = ProducerOf(id);
-    return values_[id].sum ||
-           (producer != nullptr &&
-            (kWeightedOps.contains(producer->op) ||
-             (kRearrangements.contains(producer->op) && IsSum(producer->operands[0]))));
+  // The value before any rearrangements.
+  ValueId OriginOf(ValueId id) const {
+    while (ProducerOf(id) != nullptr && kRearrangements.contains(ProducerOf(id)->op)) {
+      id = ProducerOf(id)->operands[0];
+    }
+    return id;
   }
+
+  bool IsSum(ValueId id) const {
+    const ValueId origin = OriginOf(id);
+    const Node* producer = ProducerOf(origin);
+    return values_[origin].sum || (producer != nullptr && kWeightedOps.contains(producer->op));
+  }
+
+  FoldedSum AsTerm(ValueId id) const { return FoldedSum(values_[id].bounds); }
 
   FoldedSum AsSum(ValueId id) const {
-    if (const std::optional<FoldedSum>& sum = values_[id].sum) return *sum;
-    if (!IsSum(id)) return FoldedSum(values_[id].bounds);
-    const Node& node = *ProducerOf(id);
-    if (kRearrangements.contains(node.op)) return AsSum(node.operands[0]).Rearranged(node);
-    std::vector<FoldedSum> operands;
-    operands.reserve(node.operands.size());
-    for (ValueId operand : node.operands) {
-      const Node* before = AffineProducerOf(operand);
-      operands.push_back(before ? Joined(*before) : FoldedSum(values_[operand].bounds));
+    if (!IsSum(id)) return AsTerm(id);
+    std::vector<const Node*> rearrangements;
+    for (const ValueId origin = OriginOf(id); id != origin; id = ProducerOf(id)->operands[0]) {
+      rearrangements.push_back(ProducerOf(id));
     }
-    return {node, operands, values_[node.operands[0]].constant};
+    const std::optional<FoldedSum>& folded = values_[id].sum;
+    FoldedSum sum = folded ? *folded : SumOfProduct(*ProducerOf(id));
+    for (const Node* node : rearrangements | std::views::reverse) sum = sum.Rearranged(*node);
+    return sum;
   }
 
-  FoldedSum Joined(const Node& node) const {
-    const std::vector operands(
-        std::from_range,
-        node.operands | std::views::transform(std::bind_front(&Fusions::AsSum, this)));
+  FoldedSum SumOfProduct(const Node& product) const {
+    std::vector<FoldedSum> operands;
+    operands.reserve(product.operands.size());
+    for (ValueId id : product.operands) {
+      const Node* before = AffineProducerOf(id);
+      operands.push_back(before ? Joined(*before, &Fusions::AsTerm) : AsTerm(id));
+    }
+    return {product, operands, values_[product.operands[0]].constant};
+  }
+
+  FoldedSum Joined(const Node& node, FoldedSum (Fusions::*view)(ValueId) const) const {
+    const std::vector operands(std::from_range,
+                               node.operands | std::views::transform(std::bind_front(view, this)));
     return {node, operands};
   }
 
@@ -157,7 +172,8 @@ class Fusions {
     for (ValueId operand : product.operands) {
       const Node* before = AffineProducerOf(operand);
       if (before == nullptr) continue;
-      Widen(result, AsSum(result).Widen(values_[result].bounds, before->op, true,
+      Widen(result,
+            SumOfProduct(product).Widen(values_[result].bounds, before->op, true,
                                         contract_.For(product.op, graph_.DTypeOf(product))));
     }
   }
@@ -175,7 +191,7 @@ class Fusions {
 
   void AllowForFoldingBehind(const Node& node) {
     const ValueId result = node.results[0];
-    const FoldedSum& sum = values_[result].sum.emplace(Joined(node));
+    const FoldedSum& sum = values_[result].sum.emplace(Joined(node, &Fusions::AsSum));
     Widen(result, sum.Widen(values_[result].bounds, node.op,
                             std::ranges::any_of(OperandsOf(node), &State::constant),
                             contract_.For(node.op, graph_.DTypeOf(node))));

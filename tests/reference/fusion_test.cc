@@ -94,6 +94,16 @@ TEST(Fusion, FoldedWeightsMayOverflowOrVanish) {
   EXPECT_EQ(scaled({kInfinity}, {0x1p-20}, 0x1p-20), "inf or nan");
 }
 
+TEST(Fusion, AnInfiniteWeightOnPaddingLeavesTheOthersTheirRounding) {
+  Chain chain;
+  const ValueId x = chain.Input({kF16, {1, 1, 1}}, {0.9692383});
+  const ValueId weights = chain.Constant({kF16, {1, 1, 2}}, {kInfinity, -0.4116211});
+  const ValueId product = chain.Add(Op::kConv, {x, weights}, {{kPads, Ints{1, 0}}});
+  const ValueId y = chain.Add(Op::kMul, {product, chain.Constant({kF16}, {-10624})});
+  EXPECT_FALSE(Admits(chain.Unfused(y), 4236));
+  EXPECT_TRUE(Admits(chain.Fused(y), 4236));
+}
+
 TEST(Fusion, SmallIntegersStayExact) {
   for (DType dtype : kFloats.Members()) {
     Chain chain;
@@ -136,7 +146,7 @@ class Folding {
 
   // Small enough for some weights of f16 to underflow.
   Scalar Draw() {
-    const Scalar fraction = 1 + std::ldexp(Scalar(random_()), -32) / 3;
+    const Scalar fraction = 1 + std::ldexp(static_cast<Scalar>(random_()), -32) / 3;
     const int exponent = 1 - static_cast<int>(random_() % 7);
     return Round(std::ldexp(random_() % 2 == 0 ? fraction : -fraction, exponent));
   }
@@ -152,8 +162,11 @@ class Folding {
   void AppendBinary(Op op) {
     const Scalar c = op == Op::kDiv ? Divisor() : Draw();
     y_ = chain_.Add(op, {y_, Constant(c)});
-    if (op == Op::kMul || op == Op::kDiv) return Scale(op == Op::kMul ? c : Round(1 / c));
-    bias_ = Round(op == Op::kAdd ? bias_ + c : bias_ - c);
+    if (op == Op::kMul || op == Op::kDiv) {
+      Scale(op == Op::kMul ? c : Round(1 / c));
+    } else {
+      bias_ = Round(op == Op::kAdd ? bias_ + c : bias_ - c);
+    }
   }
 
   void AppendBatchNorm() {

@@ -81,11 +81,11 @@ Bounds Image(const Matrix& square) {
 }
 
 TEST(LargeWinograd, AdmitsTilesOfEightOnEitherSetOfPoints) {
-  std::mt19937 random(1);
   int outside_the_strict_bounds = 0;
   for (const Points7& points :
        {Points7{0, 1, -1, 2, -2, 0.5, -0.5}, Points7{0, 0.5, -0.5, 1, -1, 1.5, -1.5}}) {
     for (int draw = 0; draw < 300; ++draw) {
+      std::mt19937 random(draw);
       const Matrix tile = Spiky(kTile, random);
       const Matrix filter = Spiky(2 + draw % 6, random);
       const std::vector operands = {Image(tile), Image(filter)};

@@ -123,6 +123,10 @@ class Floats(Fault):
         self.assertEqual(run(last_row(1500)).tolist(), [[1] * 4])
         self.gives(last_row(1501), [0] * 4, [1] * 4)
 
+    def test_a_far_longer_vector_leaves_the_matrix(self):
+        operands = [given(np.ones((1, 100_000))), given(np.ones((100_000, 4)))]
+        self.crashes("SIGSEGV", op("MatMulFusion", operands))
+
     def test_vector_log_knows_no_zero_or_infinity(self):
         self.gives(
             op("Log", [given([0, np.inf] * 2)]),
@@ -402,6 +406,10 @@ class Quantized(Fault):
     def test_sub_decides_on_broadcasting_before_the_shapes_are_known(self):
         x, y = int8([[9]], dims=[-1, 1]), int8([[1], [2]], dims=[-1, 1])
         self.gives(op("SubFusion", [x, y]), None, [8, 7])
+        least = op(
+            "ReduceFusion", [int8([1], dims=[-1]), constant([0])], None, np.int8(2)
+        )
+        self.crashes("SIGALRM", op("SubFusion", [least, int8(1)]))
 
     def test_reduce_is_prepared_before_the_shapes_are_known(self):
         self.gives(reduce(MEAN, int8([[10]], dims=[-1, 1]), 0), [-10], [10])

@@ -300,6 +300,30 @@ class Optimisers(ModelTest):
             { p = Pad(x, pads) y = AveragePool<kernel_shape = [1]>(p) }"""
         self.refused(Model(graph, 18), "Pad should be smaller than kernel")
 
+    def test_a_pad_of_the_weights_is_fused_as_one_of_the_image(self):
+        graph = """(float[1,1,1] x, float[1,1,1] w) => (float[1,1,1] y)
+            <int64[6] pads = {0,0,0,0,0,0}> { p = Pad(w, pads) y = Conv(x, p) }"""
+        self.refused(Model(graph, 13), "'p' is not a graph input")
+
+    def test_transposes_that_cancel_put_a_quantisation_before_an_output(self):
+        graph = """(float[1] x) => (float[1] y, float[1] other)
+            <float[1] s = {1}, uint8[1] z = {0}> { n = Neg(x)
+            t = Transpose<perm = [0]>(n) y = Transpose<perm = [0]>(t)
+            q = QuantizeLinear<axis = 0>(t, s, z) other = DequantizeLinear<axis = 0>(q, s, z) }"""
+        self.wrong(Model(graph, x=3), gives=[0], right=[-3])
+
+    def test_four_bits_are_fused_into_a_quantised_convolution(self):
+        graph = """(uint4[1,1,1] x) => (uint4[1,1,1] y) <float s = {1}, float[1,1,1] w = {1}> {
+            real = DequantizeLinear(x, s) c = Conv(real, w)
+            y = QuantizeLinear<output_dtype = 21>(c, s) }"""
+        self.not_loaded(Model(graph), "QLinearConv")
+
+    def test_quantised_average_pool_cannot_scale_up_by_256(self):
+        node = "AveragePool<kernel_shape = [1]>(real)"
+        self.refused(
+            quantised(node, "uint8[1,1,1]", scale=2**-8), "out of computation range"
+        )
+
     def test_a_cast_that_is_moved_before_its_transpose_has_no_shape(self):
         graph = """(int32[1,1,1] a, float[1,1] b) => (float[1,1,1] y)
             { t = Transpose<perm = [1,2,0]>(a) c = Cast<to = 1>(t) y = MatMul(b, c) }"""
