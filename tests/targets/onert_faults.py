@@ -58,6 +58,11 @@ class Integers(FaultTest):
         operands = [given(np.uint8([0]), 1, zero_point=8), ints([0])]
         self.shows(run(node("SUM", operands, (), scale=1, Reducer={})), 248, 0)
 
+    def test_sum_with_a_far_finer_operand_shifts_by_too_many_bits(self):
+        operands = [given(np.int8([100]), 2**-32), given(np.int8([0]), 1)]
+        y = node("ADD", operands, (1,), scale=1, Add={})
+        self.shows(run(y), [100], [0])
+
     def test_rescaling_by_a_large_factor_overflows(self):
         x = given(np.int8([127]), 1)
         self.shows(run(node("MUL", [x, x], (1,), scale=2**-18, Mul={})), -128, 127)
