@@ -79,10 +79,10 @@ def conv_of_ones(width, taps, left, right, channels=1):
     )
 
 
-def deconv(x, weights, top=0, bottom=0, groups=1, shape=None):
+def deconv(x, weights, top=0, bottom=0, groups=1, shape=None, strides=(1, 1)):
     """Over one column. `shape` is that of computed weights."""
     channels, taps, _, filters = shape or weights.value.shape
-    window = long([taps, 1]), long([1, 1]), long([1, 1]), None, None
+    window = long([taps, 1]), long(strides), long([1, 1]), None, None
     sizes = long(groups), long(channels), long(groups * filters)
     fields = NHWC, *window, long([top, bottom, 0, 0]), None, *sizes, None, long([0, 0])
     return op("Conv2dTransposeFusion", [x, weights], *fields)
@@ -436,6 +436,14 @@ class Quantized(Fault):
 
         row = [[[[1], [2]]]]
         self.gives(resized(int8(row)), [1, 1, 2, 2], run(resized(given(row))).ravel())
+
+    def test_depthwise_deconv_swaps_its_strides(self):
+        x, weights = (
+            int8([[[[1, 2], [3, 4]]]]),
+            constant(np.ones((2, 1, 1, 1)), "b", (1, 0)),
+        )
+        y = deconv(x, weights, groups=2, strides=(1, 2))
+        self.gives(y, [1, 2, 3, 4, 0, 0], [1, 2, 0, 0, 3, 4])
 
     def test_deconv_is_wrong_from_the_fifth_filter_on(self):
         self.gives(int8_deconv(1, 8), None, [6] * 8)
