@@ -63,6 +63,11 @@ class Converter(FaultTest):
         y = run([node("y = Where c a b")], ones(2, 2), inputs)
         self.assertEqual(y.shape, (4, 2))
 
+    def test_where_takes_booleans_for_floats(self):
+        truths = np.eye(2, dtype=bool)
+        inputs = {"c": truths, "a": np.ones_like(truths), "b": np.zeros_like(truths)}
+        self.shows(run([node("y = Where c a b")], truths, inputs), None, truths)
+
     def test_edge_padding_mirrors(self):
         pad, pads = node("y = Pad x pads", mode="edge"), {"pads": longs([2, 0])}
         self.gives(pad, [2, 1, 1, 2], [1, 1, 1, 2], {"x": floats([1, 2])}, pads)
@@ -143,6 +148,64 @@ class Converter(FaultTest):
         nodes = [node("n = Neg x"), node("y = Reshape n shape")]
         model = nodes, floats(1), {"x": ones(1)}, {"shape": longs([])}
         self.refuses(*model, words="predict failed")
+
+    def test_nearest_resize_loses_its_rule_for_ties(self):
+        resize = node("y = Resize x _ scales", nearest_mode="round_prefer_ceil")
+        constants = {"scales": floats([1, 1, 1, 0.5])}
+        self.gives(resize, [1], [[[[2]]]], {"x": floats([[[[1, 2]]]])}, constants)
+
+    def test_resize_rounds_its_length_to_the_nearest(self):
+        resize = node("y = Resize x _ scales", mode="linear")
+        constants = {"scales": floats([1, 1, 1.5, 1])}
+        y = run([resize], ones(1, 1, 1, 1), {"x": ones(1, 1, 1, 1)}, constants)
+        self.assertEqual(y.shape, (1, 1, 2, 1))
+
+    def test_gelu_loses_its_approximation(self):
+        gelu = node("y = Gelu x", approximate="tanh")
+        self.gives(gelu, [-0.00405], [-0.003637], {"x": floats([-3])})
+
+    def test_a_sigmoid_that_is_an_output_is_fused_with_its_product(self):
+        nodes = [node("gate = Sigmoid x"), node("y = Mul x gate")]
+        self.cannot_load(nodes, {"gate": ones(), "y": ones()}, {"x": ones()})
+
+    def test_a_constant_that_is_an_output_and_an_operand_hangs(self):
+        nodes = [node("y = Mul x c"), node("same = Identity c")]
+        model = nodes, {"same": ones(), "y": ones()}, {"x": ones()}, {"c": floats(0)}
+        self.dies("SIGALRM", lambda: convert_and_run_here(*model))
+
+    def test_fusing_two_convolutions_takes_the_weights_for_constant(self):
+        window = {
+            "kernel_shape": [1, 1],
+            "strides": [1, 1],
+            "pads": [0] * 4,
+            "group": 1,
+        }
+        nodes = [node("c = Conv x w", **window), node("y = Conv c v", **window)]
+        inputs = {"x": ones(1, 1, 1, 1), "w": ones(2, 1, 1, 1)}
+        model = nodes, ones(1, 1, 1, 1), inputs, {"v": ones(1, 2, 1, 1)}
+        self.dies("SIGSEGV", lambda: convert_and_run_here(*model))
+
+    def test_a_pad_is_fused_into_a_transposed_convolution(self):
+        window = {
+            "kernel_shape": [1, 5],
+            "strides": [1, 1],
+            "dilations": [3, 3],
+            "output_padding": [0, 0],
+            "group": 1,
+        }
+        spread = node("y = ConvTranspose p w", pads=[0, 6, 1, 4], **window)
+        constants = {
+            "pads": longs([0, 0, 0, 3, 0, 0, 0, 0]),
+            "zero": floats(0),
+            "w": ones(1, 2, 1, 5),
+        }
+        model = (
+            [node("p = Pad x pads zero", mode="constant"), spread],
+            ones(1, 2, 1, 6),
+            {"x": ones(1, 1, 2, 1)},
+            constants,
+        )
+        self.dies("SIGFPE", lambda: convert_and_run_here(*model))
 
     def test_an_empty_part_of_a_split_divides_by_zero(self):
         nodes = [node("a,b,y = Split x sizes", axis=2)]

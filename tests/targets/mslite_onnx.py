@@ -40,8 +40,9 @@ def attribute(name, value):
 
 
 def node(line, **attributes):
-    """As in "y = Add a b", or "x,y = Split a"."""
+    """As in "y = Add a b", or "x,y = Split a". An operand "_" is left out."""
     results, _, operator, *operands = line.split()
+    operands = ["" if name == "_" else name for name in operands]
     encoded = map(attribute, attributes, attributes.values())
     return message(
         (1, *operands), (2, *results.split(",")), (4, operator), (5, *encoded)
