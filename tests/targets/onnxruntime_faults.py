@@ -312,6 +312,14 @@ class Optimisers(ModelTest):
             q = QuantizeLinear<axis = 0>(t, s, z) other = DequantizeLinear<axis = 0>(q, s, z) }"""
         self.wrong(Model(graph, x=3), gives=[0], right=[-3])
 
+    def test_a_quantisation_is_propagated_to_a_value_that_a_branch_reads(self):
+        graph = """(int8[1,2] x, bool c) => (float[2,1] y) <float s = {1}, int8 z = {0}> {
+            real = DequantizeLinear(x, s, z) t = Transpose<perm = [1,0]>(real)
+            y = If(c) <then_branch = a () => (float[2,1] n) { n = Neg(t) },
+                       else_branch = b () => (float[2,1] i) { i = Identity(t) }> }"""
+        Model(graph, 13).run(optimised=False)
+        self.dies("SIGABRT", Model(graph, 13).run)
+
     def test_four_bits_are_fused_into_a_quantised_convolution(self):
         graph = """(uint4[1,1,1] x) => (uint4[1,1,1] y) <float s = {1}, float[1,1,1] w = {1}> {
             real = DequantizeLinear(x, s) c = Conv(real, w)
