@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "reference/kernels/kernel.h"
+#include "reference/kernels/large_winograd.h"
 #include "reference/kernels/quantization.h"
 #include "reference/kernels/rounding.h"
 #include "reference/kernels/winograd.h"
@@ -223,9 +224,12 @@ std::vector<Bounds> Relax(const Graph& graph, std::span<const Bounds> strict,
 Accuracy AccuracyOf(const Graph& graph, const Node& node, const Contract& contract) {
   Accuracy accuracy = contract.For(node.op, graph.DTypeOf(node));
   if (!ComputesQuantized(node)) accuracy.requantization = Requantization::kNearest;
-  if (node.op != Op::kConv ||
-      !reference::MayUseWinograd(accuracy, graph.TypeOf(node.operands[1]).shape, node.attributes))
-    accuracy.winograd_channels.reset();
+  const auto conv_may = [&](auto use) {
+    return node.op == Op::kConv &&
+           use(accuracy, graph.TypeOf(node.operands[1]).shape, node.attributes);
+  };
+  if (!conv_may(reference::MayUseWinograd)) accuracy.winograd_channels.reset();
+  if (!conv_may(reference::MayUseLargeWinograd)) accuracy.large_winograd_channels.reset();
   return accuracy;
 }
 

@@ -143,6 +143,7 @@ class NodeJudge {
       if (auto fault = prober_.Probe(candidate->test_case)) return FailingCase{*candidate, *fault};
     }
     const ValueId value = *alarm.value;
+    if (!Compare(value, carried_[value], *reported_[value])) return std::nullopt;
     const Bounds allowed = AllowForFusion(graph(), carried_, prober_.worker.info().contract)[value];
     if (auto fault = Compare(value, allowed, *reported_[value])) {
       return FailingCase{exposed_, *std::move(fault)};

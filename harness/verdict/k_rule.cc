@@ -120,7 +120,7 @@ bool KRule::AppliesUnder(const Contract& contract) const {
   return std::ranges::none_of(graph_->nodes(), [&](const Node& node) {
     const Accuracy accuracy = contract.For(node.op, graph_->DTypeOf(node));
     return accuracy.ulps > SpecOf(node.op).ulps || accuracy.absolute > 0 ||
-           accuracy.narrow_accumulator || accuracy.narrowed || accuracy.large_winograd_channels;
+           accuracy.narrow_accumulator || accuracy.narrowed;
   });
 }
 
