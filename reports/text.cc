@@ -41,6 +41,11 @@ std::string Ends(std::string_view text, size_t limit) {
          std::string(text.substr(CharacterStart(text, text.size() - limit / 2)));
 }
 
+std::string LastLine(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of('\n') + 1);
+  return std::string(text.substr(text.rfind('\n') + 1));
+}
+
 std::vector<std::string> Lines(std::string_view text) {
   std::vector<std::string> lines;
   while (!text.empty()) {

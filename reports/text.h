@@ -1,4 +1,4 @@
-// Makes arbitrary bytes safe to show. Private to this folder.
+// Makes arbitrary bytes safe to show.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +18,8 @@ std::string Head(std::string_view text, size_t limit);
 std::string Ends(std::string_view text, size_t limit);
 
 std::vector<std::string> Lines(std::string_view text);
+// The last that is not empty.
+std::string LastLine(std::string_view text);
 
 // Items past the limit are only counted, as in "a + b + 3 more".
 std::string Join(std::span<const std::string> items, std::string_view separator,

@@ -14,9 +14,16 @@
 #include "harness/targets/adapter_protocol.h"
 #include "harness/targets/foreign_targets.h"
 #include "harness/workers/child_process.h"
+#include "reports/text.h"
 
 namespace lockstep {
 namespace {
+
+constexpr size_t kBannerKept = 4096;
+// An adapter that is silent for so long may never greet, and its banner may say why.
+constexpr int kBannerHeldMs = 10'000;
+
+void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
 // One life of the adapter. The supervisor's time limit ends any wait for it.
 class AdapterProcess {
@@ -36,10 +43,15 @@ class AdapterProcess {
 
   adapter::Decoder& decoder() { return decoder_; }
 
+  // What came ahead of the greeting, if no request has followed. It is kept apart from the standard
+  // error, whose last line it would otherwise race for.
+  const std::string& banner() const { return banner_; }
+
   // It goes out while the reply is awaited, since an adapter may print before it reads.
   void Post(Bytes request) {
     request_ = std::move(request);
     unsent_ = request_;
+    banner_.clear();
   }
 
   // Returns its wait status.
@@ -51,6 +63,10 @@ class AdapterProcess {
 
  private:
   size_t Read(std::span<char> buffer) {
+    pollfd readable = {socket_.get(), POLLIN};
+    if (!banner_.empty() && poll(&readable, 1, kBannerHeldMs) == 0) {
+      Print(std::exchange(banner_, {}));
+    }
     while (!unsent_.empty()) {
       pollfd watched = {socket_.get(), POLLIN | POLLOUT};
       poll(&watched, 1, -1);
@@ -62,13 +78,21 @@ class AdapterProcess {
     return std::max<ssize_t>(read(socket_.get(), buffer.data(), buffer.size()), 0);
   }
 
+  void TakeStray(std::string_view text) {
+    if (request_.empty()) {
+      banner_ = Ends(banner_.append(text), kBannerKept);
+    } else {
+      Print(text);
+    }
+  }
+
   Descriptor socket_;
   pid_t id_ = 0;
   Bytes request_;
   ByteView unsent_;
-  adapter::Decoder decoder_{
-      [this](std::span<char> buffer) { return Read(buffer); },
-      [](std::string_view stray) { std::fwrite(stray.data(), 1, stray.size(), stderr); }};
+  std::string banner_;
+  adapter::Decoder decoder_{[this](std::span<char> buffer) { return Read(buffer); },
+                            [this](std::string_view text) { TakeStray(text); }};
 };
 
 // Some formats demand an input. If a graph on constants could not run, a fault in it would be
@@ -149,6 +173,9 @@ class AdapterTarget : public FileTarget {
       cause = EndOfProcess(process_->End(/*signal=*/0));
     } catch (const Error& error) {
       cause = std::format("broke the protocol: {}", error.what());
+    }
+    if (const std::string last = LastLine(process_->banner()); !last.empty()) {
+      cause += std::format(" after printing {:?}", last);
     }
     process_.reset();
     throw TargetBroken("its adapter " + cause);

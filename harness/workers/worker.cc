@@ -10,6 +10,7 @@
 #include "harness/targets/command.h"
 #include "harness/workers/interruption.h"
 #include "harness/workers/protocol.h"
+#include "reports/text.h"
 #include "specs/lsir.h"
 
 namespace lockstep {
@@ -30,11 +31,6 @@ struct TimedOut : std::exception {};
 
 std::string FirstLine(std::string_view text) {
   return std::string(text.substr(0, text.find('\n')));
-}
-
-std::string LastLine(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of('\n') + 1);
-  return std::string(text.substr(text.rfind('\n') + 1));
 }
 
 RunFailure FailureFrom(Status status, const std::string& text, std::string output) {

@@ -114,6 +114,8 @@ class UnrulyAdapters(TargetFileTest):
     def test_one_that_runs_nothing_is_no_pass(self):
         for mode, words in {
             "cannot-start": "the driver is missing",
+            "cannot-start-and-says-goodbye": "the driver is missing",
+            "cannot-start-on-a-board": "the driver is missing",
             "supports-nothing": "no NPU is attached",
             "is-newer": "speaks protocol 2",
         }.items():

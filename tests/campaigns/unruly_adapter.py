@@ -72,6 +72,13 @@ def run(request):
 
 if mode == "cannot-start":
     sys.exit("the driver is missing")
+if mode == "cannot-start-and-says-goodbye":
+    print("the driver is missing", file=sys.stderr, flush=True)
+    print("\nGoodbye")
+    sys.exit(1)
+if mode == "cannot-start-on-a-board":
+    print("\nthe driver is missing")
+    sys.exit(1)
 if mode == "is-newer":
     print('#lockstep {"protocol": 2}', flush=True)
 serve(run, "1.0", ["fold", "fuse"], forkable="forkable" in sys.argv)
