@@ -1,6 +1,7 @@
 #include "harness/triage/examiner.h"
 
 #include <algorithm>
+#include <chrono>
 #include <ranges>
 #include <utility>
 
@@ -24,6 +25,18 @@ int RerunsFor(FindingKind kind) {
 
 bool TimedOut(const Verdict& verdict) {
   return verdict.failure && verdict.failure->fault.kind == FindingKind::kTimeout;
+}
+
+// A hang may come and go. Runs that end cost little beside one that does not, so they are repeated
+// for as long as that one would take.
+std::optional<Fault> AwaitHang(const Prober& prober, const Case& test_case, bool& flaky) {
+  const auto deadline = std::chrono::steady_clock::now() + prober.limit;
+  for (int run = 0; run < kPatience && std::chrono::steady_clock::now() < deadline; ++run) {
+    std::optional<Fault> fault = prober.Probe(test_case);
+    if (fault && fault->kind == FindingKind::kTimeout) return fault;
+    flaky = true;
+  }
+  return std::nullopt;
 }
 
 void AddOrigins(const TracedCase& traced, std::span<const NodeId> nodes,
@@ -147,15 +160,10 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
 
   FailingCase reduced = reducer.current();
   if (kind == FindingKind::kTimeout && (is_new || !hangs_.contains(finding.id))) {
-    std::optional<Fault> fault =
-        Prober{target_, limit_, prober.spelling}.Probe(reduced.traced.test_case);
-    if (fault && fault->kind == kind) {
-      reduced.fault = *std::move(fault);
-    } else if (pace.reducing < limit_) {
-      return std::nullopt;
-    } else {
-      finding.flaky = true;
-    }
+    std::optional<Fault> hang =
+        AwaitHang({target_, limit_, prober.spelling}, reduced.traced.test_case, finding.flaky);
+    if (!hang && pace.reducing < limit_) return std::nullopt;
+    if (hang) reduced.fault = *std::move(hang);
     hangs_.insert(finding.id);
   }
   if (is_new) {

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include "specs/lsir.h"
 #include "specs/operand_types.h"
 #include "specs/signature.h"
 
@@ -108,6 +109,15 @@ Finding Identify(const Worker& target, FindingKind kind, std::string cause) {
   finding.attributes = {std::move(cause)};
   finding.id = Hash(finding);
   return finding;
+}
+
+uint64_t Fingerprint(const Case& test_case, Spelling spelling) {
+  const Bytes graph = EncodeGraph(test_case.graph);
+  uint64_t hash = XXH3_64bits(graph.data(), graph.size());
+  for (const Tensor& input : test_case.inputs) {
+    hash = XXH3_64bits_withSeed(input.bytes().data(), input.bytes().size(), hash);
+  }
+  return XXH3_64bits_withSeed(&spelling, sizeof spelling, hash);
 }
 
 }  // namespace lockstep

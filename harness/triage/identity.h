@@ -16,4 +16,7 @@ Finding Identify(const Worker& target, FindingKind kind, const Graph& isolated,
 // The same for a cause that lies in no one graph.
 Finding Identify(const Worker& target, FindingKind kind, std::string cause);
 
+// The same for runs that ask the same of a target. It is not for storing.
+uint64_t Fingerprint(const Case& test_case, Spelling spelling);
+
 }  // namespace lockstep

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "generators/scales.h"
+#include "harness/triage/identity.h"
 #include "reference/domain.h"
 #include "specs/scalars.h"
 
@@ -69,6 +70,8 @@ Reducer::Reducer(Prober& prober, FailingCase failing)
     : prober_(prober), current_(std::move(failing)) {}
 
 void Reducer::Isolate() {
+  // The prober may have grown more patient.
+  passed_.clear();
   TakeFirst(SingleNodes);
   RemoveNodes();
   BlameWrongOperand();
@@ -137,23 +140,33 @@ void Reducer::Simplify() {
   }
 }
 
+// A smaller case may fail without something that the id names, and so be another fault's. That is
+// rare, and costly to rule out, so each step is checked only if the last has strayed.
 void Reducer::Shrink() {
+  const FailingCase isolated = current_;
+  ShrinkWhile(&Reducer::KeepsItsNodes);
+  const bool replays_cheaply = prober_.patience == 1 && !LosesTheWorker(current_.fault.kind);
+  if (!replays_cheaply || KeepsItsId(current_) || !KeepsItsId(isolated)) return;
+  current_ = isolated;
+  ShrinkWhile(&Reducer::KeepsItsId);
+}
+
+void Reducer::ShrinkWhile(Condition holds) {
   runs_left_ = kMostRuns;
-  TakeAll(SmallerShapes, &Reducer::KeepsItsNodes);
+  TakeAll(SmallerShapes, holds);
   runs_left_ = kMostRuns / 3;
-  TakeAll(PlainerValues, &Reducer::KeepsItsNodes);
+  TakeAll(PlainerValues, holds);
   runs_left_ = kMostRuns / 3;
-  TakeAll(SmallerShapes, &Reducer::KeepsItsNodes);
+  TakeAll(SmallerShapes, holds);
 }
 
 // Most faults need no respelling, so it begins by dropping all at once.
 bool Reducer::Respell() {
   const auto can_do_without = [&](Spelling dropped) {
-    Prober plainer = prober_;
-    plainer.spelling = prober_.spelling - dropped;
-    std::optional<Fault> fault = plainer.Probe(current_.traced.test_case);
+    const Spelling plainer = prober_.spelling - dropped;
+    std::optional<Fault> fault = Probe(current_.traced.test_case, plainer);
     if (!fault || fault->kind != current_.fault.kind) return false;
-    prober_.spelling = plainer.spelling;
+    prober_.spelling = plainer;
     current_.fault = *std::move(fault);
     return true;
   };
@@ -212,13 +225,23 @@ std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
   return last.Build();
 }
 
+std::optional<Fault> Reducer::Probe(const Case& variant, Spelling spelling) const {
+  const uint64_t fingerprint = Fingerprint(variant, spelling);
+  if (passed_.contains(fingerprint)) return std::nullopt;
+  Prober respelt = prober_;
+  respelt.spelling = spelling;
+  std::optional<Fault> fault = respelt.Probe(variant);
+  if (!fault) passed_.insert(fingerprint);
+  return fault;
+}
+
 bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
   if (!variant || runs_left_ <= 0) return false;
-  std::optional<Fault> fault = prober_.Probe(variant->test_case);
+  std::optional<Fault> fault = Probe(variant->test_case, prober_.spelling);
   for (const auto [seed, chance] : std::views::enumerate(kSecondChances)) {
     if (fault || !gives_second_chances_) break;
     variant = chance(*variant, seed + 1);
-    fault = prober_.Probe(variant->test_case);
+    fault = Probe(variant->test_case, prober_.spelling);
   }
   runs_left_ -= fault && LosesTheWorker(fault->kind) ? kCostOfLostWorker : 1;
   if (!fault) return false;
@@ -274,6 +297,19 @@ bool Reducer::KeepsItsNodes(const FailingCase& candidate) const {
          StillNeedsTheGroup(candidate);
 }
 
+bool Reducer::KeepsItsId(const FailingCase& candidate) const {
+  const auto id = [](const Reducer& reducer) {
+    const auto& [traced, fault] = reducer.current_;
+    return Identify(reducer.prober_.worker, fault.kind, traced.graph(), reducer.prober_.spelling)
+        .id;
+  };
+  if (!KeepsItsNodes(candidate)) return false;
+  Prober prober = prober_;
+  Reducer replay(prober, candidate);
+  replay.Isolate();
+  return id(replay) == id(*this);
+}
+
 bool Reducer::StaysRoomy(const FailingCase& candidate) const {
   return LargestTensor(candidate.traced.graph()) >= kRoomyTensor && StillNeedsTheGroup(candidate);
 }
@@ -281,7 +317,8 @@ bool Reducer::StaysRoomy(const FailingCase& candidate) const {
 // Otherwise an edit could slip from a rare fault of a group into a frequent one of a single node.
 bool Reducer::StillNeedsTheGroup(const FailingCase& candidate) const {
   return std::ranges::none_of(SingleNodes(candidate.traced), [&](std::optional<TracedCase> node) {
-    const std::optional<Fault> fault = node ? prober_.Probe(node->test_case) : std::nullopt;
+    const std::optional<Fault> fault =
+        node ? Probe(node->test_case, prober_.spelling) : std::nullopt;
     return fault && fault->kind == candidate.fault.kind;
   });
 }

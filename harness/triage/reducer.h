@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,8 +23,8 @@ class Reducer {
   // odd dtypes. This takes a few dozen runs, and is done for every failing case.
   void Isolate();
 
-  // Then makes the shapes and values as small as it can. This takes hundreds of runs, and is done
-  // once for each finding.
+  // Then makes the shapes and values as small as it can, if a replay still gives the same id. This
+  // takes hundreds of runs, and is done once for each finding.
   void Shrink();
 
   // Whether any of this many more runs lacks the fault.
@@ -43,7 +45,9 @@ class Reducer {
   // Returns whether the spelling has changed.
   bool Respell();
   void Simplify();
+  void ShrinkWhile(Condition holds);
 
+  std::optional<Fault> Probe(const Case& variant, Spelling spelling) const;
   bool Try(std::optional<TracedCase> variant, Condition also = nullptr);
   bool TakeFirst(VariantSource& source, Condition also = nullptr);
   bool TakeAll(VariantSource& source, Condition also = nullptr);
@@ -51,6 +55,7 @@ class Reducer {
   std::optional<TracedCase> LastNodeOnTargetsValues() const;
 
   bool KeepsItsNodes(const FailingCase& candidate) const;
+  bool KeepsItsId(const FailingCase& candidate) const;
   bool StaysRoomy(const FailingCase& candidate) const;
   bool StillNeedsTheGroup(const FailingCase& candidate) const;
   bool IsWrongAlike(const FailingCase& candidate) const;
@@ -60,6 +65,8 @@ class Reducer {
   int runs_left_ = kMostRuns;
   // Whether a variant that passes is tried on other values too.
   bool gives_second_chances_ = false;
+  // The fingerprints of the variants that have passed, since many edits lead to the same one.
+  mutable std::set<uint64_t> passed_;
 };
 
 }  // namespace lockstep

@@ -100,6 +100,18 @@ class UnrulyAdapters(TargetFileTest):
         self.assertEqual(report_in(self.out)["summary"]["unsupported"], 1)
         self.assertEqual(self.findings(), [])
 
+    def test_a_hang_that_comes_and_goes_is_not_reduced_at_the_full_limit(self):
+        model, waits = self.folder / "abs.onnx", self.folder / "waits"
+        model.write_bytes(onnx_model(b"Abs", [b"x"]))
+        waits.touch()
+        target = self.target_file("hangs-but-once", str(waits))
+        flags = ["--target", target, "--timeout", "3s", "--out", self.out]
+        self.lockstep(1, "check", model, *flags)
+        (finding,) = self.findings()
+        self.assertEqual((finding["kind"], finding["flaky"]), ("timeout", True))
+        # To meet it, to meet it again, and to confirm the reduced case.
+        self.assertEqual(waits.read_text().count("waited"), 3)
+
     def test_a_finding_keeps_no_respelling_that_the_target_was_not_given(self):
         self.campaign(1, self.target_file("dies-once", str(self.folder / "died")))
         (finding,) = self.findings()

@@ -5,6 +5,7 @@ import itertools
 import os
 import sys
 import time
+from pathlib import Path
 
 from lockstep_adapter import Unsupported, serve
 
@@ -27,8 +28,22 @@ def die_once(request):
     return [abs(request.inputs[0])]
 
 
+def hang_but_once(request):
+    """It answers its second scalar 0, which is the rerun of a reduced case."""
+    log = Path(sys.argv[2])
+    (x,) = request.inputs
+    if x.shape == () and x == 0:
+        log.write_text(log.read_text() + "zero ")
+        if log.read_text().count("zero") == 2:
+            return [x]
+    time.sleep(2)
+    log.write_text(log.read_text() + "waited ")
+    time.sleep(600)
+
+
 MISDEEDS = {
     "dies-once": die_once,
+    "hangs-but-once": hang_but_once,
     "dies": lambda request: ctypes.string_at(0),
     "exits": lambda request: os._exit(7),
     "hoards": lambda request: bytearray(1 << 40),

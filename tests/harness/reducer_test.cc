@@ -4,6 +4,7 @@
 
 #include "harness/campaign/crew.h"
 #include "harness/registry.h"
+#include "reference/evaluate.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -51,6 +52,30 @@ TEST(Reducer, APassIsBlamedForACrashThoughAnotherNodeIsWrongWithoutIt) {
   ASSERT_EQ(crash.kind, FindingKind::kCrash);
   EXPECT_EQ(Reducer(prober, {TracedCase::Original(both), crash}).NeededPasses(),
             (std::vector<std::string>{"graph_optimization", "DivMulFusion"}));
+}
+
+// ONNX Runtime's TransposeOptimizer spoils this product. In two dimensions it does so without a
+// bias.
+TEST(Reducer, AShrunkCaseStillNeedsWhatItsIdNames) {
+  const std::vector inputs = {Tensor({DType::kU8, {2, 3, 4}, Quantization{{0.25}, {0}}}),
+                              Tensor({DType::kI8, {4, 5}, Quantization{{0.5}, {0}}}),
+                              Tensor({DType::kI32, {5}})};
+  GraphBuilder builder;
+  std::vector<ValueId> operands;
+  operands.reserve(inputs.size());
+  for (const Tensor& input : inputs) operands.push_back(builder.AddInput(input.type()));
+  const ValueId y = builder.Add(Op::kMatMul, operands,
+                                {{Attr::kQuantization, std::optional(Quantization{{2}, {93}})}});
+  const Case product = {
+      std::move(builder).Build({y}), inputs, {Respelling::kOtherLayout, Respelling::kImpliedSizes}};
+
+  Crew crew({.targets = {"onnxruntime"}}, [](const std::string&) { return false; });
+  const auto finding_of = [&](const Case& failing) {
+    return crew.Run({{failing, EvaluateGraph(failing.graph, failing.inputs)}}, 0).findings.at(0);
+  };
+  const Finding first = finding_of(product);
+  EXPECT_EQ(LargestTensor(first.reproducer.graph), 1);
+  EXPECT_EQ(Title(finding_of(first.reproducer)), Title(first));
 }
 
 }  // namespace
