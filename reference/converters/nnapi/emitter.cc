@@ -56,7 +56,10 @@ std::vector<TensorIndex> Emitter::EmitMany(OperationCode code, Arguments argumen
     if (const auto* index = std::get_if<TensorIndex>(&argument)) tensors.push_back(*index);
   }
   draft_.details.push_back({code, std::move(arguments)});
-  return draft_.listing.AddStep(draft_.details.size() - 1, std::move(tensors), results);
+  // An operation may give rank 0 where the graph has [1], and nothing is added to mend that.
+  std::vector<TensorType> lifted(std::from_range, results);
+  for (TensorType& type : lifted) type.shape = Lifted(std::move(type.shape));
+  return draft_.listing.AddStep(draft_.details.size() - 1, std::move(tensors), lifted);
 }
 
 TensorIndex Emitter::Emit(OperationCode code, Arguments arguments, const TensorType& result) {

@@ -45,6 +45,16 @@ TEST(NnapiClient, GivesIndicesAsI64AndRankZeroAsSuch) {
       ElementsAre(Numbers(DType::kF32, {3}, {5, 5, 1}), Numbers(DType::kI64, {3}, {1, 2, 0})));
 }
 
+TEST(NnapiClient, TransposesASliceWhoseOnlyAxisIsSpeltAsShrunk) {
+  const Tensor x = Numbers(DType::kF32, {3}, {7, 8, 9});
+  GraphBuilder builder;
+  const ValueId one = builder.Add(Op::kSlice, {builder.AddInput(x.type())},
+                                  {{Attr::kStarts, Ints{1}}, {Attr::kSizes, Ints{1}}});
+  const ValueId y = builder.Add(Op::kTranspose, {one}, {{Attr::kPermutation, Ints{0}}});
+  EXPECT_THAT(OnLibrary(std::move(builder).Build({y}), {x}),
+              ElementsAre(Numbers(DType::kF32, {1}, {8})));
+}
+
 TEST(NnapiClient, SpellsOutNegativeIndices) {
   const std::vector inputs = {Numbers(DType::kU8, {3, 1}, {7, 8, 9}),
                               Numbers(DType::kI64, {}, {-1})};
