@@ -29,5 +29,22 @@ TEST(Prober, AFactorThatIsFoldedIntoTheWeightsIsNoFault) {
   EXPECT_FALSE(prober.Probe(scaled).has_value());
 }
 
+// ONNX rounds the normalised value to f16 before it scales, which shows once that is a constant.
+TEST(Prober, AGroupNormThatScalesInF16IsNoFaultOfOnnxRuntime) {
+  const Tensor x = MakeTensor<double>({DType::kF16, {1, 1, 5}}, {1, -1, -3, -3, 1});
+  const std::vector inputs = {MakeTensor<double>({DType::kF16, {1}}, {3})};
+  GraphBuilder builder;
+  const ValueId y =
+      builder.Add(Op::kGroupNorm, {builder.AddConstant(x), builder.AddInput(inputs[0].type())});
+  const Case norm = {std::move(builder).Build({y}), inputs};
+
+  Worker target("onnxruntime", CrewSettings().memory_mib);
+  const Prober prober = {
+      target, CrewSettings().timeout, {Respelling::kSynonyms, Respelling::kRareSynonyms}};
+  const Tensor in_two_stages = prober.Run(norm.graph, inputs).value().at(0);
+  ASSERT_TRUE(Compare(y, EvaluateGraph(norm.graph, inputs)[y], in_two_stages).has_value());
+  EXPECT_FALSE(prober.Probe(norm).has_value());
+}
+
 }  // namespace
 }  // namespace lockstep
