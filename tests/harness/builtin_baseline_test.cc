@@ -3,6 +3,8 @@
 #include "harness/campaign/crew.h"
 #include "harness/campaign/known_findings.h"
 #include "harness/registry.h"
+#include "reference/evaluate.h"
+#include "specs/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -22,6 +24,22 @@ TEST(BuiltinBaseline, EachEntryHasANoteAndOurRuntimePassesItsReproducer) {
     EXPECT_TRUE(prober.Run(entry.reproducer->graph, entry.reproducer->inputs).has_value());
     EXPECT_FALSE(prober.Probe(*entry.reproducer).has_value());
   }
+}
+
+TEST(BuiltinBaseline, KnowsPyTorchsGroupNormWhicheverOperatorLeftChannelsLast) {
+  const std::vector inputs = {
+      MakeTensor<double>({DType::kF32, {1, 3, 1, 1}}, {1000, 1000.125, 1000.375})};
+  GraphBuilder builder;
+  const ValueId x = builder.Add(Op::kLocalResponseNorm, {builder.AddInput(inputs[0].type())},
+                                {{Attr::kSize, 1}, {Attr::kAlpha, 0.0}});
+  const ValueId y = builder.Add(Op::kGroupNorm, {x});
+  const Case norms = {std::move(builder).Build({y}), inputs};
+
+  Crew crew({.targets = {"simd"}}, [](const std::string&) { return false; });
+  Finding finding = crew.Run({{norms, EvaluateGraph(norms.graph, inputs)}}, 0).findings.at(0);
+  KnownFindings(std::nullopt, false).Mark(finding, {});
+  EXPECT_EQ(finding.passes, std::vector<std::string>{"channels_last_group_norm"});
+  EXPECT_TRUE(finding.known);
 }
 
 }  // namespace
