@@ -219,6 +219,12 @@ class Optimisers(ModelTest):
         Model(graph).run(optimised=False)
         self.dies("SIGSEGV", Model(graph).run)
 
+    def test_a_batch_norm_is_folded_into_no_columns(self):
+        graph = """(float[1,1] x) => (float[1,0] y) <float[1,0] w = {}, float[0] none = {}>
+            { p = MatMul(x, w) y = BatchNormalization(p, none, none, none, none) }"""
+        Model(graph).run(optimised=False)
+        self.dies("SIGFPE", Model(graph).run)
+
     def test_a_batch_norm_of_halves_is_folded_in_halves(self):
         # Constants of f16 are given by their bits.
         graph = """(float16[1,1,1] x) => (float16[1,1,1] y)
@@ -260,6 +266,12 @@ class Optimisers(ModelTest):
         graph = """(float[0,1,1] a, float[1,1] b) => (float[0,1,1] y)
             { t = Transpose<perm = [0,2,1]>(a) y = MatMul(t, b) }"""
         self.refused(Model(graph), "cannot broadcast on dim 0")
+
+    def test_fused_matmul_loses_the_batch_of_an_empty_operand(self):
+        model = Model("""(float[1,1,1] a, float[2,0,1] b) => (float[2,1,0] y)
+            { t = Transpose<perm = [0,2,1]>(b) y = MatMul(a, t) }""")
+        self.assertEqual(model.run(optimised=False).shape, (2, 1, 0))
+        self.assertEqual(model.run().shape, (1, 1, 0))
 
     def test_a_scale_is_moved_behind_a_product_that_overflows(self):
         graph = """(float[1,1] a, float[1,1] b) => (float[1,1] y) <float small = {1e-20}>
