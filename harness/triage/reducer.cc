@@ -307,6 +307,7 @@ bool Reducer::KeepsItsId(const FailingCase& candidate) const {
   Prober prober = prober_;
   Reducer replay(prober, candidate);
   replay.Isolate();
+  runs_left_ -= kMostRuns - replay.runs_left_;
   return id(replay) == id(*this);
 }
 

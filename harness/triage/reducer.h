@@ -62,7 +62,8 @@ class Reducer {
 
   Prober& prober_;
   FailingCase current_;
-  int runs_left_ = kMostRuns;
+  // The replays that a condition makes count too.
+  mutable int runs_left_ = kMostRuns;
   // Whether a variant that passes is tried on other values too.
   bool gives_second_chances_ = false;
   // The fingerprints of the variants that have passed, since many edits lead to the same one.
