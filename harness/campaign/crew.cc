@@ -75,6 +75,15 @@ std::optional<Finding> ApplyKRule(const KRule& rule, const Case& test_case, cons
   return finding;
 }
 
+// The case is only the one during which it showed.
+Finding WearFinding(const Worker& worker, const std::string& last_words, const Case& test_case) {
+  Finding finding = Identify(worker, FindingKind::kRefused, "a worn-out process");
+  finding.message = "until it was restarted, it refused a graph that it had run: " + last_words;
+  finding.flaky = true;
+  finding.reproducer = test_case;
+  return finding;
+}
+
 Tally Measure(const EvaluatedCase& evaluated) {
   Tally tally;
   tally.quantized_cases =
@@ -145,6 +154,9 @@ TaskResult Crew::Run(const Task& task, int64_t index) {
       if (auto finding = ApplyKRule(*k_rule, task.evaluated.test_case, prober, witness)) {
         examination.findings.push_back(*std::move(finding));
       }
+    }
+    if (const std::optional<std::string> last_words = worker.TakeWear()) {
+      examination.findings.push_back(WearFinding(worker, *last_words, task.evaluated.test_case));
     }
     for (Finding& finding : examination.findings) {
       reduced_ids_.insert(finding.id);

@@ -67,7 +67,9 @@ Support ProbeSupport(Worker& worker, const Support& wanted, Seconds limit) {
   Support support;
   for (Op op : OpSet::All().Members()) {
     for (DType dtype : (wanted[op] & worker.info().support[op]).Members()) {
-      if (probe.Tries(op, dtype)) support[op].Insert(dtype);
+      if (probe.Tries(op, dtype) || (worker.RenewIfWornOut(limit) && probe.Tries(op, dtype))) {
+        support[op].Insert(dtype);
+      }
     }
   }
   if (support.dtypes().empty()) probe.GiveUp();

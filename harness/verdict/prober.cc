@@ -123,11 +123,16 @@ RunResult Prober::Run(const Graph& graph, std::span<const Tensor> inputs,
   }
   const bool has_file = original != nullptr && !original->file.empty() &&
                         original->format == worker.info().format && original->graph == graph;
-  RunResult run = worker.Run(
-      graph, inputs, limit,
-      {disabled_passes, spelling, has_file ? original->file : std::span<const std::byte>()});
-  if (worker.info().probed && IsRefusal(run)) {
+  const PrepareOptions options = {disabled_passes, spelling,
+                                  has_file ? original->file : std::span<const std::byte>()};
+  RunResult run;
+  // A second try is for a process that has taken the place of a worn-out one.
+  for (int tries = 0; tries < 2; ++tries) {
+    run = worker.Run(graph, inputs, limit, options);
+    if (!worker.info().probed || !IsRefusal(run)) break;
     ExcuseLacks(*this, graph, inputs, run.error());
+    if (!worker.RenewIfWornOut(limit)) break;
+    if (lacks != nullptr) lacks->clear();
   }
   if (run && run->size() != graph.outputs().size()) {
     return std::unexpected(RunFailure{

@@ -47,6 +47,8 @@ class Message {
     return value;
   }
 
+  size_t size() const { return bytes_.size(); }
+
  private:
   friend class Channel;
 

@@ -25,6 +25,8 @@ constexpr Seconds kStartLimit = 120s;
 constexpr auto kWaitSlice = 20ms;
 // A process that is killed this often in a row is being killed for a reason.
 constexpr int kMostKills = 8;
+// Enough that a refusal by chance does not end a campaign.
+constexpr int kMostRenewals = 4;
 constexpr auto kSignalsFromOutside = std::to_array({SIGKILL, SIGTERM, SIGINT, SIGHUP});
 
 struct TimedOut : std::exception {};
@@ -88,6 +90,32 @@ RunResult Worker::Run(const Graph& graph, std::span<const Tensor> inputs, Second
   request.PutBytes(options.original_file);
   Stopwatch* stopwatch = options.stopwatch;
   request.Put(stopwatch ? TimingOrder{stopwatch->duration, stopwatch->threads} : TimingOrder());
+  RunResult run = Ask(request, limit, stopwatch);
+  has_just_refused_ = IsRefusal(run);
+  if (run && !stopwatch && (!canary_ || request.size() < canary_->size())) {
+    canary_ = std::move(request);
+  }
+  return run;
+}
+
+bool Worker::RenewIfWornOut(Seconds limit) {
+  if (!std::exchange(has_just_refused_, false) || !canary_) return false;
+  std::vector<std::string> operators = TakeForeignOperators();
+  int renewals = 0;
+  for (RunResult run; IsRefusal(run = Ask(*canary_, limit, nullptr)); ++renewals) {
+    wear_ = ReasonOf(run.error());
+    if (renewals == kMostRenewals) {
+      throw TargetUnavailable(
+          std::format("target {:?} now refuses a graph that it ran before: {}", target_, *wear_));
+    }
+    Renew();
+  }
+  // The canary is no part of the case.
+  foreign_operators_ = std::move(operators);
+  return renewals > 0;
+}
+
+RunResult Worker::Ask(const Message& request, Seconds limit, Stopwatch* stopwatch) {
   for (int kills = 1;; ++kills) {
     if (!process_) Start();
     const Clock::time_point start = Clock::now();

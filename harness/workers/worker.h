@@ -62,6 +62,14 @@ class Worker {
   // The next run gets a new process.
   void Renew();
 
+  // A target that has run out of something may refuse everything, as if it lacked it. So if the
+  // last run was refused, this repeats one that gave tensors, and renews a process that refuses
+  // that too. Returns whether it did. Throws TargetUnavailable if new processes do no better.
+  bool RenewIfWornOut(Seconds limit);
+
+  // What the last worn-out process said, if there was one since the last call.
+  std::optional<std::string> TakeWear() { return std::exchange(wear_, {}); }
+
   // Those of the first graph that has run since the last call.
   std::vector<std::string> TakeForeignOperators() { return std::exchange(foreign_operators_, {}); }
 
@@ -75,6 +83,7 @@ class Worker {
   };
 
   TargetInfo Start();
+  RunResult Ask(const Message& request, Seconds limit, Stopwatch* stopwatch);
   // Sends the request, if there is one, and returns the reply.
   std::expected<Message, Death> Exchange(const Message* request, Seconds limit);
   std::expected<RunResult, Death> ReadReply(Stopwatch* stopwatch, Message reply);
@@ -87,6 +96,10 @@ class Worker {
   // From the first process, so that references into it outlast a crash.
   TargetInfo info_;
   std::vector<std::string> foreign_operators_;
+  // The smallest request that gave tensors.
+  std::optional<Message> canary_;
+  bool has_just_refused_ = false;
+  std::optional<std::string> wear_;
   Seconds healthy_time_{};
   int64_t healthy_runs_ = 0;
 };

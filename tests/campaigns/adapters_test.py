@@ -100,6 +100,23 @@ class UnrulyAdapters(TargetFileTest):
         self.assertEqual(report_in(self.out)["summary"]["unsupported"], 1)
         self.assertEqual(self.findings(), [])
 
+    def test_one_that_wears_out_is_restarted_and_lacks_nothing(self):
+        def coverage(status, requests):
+            target = self.target_file("wears-out", requests, dtypes=["f32", "f64"])
+            self.campaign(status, target, "--jobs 1")
+            report = report_in(self.out)
+            return report["config"]["support"], report["summary"]["targets"]
+
+        # It takes four requests to probe it.
+        self.assertEqual(coverage(0, "1000"), coverage(1, "3"))
+        (finding,) = self.findings()
+        self.assertEqual(finding["attributes"], ["a worn-out process"])
+        self.assertIn("no handle is left", finding["message"])
+
+    def test_one_that_stays_worn_out_is_no_pass(self):
+        target = self.target_file("wears-out", "7", str(self.folder / "worn"))
+        self.assertIn("no handle is left", self.campaign(3, target, "--jobs 1").stderr)
+
     def test_a_hang_that_comes_and_goes_is_not_reduced_at_the_full_limit(self):
         model, waits = self.folder / "abs.onnx", self.folder / "waits"
         model.write_bytes(onnx_model(b"Abs", [b"x"]))

@@ -12,6 +12,7 @@ from lockstep_adapter import Unsupported, serve
 mode = sys.argv[1]
 stream = os.dup(1)
 refusals = itertools.count()
+requests = itertools.count()
 print("A banner, with no end to its line", end="", flush=True)
 
 
@@ -41,7 +42,17 @@ def hang_but_once(request):
     time.sleep(600)
 
 
+def wear_out():
+    """After so many requests. A third argument names a mark that outlasts the process."""
+    marks = [Path(name) for name in sys.argv[3:]]
+    if next(requests) >= int(sys.argv[2]) or any(mark.exists() for mark in marks):
+        for mark in marks:
+            mark.touch()
+        raise RuntimeError("no handle is left")
+
+
 MISDEEDS = {
+    "wears-out": lambda request: [abs(request.inputs[0])],
     "dies-once": die_once,
     "hangs-but-once": hang_but_once,
     "dies": lambda request: ctypes.string_at(0),
@@ -78,6 +89,8 @@ def run(request):
     os.write(1, b"#lockstep from native code\n")
     if mode == "supports-nothing":
         raise RuntimeError("no NPU is attached")
+    if mode == "wears-out":
+        wear_out()
     if len(request.inputs) != 1:
         raise Unsupported("it takes one input")
     if b"Abs" in request.model:
