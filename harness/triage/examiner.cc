@@ -122,7 +122,7 @@ std::optional<Examiner::Diagnosis> Examiner::Diagnose(Pace pace, const FailingCa
                    spelling};
   prober.original = original_;
   prober.lacks = &lacks_;
-  Reducer reducer(prober, failing);
+  Reducer reducer(prober, failing, pace.reducing);
   reducer.Isolate();
   const FindingKind kind = reducer.current().fault.kind;
 

@@ -66,8 +66,8 @@ Scalar StoredAs(const TensorType& type, Scalar value) {
 
 }  // namespace
 
-Reducer::Reducer(Prober& prober, FailingCase failing)
-    : prober_(prober), current_(std::move(failing)) {}
+Reducer::Reducer(Prober& prober, FailingCase failing, Seconds short_limit)
+    : prober_(prober), current_(std::move(failing)), short_limit_(short_limit) {}
 
 void Reducer::Isolate() {
   // The prober may have grown more patient.
@@ -232,6 +232,9 @@ std::optional<Fault> Reducer::Probe(const Case& variant, Spelling spelling) cons
   respelt.spelling = spelling;
   std::optional<Fault> fault = respelt.Probe(variant);
   if (!fault) passed_.insert(fingerprint);
+  if (fault && fault->kind == FindingKind::kTimeout) {
+    prober_.limit = std::min(prober_.limit, short_limit_);
+  }
   return fault;
 }
 
@@ -305,9 +308,10 @@ bool Reducer::KeepsItsId(const FailingCase& candidate) const {
   };
   if (!KeepsItsNodes(candidate)) return false;
   Prober prober = prober_;
-  Reducer replay(prober, candidate);
+  Reducer replay(prober, candidate, short_limit_);
   replay.Isolate();
   runs_left_ -= kMostRuns - replay.runs_left_;
+  prober_.limit = prober.limit;
   return id(replay) == id(*this);
 }
 

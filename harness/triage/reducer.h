@@ -14,8 +14,9 @@ namespace lockstep {
 // flaky, the result depends only on the case, and not on time or on what was found before.
 class Reducer {
  public:
-  // It takes from the prober's spelling whatever the fault can do without.
-  Reducer(Prober& prober, FailingCase failing);
+  // It takes from the prober's spelling whatever the fault can do without. Once a variant has hung,
+  // it lowers the prober's limit to `short_limit`, since others will hang too.
+  Reducer(Prober& prober, FailingCase failing, Seconds short_limit = Seconds::max());
 
   const FailingCase& current() const { return current_; }
 
@@ -62,6 +63,7 @@ class Reducer {
 
   Prober& prober_;
   FailingCase current_;
+  Seconds short_limit_;
   // The replays that a condition makes count too.
   mutable int runs_left_ = kMostRuns;
   // Whether a variant that passes is tried on other values too.

@@ -117,17 +117,25 @@ class UnrulyAdapters(TargetFileTest):
         target = self.target_file("wears-out", "7", str(self.folder / "worn"))
         self.assertIn("no handle is left", self.campaign(3, target, "--jobs 1").stderr)
 
-    def test_a_hang_that_comes_and_goes_is_not_reduced_at_the_full_limit(self):
-        model, waits = self.folder / "abs.onnx", self.folder / "waits"
-        model.write_bytes(onnx_model(b"Abs", [b"x"]))
-        waits.touch()
-        target = self.target_file("hangs-but-once", str(waits))
+    def finding_and_long_waits(self, mode):
+        model, log = self.folder / "abs.onnx", self.folder / "log"
+        model.write_bytes(onnx_model(b"Abs", [b"x"], shape=(5,)))
+        log.touch()
+        target = self.target_file(mode, str(log))
         flags = ["--target", target, "--timeout", "3s", "--out", self.out]
         self.lockstep(1, "check", model, *flags)
         (finding,) = self.findings()
+        return finding, log.read_text().count("waited")
+
+    def test_a_hang_that_comes_and_goes_is_not_reduced_at_the_full_limit(self):
+        finding, waits = self.finding_and_long_waits("hangs-but-once")
         self.assertEqual((finding["kind"], finding["flaky"]), ("timeout", True))
         # To meet it, to meet it again, and to confirm the reduced case.
-        self.assertEqual(waits.read_text().count("waited"), 3)
+        self.assertEqual(waits, 3)
+
+    def test_only_the_first_variant_that_hangs_gets_the_full_limit(self):
+        finding, waits = self.finding_and_long_waits("errs-or-hangs")
+        self.assertEqual((finding["kind"], waits), ("value", 1))
 
     def test_a_finding_keeps_no_respelling_that_the_target_was_not_given(self):
         self.campaign(1, self.target_file("dies-once", str(self.folder / "died")))

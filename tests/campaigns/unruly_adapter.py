@@ -29,6 +29,14 @@ def die_once(request):
     return [abs(request.inputs[0])]
 
 
+def hang():
+    """Logs each wait that outlasts two seconds."""
+    time.sleep(2)
+    with open(sys.argv[2], "a") as log:
+        log.write("waited ")
+    time.sleep(600)
+
+
 def hang_but_once(request):
     """It answers its second scalar 0, which is the rerun of a reduced case."""
     log = Path(sys.argv[2])
@@ -37,9 +45,7 @@ def hang_but_once(request):
         log.write_text(log.read_text() + "zero ")
         if log.read_text().count("zero") == 2:
             return [x]
-    time.sleep(2)
-    log.write_text(log.read_text() + "waited ")
-    time.sleep(600)
+    return hang()
 
 
 def wear_out():
@@ -55,6 +61,9 @@ MISDEEDS = {
     "wears-out": lambda request: [abs(request.inputs[0])],
     "dies-once": die_once,
     "hangs-but-once": hang_but_once,
+    "errs-or-hangs": lambda request: (
+        [abs(request.inputs[0]) + 1] if request.inputs[0].size > 4 else hang()
+    ),
     "dies": lambda request: ctypes.string_at(0),
     "exits": lambda request: os._exit(7),
     "hoards": lambda request: bytearray(1 << 40),
