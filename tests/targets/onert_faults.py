@@ -1,5 +1,6 @@
 """Each fault in docs/faults/onert.md, on onert's C interface as the adapter binds it."""
 
+import os
 import unittest
 
 import numpy as np
@@ -146,6 +147,13 @@ class Shapes(FaultTest):
         self.dies(
             "SIGSEGV", lambda: run(node("NEG", [node("LOG_SOFTMAX", [x], (2,))], (2,)))
         )
+
+
+class Resources(FaultTest):
+    def test_a_file_that_does_not_load_stays_open(self):
+        before = len(os.listdir("/proc/self/fd"))
+        self.assertRaises(RuntimeError, run, node("CEIL", [floats([1])], (1,)))
+        self.shows(len(os.listdir("/proc/self/fd")), before + 1, before)
 
 
 if __name__ == "__main__":
