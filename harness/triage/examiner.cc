@@ -67,10 +67,11 @@ Examination Examiner::Examine(const EvaluatedCase& evaluated, NodeMemo& memo,
   original_ = original;
   lacks_.clear();
   const Seconds quick = std::min(limit_, std::max(Seconds(0.03), 30 * target_.TypicalTime()));
-  if (auto examination = ExamineAt({hangs_.empty() ? limit_ : quick, quick}, evaluated, memo)) {
-    return *std::move(examination);
+  // It grows by steps, since it may be only a little too short, as for a new process's first run.
+  for (Pace pace = {hangs_.empty() ? limit_ : quick, quick};;
+       pace = {limit_, std::min(limit_, 10 * pace.reducing)}) {
+    if (auto examination = ExamineAt(pace, evaluated, memo)) return *std::move(examination);
   }
-  return *ExamineAt({limit_, limit_}, evaluated, memo);
 }
 
 // After each fault or refusal, its nodes are cut out and the rest is judged again, so that a
