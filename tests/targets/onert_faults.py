@@ -148,6 +148,12 @@ class Shapes(FaultTest):
             "SIGSEGV", lambda: run(node("NEG", [node("LOG_SOFTMAX", [x], (2,))], (2,)))
         )
 
+    def test_two_constant_outputs_come_out_as_one(self):
+        constants = [constant(np.float32([value])) for value in (3, 5)]
+        outputs = constants + [node("NEG", [each], (1,)) for each in constants]
+        first, second, *_ = onert_adapter.run(Request(*serialize(outputs, b"CIR0"), []))
+        self.shows([first[0], second[0]], [5, 5], [3, 5])
+
 
 class Resources(FaultTest):
     def test_a_file_that_does_not_load_stays_open(self):
