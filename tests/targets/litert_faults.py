@@ -216,6 +216,12 @@ class OwnKernels(FaultTest):
         )
         self.dies("SIGFPE", lambda: run(REFERENCE, y))
 
+    def test_nearest_resize_of_bytes_to_nothing_traps(self):
+        operands = [given(np.uint8([[[[1]]]])), ints([1, 0])]
+        y = node("RESIZE_NEAREST_NEIGHBOR", operands, (1, 1, 0, 1))
+        self.assertEqual(run(REFERENCE, y).shape, y.shape)
+        self.dies("SIGFPE", lambda: run(BUILTIN, y))
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -436,6 +436,11 @@ class Optimisers(ModelTest):
             { t = Transpose<perm = [1,0]>(x) y = Transpose<perm = [1,0]>(t) }"""
         self.not_loaded(Model(graph), "implementation for Identity")
 
+    def test_a_requantisation_of_int4_becomes_an_identity_with_no_kernel(self):
+        graph = """(int4 x) => (int4 y) <float s = {2}, int4 z = {0}>
+            { real = DequantizeLinear(x, s, z) y = QuantizeLinear(real, s, z) }"""
+        self.not_loaded(Model(graph), "kernel for Identity")
+
     def test_a_transpose_with_no_permutation_after_scales_per_axis(self):
         graph = """(int8[1,2] x) => (float[2,1] y) <float[2] s = {1,2}, int8[2] z = {0,0}>
             { real = DequantizeLinear(x, s, z) t = Transpose(real) y = Neg(t) }"""
