@@ -84,6 +84,16 @@ Finding WearFinding(const Worker& worker, const std::string& last_words, const C
   return finding;
 }
 
+void AddToResult(const Task& task, const Worker& worker, Finding finding, TaskResult& result) {
+  if (task.format == worker.info().format &&
+      finding.reproducer.graph == task.evaluated.test_case.graph) {
+    result.originals.emplace(finding.id, task.file);
+  }
+  // The case counts once, however many variants of a target showed the fault in it.
+  if (std::ranges::contains(result.findings, finding.id, &Finding::id)) finding.count = 0;
+  AddFinding(result.findings, std::move(finding));
+}
+
 Tally Measure(const EvaluatedCase& evaluated) {
   Tally tally;
   tally.quantized_cases =
@@ -161,12 +171,7 @@ TaskResult Crew::Run(const Task& task, int64_t index) {
     for (Finding& finding : examination.findings) {
       reduced_ids_.insert(finding.id);
       finding.first_case = index;
-      if (task.format == worker.info().format && finding.reproducer.graph == graph) {
-        result.originals.emplace(finding.id, task.file);
-      }
-      // The case counts once, however many variants of a target showed the fault in it.
-      if (std::ranges::contains(result.findings, finding.id, &Finding::id)) finding.count = 0;
-      AddFinding(result.findings, std::move(finding));
+      AddToResult(task, worker, std::move(finding), result);
     }
     if (i >= named_count_) continue;
     worst = std::max(worst, examination.outcome);
