@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "harness/campaign/machine.h"
-#include "harness/workers/heap.h"
-#include "harness/workers/interruption.h"
+#include "harness/process/heap.h"
+#include "harness/process/interruption.h"
 
 namespace lockstep {
 namespace {

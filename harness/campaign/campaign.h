@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "harness/campaign/ledger.h"
+#include "harness/campaign/scheduler.h"
 #include "harness/campaign/output_folder.h"
 
 namespace lockstep {

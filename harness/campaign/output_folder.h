@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "harness/workers/child_process.h"
+#include "harness/process/child_process.h"
 
 namespace lockstep {
 

@@ -9,7 +9,7 @@
 #include "harness/campaign/output_folder.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
-#include "reports/json.h"
+#include "reports/model/json.h"
 #include "specs/files.h"
 
 namespace lockstep::cli {

@@ -10,11 +10,11 @@
 #include "harness/campaign/campaign.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
-#include "harness/formats/finding_model.h"
-#include "harness/workers/interruption.h"
+#include "harness/campaign/finding_model.h"
+#include "harness/process/interruption.h"
 #include "reference/evaluate.h"
-#include "reports/merge.h"
-#include "reports/report_folder.h"
+#include "reports/model/merge.h"
+#include "reports/writers/report_folder.h"
 
 namespace lockstep::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/registry.h"
-#include "harness/workers/worker.h"
+#include "harness/api/registry.h"
+#include "harness/runner/worker.h"
 
 namespace lockstep::cli {
 

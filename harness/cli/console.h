@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "harness/campaign/ledger.h"
+#include "harness/campaign/scheduler.h"
 #include "harness/campaign/output_folder.h"
 
 namespace lockstep::cli {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "harness/campaign/crew.h"
+#include "harness/campaign/job.h"
 #include "harness/cli/commands.h"
 #include "harness/formats/loaded_case.h"
 

@@ -1,4 +1,4 @@
-#include "harness/main.h"
+#include "harness/api/main.h"
 
 #include <CLI/CLI.hpp>
 #include <cerrno>
@@ -10,9 +10,9 @@
 #include "harness/cli/commands.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
-#include "harness/workers/heap.h"
-#include "harness/workers/interruption.h"
-#include "harness/workers/serve.h"
+#include "harness/process/heap.h"
+#include "harness/process/interruption.h"
+#include "harness/runner/serve.h"
 
 namespace lockstep {
 namespace {

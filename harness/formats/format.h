@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/target.h"
+#include "harness/api/target.h"
 #include "reference/converters/dialect.h"
 #include "runtime_under_test/converters/model.h"
 

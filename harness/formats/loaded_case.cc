@@ -5,7 +5,7 @@
 
 #include "generators/values.h"
 #include "harness/formats/model_file.h"
-#include "harness/formats/program_worker.h"
+#include "harness/process/forked_call.h"
 #include "specs/case_folder.h"
 #include "specs/lsir.h"
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <utility>
 
-#include "harness/formats/program_worker.h"
+#include "harness/process/forked_call.h"
 #include "runtime_under_test/converters/importer.h"
 #include "runtime_under_test/converters/onnx/external_data.h"
 #include "specs/case_folder.h"

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "reports/json.h"
+#include "reports/model/json.h"
 
 namespace lockstep::adapter {
 namespace {

@@ -13,8 +13,8 @@
 
 #include "harness/targets/adapter_protocol.h"
 #include "harness/targets/foreign_targets.h"
-#include "harness/workers/child_process.h"
-#include "reports/text.h"
+#include "harness/process/child_process.h"
+#include "reports/model/text.h"
 
 namespace lockstep {
 namespace {

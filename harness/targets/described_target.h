@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "harness/target.h"
+#include "harness/api/target.h"
 
 namespace lockstep {
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "harness/targets/command.h"
+#include "harness/process/spawn.h"
 #include "harness/targets/file_target.h"
 
 namespace lockstep {

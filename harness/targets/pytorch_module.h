@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "harness/target.h"
+#include "harness/api/target.h"
 
 // The module's entry point. The caller owns the result.
 extern "C" lockstep::Target* LockstepCreatePyTorchTarget();

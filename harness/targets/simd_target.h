@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "harness/target.h"
+#include "harness/api/target.h"
 #include "runtime_under_test/plan/passes.h"
 
 namespace lockstep {

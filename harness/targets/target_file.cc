@@ -7,11 +7,11 @@
 #include <regex>
 #include <utility>
 
-#include "harness/formats/nnapi/library_target.h"
-#include "harness/installation.h"
+#include "harness/targets/nnapi_target.h"
+#include "harness/targets/installation.h"
 #include "harness/targets/described_target.h"
 #include "harness/targets/foreign_targets.h"
-#include "reports/json.h"
+#include "reports/model/json.h"
 #include "specs/files.h"
 
 namespace lockstep {

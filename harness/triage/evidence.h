@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/verdict/fault.h"
-#include "harness/verdict/prober.h"
+#include "harness/verdict/whole_graph.h"
 
 namespace lockstep {
 

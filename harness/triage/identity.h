@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "harness/workers/worker.h"
-#include "reports/finding.h"
+#include "harness/runner/worker.h"
+#include "reports/model/finding.h"
 #include "specs/graph.h"
 
 namespace lockstep {

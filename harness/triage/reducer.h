@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "generators/variants.h"
-#include "harness/verdict/prober.h"
+#include "harness/verdict/whole_graph.h"
 
 namespace lockstep {
 

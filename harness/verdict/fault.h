@@ -7,7 +7,7 @@
 
 #include "generators/sketch.h"
 #include "reference/bounds.h"
-#include "reports/finding.h"
+#include "reports/model/finding.h"
 
 namespace lockstep {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "harness/verdict/prober.h"
+#include "harness/verdict/whole_graph.h"
 
 namespace lockstep {
 

@@ -9,8 +9,8 @@
 #include <ranges>
 
 #include "generators/generator.h"
-#include "harness/campaign/crew.h"
-#include "harness/workers/serve.h"
+#include "harness/campaign/job.h"
+#include "harness/runner/serve.h"
 #include "reference/evaluate.h"
 #include "specs/scalars.h"
 #include "tests/planted/faults.h"

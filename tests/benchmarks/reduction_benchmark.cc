@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <print>
 
-#include "harness/campaign/crew.h"
-#include "harness/workers/serve.h"
+#include "harness/campaign/job.h"
+#include "harness/runner/serve.h"
 #include "tests/planted/faults.h"
 #include "tests/planted/hunt.h"
 

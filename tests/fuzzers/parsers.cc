@@ -4,7 +4,7 @@
 #include <array>
 #include <ranges>
 
-#include "harness/formats/nnapi/test_vector.h"
+#include "harness/formats/nnapi_test_vector.h"
 #include "harness/formats/zip_archive.h"
 #include "harness/targets/adapter_protocol.h"
 #include "reference/evaluate.h"

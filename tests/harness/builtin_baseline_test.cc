@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "harness/campaign/crew.h"
-#include "harness/campaign/known_findings.h"
-#include "harness/registry.h"
+#include "harness/campaign/job.h"
+#include "harness/triage/known_faults.h"
+#include "harness/api/registry.h"
 #include "reference/evaluate.h"
 #include "specs/scalars.h"
 

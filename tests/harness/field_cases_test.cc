@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "harness/campaign/crew.h"
-#include "harness/registry.h"
+#include "harness/campaign/job.h"
+#include "harness/api/registry.h"
 #include "reference/evaluate.h"
 #include "runtime_under_test/runtime.h"
 #include "specs/scalars.h"

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "harness/workers/serve.h"
+#include "harness/runner/serve.h"
 
 int main(int argc, char** argv) {
   lockstep::ServeIfWorker(argc, argv, lockstep::BuiltinTargets());

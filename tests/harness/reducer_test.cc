@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/campaign/crew.h"
-#include "harness/registry.h"
+#include "harness/campaign/job.h"
+#include "harness/api/registry.h"
 #include "reference/evaluate.h"
 #include "specs/scalars.h"
 

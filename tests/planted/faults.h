@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/registry.h"
-#include "reports/finding.h"
+#include "harness/api/registry.h"
+#include "reports/model/finding.h"
 #include "tests/planted/sabotage.h"
 
 namespace lockstep::planted {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "generators/generator.h"
-#include "harness/campaign/crew.h"
+#include "harness/campaign/job.h"
 
 namespace lockstep::planted {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/triage/examiner.h"
+#include "harness/triage/case_checker.h"
 
 namespace lockstep::planted {
 

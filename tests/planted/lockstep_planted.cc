@@ -1,5 +1,5 @@
 // The lockstep command with the planted targets as well.
-#include "harness/main.h"
+#include "harness/api/main.h"
 #include "tests/planted/faults.h"
 
 int main(int argc, char** argv) {

@@ -3,9 +3,9 @@
 #include <ranges>
 
 #include "generators/generator.h"
-#include "harness/campaign/crew.h"
+#include "harness/campaign/job.h"
 #include "harness/triage/evidence.h"
-#include "harness/workers/serve.h"
+#include "harness/runner/serve.h"
 #include "reference/evaluate.h"
 #include "specs/graph_text.h"
 #include "specs/scalars.h"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/target.h"
+#include "harness/api/target.h"
 #include "runtime_under_test/plan/passes.h"
 #include "specs/number_format.h"
 

@@ -1,4 +1,4 @@
-#include "reports/baseline.h"
+#include "reports/baseline/baseline.h"
 
 #include "specs/files.h"
 #include "tests/reports/examples.h"

@@ -1,4 +1,4 @@
-#include "reports/merge.h"
+#include "reports/model/merge.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>

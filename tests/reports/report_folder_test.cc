@@ -1,4 +1,4 @@
-#include "reports/report_folder.h"
+#include "reports/writers/report_folder.h"
 
 #include <algorithm>
 

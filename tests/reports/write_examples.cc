@@ -2,8 +2,8 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "reports/baseline.h"
-#include "reports/report_folder.h"
+#include "reports/baseline/baseline.h"
+#include "reports/writers/report_folder.h"
 #include "tests/reports/examples.h"
 
 namespace lockstep {

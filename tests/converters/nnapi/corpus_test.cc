@@ -5,7 +5,7 @@
 #include <print>
 #include <ranges>
 
-#include "harness/formats/nnapi/test_vector.h"
+#include "harness/formats/nnapi_test_vector.h"
 #include "harness/verdict/stored_outputs.h"
 #include "reference/converters/nnapi/session.h"
 #include "runtime_under_test/nnapi/reader/operands.h"

@@ -1,4 +1,4 @@
-#include "harness/formats/nnapi/test_vector.h"
+#include "harness/formats/nnapi_test_vector.h"
 
 #include <cmath>
 

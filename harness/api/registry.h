@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/api/target.h"
+
+namespace lockstep {
+
+// The name of the target that runs beside the others on every case.
+inline constexpr std::string_view kWitnessName = "pytorch";
+
+struct TargetEntry {
+  // A family, and after a colon any variant: "simd:avx2". Variants share their findings' ids.
+  std::string name;
+  std::string summary;
+  // Called only in a worker.
+  std::function<std::unique_ptr<Target>()> create;
+  // Whether a target that has been created but not yet used still works after a fork(): it has no
+  // threads, and no connection to a device. Then a crash does not cost creating it again.
+  bool forkable = false;
+};
+
+inline std::string FamilyOf(std::string_view target_name) {
+  return std::string(target_name.substr(0, target_name.find(':')));
+}
+
+// A worker is the same program started again, so it finds a target by name in the registry that its
+// own main() builds. Nothing else has to cross the process boundary.
+class TargetRegistry {
+ public:
+  // Throws if the name is taken.
+  void Add(TargetEntry entry);
+  // A registered target, or else the path of a target file or of an NNAPI library. Throws an Error
+  // that lists the names.
+  TargetEntry Find(std::string_view name) const;
+  std::span<const TargetEntry> entries() const { return entries_; }
+
+ private:
+  std::vector<TargetEntry> entries_;
+};
+
+// The runtime on each instruction set that this CPU has and through each format; PyTorch; and the
+// shipped runtimes.
+TargetRegistry BuiltinTargets();
+
+}  // namespace lockstep

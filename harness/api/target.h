@@ -1,0 +1,88 @@
+// What a runtime implements to be tested. All of it runs in a worker process, so it may crash, hang
+// or print without harm to the campaign.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/api/stopwatch.h"
+#include "specs/contract.h"
+#include "specs/graph.h"
+#include "specs/support.h"
+
+namespace lockstep {
+
+// An optimisation that a target can run without.
+struct PassInfo {
+  std::string name;
+  // False for a pass such as memory planning, whose faults strike whichever operators are at hand.
+  // Findings that need such a pass are grouped by the pass.
+  bool concerns_operators = true;
+};
+
+struct TargetInfo {
+  std::string version;
+  Support support = Support::Of();
+  Contract contract;
+  std::vector<PassInfo> passes;
+  // Shown in the report.
+  std::vector<std::string> notes;
+  // True if it runs one node at a time, so that one run can serve both verdicts.
+  bool eager = false;
+  // The foreign format in which it takes graphs, if any. Campaigns stay within what that can hold.
+  std::string format;
+  // True if `support` is only an upper limit. Then it is probed, and where the target refuses a
+  // node alone, a graph with that node is unsupported.
+  bool probed = false;
+  // What its findings' ids are made from, if that is not its name up to the colon.
+  std::string family;
+  // The respellings that it is never given.
+  Spelling unknown_spellings;
+};
+
+struct PrepareOptions {
+  std::vector<std::string> disabled_passes;
+  Spelling spelling;
+  // The user's own file of this graph, if that is in the target's format.
+  std::span<const std::byte> original_file;
+  // Set only under `bench`. It outlives the executable.
+  Stopwatch* stopwatch = nullptr;
+};
+
+// Throw this for a graph that the target does not claim to run. Any other exception is a finding.
+class Unsupported : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Throw this if a process that the target relies on has died or talks nonsense. It counts as a
+// crash. The worker lives on, so the target must be able to start that process again.
+class TargetBroken : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class Executable {
+ public:
+  virtual ~Executable() = default;
+
+  // One tensor for each of the graph's outputs, with the dtype and shape that the runtime gave it.
+  virtual std::vector<Tensor> Run(std::span<const Tensor> inputs) = 0;
+
+  // For the report's coverage: the operators of the foreign format that the graph became.
+  virtual std::vector<std::string> ForeignOperators() const { return {}; }
+};
+
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual TargetInfo Describe() const = 0;
+  // The graph and the target outlive the executable.
+  virtual std::unique_ptr<Executable> Prepare(const Graph& graph,
+                                              const PrepareOptions& options) = 0;
+};
+
+}  // namespace lockstep

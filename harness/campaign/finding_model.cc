@@ -1,0 +1,33 @@
+#include "harness/campaign/finding_model.h"
+
+#include <algorithm>
+
+#include "harness/formats/model_file.h"
+#include "specs/files.h"
+
+namespace lockstep {
+
+void WriteFindingModel(const std::filesystem::path& out, const Finding& finding,
+                       const Config& config, std::span<const std::byte> original) {
+  const auto target = std::ranges::find(config.targets, finding.target, &TargetRecord::name);
+  if (target == config.targets.end() || target->format.empty()) return;
+  const Format& format = FindFormat(target->format);
+  if (!format.write) return;
+  const auto path_of = [&](std::string_view stem) {
+    return out / DirectoryOf(finding) / std::format("{}{}", stem, format.extensions.front());
+  };
+  if (!original.empty()) {
+    WriteFile(path_of(kOriginalStem), original);
+    return;
+  }
+  Bytes bytes;
+  try {
+    bytes = format.write(finding.reproducer.graph, finding.reproducer.spelling).bytes;
+  } catch (const std::exception&) {
+    // Then the finding is that it cannot be written.
+    return;
+  }
+  WriteFile(path_of("model"), bytes);
+}
+
+}  // namespace lockstep

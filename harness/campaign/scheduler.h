@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "harness/campaign/job.h"
+#include "harness/triage/known_faults.h"
+
+namespace lockstep {
+
+// Hands out a campaign's cases to its jobs, and enters their results in the report in order. So the
+// report, as saved at any moment, is that of the first so many cases, whatever the number of jobs;
+// and resuming from it loses no case and counts none twice.
+class Ledger {
+ public:
+  // Called now and then, and with each finding as it is first entered.
+  using Observer = std::function<void(const Report& report, const Finding* first_seen)>;
+
+  // `report` is new, or the one to resume. `cpu_start` is CpuSeconds() from before any worker.
+  Ledger(Report report, std::filesystem::path out, const KnownFindings& known, Observer observer,
+         double cpu_start);
+
+  // The next case's index. Nothing once a limit is reached or the campaign is stopping.
+  std::optional<int64_t> Claim();
+  // Throws if the report cannot be saved.
+  void Enter(int64_t index, TaskResult result);
+  // After this no case is handed out.
+  void Stop();
+
+  bool HasFinding(const std::string& id) const;
+
+  // Once the jobs have ended.
+  Report Close();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  int64_t IndexOf(int64_t ordinal) const;
+  bool OutOfCases(int64_t ordinal) const;
+  bool OutOfTime() const;
+  void UpdateTimes();
+  // Returns whether it has a finding that the report lacked.
+  bool Merge(TaskResult result);
+
+  Report report_;
+  std::filesystem::path out_;
+  const KnownFindings& known_;
+  Observer observer_;
+  double cpu_offset_;
+  Clock::time_point start_;
+  Clock::time_point last_saved_;
+  Clock::time_point last_observed_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable entered_;
+  int64_t claimed_;
+  // By index: results that wait for an earlier case.
+  std::map<int64_t, TaskResult> waiting_;
+  bool stopped_ = false;
+};
+
+}  // namespace lockstep

@@ -1,1 +1,0 @@
-lockstep_add_part(mslite_formats SOURCES formats.cc USES harness mslite_reader mslite_writer)

@@ -1,3 +1,0 @@
-#include "harness/main.h"
-
-int main(int argc, char** argv) { return lockstep::Main(argc, argv, lockstep::BuiltinTargets()); }

@@ -1,0 +1,64 @@
+#include <array>
+
+#include "harness/targets/pytorch/operators.h"
+#include "specs/number_format.h"
+
+namespace lockstep::pytorch {
+namespace {
+
+// The result in i64, or as the bits of a u64.
+at::Tensor SaturateFloats(const at::Tensor& x, DType to) {
+  const at::Tensor wide = x.to(at::kDouble);
+  const at::Tensor too_high = wide.ge(static_cast<double>(Int128{HighestInteger(to)} + 1));
+  const at::Tensor fitting = wide.clamp_min(static_cast<double>(LowestInteger(to)))
+                                 .masked_fill(too_high.logical_or(wide.isnan()), 0);
+  return ToInt64(fitting.to(to == DType::kU64 ? at::kUInt64 : at::kLong))
+      .masked_fill(too_high, static_cast<int64_t>(HighestInteger(to)));
+}
+
+at::Tensor SaturateIntegers(const at::Tensor& x, DType from, DType to) {
+  const at::Tensor wide = ToInt64(x);
+  const auto highest = static_cast<int64_t>(HighestInteger(to == DType::kU64 ? DType::kI64 : to));
+  at::Tensor clamped = wide.clamp(LowestInteger(to), highest);
+  if (from != DType::kU64) return clamped;
+  return to == DType::kU64 ? wide : clamped.masked_fill(wide.lt(0), highest);
+}
+
+}  // namespace
+
+at::ScalarType ScalarTypeOf(DType dtype) {
+  // clang-format off
+  constexpr std::array<at::ScalarType, kDTypeTable.size()> kTypes = {
+      at::kBool,
+      at::kChar, at::kChar, at::kShort, at::kInt, at::kLong,
+      at::kByte, at::kByte, at::kUInt16, at::kUInt32, at::kUInt64,
+      at::kHalf, at::kBFloat16, at::kFloat, at::kDouble,
+      at::kComplexFloat, at::kComplexDouble};
+  // clang-format on
+  return kTypes[static_cast<size_t>(dtype)];
+}
+
+at::Tensor ToInt64(const at::Tensor& x) {
+  return x.scalar_type() == at::kUInt64 ? x.view(at::kLong) : x.to(at::kLong);
+}
+
+at::Tensor FromInt64(const at::Tensor& x, at::ScalarType type) {
+  return type == at::kUInt64 ? x.view(type) : x.to(type);
+}
+
+// PyTorch's own casts wrap. It has no saturating ones and no four-bit types; those are composed.
+at::Tensor Cast(const Call& call) {
+  const auto& [op, operands, attributes, from] = call;
+  const at::Tensor& x = operands[0];
+  const DType to = attributes.Type(Attr::kTo);
+  const at::ScalarType type = ScalarTypeOf(to);
+  if (attributes.Chosen<Overflow>(Attr::kOverflow) == Overflow::kSaturate) {
+    return FromInt64(HasFloatScalars(from) ? SaturateFloats(x, to) : SaturateIntegers(x, from, to),
+                     type);
+  }
+  at::Tensor converted = x.to(type);
+  if (!kPacked.contains(to)) return converted;
+  return converted.bitwise_left_shift(4).bitwise_right_shift(4);
+}
+
+}  // namespace lockstep::pytorch

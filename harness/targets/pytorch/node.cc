@@ -1,0 +1,25 @@
+// Brings a node's dtypes to those that PyTorch computes in.
+#include "harness/targets/pytorch/operators.h"
+
+namespace lockstep::pytorch {
+
+Tensors RunNode(const Graph& graph, const Node& node, Tensors operands) {
+  if (ComputesQuantized(node)) return {RunQuantized(graph, node, operands)};
+  constexpr DTypeSet kLacking = {DType::kU16, DType::kU32, DType::kU64};
+  const DType dtype = graph.DTypeOf(node);
+  if (!kLacking.contains(dtype) || node.op == Op::kCast) {
+    return RunPlain({node.op, std::move(operands), node.attributes, dtype});
+  }
+  for (at::Tensor& operand : operands) {
+    if (operand.scalar_type() == ScalarTypeOf(dtype)) operand = ToInt64(operand);
+  }
+  const Call wide = {node.op, std::move(operands), node.attributes, DType::kI64};
+  Tensors results = dtype == DType::kU64 ? RunOnUInt64Bits(wide) : RunPlain(wide);
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (graph.TypeOf(node.results[i]).dtype != dtype) continue;
+    results[i] = FromInt64(results[i], ScalarTypeOf(dtype));
+  }
+  return results;
+}
+
+}  // namespace lockstep::pytorch

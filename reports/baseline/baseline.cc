@@ -1,0 +1,293 @@
+#include "reports/baseline/baseline.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <charconv>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <ranges>
+#include <system_error>
+
+#include "reports/writers/finding_text.h"
+#include "reports/model/json.h"
+#include "reports/model/text.h"
+#include "specs/files.h"
+#include "specs/graph_text.h"
+#include "specs/lsir.h"
+#include "specs/npy.h"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string ToHex(const Bytes& bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  for (std::byte byte : bytes) {
+    hex += kDigits[std::to_integer<size_t>(byte) / 16];
+    hex += kDigits[std::to_integer<size_t>(byte) % 16];
+  }
+  return hex;
+}
+
+auto DecodeHex(const JsonInput& input, auto decode) {
+  const std::string hex = input.Text();
+  if (hex.size() % 2 != 0) input.Refuse("is damaged: it has an odd number of digits");
+  Bytes bytes;
+  for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
+    uint8_t byte = 0;
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) {
+      input.Refuse("is damaged: it should be all hexadecimal digits");
+    }
+    bytes.push_back(std::byte{byte});
+  }
+  try {
+    return decode(bytes);
+  } catch (const Error& error) {
+    input.Refuse(std::format("cannot be loaded: {}", error.what()));
+  }
+}
+
+Json EncodeReproducer(const Case& reproducer) {
+  Json json;
+  json["graph"] = Lines(ToString(reproducer.graph));
+  json["inputs"] = InputLines(reproducer);
+  json["model_lsir"] = ToHex(EncodeGraph(reproducer.graph));
+  Json& arrays = json["inputs_npy"] = Json::array();
+  for (const Tensor& input : reproducer.inputs) arrays.push_back(ToHex(EncodeNpy(input)));
+  if (!reproducer.spelling.empty()) json["spelling"] = NamesOf(reproducer.spelling);
+  return json;
+}
+
+Case DecodeReproducer(const JsonInput& input) {
+  input.AllowKeys({"graph", "inputs", "model_lsir", "inputs_npy", "spelling"});
+  Case reproducer = {DecodeHex(input["model_lsir"], DecodeGraph)};
+  const std::span<const ValueId> ids = reproducer.graph.inputs();
+  const std::vector<JsonInput> arrays = input["inputs_npy"].Items();
+  if (arrays.size() != ids.size()) {
+    input["inputs_npy"].Refuse(
+        std::format("has {} arrays, but the model takes {}", arrays.size(), ids.size()));
+  }
+  for (size_t k = 0; k < ids.size(); ++k) {
+    reproducer.inputs.push_back(DecodeHex(arrays[k], [&](const Bytes& bytes) {
+      return DecodeNpy(bytes, reproducer.graph.TypeOf(ids[k]));
+    }));
+  }
+  if (const std::optional<JsonInput> spelling = input.Find("spelling")) {
+    for (const JsonInput& name : spelling->Items()) {
+      reproducer.spelling.Insert(static_cast<Respelling>(name.Choice(kRespellingNames)));
+    }
+  }
+  return reproducer;
+}
+
+Json EncodePattern(const FindingPattern& pattern) {
+  Json json;
+  if (pattern.kind) json["kind"] = ToString(*pattern.kind);
+  if (!pattern.ops.empty()) json["ops"] = pattern.ops;
+  if (!pattern.dtype_classes.empty()) json["dtype_classes"] = pattern.dtype_classes;
+  if (!pattern.with_ops.empty()) json["with_ops"] = pattern.with_ops;
+  if (!pattern.attributes.empty()) json["attributes"] = pattern.attributes;
+  if (!pattern.passes.empty()) json["passes"] = pattern.passes;
+  if (!pattern.text.empty()) json["text"] = pattern.text;
+  if (pattern.least_rank > 0) json["least_rank"] = pattern.least_rank;
+  if (pattern.empty_tensor) json["empty_tensor"] = true;
+  for (DType dtype : pattern.tensor_dtypes.Members()) {
+    json["tensor_dtypes"].push_back(ToString(dtype));
+  }
+  return json;
+}
+
+FindingPattern DecodePattern(const JsonInput& input) {
+  input.AllowKeys({"kind", "ops", "dtype_classes", "with_ops", "attributes", "passes", "text",
+                   "least_rank", "empty_tensor", "tensor_dtypes"});
+  const auto texts = [&](std::string_view key) -> std::vector<std::string> {
+    return {std::from_range, input.ItemsOf(key) | std::views::transform(&JsonInput::Text)};
+  };
+  const auto kind_of = [](const JsonInput& name) {
+    return static_cast<FindingKind>(name.Choice(kFindingKindNames));
+  };
+  FindingPattern pattern = {input.Find("kind").transform(kind_of),
+                            texts("ops"),
+                            texts("dtype_classes"),
+                            texts("with_ops"),
+                            texts("attributes"),
+                            texts("passes"),
+                            input.Find("text").transform(&JsonInput::Text).value_or("")};
+  if (const std::optional<JsonInput> rank = input.Find("least_rank")) {
+    pattern.least_rank = rank->Count();
+    if (pattern.least_rank < 1 || pattern.least_rank > kMaxRank) {
+      rank->Refuse(std::format("should be from 1 to {}", kMaxRank));
+    }
+  }
+  pattern.empty_tensor = input.Find("empty_tensor").transform(&JsonInput::Flag).value_or(false);
+  for (const std::string& name : texts("tensor_dtypes")) {
+    pattern.tensor_dtypes.Insert(ParseDType(name));
+  }
+  for (const std::string& op : pattern.ops) ParseOp(op);
+  for (const std::string& op : pattern.with_ops) ParseOp(op);
+  if (pattern == FindingPattern{.kind = pattern.kind, .dtype_classes = pattern.dtype_classes}) {
+    input.Refuse("would hide nearly every finding: it needs more than a kind and dtypes");
+  }
+  return pattern;
+}
+
+bool Matches(const FindingPattern& pattern, const Finding& finding) {
+  const auto are_among = [](const auto& some, const auto& all) {
+    return std::ranges::all_of(some, [&](const auto& x) { return std::ranges::contains(all, x); });
+  };
+  const auto has_tensor = [&](auto accepts) {
+    return std::ranges::any_of(finding.reproducer.graph.values(), accepts, &Value::type);
+  };
+  const auto is_deep = [&](const TensorType& type) { return type.rank() >= pattern.least_rank; };
+  const auto is_empty = [](const TensorType& type) { return type.element_count() == 0; };
+  const auto is_listed = [&](const TensorType& type) {
+    return pattern.tensor_dtypes.contains(type.dtype);
+  };
+  return pattern.kind.value_or(finding.kind) == finding.kind &&
+         (pattern.least_rank == 0 || has_tensor(is_deep)) &&
+         (!pattern.empty_tensor || has_tensor(is_empty)) &&
+         (pattern.tensor_dtypes.empty() || has_tensor(is_listed)) &&
+         (pattern.ops.empty() || (!finding.ops.empty() && are_among(finding.ops, pattern.ops))) &&
+         (pattern.dtype_classes.empty() ||
+          std::ranges::contains(pattern.dtype_classes, finding.dtype_class)) &&
+         are_among(pattern.with_ops, finding.ops) &&
+         are_among(pattern.attributes, finding.attributes) &&
+         are_among(pattern.passes, finding.passes) &&
+         (finding.message.contains(pattern.text) || finding.evidence.output.contains(pattern.text));
+}
+
+Json EncodeEntry(const BaselineEntry& entry) {
+  Json json;
+  json["id"] = entry.id;
+  json["note"] = entry.note;
+  if (!entry.title.empty()) json["title"] = entry.title;
+  if (!entry.family.empty()) json["family"] = entry.family;
+  for (const FindingPattern& pattern : entry.also) json["also"].push_back(EncodePattern(pattern));
+  if (entry.reproducer) json["reproducer"] = EncodeReproducer(*entry.reproducer);
+  return json;
+}
+
+BaselineEntry DecodeEntry(const JsonInput& input) {
+  input.AllowKeys({"id", "note", "title", "family", "also", "reproducer"});
+  const auto text = [&](std::string_view key) {
+    return input.Find(key).transform(&JsonInput::Text).value_or("");
+  };
+  std::string id = input["id"].Text();
+  for (char& c : id) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (!IsFindingId(id)) {
+    input["id"].Refuse(std::format("should be twelve hexadecimal digits, but is {:?}", text("id")));
+  }
+  if (input.Find("also") && text("family").empty())
+    input["also"].Refuse("needs a family beside it");
+  return {id,
+          text("family"),
+          text("title"),
+          text("note"),
+          input.Find("reproducer").transform(DecodeReproducer),
+          {std::from_range, input.ItemsOf("also") | std::views::transform(DecodePattern)}};
+}
+
+// Gives entries their earlier notes and patterns. Returns whether that leaves nothing to lose.
+bool CarryOver(const std::string& earlier_text, Baseline& baseline) {
+  Baseline earlier;
+  try {
+    earlier = ParseBaseline(earlier_text);
+  } catch (const Error&) {
+    return earlier_text.empty();
+  }
+  bool lossless = IsPlainJson(earlier_text);
+  for (const BaselineEntry& old : earlier.entries) {
+    if (old.note.empty() && old.also.empty()) continue;
+    const auto entry = std::ranges::find(baseline.entries, old.id, &BaselineEntry::id);
+    const bool stays = entry != baseline.entries.end();
+    if (stays && entry->note.empty()) entry->note = old.note;
+    if (stays && entry->also.empty()) entry->also = old.also;
+    lossless = lossless && stays && entry->note == old.note && entry->also == old.also;
+  }
+  return lossless;
+}
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;  // Writing there will name the cause.
+  return fs::exists(path, ignored);
+}
+
+// Replacing a symbolic link would leave the file that it shares out of date.
+fs::path FileBehind(const fs::path& path) {
+  return fs::is_symlink(path) ? fs::weakly_canonical(path) : path;
+}
+
+fs::path BackUp(const fs::path& path, const std::string& text) {
+  fs::path backup = path.native() + ".bak";
+  const auto older = [&](int number) { return std::format("{}.{}", backup.native(), number); };
+  if (Exists(backup)) {
+    int number = 1;
+    while (Exists(older(number))) ++number;
+    WriteFile(older(number), ReadFile(backup));
+  }
+  WriteFile(backup, text);
+  return backup;
+}
+
+}  // namespace
+
+bool BaselineEntry::Covers(const Finding& finding) const {
+  const auto matches = [&](const FindingPattern& pattern) { return Matches(pattern, finding); };
+  return id == finding.id || (family == finding.family && std::ranges::any_of(also, matches));
+}
+
+BaselineEntry EntryFor(const Finding& finding) {
+  return {finding.id, finding.family, Title(finding), finding.note, finding.reproducer};
+}
+
+Baseline ParseBaseline(std::string_view json) {
+  const Json document = ParseJson(json);
+  const JsonInput input(document);
+  input.CheckVersion(kBaselineSchemaVersion);
+  input.AllowKeys({"schema_version", "entries"});
+  Baseline baseline;
+  std::map<std::string, size_t> positions;
+  for (const JsonInput& item : input["entries"].Items()) {
+    const std::string& id = baseline.entries.emplace_back(DecodeEntry(item)).id;
+    if (const auto [first, fresh] = positions.emplace(id, positions.size()); !fresh) {
+      item.Refuse(std::format("repeats the id {} of entries[{}]", id, first->second));
+    }
+  }
+  return baseline;
+}
+
+Baseline ReadBaseline(const fs::path& path) {
+  const std::string text = ReadTextFile(path);
+  try {
+    return ParseBaseline(text);
+  } catch (const Error& error) {
+    Fail("cannot load the baseline {:?}: {}", path.native(), error.what());
+  }
+}
+
+void CheckBaselineWritable(const fs::path& path) {
+  const fs::path folder = FileBehind(path).parent_path() / ".";
+  if (access(folder.c_str(), W_OK) == 0) return;
+  Fail("cannot write {:?}: {}", path.native(), std::generic_category().message(errno));
+}
+
+std::optional<fs::path> WriteBaseline(const fs::path& path, const Baseline& baseline) {
+  Baseline updated = baseline;
+  const std::string earlier_text = Exists(path) ? ReadTextFile(path) : "";
+  std::optional<fs::path> backup;
+  if (!CarryOver(earlier_text, updated)) backup = BackUp(path, earlier_text);
+
+  Json json;
+  json["schema_version"] = kBaselineSchemaVersion;
+  Json& entries = json["entries"] = Json::array();
+  for (const BaselineEntry& entry : updated.entries) entries.push_back(EncodeEntry(entry));
+  WriteFile(FileBehind(path), FileText(json));
+  return backup;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,113 @@
+#include "reports/model/merge.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "reports/model/text.h"
+
+namespace lockstep {
+namespace {
+
+using Shards = std::vector<const ShardReport*>;
+
+int64_t IndexOf(const ShardReport* shard) { return shard->report.config.shard.index; }
+
+template <class Number>
+std::optional<std::string> LimitDifference(std::string_view name, std::optional<Number> a,
+                                           std::optional<Number> b) {
+  if (a == b) return std::nullopt;
+  const auto text = [](std::optional<Number> limit) {
+    return limit ? std::format("{}", *limit) : "none";
+  };
+  return std::format("the limit on {} differs: {} versus {}", name, text(a), text(b));
+}
+
+std::optional<std::string> Mismatch(const Config& a, const Config& b) {
+  return Difference(a, b)
+      .or_else([&] { return LimitDifference("cases", a.cases, b.cases); })
+      .or_else([&] { return LimitDifference("seconds", a.seconds, b.seconds); });
+}
+
+// The shards are sorted by index, and the first sets the standard.
+std::vector<std::string> Problems(const Shards& shards) {
+  const ShardReport& first = *shards.front();
+  const int64_t count = first.report.config.shard.count;
+  std::vector<std::string> problems;
+  const auto note_gap = [&](int64_t from, int64_t to) {
+    if (from == to) problems.push_back(std::format("shard {}/{} is missing", from, count));
+    if (from < to) {
+      problems.push_back(std::format("shards {0}/{2} to {1}/{2} are missing", from, to, count));
+    }
+  };
+  const ShardReport* previous = nullptr;
+  for (const ShardReport* shard : shards) {
+    const Config& config = shard->report.config;
+    if (const auto mismatch = Mismatch(config, first.report.config)) {
+      problems.push_back(
+          std::format("{:?} does not match {:?} ({})", shard->path, first.path, *mismatch));
+    }
+    if (config.shard.count != count) continue;
+    if (previous && IndexOf(previous) == IndexOf(shard)) {
+      problems.push_back(std::format("shard {}/{} is repeated, in {:?} and {:?}", IndexOf(shard),
+                                     count, previous->path, shard->path));
+    }
+    note_gap(previous ? IndexOf(previous) + 1 : 0, IndexOf(shard) - 1);
+    previous = shard;
+  }
+  note_gap(IndexOf(previous) + 1, count - 1);
+  return problems;
+}
+
+// Several shards may have replayed one entry. It is fixed only if none of them saw it fail.
+void AddReplay(std::vector<Replay>& replays, const Replay& replay) {
+  const auto same = std::ranges::find_if(replays, [&](const Replay& other) {
+    return other.id == replay.id && other.target == replay.target;
+  });
+  if (same == replays.end()) {
+    replays.push_back(replay);
+  } else {
+    same->fixed = same->fixed && replay.fixed;
+  }
+}
+
+// The output names one of the paths, or a file inside it.
+size_t CaseIndexOf(const UnmetOutput& unmet, const std::vector<std::string>& paths) {
+  const auto holds = [&](const std::string& path) {
+    return unmet.path == path || unmet.path.starts_with(path.ends_with('/') ? path : path + '/');
+  };
+  return std::ranges::find_if(paths, holds) - paths.begin();
+}
+
+}  // namespace
+
+Report Merge(std::span<const ShardReport> shards) {
+  if (shards.empty()) Fail("cannot merge: no shards were given");
+  Shards sorted;
+  for (const ShardReport& shard : shards) sorted.push_back(&shard);
+  std::ranges::sort(sorted, {}, [](const ShardReport* shard) {
+    return std::tie(shard->report.config.shard.index, shard->path);
+  });
+  if (const auto problems = Problems(sorted); !problems.empty()) {
+    Fail("cannot merge: {}", Join(problems, "; "));
+  }
+
+  const Report& first = sorted.front()->report;
+  Report merged = {.environment = first.environment, .config = first.config, .complete = true};
+  merged.config.shard = {};
+  for (const ShardReport* shard : sorted) {
+    const Report& report = shard->report;
+    merged.complete = merged.complete && report.complete;
+    merged.tally += report.tally;
+    merged.cpu_seconds += report.cpu_seconds;
+    merged.wall_seconds = std::max(merged.wall_seconds, report.wall_seconds);
+    for (const Finding& finding : report.findings) AddFinding(merged.findings, finding);
+    for (const Replay& replay : report.replays) AddReplay(merged.replays, replay);
+    merged.unmet_outputs.append_range(report.unmet_outputs);
+  }
+  std::ranges::stable_sort(merged.unmet_outputs, {}, [&](const UnmetOutput& unmet) {
+    return CaseIndexOf(unmet, merged.config.paths);
+  });
+  return merged;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,128 @@
+// What a run found. The saved report is also the campaign's state: --resume continues from it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/model/finding.h"
+#include "reports/model/tally.h"
+#include "specs/contract.h"
+#include "specs/support.h"
+
+namespace lockstep {
+
+inline constexpr int kReportSchemaVersion = 1;
+
+struct Environment {
+  std::string lockstep_version;
+  std::string compiler;
+  std::string system;
+  std::string cpu;
+
+  bool operator==(const Environment&) const = default;
+};
+
+struct TargetRecord {
+  std::string name;
+  std::string family;
+  std::string version;
+  // False for PyTorch when it is only the witness; its findings then do not decide the status.
+  bool named = true;
+  Contract contract;
+  // What a reader should know, such as the dtypes that the target computes in a wider one.
+  std::vector<std::string> notes;
+  // The foreign format in which it takes graphs, if any.
+  std::string format;
+
+  bool operator==(const TargetRecord&) const = default;
+};
+
+// Shard I of N runs the cases whose index is I modulo N.
+struct Shard {
+  int64_t index = 0;
+  int64_t count = 1;
+
+  bool operator==(const Shard&) const = default;
+};
+
+struct Config {
+  // "fuzz", "conform" or "check".
+  std::string command;
+  std::vector<TargetRecord> targets;
+  double timeout_seconds = 0;
+  int64_t memory_mib = 0;
+
+  // For check: the paths, in the order of their case indices.
+  std::vector<std::string> paths;
+
+  // For fuzz and conform. With these, a case follows from its index.
+  int generator_version = 0;
+  uint64_t seed = 0;
+  int64_t nodes = 0;
+  OpSet ops;
+  DTypeSet dtypes;
+  // What the named targets all support.
+  Support support;
+  // The limits: cases over all shards, and wall time for each.
+  std::optional<int64_t> cases;
+  std::optional<double> seconds;
+  Shard shard;
+
+  bool operator==(const Config&) const = default;
+};
+
+// A baseline entry whose reproducer was run again.
+struct Replay {
+  std::string id;
+  std::string target;
+  std::string title;
+  std::string note;
+  bool fixed = false;
+
+  bool operator==(const Replay&) const = default;
+};
+
+// A case folder's output_K.npy that a named target did not reproduce.
+struct UnmetOutput {
+  std::string path;
+  std::string target;
+  std::string message;
+
+  bool operator==(const UnmetOutput&) const = default;
+};
+
+struct Report {
+  Environment environment;
+  Config config;
+  // False while the run goes on, and after it was interrupted.
+  bool complete = false;
+  // A shard counts its cases in order, so tally.outcomes.cases() also says where to resume.
+  Tally tally;
+  // Summed over the workers, and over every resumed part.
+  double cpu_seconds = 0;
+  double wall_seconds = 0;
+  // In order of first_case, then of id.
+  std::vector<Finding> findings;
+  std::vector<Replay> replays;
+  std::vector<UnmetOutput> unmet_outputs;
+
+  bool operator==(const Report&) const = default;
+};
+
+// Keeps the findings in order. Two with one id become one: their counts add, their targets unite,
+// and the one with the lower first_case supplies the rest.
+void AddFinding(std::vector<Finding>& findings, Finding finding);
+
+// Whether the finding fails the run: it is new, and a named target showed it.
+bool Decides(const Config& config, const Finding& finding);
+
+// 1 if a finding decides or a stored output is unmet; else 3 if nothing was compared; else 0.
+int ExitStatus(const Report& report);
+
+// The first setting that makes two runs different campaigns, as in "nodes differs: 10 versus 20".
+// The shard's index does not count, nor do the limits: a resumed campaign may be given longer.
+std::optional<std::string> Difference(const Config& a, const Config& b);
+
+}  // namespace lockstep

@@ -1,0 +1,152 @@
+// The keys under which the report's parts are saved. Private to this folder.
+#pragma once
+
+#include "reports/model/json_codec.h"
+#include "reports/model/report.h"
+
+namespace lockstep {
+
+template <>
+struct Codec<FindingKind> : EnumCodec<FindingKind, kFindingKindNames> {};
+template <>
+struct Codec<Relaxation::Kind> : EnumCodec<Relaxation::Kind, Relaxation::kKindNames> {};
+
+template <>
+struct Codec<Op> {
+  static Json Encode(Op op) { return ToString(op); }
+  static Op Decode(const JsonInput& input) { return ParseOp(input.Text()); }
+};
+
+template <>
+struct Codec<DType> {
+  static Json Encode(DType dtype) { return ToString(dtype); }
+  static DType Decode(const JsonInput& input) { return ParseDType(input.Text()); }
+};
+
+template <class Enum, size_t kCount>
+struct Codec<EnumSet<Enum, kCount>> {
+  static Json Encode(const EnumSet<Enum, kCount>& set) { return lockstep::Encode(set.Members()); }
+  static EnumSet<Enum, kCount> Decode(const JsonInput& input) {
+    EnumSet<Enum, kCount> set;
+    for (const JsonInput& item : input.Items()) set.Insert(Codec<Enum>::Decode(item));
+    return set;
+  }
+};
+
+template <>
+struct Codec<Support> {
+  static Json Encode(const Support& support) {
+    Json json = Json::object();
+    for (const OpSpec& spec : OpTable()) {
+      if (!support[spec.op].empty()) json[spec.name] = lockstep::Encode(support[spec.op]);
+    }
+    return json;
+  }
+  static Support Decode(const JsonInput& input) {
+    Support support;
+    for (const std::string& op : input.Keys()) lockstep::Decode(input[op], support[ParseOp(op)]);
+    return support;
+  }
+};
+
+template <>
+inline constexpr auto kFields<Environment> =
+    std::tuple{Field{"lockstep_version", &Environment::lockstep_version},
+               Field{"compiler", &Environment::compiler}, Field{"system", &Environment::system},
+               Field{"cpu", &Environment::cpu}};
+
+template <>
+inline constexpr auto kFields<Relaxation> =
+    std::tuple{Field{"kind", &Relaxation::kind}, Field{"ops", &Relaxation::ops},
+               Field{"dtypes", &Relaxation::dtypes}, Field{"amount", &Relaxation::amount},
+               Field{"reason", &Relaxation::reason}};
+
+template <>
+inline constexpr auto kFields<Contract> = std::tuple{Field{"relaxations", &Contract::relaxations}};
+
+template <>
+inline constexpr auto kFields<TargetRecord> =
+    std::tuple{Field{"name", &TargetRecord::name},           Field{"family", &TargetRecord::family},
+               Field{"version", &TargetRecord::version},     Field{"named", &TargetRecord::named},
+               Field{"contract", &TargetRecord::contract},   Field{"notes", &TargetRecord::notes},
+               Field{"format", &TargetRecord::format, false}};
+
+template <>
+inline constexpr auto kFields<Shard> =
+    std::tuple{Field{"index", &Shard::index}, Field{"count", &Shard::count}};
+
+// But for the seed, which is saved as text.
+template <>
+inline constexpr auto kFields<Config> =
+    std::tuple{Field{"command", &Config::command},
+               Field{"targets", &Config::targets},
+               Field{"timeout_seconds", &Config::timeout_seconds},
+               Field{"memory_mib", &Config::memory_mib},
+               Field{"paths", &Config::paths},
+               Field{"generator_version", &Config::generator_version},
+               Field{"nodes", &Config::nodes},
+               Field{"ops", &Config::ops},
+               Field{"dtypes", &Config::dtypes},
+               Field{"support", &Config::support},
+               Field{"cases", &Config::cases},
+               Field{"seconds", &Config::seconds},
+               Field{"shard", &Config::shard}};
+
+template <>
+inline constexpr auto kFields<Outcomes> =
+    std::tuple{Field{"compared", &Outcomes::compared}, Field{"unsupported", &Outcomes::unsupported},
+               Field{"inconclusive", &Outcomes::inconclusive}};
+
+template <>
+inline constexpr auto kFields<MeanShare> =
+    std::tuple{Field{"billionths", &MeanShare::billionths}, Field{"count", &MeanShare::count}};
+
+template <>
+inline constexpr auto kFields<Refusals> =
+    std::tuple{Field{"nodes", &Refusals::nodes}, Field{"reason", &Refusals::reason}};
+
+template <>
+inline constexpr auto kFields<Sample> =
+    std::tuple{Field{"position", &Sample::position}, Field{"allowed", &Sample::allowed},
+               Field{"pytorch", &Sample::pytorch}, Field{"actual", &Sample::actual},
+               Field{"wrong", &Sample::wrong}};
+
+template <>
+inline constexpr auto kFields<HeatMap> =
+    std::tuple{Field{"rows", &HeatMap::rows}, Field{"columns", &HeatMap::columns},
+               Field{"wrong_share", &HeatMap::wrong_share}};
+
+template <>
+inline constexpr auto kFields<Evidence> = std::tuple{
+    Field{"guilty_nodes", &Evidence::guilty_nodes},   Field{"wrong_value", &Evidence::wrong_value},
+    Field{"wrong_scalars", &Evidence::wrong_scalars}, Field{"samples", &Evidence::samples},
+    Field{"heat_map", &Evidence::heat_map},           Field{"output", &Evidence::output}};
+
+// But for `known`, which is saved as the status, and what the finding's folder holds.
+template <>
+inline constexpr auto kFields<Finding> = std::tuple{Field{"id", &Finding::id},
+                                                    Field{"target", &Finding::target},
+                                                    Field{"kind", &Finding::kind},
+                                                    Field{"ops", &Finding::ops},
+                                                    Field{"count", &Finding::count},
+                                                    Field{"first_case", &Finding::first_case},
+                                                    Field{"family", &Finding::family},
+                                                    Field{"dtype_class", &Finding::dtype_class},
+                                                    Field{"attributes", &Finding::attributes},
+                                                    Field{"targets", &Finding::targets},
+                                                    Field{"message", &Finding::message},
+                                                    Field{"note", &Finding::note},
+                                                    Field{"flaky", &Finding::flaky},
+                                                    Field{"passes", &Finding::passes}};
+
+template <>
+inline constexpr auto kFields<Replay> = std::tuple{
+    Field{"id", &Replay::id}, Field{"target", &Replay::target}, Field{"title", &Replay::title},
+    Field{"note", &Replay::note}, Field{"fixed", &Replay::fixed}};
+
+template <>
+inline constexpr auto kFields<UnmetOutput> =
+    std::tuple{Field{"path", &UnmetOutput::path}, Field{"target", &UnmetOutput::target},
+               Field{"message", &UnmetOutput::message}};
+
+}  // namespace lockstep

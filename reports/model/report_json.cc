@@ -1,0 +1,182 @@
+#include "reports/model/report_json.h"
+
+#include <charconv>
+
+#include "reports/model/report_fields.h"
+#include "specs/number_format.h"
+
+namespace lockstep {
+namespace {
+
+// By Finding::known.
+constexpr auto kStatusNames = std::to_array<std::string_view>({"new", "known"});
+
+template <class Integer>
+Integer ParseDigits(const std::string& text, const JsonInput& place) {
+  Integer number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    place.Refuse(std::format("has {:?} where a whole number belongs", text));
+  }
+  return number;
+}
+
+Config DecodeConfig(const JsonInput& input) {
+  Config config = Codec<Config>::Decode(input);
+  config.seed = ParseDigits<uint64_t>(input["seed"].Text(), input["seed"]);
+  if (config.shard.index >= config.shard.count) {
+    input["shard"].Refuse("has an index that is not below its count");
+  }
+  return config;
+}
+
+Json EncodeFinding(const Finding& finding) {
+  Json json;
+  json["id"] = finding.id;
+  json["title"] = Title(finding);
+  json["status"] = kStatusNames[finding.known ? 1 : 0];
+  json["nodes"] = finding.reproducer.graph.nodes().size();
+  json["directory"] = DirectoryOf(finding);
+  json.update(Encode(finding));
+  return json;
+}
+
+Finding DecodeFinding(const JsonInput& input) {
+  Finding finding = Codec<Finding>::Decode(input);
+  if (!IsFindingId(finding.id)) input["id"].Refuse("is not twelve hexadecimal digits");
+  finding.known = input["status"].Choice(kStatusNames) == 1;
+  return finding;
+}
+
+Json EncodeSummary(const Report& report) {
+  const Tally& tally = report.tally;
+  Json json;
+  json["cases"] = tally.outcomes.cases();
+  json.update(Encode(tally.outcomes));
+  json["quantized_cases"] = tally.quantized_cases;
+  json["cpu_seconds"] = report.cpu_seconds;
+  json["wall_seconds"] = report.wall_seconds;
+  json["median_elements"] = tally.MedianElements();
+  json["vacuous_share"] = tally.vacuous_floats.Mean();
+  json["vacuous_quantized_share"] = tally.vacuous_quantized.Mean();
+  json["targets"] = Encode(tally.outcomes_by_target);
+  return json;
+}
+
+template <class Cell>
+Json EncodeMatrix(const std::map<std::pair<Op, DType>, Cell>& matrix) {
+  Json json = Json::object();
+  for (const auto& [pair, cell] : matrix) json[ToString(pair.first)][ToString(pair.second)] = cell;
+  return json;
+}
+
+template <class Cell>
+void DecodeMatrix(const JsonInput& input, std::map<std::pair<Op, DType>, Cell>& matrix) {
+  for (const std::string& op : input.Keys()) {
+    for (const std::string& dtype : input[op].Keys())
+      Decode(input[op][dtype], matrix[{ParseOp(op), ParseDType(dtype)}]);
+  }
+}
+
+Json EncodeCoverage(const Tally& tally) {
+  Json json;
+  json["ops"] = EncodeMatrix(tally.coverage);
+  json["foreign_ops"] = Encode(tally.foreign_ops);
+  json["refusals"] = Encode(tally.refusals);
+  json["worst_ulps"] = EncodeMatrix(tally.worst_ulps);
+  Json& sizes = json["tensor_sizes"] = Json::object();
+  for (const auto& [elements, tensors] : tally.tensor_sizes) {
+    sizes[std::to_string(elements)] = tensors;
+  }
+  json["vacuous_floats"] = Encode(tally.vacuous_floats);
+  json["vacuous_quantized"] = Encode(tally.vacuous_quantized);
+  return json;
+}
+
+Tally DecodeTally(const JsonInput& summary, const JsonInput& coverage) {
+  Tally tally;
+  Decode(summary, tally.outcomes);
+  Decode(summary["targets"], tally.outcomes_by_target);
+  Decode(summary["quantized_cases"], tally.quantized_cases);
+  DecodeMatrix(coverage["ops"], tally.coverage);
+  if (const auto foreign = coverage.Find("foreign_ops")) Decode(*foreign, tally.foreign_ops);
+  if (const auto refusals = coverage.Find("refusals")) Decode(*refusals, tally.refusals);
+  DecodeMatrix(coverage["worst_ulps"], tally.worst_ulps);
+  const JsonInput sizes = coverage["tensor_sizes"];
+  for (const std::string& elements : sizes.Keys()) {
+    tally.tensor_sizes[ParseDigits<int64_t>(elements, sizes)] = sizes[elements].Count();
+  }
+  Decode(coverage["vacuous_floats"], tally.vacuous_floats);
+  Decode(coverage["vacuous_quantized"], tally.vacuous_quantized);
+  return tally;
+}
+
+}  // namespace
+
+Json ToJson(const Config& config) {
+  Json json;
+  json["command"] = config.command;
+  // As a number, JavaScript and many JSON tools would round it to 53 bits.
+  json["seed"] = std::to_string(config.seed);
+  json.update(Encode(config));
+  return json;
+}
+
+Json ToJson(const Report& report) {
+  Json json;
+  json["schema_version"] = kReportSchemaVersion;
+  json["complete"] = report.complete;
+  json["exit_status"] = ExitStatus(report);
+  json["summary"] = EncodeSummary(report);
+  Json& findings = json["findings"] = Json::array();
+  for (const Finding& finding : report.findings) findings.push_back(EncodeFinding(finding));
+  json["unmet_outputs"] = Encode(report.unmet_outputs);
+  json["replays"] = Encode(report.replays);
+  json["environment"] = Encode(report.environment);
+  json["config"] = ToJson(report.config);
+  json["coverage"] = EncodeCoverage(report.tally);
+  return json;
+}
+
+Json ToJson(const Evidence& evidence) { return Encode(evidence); }
+
+std::string ReportText(const Report& report) { return FileText(ToJson(report)); }
+
+Report ParseReport(std::string_view text) {
+  const Json json = ParseJson(text);
+  const JsonInput input(json);
+  input.CheckVersion(kReportSchemaVersion);
+  Report report;
+  Decode(input["environment"], report.environment);
+  report.config = DecodeConfig(input["config"]);
+  report.complete = input["complete"].Flag();
+  report.tally = DecodeTally(input["summary"], input["coverage"]);
+  report.cpu_seconds = input["summary"]["cpu_seconds"].Real();
+  report.wall_seconds = input["summary"]["wall_seconds"].Real();
+  for (const JsonInput& item : input["findings"].Items()) {
+    report.findings.push_back(DecodeFinding(item));
+  }
+  Decode(input["replays"], report.replays);
+  Decode(input["unmet_outputs"], report.unmet_outputs);
+  return report;
+}
+
+std::string EvidenceText(const Evidence& evidence) { return FileText(ToJson(evidence)); }
+
+Evidence ParseEvidence(std::string_view text, const Graph& graph) {
+  const Json json = ParseJson(text);
+  Evidence evidence = Codec<Evidence>::Decode(JsonInput(json));
+  for (NodeId id : evidence.guilty_nodes) {
+    if (id >= graph.nodes().size()) Fail("it blames node {}, which the model lacks", id);
+  }
+  if (evidence.wrong_value >= graph.values().size()) {
+    Fail("it blames %{}, which the model lacks", *evidence.wrong_value);
+  }
+  const auto& [rows, columns, cells] = evidence.heat_map;
+  if (Int128{rows} * columns != std::ssize(cells)) {
+    Fail("its heat map of {} by {} has {} cells", rows, columns, cells.size());
+  }
+  return evidence;
+}
+
+}  // namespace lockstep

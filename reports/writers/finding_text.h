@@ -1,0 +1,26 @@
+// A finding as text for people. It stays short even if the reproducer is huge, and it is all
+// Printable. Private to this folder.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/model/finding.h"
+
+namespace lockstep {
+
+// The option that names the finding's target, quoted for a shell.
+std::string TargetOption(const Finding& finding);
+
+// One line for each input, with its first elements.
+std::vector<std::string> InputLines(const Case& reproducer);
+
+std::string GraphListing(const Graph& graph);
+std::string OutputExcerpt(const Evidence& evidence);
+
+// The whole finding, in two forms.
+std::string PlainText(const Finding& finding);
+std::string Markdown(const Finding& finding);
+
+}  // namespace lockstep

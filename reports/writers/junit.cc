@@ -1,0 +1,100 @@
+#include "reports/writers/junit.h"
+
+#include <algorithm>
+
+#include "reports/writers/finding_text.h"
+#include "reports/model/text.h"
+
+namespace lockstep {
+namespace {
+
+enum class Result : uint8_t { kPassed, kFailure, kError, kSkipped };
+// The element that marks each result. A passed test has only its output.
+constexpr auto kResultTags =
+    std::to_array<std::string_view>({"system-out", "failure", "error", "skipped"});
+
+struct TestCase {
+  std::string group;
+  std::string name;
+  Result result;
+  std::string message;
+  std::string details;
+};
+
+// Fit for both an element's text and an attribute's value.
+std::string Xml(std::string_view text) {
+  constexpr std::string_view kSpecial = "<>&\"";
+  constexpr auto kEntities = std::to_array<std::string_view>({"&lt;", "&gt;", "&amp;", "&quot;"});
+  std::string xml;
+  for (const char& c : Printable(text)) {
+    xml += kSpecial.contains(c) ? kEntities[kSpecial.find(c)] : std::string_view(&c, 1);
+  }
+  return xml;
+}
+
+TestCase RunTest(const Report& report) {
+  const Outcomes& outcomes = report.tally.outcomes;
+  return {report.config.command, "cases were compared",
+          outcomes.compared > 0 ? Result::kPassed : Result::kError,
+          std::format("{} of {} cases were compared; {} unsupported, {} inconclusive{}",
+                      outcomes.compared, outcomes.cases(), outcomes.unsupported,
+                      outcomes.inconclusive, report.complete ? "" : "; the run did not finish")};
+}
+
+TestCase FindingTest(const Config& config, const Finding& finding) {
+  TestCase test = {finding.family, finding.id + " " + Title(finding), Result::kFailure,
+                   finding.message, PlainText(finding)};
+  if (Decides(config, finding)) return test;
+  test.result = Result::kSkipped;
+  test.message = finding.known ? "known" : "only the witness showed it";
+  if (!finding.note.empty()) test.message += ": " + finding.note;
+  return test;
+}
+
+std::vector<TestCase> TestsOf(const Report& report) {
+  std::vector<TestCase> tests = {RunTest(report)};
+  for (const Finding& finding : report.findings) {
+    tests.push_back(FindingTest(report.config, finding));
+  }
+  for (const auto& [path, target, message] : report.unmet_outputs) {
+    tests.push_back({target, "stored output " + path, Result::kFailure, message, message});
+  }
+  for (const Replay& replay : report.replays) {
+    if (!replay.fixed) continue;
+    tests.push_back({replay.target, replay.id + " " + replay.title, Result::kPassed,
+                     "fixed: the baseline's reproducer passes"});
+  }
+  return tests;
+}
+
+std::string ToXml(const TestCase& test) {
+  const bool passed = test.result == Result::kPassed;
+  return std::format(
+      "    <testcase classname=\"lockstep.{0}\" name=\"{1}\">\n"
+      "      <{2}{3}>{4}</{2}>\n"
+      "    </testcase>\n",
+      Xml(test.group), Xml(test.name), kResultTags[static_cast<size_t>(test.result)],
+      passed ? "" : " message=\"" + Xml(test.message) + '"',
+      Xml(passed ? test.message : test.details));
+}
+
+}  // namespace
+
+std::string JUnitText(const Report& report) {
+  const std::vector<TestCase> tests = TestsOf(report);
+  const auto count = [&](Result result) {
+    return std::ranges::count(tests, result, &TestCase::result);
+  };
+  std::string cases;
+  for (const TestCase& test : tests) cases += ToXml(test);
+  return std::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites>
+  <testsuite name="lockstep {}" tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}">
+{}  </testsuite>
+</testsuites>
+)",
+                     Xml(report.config.command), tests.size(), count(Result::kFailure),
+                     count(Result::kError), count(Result::kSkipped), report.wall_seconds, cases);
+}
+
+}  // namespace lockstep

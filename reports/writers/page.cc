@@ -1,0 +1,133 @@
+#include "reports/writers/page.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/writers/finding_text.h"
+#include "reports/writers/graph_excerpt.h"
+#include "reports/model/json_codec.h"
+#include "reports/model/report_json.h"
+#include "reports/model/text.h"
+#include "specs/graph_text.h"
+
+namespace lockstep {
+
+template <>
+inline constexpr auto kFields<Box> = std::tuple{Field{"label", &Box::label},
+                                                Field{"name", &Box::name},
+                                                Field{"results", &Box::results},
+                                                Field{"attributes", &Box::attributes},
+                                                Field{"source", &Box::source},
+                                                Field{"guilty", &Box::guilty},
+                                                Field{"output", &Box::output},
+                                                Field{"operands", &Box::operands},
+                                                Field{"more_operands", &Box::more_operands},
+                                                Field{"more_users", &Box::more_users}};
+
+namespace {
+
+// clang-format off
+constexpr std::string_view kSkeleton =
+#include "page.html.inc"
+;
+constexpr std::string_view kStyle =
+#include "page.css.inc"
+#include "findings.css.inc"
+#include "overview.css.inc"
+;
+constexpr std::string_view kScript =
+#include "dom.js.inc"
+#include "summary.js.inc"
+#include "graph_layout.js.inc"
+#include "graph.js.inc"
+#include "finding.js.inc"
+#include "finding_list.js.inc"
+#include "coverage.js.inc"
+#include "timeline.js.inc"
+#include "targets.js.inc"
+#include "main.js.inc"
+;
+// clang-format on
+
+constexpr size_t kMostBoxes = 24;
+constexpr size_t kMostInputs = 16;
+constexpr size_t kMostElements = 24;
+constexpr size_t kMostSamples = 32;
+
+// The first inputs, drawn or not, and then the constants that are drawn.
+Json SourcesOf(const Case& reproducer, std::span<const Box> boxes) {
+  const Graph& graph = reproducer.graph;
+  Json rows = Json::array();
+  const auto add = [&](const std::string& label, ValueId id, const Tensor& tensor) {
+    rows.push_back(
+        Encode(std::vector{label, ValueLabel(graph, id), ElementsToString(tensor, kMostElements)}));
+  };
+  for (size_t k = 0; k < std::min(reproducer.inputs.size(), kMostInputs); ++k) {
+    add(std::format("input {}", k), graph.inputs()[k], reproducer.inputs[k]);
+  }
+  for (const Box& box : boxes) {
+    if (const auto& constant = graph.values()[box.value].constant)
+      add(box.label, box.value, *constant);
+  }
+  return rows;
+}
+
+Json EvidenceOf(const Finding& finding) {
+  Evidence evidence = finding.evidence;
+  evidence.output = OutputExcerpt(evidence);
+  evidence.samples.resize(std::min(evidence.samples.size(), kMostSamples));
+  // Up, so that one wrong scalar among thousands still shows.
+  for (double& share : evidence.heat_map.wrong_share) share = std::ceil(share * 100) / 100;
+  return ToJson(evidence);
+}
+
+// What report.json does not say of a finding.
+void AddDetails(const Config& config, const Finding& finding, Json& json) {
+  const Graph& graph = finding.reproducer.graph;
+  json["decides"] = Decides(config, finding);
+  json["target_option"] = TargetOption(finding);
+  const std::vector<Box> boxes = GraphExcerpt(graph, finding.evidence.guilty_nodes, kMostBoxes);
+  json["boxes"] = Encode(boxes);
+  json["inputs"] = graph.inputs().size();
+  json["sources"] = SourcesOf(finding.reproducer, boxes);
+  json["listing"] = GraphListing(graph);
+  json["evidence"] = EvidenceOf(finding);
+  if (const std::optional<ValueId> id = finding.evidence.wrong_value) {
+    json["wrong_tensor"] = ValueLabel(graph, *id);
+    json["scalars"] = graph.TypeOf(*id).scalar_count();
+  }
+  Json& cells = json["cells"] = Json::array();
+  for (NodeId id : finding.evidence.guilty_nodes) {
+    const Node& node = graph.nodes()[id];
+    const Json cell = std::format("{}/{}", node.op, graph.DTypeOf(node));
+    if (!std::ranges::contains(cells, cell)) cells.push_back(cell);
+  }
+}
+
+Json DataOf(const Report& report) {
+  Json data = ToJson(report);
+  for (size_t i = 0; i < report.findings.size(); ++i) {
+    AddDetails(report.config, report.findings[i], data["findings"][i]);
+  }
+  for (const DTypeInfo& dtype : kDTypeTable) data["dtypes"].push_back(dtype.name);
+  for (const OpSpec& spec : OpTable()) {
+    Json& admitted = data["admitted"][spec.name];
+    for (DType dtype : spec.AnyDTypes().Members()) admitted.push_back(ToString(dtype));
+  }
+  return data;
+}
+
+// Without a "<", no text can end the script element or open a comment in it.
+std::string ForScriptElement(std::string_view json) {
+  std::string text;
+  for (const char& c : json) text += c == '<' ? "\\u003c" : std::string_view(&c, 1);
+  return text;
+}
+
+}  // namespace
+
+std::string PageText(const Report& report) {
+  return std::format(kSkeleton, kStyle, ForScriptElement(CompactText(DataOf(report))), kScript);
+}
+
+}  // namespace lockstep

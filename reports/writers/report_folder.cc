@@ -1,0 +1,74 @@
+#include "reports/writers/report_folder.h"
+
+#include <charconv>
+
+#include "reports/writers/finding_text.h"
+#include "reports/writers/junit.h"
+#include "reports/writers/page.h"
+#include "reports/model/report_json.h"
+#include "specs/case_folder.h"
+#include "specs/files.h"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kReportFileName = "report.json";
+constexpr std::string_view kEvidenceFileName = "finding.json";
+
+auto ParseFile(const fs::path& path, auto parse) {
+  const std::string text = ReadTextFile(path);
+  try {
+    return parse(text);
+  } catch (const Error& error) {
+    Fail("cannot load {:?}: {}", path.native(), error.what());
+  }
+}
+
+void RemoveStaleInputs(const fs::path& folder, size_t inputs) {
+  std::error_code error;
+  for (const fs::path& path : fs::directory_iterator(folder, error)) {
+    const std::string name = path.filename();
+    size_t k = 0;
+    std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), k);
+    if (k >= inputs && name == InputFileName(k) && !fs::remove(path, error)) break;
+  }
+  if (error) Fail("cannot clear old inputs from {:?}: {}", folder.native(), error.message());
+}
+
+}  // namespace
+
+void WriteFindingFolder(const fs::path& out, const Finding& finding) {
+  if (!IsFindingId(finding.id)) Fail("{:?} is not a finding's id", finding.id);
+  const fs::path folder = out / DirectoryOf(finding);
+  WriteCaseFolder(folder, finding.reproducer);
+  RemoveStaleInputs(folder, finding.reproducer.inputs.size());
+  WriteFile(folder / kEvidenceFileName, EvidenceText(finding.evidence));
+  WriteFile(folder / "finding.md", Markdown(finding));
+}
+
+void WriteReportJson(const fs::path& out, const Report& report) {
+  CreateFolder(out);
+  WriteFile(out / kReportFileName, ReportText(report));
+}
+
+void WriteReport(const fs::path& out, const Report& report) {
+  WriteReportJson(out, report);
+  WriteFile(out / "report.html", PageText(report));
+  WriteFile(out / "junit.xml", JUnitText(report));
+}
+
+Report ReadReport(const fs::path& out) {
+  Report report = ParseFile(out / kReportFileName, ParseReport);
+  for (Finding& finding : report.findings) {
+    const fs::path folder = out / DirectoryOf(finding);
+    finding.reproducer = ReadCaseFolder(folder);
+    finding.evidence = ParseFile(folder / kEvidenceFileName, [&](std::string_view text) {
+      return ParseEvidence(text, finding.reproducer.graph);
+    });
+  }
+  return report;
+}
+
+}  // namespace lockstep
