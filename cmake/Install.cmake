@@ -1,7 +1,7 @@
 # Lockstep's public surface: the program, the library Lockstep::harness with these headers, and
 # lockstep_add_test.
 set(public_headers
-  harness/main.h harness/registry.h harness/stopwatch.h harness/target.h
+  harness/api/main.h harness/api/registry.h harness/api/stopwatch.h harness/api/target.h
   specs/attributes.h specs/contract.h specs/dtype.h specs/enum_set.h specs/error.h specs/graph.h
   specs/op.h specs/shape.h specs/spelling.h specs/support.h specs/tensor.h specs/tensor_type.h)
 
@@ -18,11 +18,20 @@ foreach(header IN LISTS public_headers)
   lockstep_link_into_build(${header} include/lockstep/${header})
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION include/lockstep/${folder})
+  # Users include it as TOP/NAME.h, so that the folders in between are free to change.
+  string(REGEX REPLACE "/.*/" "/" public_name ${header})
+  if(NOT public_name STREQUAL header)
+    set(file ${PROJECT_BINARY_DIR}/include/lockstep/${public_name})
+    file(REMOVE ${file})
+    file(WRITE ${file} "#include \"${header}\"\n")
+    cmake_path(GET public_name PARENT_PATH top)
+    install(FILES ${file} DESTINATION include/lockstep/${top})
+  endif()
 endforeach()
 
 # It hides its dependencies, since a user's runtime may bring other versions of them.
 add_library(lockstep_library SHARED
-  $<TARGET_OBJECTS:lockstep_harness> $<TARGET_OBJECTS:lockstep_specs>)
+  $<TARGET_OBJECTS:lockstep_api> $<TARGET_OBJECTS:lockstep_harness> $<TARGET_OBJECTS:lockstep_specs>)
 set_target_properties(lockstep_library PROPERTIES
   OUTPUT_NAME lockstep EXPORT_NAME harness LINKER_LANGUAGE CXX)
 target_link_libraries(lockstep_library PRIVATE lockstep_harness)

@@ -36,6 +36,27 @@ function(lockstep_add_layer)
   lockstep_compile_options(lockstep_${folder})
 endfunction()
 
+# lockstep_add_library(NAME SOURCES ... [USES ...]): makes the current folder the library
+# lockstep_NAME.
+#
+# The project's root is on no include path. Each library exports a directory that holds only a link
+# to its own folder, so including a header of a library that USES does not lead to fails to compile.
+function(lockstep_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
+    OUTPUT_VARIABLE folder)
+  cmake_path(GET folder PARENT_PATH parent)
+  set(exported ${CMAKE_CURRENT_BINARY_DIR}/include)
+  file(MAKE_DIRECTORY ${exported}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${exported}/${folder} SYMBOLIC)
+  list(TRANSFORM arg_USES PREPEND lockstep_)
+
+  add_library(lockstep_${name} STATIC ${arg_SOURCES})
+  target_include_directories(lockstep_${name} PUBLIC ${exported})
+  target_link_libraries(lockstep_${name} PUBLIC ${arg_USES})
+  lockstep_compile_options(lockstep_${name})
+endfunction()
+
 # lockstep_add_part(NAME SOURCES ... USES ...): the library lockstep_NAME, for a part of a layer that
 # not every user of the layer should have to link.
 function(lockstep_add_part name)
@@ -57,10 +78,11 @@ function(lockstep_add_generated target file)
 endfunction()
 
 # lockstep_add_flatbuffer(TARGET NAME [FLATC_FLAG...]): lets TARGET include NAME_generated.h, from
-# specs/schemas.
+# NAME.fbs in the current folder or else in specs/schemas.
 function(lockstep_add_flatbuffer target name)
   find_package(flatbuffers REQUIRED)
-  set(schema ${PROJECT_SOURCE_DIR}/specs/schemas/${name}.fbs)
+  find_file(schema ${name}.fbs PATHS ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/specs/schemas
+    NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE REQUIRED)
   set(directory ${CMAKE_CURRENT_BINARY_DIR}/generated)
   add_custom_command(
     OUTPUT ${directory}/${name}_generated.h

@@ -47,7 +47,7 @@ class Generator {
       : settings_(settings),
         random_(settings.seed, index),
         profile_(RandomProfile(random_, settings.support)) {
-    if (settings.smallest) profile_.size = odds::kSizeClasses.front().value;
+    if (settings.size_class) profile_.size = odds::kSizeClasses[*settings.size_class].value;
   }
 
   EvaluatedCase Run() && {

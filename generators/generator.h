@@ -21,8 +21,8 @@ struct GeneratorSettings {
   // Those of the targets' formats. A node that one cannot hold is drawn again, unless no other
   // comes up for a very long time.
   std::span<const Dialect> dialects;
-  // Whether tensors are always of the smallest class.
-  bool smallest = false;
+  // If set, tensors are always of this one among odds::kSizeClasses.
+  std::optional<size_t> size_class;
 };
 
 // From a stream of its own, so that a case is the same with and without one.

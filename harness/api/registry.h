@@ -23,6 +23,8 @@ struct TargetEntry {
   // Whether a target that has been created but not yet used still works after a fork(): it has no
   // threads, and no connection to a device. Then a crash does not cost creating it again.
   bool forkable = false;
+  // Whether Lockstep ships a baseline for it.
+  bool has_shipped_baseline = false;
 };
 
 inline std::string FamilyOf(std::string_view target_name) {
@@ -35,9 +37,9 @@ class TargetRegistry {
  public:
   // Throws if the name is taken.
   void Add(TargetEntry entry);
-  // A registered target, or else the path of a target file or of an NNAPI library. Throws an Error
-  // that lists the names.
+  // Throws an Error that lists the names.
   TargetEntry Find(std::string_view name) const;
+  bool Contains(std::string_view name) const;
   std::span<const TargetEntry> entries() const { return entries_; }
 
  private:

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -40,6 +41,17 @@ struct TargetInfo {
   std::string family;
   // The respellings that it is never given.
   Spelling unknown_spellings;
+  // What tells it from the other targets of its family, if that is not its name after the colon.
+  std::string variant;
+  // Those that its description names one by one. It is a finding if one of them never runs.
+  OpSet claimed_ops;
+  DTypeSet claimed_dtypes;
+  // False if identical runs may give different results, each within the bounds.
+  bool deterministic = true;
+  // True if it cannot keep a model loaded from one run to the next.
+  bool loads_for_each_run = false;
+  // True if it has no use for the graph when it is given `original_file`.
+  bool needs_only_file = false;
 };
 
 struct PrepareOptions {
@@ -49,6 +61,12 @@ struct PrepareOptions {
   std::span<const std::byte> original_file;
   // Set only under `bench`. It outlives the executable.
   Stopwatch* stopwatch = nullptr;
+  int threads = 1;
+  // True asks for memory in which overruns and reads of unset bytes show, if the runtime can be
+  // given any. False asks for its arenas and memory planning, as it is deployed.
+  bool guard_memory = false;
+  // How often Run will be called, except under `bench`.
+  int runs = 1;
 };
 
 // Throw this for a graph that the target does not claim to run. Any other exception is a finding.
@@ -64,6 +82,7 @@ class TargetBroken : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A loaded model. It is run several times, on different inputs.
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -73,6 +92,10 @@ class Executable {
 
   // For the report's coverage: the operators of the foreign format that the graph became.
   virtual std::vector<std::string> ForeignOperators() const { return {}; }
+
+  // The position of an input that the last run wrote to. Lockstep checks the tensors that it gave
+  // to Run, so only a target that hands its runtime copies of them needs this.
+  virtual std::optional<size_t> OverwrittenInput() const { return std::nullopt; }
 };
 
 class Target {

@@ -1,27 +1,63 @@
 #include "harness/campaign/campaign.h"
 
 #include <exception>
+#include <ranges>
 #include <thread>
 #include <utility>
 
+#include "harness/campaign/finding_folder.h"
 #include "harness/campaign/machine.h"
+#include "harness/campaign/support_check.h"
 #include "harness/process/heap.h"
 #include "harness/process/interruption.h"
 
 namespace lockstep {
 namespace {
 
-Config CompleteConfig(const Campaign& campaign, Crew& crew) {
-  Config config = campaign.config;
-  config.targets = crew.Records();
-  config.timeout_seconds = campaign.crew.timeout.count();
-  config.memory_mib = campaign.crew.memory_mib;
-  config.support = crew.CommonSupport(
-      config.paths.empty() ? std::optional(Support::Of(config.ops, config.dtypes)) : std::nullopt);
-  if ((config.support & Support::Of(config.ops, config.dtypes)).dtypes().empty()) {
+TargetRecord RecordOf(const Job::Member& member) {
+  const TargetInfo& info = member.runner.info();
+  return {member.runner.target(), info.family, info.version, member.named,
+          info.contract,          info.notes,  info.format};
+}
+
+// A merge has no targets to ask, so the first shard measures what a baseline may come to need.
+bool RecordsSupport(const Config& config, const KnownFaults& known) {
+  return known.will_update() || (config.shard.count > 1 && config.shard.index == 0);
+}
+
+// Fills in all that the report has before its first case. Throws TargetUnavailable if there is
+// nothing to run, and leaves the findings that say so.
+void AskTargets(Job& job, const KnownFaults& known, Report& report) {
+  Config& config = report.config;
+  config.targets.assign_range(job.members() | std::views::transform(RecordOf));
+  Support common = Support::Of();
+  for (auto [member, record] : std::views::zip(job.members(), config.targets)) {
+    if (!member.named) continue;
+    Runner& runner = member.runner;
+    // A user's model brings its own operators.
+    SupportCheck check = config.paths.empty()
+                             ? CheckSupport(runner, member.format, member.lost_support, config)
+                             : SupportCheck{runner.info().support};
+    for (Finding& finding : check.findings) {
+      finding.target_path = member.path;
+      AddFinding(report.findings, std::move(finding));
+    }
+    if (check.runs_nothing) {
+      throw TargetUnavailable(std::format("target {:?} runs none of the operators: {}",
+                                          runner.target(), *check.runs_nothing));
+    }
+    record.refused_spellings = NamesOf(check.refused_spellings);
+    common = common & check.support;
+    if (config.paths.empty() && RecordsSupport(config, known)) {
+      report.support[SupportKey(runner.info())] = RecordSupport(
+          runner, member.format, check.support & Support::Of(config.ops, config.dtypes));
+    }
+    report.replays.append_range(known.ReplayOn(runner));
+  }
+  if ((common & Support::Of(config.ops, config.dtypes)).dtypes().empty()) {
     throw TargetUnavailable("the targets have no chosen operator and dtype in common");
   }
-  return config;
+  config.support = common;
 }
 
 std::optional<std::string> ObstacleToResuming(const Report& earlier, const Config& config) {
@@ -49,61 +85,119 @@ void Upgrade(Report& earlier, const Config& config) {
   }
 }
 
-Report StartingReport(Config config, std::optional<Report> earlier, const OutputFolder& out) {
-  if (!earlier) return {.environment = DescribeEnvironment(), .config = std::move(config)};
-  Upgrade(*earlier, config);
-  if (const auto obstacle = ObstacleToResuming(*earlier, config)) {
+// The earlier report, with the limits and the replays of this part.
+Report Resumed(Report earlier, const Report& now, const OutputFolder& out) {
+  Upgrade(earlier, now.config);
+  if (const auto obstacle = ObstacleToResuming(earlier, now.config)) {
     Fail("cannot resume the campaign in {:?}: {}", out.path().native(), *obstacle);
   }
-  earlier->config = std::move(config);
-  return *std::move(earlier);
+  earlier.config = now.config;
+  earlier.replays = now.replays;
+  if (!now.support.empty()) earlier.support = now.support;
+  for (const Finding& finding : now.findings) {
+    if (std::ranges::contains(earlier.findings, finding.id, &Finding::id)) continue;
+    SaveFinding(out.path(), finding, now.config);
+    AddFinding(earlier.findings, finding);
+  }
+  return earlier;
 }
 
-}  // namespace
+// Why the work stopped early, if it did. Bad input, and files that cannot be written, still throw.
+std::optional<std::string> StopReasonOf(const std::function<void()>& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Error&) {
+    throw;
+  } catch (const std::filesystem::filesystem_error&) {
+    throw;
+  } catch (const TargetUnavailable& error) {
+    return error.what();
+  } catch (const Interrupted& error) {
+    return error.what();
+  } catch (const std::exception& error) {
+    return std::format("internal error: {}", error.what());
+  }
+}
 
-Report RunCampaign(Campaign campaign, const KnownFindings& known, const OutputFolder& out) {
-  const double cpu_start = CpuSeconds();
-  std::optional<Ledger> ledger;
-  const auto reported = [&](const std::string& id) { return ledger->HasFinding(id); };
-  std::optional<Crew> first_crew(std::in_place, campaign.crew, reported);
-
-  const Config config = CompleteConfig(campaign, *first_crew);
-  const bool resumes = campaign.earlier.has_value();
-  Report report = StartingReport(config, std::move(campaign.earlier), out);
-  report.replays = known.ReplayOn(first_crew->named());
-  if (!resumes) out.SetReportAside();
-  ledger.emplace(std::move(report), out.path(), known, campaign.observer, cpu_start);
-
+// The calling thread takes the first job, which has started already.
+void RunJobs(const Campaign& campaign, const Config& config, Scheduler& scheduler,
+             std::optional<Job>& first, const std::function<void(std::optional<Job>&)>& start) {
   std::vector<std::exception_ptr> errors(campaign.jobs);
-  const auto work = [&](int job, std::optional<Crew>& crew) {
+  const auto work = [&](int number, std::optional<Job>& job) {
     try {
-      if (!crew) crew.emplace(campaign.crew, reported);
-      while (const std::optional<int64_t> index = ledger->Claim()) {
-        ledger->Enter(*index, crew->Run(campaign.task_for(config, *index), *index));
+      if (!job) start(job);
+      for (auto [member, record] : std::views::zip(job->members(), config.targets)) {
+        member.runner.StopUsing(ParseSpelling(record.refused_spellings));
+      }
+      while (const std::optional<int64_t> index = scheduler.Next()) {
+        scheduler.Record(*index, job->Run(campaign.task_for(config, *index), *index));
         TrimHeapNowAndThen();
       }
-    } catch (const Interrupted&) {
-      ledger->Stop();
     } catch (...) {
-      errors[job] = std::current_exception();
-      ledger->Stop();
+      errors[number] = std::current_exception();
+      scheduler.Stop();
     }
-    crew.reset();
+    job.reset();
   };
   {
     std::vector<std::jthread> threads;
-    for (int job = 1; job < campaign.jobs; ++job) {
-      threads.emplace_back([&, job] {
-        std::optional<Crew> crew;
-        work(job, crew);
+    for (int number = 1; number < campaign.jobs; ++number) {
+      threads.emplace_back([&, number] {
+        std::optional<Job> job;
+        work(number, job);
       });
     }
-    work(0, first_crew);
+    work(0, first);
   }
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
-  return ledger->Close();
+}
+
+}  // namespace
+
+Report RunCampaign(Campaign campaign, const KnownFaults& known, const OutputFolder& out) {
+  const double cpu_start = CpuSeconds();
+  if (!campaign.earlier) out.SetReportAside();
+  Report report = {.environment = DescribeEnvironment(), .config = campaign.config};
+  report.config.support = {};
+  report.config.timeout_seconds = campaign.job.limits.timeout.count();
+  report.config.memory_mib = campaign.job.limits.memory_mib;
+  report.config.targets.clear();
+  for (const std::string& name : campaign.job.targets) report.config.targets.push_back({name});
+
+  std::optional<Scheduler> scheduler;
+  const auto start = [&](std::optional<Job>& job) {
+    job.emplace(campaign.job, known,
+                [&](const std::string& id) { return scheduler->HasFinding(id); });
+  };
+  std::optional<Job> first;
+  std::optional<std::string> reason = StopReasonOf([&] {
+    start(first);
+    AskTargets(*first, known, report);
+  });
+  if (campaign.earlier) {
+    report =
+        reason ? *std::move(campaign.earlier) : Resumed(*std::move(campaign.earlier), report, out);
+  } else {
+    for (Finding& finding : report.findings) {
+      known.Mark(finding, report);
+      SaveFinding(out.path(), finding, report.config);
+    }
+  }
+  if (reason) {
+    report.complete = false;
+    report.stop_reasons = {*reason};
+    return report;
+  }
+
+  scheduler.emplace(report, out.path(), known, campaign.observer, cpu_start);
+  const Config config = report.config;
+  reason = StopReasonOf([&] { RunJobs(campaign, config, *scheduler, first, start); });
+  scheduler->Close();
+  if (!report.complete) report.stop_reasons = {reason.value_or(Interrupted().what())};
+  return report;
 }
 
 }  // namespace lockstep

@@ -10,6 +10,7 @@
 #include <system_error>
 #include <utility>
 
+#include "reports/writers/report_folder.h"
 #include "specs/error.h"
 #include "specs/files.h"
 
@@ -22,7 +23,7 @@ constexpr auto kMergedFrom = "merged-from.txt";
 OutputFolder::OutputFolder(fs::path path, OnSetAside on_set_aside)
     : path_(std::move(path)), on_set_aside_(std::move(on_set_aside)) {
   CreateFolder(path_);
-  lock_.Reset(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  lock_ = Descriptor(open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (lock_.get() < 0 || access(path_.c_str(), W_OK) != 0) {
     Fail("cannot write to the folder {:?}: {}", path_.native(),
          std::generic_category().message(errno));
@@ -59,8 +60,12 @@ void OutputFolder::SetAside(std::span<const std::string> names) const {
 
 void OutputFolder::SetReportAside() const {
   // report.json goes first, so that no state is ever left to resume from without its findings.
-  SetAside(std::array<std::string, 5>{"report.json", "report.html", "junit.xml", "findings",
-                                      kMergedFrom});
+  const std::array<std::string, 5> names = {"report.json", "report.html", "junit.xml", kMergedFrom,
+                                            "findings"};
+  if (const auto headline = ReadReportHeadline(path_); headline && headline->is_empty) {
+    for (const std::string& name : std::span(names).first(4)) fs::remove(path_ / name);
+  }
+  SetAside(names);
 }
 
 }  // namespace lockstep

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "harness/process/child_process.h"
+#include "harness/process/descriptor.h"
 
 namespace lockstep {
 
@@ -26,7 +26,7 @@ class OutputFolder {
 
   // Moves whichever of these entries exist into a new folder earlier/N.
   void SetAside(std::span<const std::string> names) const;
-  // The same, for all that a report is made of.
+  // The same, for all that a report is made of. One that holds nothing is removed.
   void SetReportAside() const;
 
  private:

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/campaign/finding_folder.h"
 #include "harness/campaign/machine.h"
-#include "harness/campaign/finding_model.h"
 #include "harness/process/interruption.h"
 #include "reports/writers/report_folder.h"
 
@@ -20,37 +20,42 @@ constexpr int64_t kMostAhead = 1024;
 
 }  // namespace
 
-Ledger::Ledger(Report report, std::filesystem::path out, const KnownFindings& known,
-               Observer observer, double cpu_start)
-    : report_(std::move(report)),
+Scheduler::Scheduler(Report& report, std::filesystem::path out, const KnownFaults& known,
+                     Observer observer, double cpu_start)
+    : report_(report),
       out_(std::move(out)),
       known_(known),
       observer_(std::move(observer)),
       cpu_offset_(report_.cpu_seconds - cpu_start),
       start_(Clock::now() - duration_cast<Clock::duration>(Seconds(report_.wall_seconds))),
       last_saved_(Clock::now()),
-      claimed_(report_.tally.outcomes.cases()) {
+      handed_out_(report_.tally.outcomes.cases()),
+      fewest_cases_(handed_out_ + (report_.complete ? 0 : 1)) {
   report_.complete = false;
-  for (Finding& finding : report_.findings) known_.Mark(finding, report_.replays);
-  WriteReportJson(out_, report_);
+  report_.stop_reasons.clear();
+  for (Finding& finding : report_.findings) known_.Mark(finding, report_);
+  // All of it, so that no passing junit.xml is left if this process is killed.
+  WriteReport(out_, report_);
 }
 
-std::optional<int64_t> Ledger::Claim() {
+std::optional<int64_t> Scheduler::Next() {
   std::unique_lock lock(mutex_);
-  entered_.wait(lock,
-                [&] { return stopped_ || claimed_ < report_.tally.outcomes.cases() + kMostAhead; });
-  if (stopped_ || StopRequested() || OutOfCases(claimed_) || OutOfTime()) return std::nullopt;
-  return IndexOf(claimed_++);
+  recorded_.wait(
+      lock, [&] { return stopped_ || handed_out_ < report_.tally.outcomes.cases() + kMostAhead; });
+  const std::optional<double>& limit = report_.config.seconds;
+  out_of_time_ = limit && handed_out_ >= fewest_cases_ && Clock::now() - start_ >= Seconds(*limit);
+  if (stopped_ || StopRequested() || OutOfCases(handed_out_) || out_of_time_) return std::nullopt;
+  return IndexOf(handed_out_++);
 }
 
-void Ledger::Enter(int64_t index, TaskResult result) {
+void Scheduler::Record(int64_t index, TaskResult result) {
   const std::scoped_lock lock(mutex_);
   waiting_.emplace(index, std::move(result));
   bool found = false;
   while (auto next = waiting_.extract(IndexOf(report_.tally.outcomes.cases()))) {
     found |= Merge(std::move(next.mapped()));
   }
-  entered_.notify_all();
+  recorded_.notify_all();
 
   const Clock::time_point now = Clock::now();
   if (!found && now < last_observed_ + kObserveEvery) return;
@@ -63,52 +68,54 @@ void Ledger::Enter(int64_t index, TaskResult result) {
 }
 
 // The folders come first. If one cannot be written, the report still ends before this case.
-bool Ledger::Merge(TaskResult result) {
+bool Scheduler::Merge(TaskResult result) {
   bool found = false;
   for (Finding& finding : result.findings) {
     if (std::ranges::contains(report_.findings, finding.id, &Finding::id)) continue;
-    known_.Mark(finding, report_.replays);
-    WriteFindingFolder(out_, finding);
-    WriteFindingModel(out_, finding, report_.config, result.originals[finding.id]);
+    known_.Mark(finding, report_);
+    SaveFinding(out_, finding, report_.config, result.originals[finding.id]);
     observer_(report_, &finding);
     found = true;
   }
-  for (Finding& finding : result.findings) AddFinding(report_.findings, std::move(finding));
+  for (Finding& finding : result.findings) {
+    const std::string id = finding.id;
+    AddFinding(report_.findings, std::move(finding));
+    // It may now have shown on a target for which its entry does not hold.
+    Finding& merged = *std::ranges::find(report_.findings, id, &Finding::id);
+    if (merged.targets.size() > 1) known_.Mark(merged, report_);
+  }
+  report_.unjudged.append_range(result.unjudged);
   report_.unmet_outputs.append_range(result.unmet_outputs);
   report_.tally += result.tally;
   return found;
 }
 
-void Ledger::Stop() {
+void Scheduler::Stop() {
   const std::scoped_lock lock(mutex_);
   stopped_ = true;
-  entered_.notify_all();
+  recorded_.notify_all();
 }
 
-bool Ledger::HasFinding(const std::string& id) const {
+bool Scheduler::HasFinding(const std::string& id) const {
   const std::scoped_lock lock(mutex_);
   return std::ranges::contains(report_.findings, id, &Finding::id);
 }
 
-Report Ledger::Close() {
+void Scheduler::Close() {
   UpdateTimes();
-  report_.complete = OutOfCases(report_.tally.outcomes.cases()) || OutOfTime();
-  return std::move(report_);
+  const int64_t recorded = report_.tally.outcomes.cases();
+  report_.complete = OutOfCases(recorded) || (out_of_time_ && recorded == handed_out_);
 }
 
-int64_t Ledger::IndexOf(int64_t ordinal) const {
+int64_t Scheduler::IndexOf(int64_t ordinal) const {
   return ordinal * report_.config.shard.count + report_.config.shard.index;
 }
 
-bool Ledger::OutOfCases(int64_t ordinal) const {
+bool Scheduler::OutOfCases(int64_t ordinal) const {
   return report_.config.cases && IndexOf(ordinal) >= *report_.config.cases;
 }
 
-bool Ledger::OutOfTime() const {
-  return report_.config.seconds && Clock::now() - start_ >= Seconds(*report_.config.seconds);
-}
-
-void Ledger::UpdateTimes() {
+void Scheduler::UpdateTimes() {
   report_.wall_seconds = Seconds(Clock::now() - start_).count();
   report_.cpu_seconds = cpu_offset_ + CpuSeconds();
 }

@@ -10,47 +10,47 @@
 #include <optional>
 
 #include "harness/campaign/job.h"
-#include "harness/triage/known_faults.h"
 
 namespace lockstep {
 
-// Hands out a campaign's cases to its jobs, and enters their results in the report in order. So the
-// report, as saved at any moment, is that of the first so many cases, whatever the number of jobs;
-// and resuming from it loses no case and counts none twice.
-class Ledger {
+// Hands out a campaign's cases to its jobs, and records their results in the report in order. So
+// the report, as saved at any moment, is that of the first so many cases, whatever the number of
+// jobs; and resuming from it loses no case and counts none twice.
+class Scheduler {
  public:
-  // Called now and then, and with each finding as it is first entered.
+  // Called now and then, and with each finding as it is first recorded.
   using Observer = std::function<void(const Report& report, const Finding* first_seen)>;
 
-  // `report` is new, or the one to resume. `cpu_start` is CpuSeconds() from before any worker.
-  Ledger(Report report, std::filesystem::path out, const KnownFindings& known, Observer observer,
-         double cpu_start);
+  // `report` is new, or the one to resume, and must outlive this. `cpu_start` is CpuSeconds() from
+  // before any worker.
+  Scheduler(Report& report, std::filesystem::path out, const KnownFaults& known, Observer observer,
+            double cpu_start);
 
   // The next case's index. Nothing once a limit is reached or the campaign is stopping.
-  std::optional<int64_t> Claim();
+  std::optional<int64_t> Next();
   // Throws if the report cannot be saved.
-  void Enter(int64_t index, TaskResult result);
+  void Record(int64_t index, TaskResult result);
   // After this no case is handed out.
   void Stop();
 
   bool HasFinding(const std::string& id) const;
 
-  // Once the jobs have ended.
-  Report Close();
+  // Once the jobs have ended. The report is complete if a limit was reached, and every case that
+  // was handed out has been recorded.
+  void Close();
 
  private:
   using Clock = std::chrono::steady_clock;
 
   int64_t IndexOf(int64_t ordinal) const;
   bool OutOfCases(int64_t ordinal) const;
-  bool OutOfTime() const;
   void UpdateTimes();
   // Returns whether it has a finding that the report lacked.
   bool Merge(TaskResult result);
 
-  Report report_;
+  Report& report_;
   std::filesystem::path out_;
-  const KnownFindings& known_;
+  const KnownFaults& known_;
   Observer observer_;
   double cpu_offset_;
   Clock::time_point start_;
@@ -58,8 +58,12 @@ class Ledger {
   Clock::time_point last_observed_;
 
   mutable std::mutex mutex_;
-  std::condition_variable entered_;
-  int64_t claimed_;
+  std::condition_variable recorded_;
+  int64_t handed_out_;
+  // The time limit holds only from this many cases on. So a campaign that was stopped in a case
+  // that hangs does not finish by being resumed with no time left.
+  int64_t fewest_cases_;
+  bool out_of_time_ = false;
   // By index: results that wait for an earlier case.
   std::map<int64_t, TaskResult> waiting_;
   bool stopped_ = false;

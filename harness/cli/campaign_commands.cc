@@ -5,24 +5,50 @@
 #include <utility>
 
 #include "generators/conformance/invalid_nodes.h"
-#include "generators/conformance/suite.h"
 #include "generators/generator.h"
 #include "harness/campaign/campaign.h"
+#include "harness/campaign/finding_folder.h"
+#include "harness/cli/builtin_targets.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
-#include "harness/campaign/finding_model.h"
 #include "harness/process/interruption.h"
-#include "reference/evaluate.h"
 #include "reports/model/merge.h"
+#include "reports/model/text.h"
 #include "reports/writers/report_folder.h"
 
 namespace lockstep::cli {
 namespace {
 
-int Conclude(Report report, const ReportFlags& flags, KnownFindings& known,
-             const OutputFolder& out) {
+namespace fs = std::filesystem;
+
+KnownFaults KnownFaultsOf(const ReportFlags& flags, const TargetRegistry& registry) {
+  return KnownFaults(
+      {flags.baseline, flags.update_baseline, !flags.no_shipped_baseline,
+       [&registry](const std::string& name) { return ShippedBaselineOf(registry, name); }});
+}
+
+// A command that is refused leaves --out alone, unless that holds a passing report: CI would take
+// it for this run's.
+int WithoutStalePass(const fs::path& out, const std::function<int()>& command) {
+  try {
+    return command();
+  } catch (const Error& error) {
+    const std::optional<ReportHeadline> headline = ReadReportHeadline(out);
+    if (!headline || !headline->passed) throw;
+    fs::path earlier;
+    try {
+      OutputFolder(out, [&](const fs::path& moved) { earlier = moved; }).SetReportAside();
+    } catch (const Error&) {
+      throw error;
+    }
+    Fail("{}; the last run's report is now in {:?}", std::string_view(error.what()),
+         earlier.native());
+  }
+}
+
+int Conclude(Report report, KnownFaults& known, const ReportFlags& flags, const OutputFolder& out) {
   WriteReport(out.path(), report);
-  if (flags.update_baseline) {
+  if (flags.update_baseline && report.Started()) {
     const auto backup = known.Update(report);
     std::println("Updated {:?}{}", flags.baseline->native(),
                  backup ? std::format("; the earlier file is {:?}", backup->native()) : "");
@@ -32,8 +58,8 @@ int Conclude(Report report, const ReportFlags& flags, KnownFindings& known,
   return ExitStatus(report);
 }
 
-int Run(Campaign campaign, const CampaignFlags& flags, KnownFindings& known,
-        const OutputFolder& out) {
+Report Run(Campaign campaign, const CampaignFlags& flags, const KnownFaults& known,
+           const OutputFolder& out) {
   campaign.jobs = flags.jobs.value_or(std::max<int>(std::thread::hardware_concurrency(), 1));
   if (campaign.config.cases) {
     campaign.jobs = static_cast<int>(std::min<int64_t>(campaign.jobs, *campaign.config.cases));
@@ -41,26 +67,29 @@ int Run(Campaign campaign, const CampaignFlags& flags, KnownFindings& known,
   campaign.observer = ProgressDisplay();
   StopOnSignals();
   Report report = RunCampaign(std::move(campaign), known, out);
-  return Conclude(std::move(report), flags.report, known, out);
+  for (const std::string& reason : report.stop_reasons) Log("lockstep: " + OneLine(reason));
+  return report;
 }
 
-CrewSettings CrewOf(const Config& config) {
-  CrewSettings crew = {{}, Seconds(config.timeout_seconds), config.memory_mib};
+JobSettings JobOf(const Config& config) {
+  JobSettings job = {{}, {Seconds(config.timeout_seconds), config.memory_mib}};
   for (const TargetRecord& target : config.targets) {
-    if (target.named) crew.targets.push_back(target.name);
+    if (target.named) job.targets.push_back(target.name);
   }
-  return crew;
+  return job;
 }
 
 template <class Set>
-void ParseInto(Set& set, const std::vector<std::string>& names, auto parse) {
-  if (!names.empty()) set = {};
-  for (const std::string& name : names) set.Insert(parse(name));
+void ParseInto(Set& chosen, Set& required, const std::vector<std::string>& names, auto parse) {
+  if (names.empty()) return;
+  chosen = {};
+  for (const std::string& name : names) chosen.Insert(parse(name));
+  required = chosen;
 }
 
 void Select(const SelectionFlags& flags, Config& config) {
-  ParseInto(config.ops, flags.ops, ParseOp);
-  ParseInto(config.dtypes, flags.dtypes, ParseDType);
+  ParseInto(config.ops, config.required_ops, flags.ops, ParseOp);
+  ParseInto(config.dtypes, config.required_dtypes, flags.dtypes, ParseDType);
   if (Support::Of(config.ops, config.dtypes).dtypes().empty()) {
     Fail("none of the operators {:n} admits any of the dtypes {}", config.ops.Members(),
          config.dtypes);
@@ -93,59 +122,57 @@ Config ApplyFuzzFlags(const FuzzFlags& flags, Config config) {
   return config;
 }
 
-Task GeneratedTask(const Config& config, int64_t index) {
-  const Support support = config.support & Support::Of(config.ops, config.dtypes);
-  const Spelling spelling = RandomSpelling(config.seed, index);
-  std::vector<Dialect> dialects;
-  for (const TargetRecord& target : config.targets) {
-    if (!target.format.empty()) dialects.push_back(FindFormat(target.format).dialect(spelling));
+// Takes the settings from the report in `out`, and goes on from it if it had begun.
+void Resume(const FuzzFlags& flags, const TargetRegistry& registry, const OutputFolder& out,
+            Campaign& campaign) {
+  if (out.IsMerged()) {
+    Fail("{:?} holds a merged report; resume each shard and merge again", out.path().native());
   }
-  Task task = {GenerateCase({config.seed, config.nodes, support, dialects}, index)};
-  task.evaluated.test_case.spelling = spelling;
-  return task;
+  Report earlier = ReadReport(out.path());
+  if (const std::string& version = earlier.environment.lockstep_version;
+      version != LOCKSTEP_VERSION) {
+    Log(std::format("Lockstep {} began this campaign, and may have drawn other cases", version));
+  }
+  campaign.config = ApplyFuzzFlags(flags, earlier.config);
+  campaign.job = ApplyTargetFlags(flags.campaign.targets, registry, JobOf(earlier.config));
+  if (earlier.Started()) campaign.earlier = std::move(earlier);
 }
 
-}  // namespace
-
-int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
+int RunFuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
   const auto& [report_flags, target_flags, jobs] = flags.campaign;
   // Bad flags are refused before the folder is touched.
   Campaign campaign = {.config = ApplyFuzzFlags(flags, DefaultFuzzConfig()),
-                       .crew = ApplyTargetFlags(target_flags, registry),
-                       .task_for = GeneratedTask};
-  KnownFindings known(report_flags.baseline, report_flags.update_baseline);
+                       .job = ApplyTargetFlags(target_flags, registry),
+                       .task_for = RandomTask};
+  KnownFaults known = KnownFaultsOf(report_flags, registry);
   const OutputFolder out(report_flags.out, LogSetAside);
-  if (flags.resume && out.HasReport()) {
-    if (out.IsMerged()) {
-      Fail("{:?} holds a merged report; resume each shard and merge again", out.path().native());
-    }
-    campaign.earlier = ReadReport(out.path());
-    if (const std::string& version = campaign.earlier->environment.lockstep_version;
-        version != LOCKSTEP_VERSION) {
-      Log(std::format("Lockstep {} began this campaign, and may have drawn other cases", version));
-    }
-    campaign.config = ApplyFuzzFlags(flags, campaign.earlier->config);
-    campaign.crew = ApplyTargetFlags(target_flags, registry, CrewOf(campaign.earlier->config));
+  if (flags.resume && out.HasReport()) Resume(flags, registry, out, campaign);
+  const bool was_complete = campaign.earlier && campaign.earlier->complete;
+  const int64_t cases_before = was_complete ? campaign.earlier->tally.outcomes.cases() : 0;
+
+  Report report = Run(std::move(campaign), flags.campaign, known, out);
+  if (was_complete && report.complete && report.tally.outcomes.cases() == cases_before) {
+    std::println(
+        "The campaign had already finished, so --resume ran nothing. This is its earlier "
+        "result; raise --cases or --time to go on.");
   }
-  return Run(std::move(campaign), flags.campaign, known, out);
+  return Conclude(std::move(report), known, report_flags, out);
 }
 
-int Conform(const ConformFlags& flags, const TargetRegistry& registry) {
+int RunConform(const ConformFlags& flags, const TargetRegistry& registry) {
   const auto& [report_flags, target_flags, jobs] = flags.campaign;
   Campaign campaign = {.config = {.command = "conform",
                                   .generator_version = kGeneratorVersion,
                                   .ops = OpSet::All(),
                                   .dtypes = kAllDTypes},
-                       .crew = ApplyTargetFlags(target_flags, registry)};
+                       .job = ApplyTargetFlags(target_flags, registry)};
   Select(flags.selection, campaign.config);
   const ConformanceSuite suite(Support::Of(campaign.config.ops, campaign.config.dtypes));
   campaign.config.cases = suite.size();
   campaign.task_for = [&](const Config& /*config*/, int64_t index) {
-    Task task = {.evaluated = suite.CaseAt(index), .measures_ulps = !suite.SweepsLengths(index)};
-    task.evaluated.test_case.spelling = RandomSpelling(0, index);
-    return task;
+    return ConformanceTask(suite, index);
   };
-  KnownFindings known(report_flags.baseline, report_flags.update_baseline);
+  KnownFaults known = KnownFaultsOf(report_flags, registry);
   const OutputFolder out(report_flags.out, LogSetAside);
 
   const std::vector<InvalidNode> invalid = InvalidNodes(campaign.config.ops);
@@ -154,61 +181,89 @@ int Conform(const ConformFlags& flags, const TargetRegistry& registry) {
       throw std::logic_error(std::format("{} was accepted with {}", node.op, node.flaw));
   }
   std::println("{} invalid graphs were refused", invalid.size());
-  return Run(std::move(campaign), flags.campaign, known, out);
+  return Conclude(Run(std::move(campaign), flags.campaign, known, out), known, report_flags, out);
 }
 
-int Check(const CheckFlags& flags, const TargetRegistry& registry) {
-  const auto& [report_flags, target_flags, jobs] = flags.campaign;
+void NoteConversions(const std::set<std::string>& model_formats, Config& config) {
+  for (TargetRecord& target : config.targets) {
+    for (const std::string& format : model_formats) {
+      const std::optional<std::string> note = ConversionNote(format, target.format);
+      if (!note) continue;
+      target.notes.push_back(*note);
+      Log(OneLine(target.name + ": " + *note));
+    }
+  }
+}
+
+int RunCheck(const CheckFlags& flags, const TargetRegistry& registry) {
   Campaign campaign = {.config = {.command = "check", .ops = OpSet::All(), .dtypes = kAllDTypes},
-                       .crew = ApplyTargetFlags(target_flags, registry)};
+                       .job = ApplyTargetFlags(flags.campaign.targets, registry)};
   // All are read first: a bad one is refused at once, and one inside --out may be set aside.
-  std::vector<Task> tasks;
+  std::vector<LoadedCase> models;
+  std::set<std::string> formats;
   const InputChoice inputs = ParseInputFlags(flags.inputs);
-  for (const std::filesystem::path& path : flags.paths) {
+  for (const fs::path& path : flags.paths) {
     for (LoadedCase& loaded : LoadCases(path, inputs)) {
       LogNotes(loaded.path, loaded.notes);
       AddOutputsOfOriginal(loaded);
       campaign.config.paths.push_back(loaded.path);
-      tasks.push_back({{std::move(loaded.test_case)},
-                       loaded.path,
-                       std::move(loaded.stored_outputs),
-                       loaded.format,
-                       std::move(loaded.file)});
+      formats.insert(loaded.format);
+      models.push_back(std::move(loaded));
     }
   }
-  campaign.config.cases = std::ssize(tasks);
+  campaign.config.cases = std::ssize(models);
   campaign.task_for = [&](const Config& /*config*/, int64_t index) {
-    Task task = std::move(tasks[index]);
-    auto& [test_case, bounds] = task.evaluated;
-    bounds = EvaluateGraph(test_case.graph, test_case.inputs);
-    return task;
+    return UserModelTask(std::move(models[index]));
   };
-  KnownFindings known(report_flags.baseline, report_flags.update_baseline);
-  return Run(std::move(campaign), flags.campaign, known,
-             OutputFolder(report_flags.out, LogSetAside));
+  // A fault breaks the user's model no less for being listed.
+  ReportFlags report_flags = flags.campaign.report;
+  report_flags.no_shipped_baseline = true;
+  KnownFaults known = KnownFaultsOf(report_flags, registry);
+  const OutputFolder out(report_flags.out, LogSetAside);
+  Report report = Run(std::move(campaign), flags.campaign, known, out);
+  NoteConversions(formats, report.config);
+  return Conclude(std::move(report), known, report_flags, out);
 }
 
-int MergeShards(const MergeFlags& flags) {
-  KnownFindings known(flags.report.baseline, flags.report.update_baseline);
+int RunMerge(const MergeFlags& flags, const TargetRegistry& registry) {
+  KnownFaults known = KnownFaultsOf(flags.report, registry);
   std::vector<ShardReport> shards;
   shards.reserve(flags.folders.size());
-  for (const std::filesystem::path& folder : flags.folders) {
+  for (const fs::path& folder : flags.folders)
     shards.push_back({folder.native(), ReadReport(folder)});
-  }
   Report report = Merge(shards);
   const OutputFolder out(flags.report.out, LogSetAside);
   out.SetReportAside();
   out.MarkMerged(flags.folders);
   for (Finding& finding : report.findings) {
-    // With no baseline of its own, the merged report keeps what the shards knew.
-    if (flags.report.baseline) known.Mark(finding, report.replays);
-    WriteFindingFolder(out.path(), finding);
-    WriteFindingModel(out.path(), finding, report.config);
+    // With no baseline flag of its own, the merged report keeps what the shards knew.
+    if (flags.report.baseline || flags.report.no_shipped_baseline) known.Mark(finding, report);
+    SaveFinding(out.path(), finding, report.config);
   }
   for (const ShardReport& shard : shards) {
     if (!shard.report.complete) std::println("UNFINISHED shard {:?}", shard.path);
   }
-  return Conclude(std::move(report), flags.report, known, out);
+  return Conclude(std::move(report), known, flags.report, out);
+}
+
+}  // namespace
+
+int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
+  // A campaign that the user wants to go on with stays where it is.
+  if (flags.resume) return RunFuzz(flags, registry);
+  return WithoutStalePass(flags.campaign.report.out, [&] { return RunFuzz(flags, registry); });
+}
+
+int Conform(const ConformFlags& flags, const TargetRegistry& registry) {
+  return WithoutStalePass(flags.campaign.report.out, [&] { return RunConform(flags, registry); });
+}
+
+int Check(const CheckFlags& flags, const TargetRegistry& registry) {
+  return WithoutStalePass(flags.campaign.report.out, [&] { return RunCheck(flags, registry); });
+}
+
+int MergeShards(const MergeFlags& flags, const TargetRegistry& registry) {
+  return WithoutStalePass(flags.report.out, [&] { return RunMerge(flags, registry); });
 }
 
 }  // namespace lockstep::cli

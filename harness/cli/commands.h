@@ -8,12 +8,10 @@
 #include <vector>
 
 #include "harness/api/registry.h"
-#include "harness/runner/worker.h"
 
 namespace lockstep::cli {
 
 inline constexpr int kExitBadInput = 2;
-inline constexpr int kExitNothingCompared = 3;
 
 inline constexpr int64_t kDefaultCases = 3000;
 
@@ -21,6 +19,7 @@ struct ReportFlags {
   std::filesystem::path out;
   std::optional<std::filesystem::path> baseline;
   bool update_baseline = false;
+  bool no_shipped_baseline = false;
 };
 
 // A flag that is left out takes its default, or on --resume its earlier value.
@@ -99,14 +98,11 @@ struct ConvertFlags {
 int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry);
 int Conform(const ConformFlags& flags, const TargetRegistry& registry);
 int Check(const CheckFlags& flags, const TargetRegistry& registry);
-int MergeShards(const MergeFlags& flags);
+int MergeShards(const MergeFlags& flags, const TargetRegistry& registry);
 int Exec(const ExecFlags& flags, const TargetRegistry& registry);
 int Bench(const BenchFlags& flags, const TargetRegistry& registry);
 int Convert(const ConvertFlags& flags);
 int Show(const std::filesystem::path& path, const InputFlags& inputs);
 int ListTargets(const TargetRegistry& registry);
-
-// Says why a model gave no outputs, and returns the exit status for that.
-int ReportFailedRun(const Worker& worker, const RunFailure& failure);
 
 }  // namespace lockstep::cli

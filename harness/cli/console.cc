@@ -3,12 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdio>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 #include <memory>
 #include <print>
+
+#include "reports/model/text.h"
 
 namespace lockstep::cli {
 namespace {
@@ -31,10 +32,16 @@ std::string Plural(int64_t count, std::string_view noun) {
   return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+// The witness's are left out: they say nothing of the named targets.
+int64_t CountFindings(const Report& report, bool known) {
+  return std::ranges::count_if(report.findings, [&](const Finding& finding) {
+    return finding.known == known && IsOfNamedTarget(report.config, finding);
+  });
+}
+
 std::string Status(const Report& report) {
-  return std::format(
-      "{}, {}", Plural(report.tally.outcomes.cases(), "case"),
-      Plural(std::ranges::count(report.findings, false, &Finding::known), "new finding"));
+  return std::format("{}, {}", Plural(report.tally.outcomes.cases(), "case"),
+                     Plural(CountFindings(report, false), "new finding"));
 }
 
 std::string Headline(const Finding& finding) {
@@ -48,7 +55,7 @@ class Progress {
   void Show(const Report& report, const Finding* first_seen) {
     if (first_seen) {
       Erase();
-      if (!first_seen->known) Log("found " + Headline(*first_seen));
+      if (Decides(report.config, *first_seen)) Log("found " + Headline(*first_seen));
     } else if (on_terminal_) {
       bar_.set_option(indicators::option::PostfixText(Status(report)));
       // At 100 the bar would finish its line for good.
@@ -71,13 +78,26 @@ class Progress {
                                indicators::option::Stream(std::cerr)};
 };
 
+void PrintFinding(const Finding& finding, bool decides, const std::filesystem::path& out) {
+  std::println("{} {} ({})", decides ? "NEW" : "WITNESS", Headline(finding),
+               Plural(finding.count, "case"));
+  const auto detail = [](const std::string& text) { std::println("    {}", OneLine(text)); };
+  detail((out / DirectoryOf(finding)).native() + ": " + finding.message);
+  if (!finding.entry.empty())
+    detail("It is the listed fault " + finding.entry + ": " + finding.note);
+  if (!finding.avoided_by.empty()) {
+    detail("The model passes with this switched off: " + Join(finding.avoided_by, ", or "));
+  }
+  if (IsUnattributed(finding)) {
+    detail("It did not recur and points to no operator, so --update-baseline does not accept it.");
+  }
+}
+
 void PrintFindings(const Report& report, const std::filesystem::path& out) {
   size_t fresh = 0;
   for (const Finding& finding : report.findings) {
     if (finding.known || ++fresh > kMostListed) continue;
-    std::println("NEW {} ({}{})\n    {}: {}", Headline(finding), Plural(finding.count, "case"),
-                 Decides(report.config, finding) ? "" : "; only the witness",
-                 OneLine((out / "findings" / finding.id).native()), OneLine(finding.message));
+    PrintFinding(finding, Decides(report.config, finding), out);
   }
   if (fresh > kMostListed) std::println("... and {} more in the report", fresh - kMostListed);
   for (const auto& [path, target, message] : report.unmet_outputs) {
@@ -87,19 +107,21 @@ void PrintFindings(const Report& report, const std::filesystem::path& out) {
     if (!replay.fixed) continue;
     std::println("FIXED {}  {}: {}", replay.id, replay.target, OneLine(replay.title));
   }
-  std::println("{}, {} known", Plural(static_cast<int64_t>(fresh), "new finding"),
-               report.findings.size() - fresh);
+  std::println("{}, {} known", Plural(CountFindings(report, false), "new finding"),
+               CountFindings(report, true));
 }
 
-std::string_view HowToFinish(const Report& report, const OutputFolder& out) {
-  if (report.config.command != "fuzz") return "";
-  return out.IsMerged() ? "; resume those shards and merge again"
-                        : "; fuzz --resume goes on with it";
+void PrintReasonsForNoVerdict(const Report& report, const OutputFolder& out) {
+  for (const std::string& reason : ReasonsForNoVerdict(report))
+    std::println("{}.", OneLine(reason));
+  if (report.complete || report.config.command != "fuzz" || !report.Started()) return;
+  std::println("{}", out.IsMerged() ? "Resume those shards and merge again."
+                                    : "fuzz --resume goes on with it.");
 }
 
 }  // namespace
 
-Ledger::Observer ProgressDisplay() {
+Scheduler::Observer ProgressDisplay() {
   return
       [progress = std::make_shared<Progress>()](const Report& report, const Finding* first_seen) {
         progress->Show(report, first_seen);
@@ -112,8 +134,7 @@ void PrintSummary(const Report& report, const OutputFolder& out) {
                Plural(outcomes.cases(), "case"), report.wall_seconds, outcomes.compared,
                outcomes.unsupported, outcomes.inconclusive);
   PrintFindings(report, out.path());
-  if (outcomes.compared == 0) std::println("Nothing could be compared.");
-  if (!report.complete) std::println("The run is unfinished{}.", HowToFinish(report, out));
+  PrintReasonsForNoVerdict(report, out);
   std::println("Report: {}",
                OneLine(std::filesystem::absolute(out.path() / "report.html").native()));
 }
@@ -127,14 +148,17 @@ void LogSetAside(const std::filesystem::path& earlier) {
   Log(std::format("What an earlier run left is now in {:?}", earlier.native()));
 }
 
-std::string OneLine(std::string_view text) {
-  std::string line(text);
-  std::ranges::replace_if(line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  return line;
-}
-
 void LogNotes(const std::filesystem::path& model, std::span<const std::string> notes) {
   for (const std::string& note : notes) Log(OneLine(std::format("{}: {}", model.native(), note)));
+}
+
+std::optional<std::string> ConversionNote(const std::string& model_format,
+                                          const std::string& target_format) {
+  if (target_format.empty() || model_format == target_format || model_format == "lsir") {
+    return std::nullopt;
+  }
+  return std::format("It is given Lockstep's conversion of the {} file to {}.", model_format,
+                     target_format);
 }
 
 }  // namespace lockstep::cli

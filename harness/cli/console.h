@@ -5,13 +5,13 @@
 #include <string>
 #include <string_view>
 
-#include "harness/campaign/scheduler.h"
 #include "harness/campaign/output_folder.h"
+#include "harness/campaign/scheduler.h"
 
 namespace lockstep::cli {
 
 // A bar on a terminal; otherwise a line every minute. New findings are printed as they come.
-Ledger::Observer ProgressDisplay();
+Scheduler::Observer ProgressDisplay();
 
 void PrintSummary(const Report& report, const OutputFolder& out);
 
@@ -20,10 +20,11 @@ void PrintSummary(const Report& report, const OutputFolder& out);
 void Log(std::string line);
 void LogSetAside(const std::filesystem::path& earlier);
 
-// Control characters become spaces, so that a target's or a user's text stays on its line.
-std::string OneLine(std::string_view text);
-
 // What a reader has said of a model.
 void LogNotes(const std::filesystem::path& model, std::span<const std::string> notes);
+
+// What to tell a user whose model is not in the format that a target takes.
+std::optional<std::string> ConversionNote(const std::string& model_format,
+                                          const std::string& target_format);
 
 }  // namespace lockstep::cli

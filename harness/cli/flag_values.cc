@@ -5,6 +5,8 @@
 #include <optional>
 #include <ranges>
 
+#include "harness/cli/builtin_targets.h"
+
 namespace lockstep::cli {
 namespace {
 
@@ -58,15 +60,18 @@ InputChoice ParseInputFlags(const InputFlags& flags) {
   return {flags.files, {std::from_range, flags.shapes | std::views::transform(ParseInputShape)}};
 }
 
-CrewSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,
-                              CrewSettings settings) {
+JobSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,
+                             JobSettings settings) {
   if (!flags.targets.empty()) settings.targets.clear();
   for (const std::string& target : flags.targets) {
     if (!std::ranges::contains(settings.targets, target)) settings.targets.push_back(target);
   }
-  for (const std::string& target : settings.targets) registry.Find(target);
-  if (flags.timeout) settings.timeout = ParseDuration("--timeout", *flags.timeout);
-  settings.memory_mib = flags.memory_mib.value_or(settings.memory_mib);
+  for (const std::string& target : settings.targets) {
+    ResolveTarget(registry, target);
+    if (!registry.Contains(target)) settings.paths[target] = std::filesystem::absolute(target);
+  }
+  if (flags.timeout) settings.limits.timeout = ParseDuration("--timeout", *flags.timeout);
+  settings.limits.memory_mib = flags.memory_mib.value_or(settings.limits.memory_mib);
   return settings;
 }
 

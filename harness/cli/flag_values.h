@@ -24,7 +24,7 @@ Shard ParseShard(std::string_view text);
 InputChoice ParseInputFlags(const InputFlags& flags);
 
 // The flags that were given, on top of `settings`.
-CrewSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,
-                              CrewSettings settings = {{"simd"}});
+JobSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,
+                             JobSettings settings = {{"simd"}});
 
 }  // namespace lockstep::cli

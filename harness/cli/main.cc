@@ -7,12 +7,12 @@
 #include <format>
 #include <system_error>
 
+#include "harness/cli/builtin_targets.h"
 #include "harness/cli/commands.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
 #include "harness/process/heap.h"
-#include "harness/process/interruption.h"
-#include "harness/runner/serve.h"
+#include "reports/model/text.h"
 
 namespace lockstep {
 namespace {
@@ -28,7 +28,8 @@ constexpr auto kFooter = R"(Examples:
   lockstep bench model.tflite --target litert --target simd
 
 Exit status: 0 nothing new; 1 a new finding, or a stored output not met;
-2 bad usage or a refused input; 3 nothing could be compared.)";
+2 bad usage or a refused input; 3 no verdict: the run did not finish, or
+something that it was asked to judge was not judged.)";
 
 // Left to itself, CLI11 reads 010 as eight.
 void LimitCount(CLI::Option* option, int64_t most) {
@@ -71,6 +72,8 @@ void AddReportFlags(CLI::App& command, ReportFlags& flags) {
       .add_flag("--update-baseline", flags.update_baseline,
                 "Add the new findings to the baseline, and drop the fixed ones")
       ->needs(baseline);
+  command.add_flag("--no-shipped-baseline", flags.no_shipped_baseline,
+                   "Count every fault of a shipped target as new");
 }
 
 void AddCampaignFlags(CLI::App& command, CampaignFlags& flags) {
@@ -193,7 +196,7 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
   if (*fuzz) return Fuzz(fuzz_flags, registry);
   if (*conform) return Conform(conform_flags, registry);
   if (*check) return Check(check_flags, registry);
-  if (*merge) return MergeShards(merge_flags);
+  if (*merge) return MergeShards(merge_flags, registry);
   if (*exec) return Exec(exec_flags, registry);
   if (*bench) return Bench(bench_flags, registry);
   if (*convert) return Convert(convert_flags);
@@ -228,12 +231,10 @@ int Main(int argc, char** argv, const TargetRegistry& registry) {
   } catch (const std::filesystem::filesystem_error& error) {
     return Complain(error, kExitBadInput);
   } catch (const TargetUnavailable& error) {
-    return Complain(error, kExitNothingCompared);
-  } catch (const Interrupted& error) {
-    return Complain(error, kExitNothingCompared, "before the first case, ");
+    return Complain(error, kExitNoVerdict);
   } catch (const std::exception& error) {
     if (std::ferror(stdout) != 0) return ComplainOfStandardOutput();
-    return Complain(error, kExitNothingCompared, "internal error: ");
+    return Complain(error, kExitNoVerdict, "internal error: ");
   }
 }
 

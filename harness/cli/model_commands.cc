@@ -5,7 +5,8 @@
 #include "harness/campaign/output_folder.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
-#include "harness/formats/model_file.h"
+#include "harness/cli/model_to_run.h"
+#include "reports/model/text.h"
 #include "runtime_under_test/converters/narrowing.h"
 #include "specs/case_folder.h"
 #include "specs/files.h"
@@ -14,20 +15,15 @@
 
 namespace lockstep::cli {
 
-int ReportFailedRun(const Worker& worker, const RunFailure& failure) {
-  Log(std::format("{}lockstep: {}: {}", failure.output, worker.target(), OneLine(failure.message)));
-  return failure.kind ? EXIT_FAILURE : kExitNothingCompared;
-}
-
 int Exec(const ExecFlags& flags, const TargetRegistry& registry) {
-  const CrewSettings settings = ApplyTargetFlags(flags.targets, registry);
-  const LoadedCase loaded = LoadCases(flags.model, ParseInputFlags(flags.inputs)).front();
-  LogNotes(loaded.path, loaded.notes);
-  const auto& [graph, inputs, spelling] = loaded.test_case;
+  ModelToRun model(flags.model, flags.inputs, ApplyTargetFlags(flags.targets, registry));
+  const LoadedCase& loaded = model.loaded();
+  const std::vector<Tensor>& inputs = loaded.test_case.inputs;
   const OutputFolder out(flags.out, LogSetAside);
-  Worker worker(settings.targets.front(), settings.memory_mib);
-  const RunResult run = Prober{worker, settings.timeout, spelling}.Run(graph, inputs);
-  if (!run) return ReportFailedRun(worker, run.error());
+  Runner& runner = model.runners().front();
+  const RunResult run = model.RunOn(runner);
+  if (!run) return ReportFailedRun(runner, run.error());
+  const std::vector<Tensor>& outputs = run->first();
 
   // Inputs that are in no file of their own are written too, or the outputs would be of no use.
   const bool made_up = loaded.random_inputs ||
@@ -38,9 +34,9 @@ int Exec(const ExecFlags& flags, const TargetRegistry& registry) {
     names.push_back(InputFileName(k));
     tensors.push_back(&inputs[k]);
   }
-  for (size_t k = 0; k < run->size(); ++k) {
+  for (size_t k = 0; k < outputs.size(); ++k) {
     names.push_back(OutputFileName(k));
-    tensors.push_back(&(*run)[k]);
+    tensors.push_back(&outputs[k]);
   }
   out.SetAside(names);
   for (size_t i = 0; i < names.size(); ++i) {

@@ -4,8 +4,6 @@
 #include <ranges>
 
 #include "harness/formats/narrowed_format.h"
-#include "harness/targets/simd_target.h"
-#include "runtime_under_test/runtime.h"
 #include "specs/lsir.h"
 #include "specs/number_format.h"
 
@@ -46,16 +44,6 @@ bool HasIntegerWeightsForFloats(const Graph& graph) {
   });
 }
 
-DTypeSet DTypesOf(const Dialect& dialect) {
-  DTypeSet dtypes;
-  for (DType dtype : kAllDTypes.Members()) {
-    const bool quantized = kIntegers.contains(dtype) &&
-                           !dialect.objection_to_type({dtype, {2}, Quantization{{1}, {0}}});
-    if (quantized || !dialect.objection_to_type({dtype, {2}})) dtypes.Insert(dtype);
-  }
-  return dtypes;
-}
-
 }  // namespace
 
 Tolerance UsualTolerance(const Graph& graph, ValueId output) {
@@ -90,18 +78,15 @@ const Format& FindFormat(std::string_view name) {
   return *format;
 }
 
-TargetInfo DescribeThrough(const Format& format) {
+DTypeSet DTypesOf(const Format& format) {
   const Dialect dialect = format.dialect({});
-  TargetInfo info = SimdTarget(runtime::InstructionSets().front()).Describe();
-  info.format = format.name;
-  info.support = Support::Of(OpSet::All(), DTypesOf(dialect));
-  if (!dialect.fixed_point) {
-    std::erase_if(info.contract.relaxations, [](const Relaxation& relaxation) {
-      return relaxation.kind == Relaxation::Kind::kDoubleRounding;
-    });
+  DTypeSet dtypes;
+  for (DType dtype : kAllDTypes.Members()) {
+    const bool quantized = kIntegers.contains(dtype) &&
+                           !dialect.objection_to_type({dtype, {2}, Quantization{{1}, {0}}});
+    if (quantized || !dialect.objection_to_type({dtype, {2}})) dtypes.Insert(dtype);
   }
-  info.contract.relaxations.append_range(format.relaxations);
-  return info;
+  return dtypes;
 }
 
 }  // namespace lockstep

@@ -2,28 +2,19 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "harness/api/target.h"
 #include "reference/converters/dialect.h"
 #include "runtime_under_test/converters/model.h"
+#include "specs/contract.h"
+#include "specs/stored_output.h"
 
 namespace lockstep {
 
 using ByteView = std::span<const std::byte>;
-
-// How far a result may be from a stored output, which is only another implementation's result. The
-// three parts add up; for integers they count in steps.
-struct Tolerance {
-  double absolute = 0;
-  double of_element = 0;
-  // Of the stored output's largest finite magnitude.
-  double of_largest = 0;
-};
 
 // For a format with no criterion of its own. See docs/formats.md.
 Tolerance UsualTolerance(const Graph& graph, ValueId output);
@@ -43,11 +34,9 @@ struct Format {
 
   // Where the runtime, reached through this format, must be held to less than when it is not.
   std::vector<Relaxation> relaxations;
-  // The target "simd+NAME", where that is not just write, read and run.
-  std::function<std::unique_ptr<Target>()> create_target;
-  // What the worker of that target does once, before its first graph.
-  std::function<void()> warm_up;
-  // Whether loading a file runs some of it. A user's is then loaded in a fork, after `warm_up`.
+  // Loads the libraries that reading and writing need, which is too slow for a timed run.
+  std::function<void()> load_libraries;
+  // Whether loading a file runs some of it. A user's is then loaded in a fork, after the libraries.
   bool is_program = false;
 
   Tolerance (*tolerance)(const Graph& graph, ValueId output) = UsualTolerance;
@@ -61,10 +50,10 @@ std::span<const Format> Formats();
 // Throws an Error that lists the names.
 const Format& FindFormat(std::string_view name);
 
-// The runtime's contract, passes and support when it is reached through a format with a dialect.
-TargetInfo DescribeThrough(const Format& format);
+// Those that a format with a dialect can hold, quantised or not.
+DTypeSet DTypesOf(const Format& format);
 
-// Each is defined in the folder of that name.
+// Each is defined in the file of that name.
 std::vector<Format> MindSporeFormats();
 std::vector<Format> NnapiFormats();
 std::vector<Format> OnnxFormats();

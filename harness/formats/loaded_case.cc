@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "generators/values.h"
-#include "harness/formats/model_file.h"
-#include "harness/process/forked_call.h"
 #include "specs/case_folder.h"
 #include "specs/lsir.h"
 
@@ -100,14 +98,15 @@ std::vector<StoredOutput> StoredOutputsOf(const DataSet& set, const runtime::Mod
   return stored;
 }
 
-LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set) {
-  GivenInputs given = InputsOf(set, file);
-  runtime::Model model = file.Read(given);
+LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
+                bool only_inputs = false) {
+  GivenInputs given = only_inputs ? GivenInputs(set.inputs) : InputsOf(set, file);
+  runtime::Model model = file.Read(given, only_inputs);
   const std::span<const ValueId> ids = model.graph.inputs();
   LoadedCase loaded = {.path = set.folder.empty() ? path : set.folder,
-                       .stored_outputs = StoredOutputsOf(set, model, file.format()),
                        .format = file.format().name,
                        .file = file.SelfContained()};
+  if (!only_inputs) loaded.stored_outputs = StoredOutputsOf(set, model, file.format());
   // Stored outputs would not belong to inputs that were made up.
   const size_t count = set.inputs.files.size();
   if (!set.folder.empty() && count < ids.size() && (count > 0 || !loaded.stored_outputs.empty())) {
@@ -136,6 +135,15 @@ std::vector<LoadedCase> LoadCases(const fs::path& path, const InputChoice& choic
   return cases;
 }
 
+LoadedCase LoadCaseToRun(const fs::path& path, const ModelFile& file, const InputChoice& choice,
+                         bool only_inputs) {
+  LoadedCase loaded = Load(path, file, DataSetsOf(path, choice).front(), only_inputs);
+  if (only_inputs && loaded.file.empty()) {
+    Fail("cannot load {:?}: with its external data it is over 2 GiB", path.native());
+  }
+  return loaded;
+}
+
 runtime::Model LoadModel(const fs::path& path, const InputChoice& choice) {
   const ModelFile file(ModelFileOf(path));
   const DataSet set = DataSetsOf(path, choice).front();
@@ -151,10 +159,9 @@ void AddOutputsOfOriginal(LoadedCase& loaded) {
   const Graph& graph = loaded.test_case.graph;
   std::vector<Tensor> outputs;
   try {
-    const auto run = [&](Message& reply) {
-      reply.PutBytes(EncodeTensors(format.run_original(loaded.file, loaded.test_case.inputs)));
-    };
-    outputs = DecodeTensors(InProgramWorker(format, loaded.file, run).TakeBytes());
+    outputs = DecodeTensors(WithProgramLimits(format, loaded.file, [&] {
+      return EncodeTensors(format.run_original(loaded.file, loaded.test_case.inputs));
+    }));
   } catch (const Error& error) {
     Fail("cannot load {:?}: {}", loaded.path.native(), std::string_view(error.what()));
   }
@@ -163,9 +170,9 @@ void AddOutputsOfOriginal(LoadedCase& loaded) {
          graph.outputs().size(), outputs.size());
   }
   for (size_t k = 0; k < outputs.size(); ++k) {
-    loaded.stored_outputs.push_back({std::format("output {} of the original file", k), k,
-                                     std::move(outputs[k]),
-                                     format.tolerance(graph, graph.outputs()[k])});
+    loaded.stored_outputs.push_back(
+        {std::format("output {} of the original file", k), k, std::move(outputs[k]),
+         format.tolerance(graph, graph.outputs()[k]), /*from_pytorch=*/true});
   }
 }
 

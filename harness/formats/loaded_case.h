@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "harness/formats/given_inputs.h"
-#include "harness/verdict/stored_outputs.h"
+#include "harness/formats/model_file.h"
 
 namespace lockstep {
 
@@ -27,6 +27,10 @@ struct LoadedCase {
 // folder's or the file's own; and else seeded random ones. There is a case for each
 // test_data_set_N.
 std::vector<LoadedCase> LoadCases(const std::filesystem::path& path, const InputChoice& choice);
+// The first of those, for running it and no more. With `only_inputs`, no operator is read: the
+// graph has only the inputs, and the case serves only a target that needs nothing but the file.
+LoadedCase LoadCaseToRun(const std::filesystem::path& path, const ModelFile& file,
+                         const InputChoice& choice, bool only_inputs);
 // The model alone, as it is read for the first of those.
 runtime::Model LoadModel(const std::filesystem::path& path, const InputChoice& choice);
 

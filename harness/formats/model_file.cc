@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "harness/process/forked_call.h"
+#include "read_model_generated.h"
 #include "runtime_under_test/converters/importer.h"
 #include "runtime_under_test/converters/onnx/external_data.h"
 #include "specs/case_folder.h"
@@ -92,6 +93,30 @@ void CheckByteCounts(const Graph& graph) {
   CheckByteCount(inputs, "its inputs");
 }
 
+Bytes EncodeModel(const runtime::Model& model) {
+  flatbuffers::FlatBufferBuilder out;
+  const auto put = [&](const Bytes& bytes) {
+    out.ForceVectorAlignment(bytes.size(), 1, alignof(std::max_align_t));
+    return out.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  };
+  out.Finish(wire::CreateReadModel(out, put(EncodeGraph(model.graph)),
+                                   out.CreateVectorOfStrings(model.notes),
+                                   put(EncodeTensors(model.example_inputs))));
+  const auto* first = reinterpret_cast<const std::byte*>(out.GetBufferPointer());
+  return {first, first + out.GetSize()};
+}
+
+runtime::Model DecodeModel(const Bytes& message) {
+  const auto view = [](const flatbuffers::Vector<uint8_t>* bytes) {
+    return std::as_bytes(std::span(bytes->data(), bytes->size()));
+  };
+  const auto& sent = *flatbuffers::GetRoot<wire::ReadModel>(message.data());
+  runtime::Model model = {.graph = DecodeGraph(view(sent.graph())),
+                          .example_inputs = DecodeTensors(view(sent.example_inputs()))};
+  for (const flatbuffers::String* note : *sent.notes()) model.notes.push_back(note->str());
+  return model;
+}
+
 }  // namespace
 
 std::string LowerCaseExtension(const fs::path& path) {
@@ -145,9 +170,9 @@ Bytes ModelFile::SelfContained() const {
   return format_->name == "onnx" ? runtime::WithExternalDataInside(bytes_, folder()) : bytes_;
 }
 
-runtime::Model ModelFile::Read(GivenInputs& inputs) const {
+runtime::Model ModelFile::Read(GivenInputs& inputs, bool only_inputs) const {
   const auto read = [&] {
-    runtime::ReadOptions options = {.folder = folder()};
+    runtime::ReadOptions options = {.folder = folder(), .only_inputs = only_inputs};
     if (!inputs.empty()) options.ask = std::bind_front(&GivenInputs::Ask, &inputs);
     try {
       runtime::Model model = format_->read(bytes_, options);
@@ -161,13 +186,7 @@ runtime::Model ModelFile::Read(GivenInputs& inputs) const {
   };
   return NamingModel(path_, [&]() -> runtime::Model {
     if (!format_->is_program) return read();
-    Message reply = InProgramWorker(*format_, bytes_, [&](Message& message) {
-      const runtime::Model model = read();
-      message.PutBytes(EncodeGraph(model.graph));
-      message.PutTexts(model.notes);
-      message.PutBytes(EncodeTensors(model.example_inputs));
-    });
-    return {DecodeGraph(reply.TakeBytes()), reply.TakeTexts(), DecodeTensors(reply.TakeBytes())};
+    return DecodeModel(WithProgramLimits(*format_, bytes_, [&] { return EncodeModel(read()); }));
   });
 }
 
@@ -178,16 +197,19 @@ void ModelFile::RefuseIfUnsupported() const {
     } catch (const runtime::UnsupportedModel&) {
       throw;
     } catch (const Error&) {
-      return;
+      // Inputs may yet make up for it.
+      return Bytes();
     }
+    return Bytes();
   };
   NamingModel(path_, [&] {
-    if (format_->is_program) {
-      InProgramWorker(*format_, bytes_, [&](Message& /*reply*/) { attempt(); });
-    } else {
-      attempt();
-    }
+    return format_->is_program ? WithProgramLimits(*format_, bytes_, attempt) : attempt();
   });
+}
+
+Bytes WithProgramLimits(const Format& format, ByteView file, const std::function<Bytes()>& work) {
+  format.load_libraries();
+  return CallInFork({kMaxProgramBytes + kMaxProgramBytesPerFileByte * std::ssize(file)}, work);
 }
 
 const Format& FormatToWrite(const fs::path& path) {

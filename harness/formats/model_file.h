@@ -33,7 +33,8 @@ class ModelFile {
   // The file, with what it keeps in other files inside it. Empty if that is too much for one.
   Bytes SelfContained() const;
 
-  runtime::Model Read(GivenInputs& inputs) const;
+  // See ReadOptions::only_inputs.
+  runtime::Model Read(GivenInputs& inputs, bool only_inputs = false) const;
   // Throws only if the model has operators or types that no inputs could make up for.
   void RefuseIfUnsupported() const;
 
@@ -44,6 +45,9 @@ class ModelFile {
   Bytes bytes_;
   const Format* format_;
 };
+
+// What `work` returns in a fork, within the limits for a file of this format that is a program.
+Bytes WithProgramLimits(const Format& format, ByteView file, const std::function<Bytes()>& work);
 
 // Throws unless the extension is that of a format with a writer.
 const Format& FormatToWrite(const std::filesystem::path& path);

@@ -22,7 +22,7 @@ std::vector<Format> PyTorchFormats() {
            .read = runtime::ReadTorchScript,
            .write = WriteTorchScript,
            .dialect = [](Spelling /*spelling*/) { return torchscript::TorchScriptDialect(); },
-           .warm_up = LoadLibTorch,
+           .load_libraries = LoadLibTorch,
            .is_program = true,
            .run_original =
                [](ByteView file, std::span<const Tensor> inputs) {
@@ -31,7 +31,7 @@ std::vector<Format> PyTorchFormats() {
           {.name = "pt2",
            .extensions = {".pt2"},
            .read = runtime::ReadExportedProgram,
-           .warm_up = LoadLibTorch,
+           .load_libraries = LoadLibTorch,
            .is_program = true}};
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -11,13 +10,12 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
-#include <format>
 #include <system_error>
 #include <thread>
 #include <utility>
-#include <vector>
 
+#include "harness/process/scratch_folder.h"
+#include "harness/process/spawn.h"
 #include "reports/model/text.h"
 
 namespace lockstep {
@@ -25,59 +23,33 @@ namespace {
 
 constexpr size_t kOutputKept = 4096;
 
-[[noreturn]] void ThrowCannotStart(int error) {
-  throw std::system_error(error, std::generic_category(), "cannot start a worker");
-}
-
-pid_t Spawn(std::span<const std::string> arguments, int socket, int socket_in_child, int printing) {
-  std::vector<char*> argv = {program_invocation_name};
-  for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
-  argv.push_back(nullptr);
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, printing, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, printing, STDERR_FILENO);
-  posix_spawn_file_actions_adddup2(&files, socket, socket_in_child);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-
-  pid_t id = 0;
-  // The link still leads to this very program after a rebuild has replaced its file.
-  const int error = posix_spawn(&id, "/proc/self/exe", &files, &attributes, argv.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) ThrowCannotStart(error);
-  return id;
+// A pipe signals its reader's owner when the last writer closes. Unlike PR_SET_PDEATHSIG, that can
+// reach a whole group, and so an adapter that hangs.
+void KillGroupWhenPipeCloses(pid_t group, const Descriptor& read_end) {
+  fcntl(read_end.get(), F_SETOWN, -group);
+  fcntl(read_end.get(), F_SETSIG, SIGKILL);
+  fcntl(read_end.get(), F_SETFL, O_ASYNC);
 }
 
 }  // namespace
 
-std::filesystem::path ScratchFolderOf(pid_t child) {
-  const char* folder = std::getenv("TMPDIR");
-  return std::filesystem::path(folder ? folder : "/tmp") /
-         ("lockstep-worker-" + std::to_string(child));
-}
-
-void Descriptor::Reset(int descriptor) {
-  if (descriptor_ >= 0) close(descriptor_);
-  descriptor_ = descriptor;
-}
-
 ChildProcess::ChildProcess(std::span<const std::string> arguments, int socket_in_child) {
   // So that End can wait for the child's own children too, and their CPU time counts.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  std::array<int, 2> ends = {};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) ThrowCannotStart(errno);
-  socket_.Reset(ends[0]);
-  const Descriptor childs_socket(ends[1]);
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) ThrowCannotStart(errno);
-  printing_.Reset(ends[0]);
-  const Descriptor childs_printing(ends[1]);
+  Descriptor its_socket;
+  Descriptor its_printing;
+  Descriptor watched;
+  std::tie(socket_, its_socket) = OpenSocketPair();
+  std::tie(printing_, its_printing) = OpenPipe();
+  std::tie(watched, kill_on_close_) = OpenPipe();
+  // The child keeps this under the same number, which must not be one that it needs otherwise.
+  watched = Descriptor(fcntl(watched.get(), F_DUPFD_CLOEXEC, socket_in_child + 1));
   fcntl(printing_.get(), F_SETFL, O_NONBLOCK);
-  id_ = Spawn(arguments, childs_socket.get(), socket_in_child, childs_printing.get());
+  id_ = StartSelf(arguments, std::to_array<Redirection>({{its_printing.get(), STDOUT_FILENO},
+                                                         {its_printing.get(), STDERR_FILENO},
+                                                         {its_socket.get(), socket_in_child},
+                                                         {watched.get(), watched.get()}}));
+  KillGroupWhenPipeCloses(id_, watched);
 }
 
 bool ChildProcess::WaitForSocket(short events, std::chrono::milliseconds limit) {
@@ -106,8 +78,7 @@ int ChildProcess::End(std::chrono::milliseconds grace) {
   }
   // Before the child is reaped, its id cannot have passed to anyone else.
   kill(-id_, SIGKILL);
-  while (waitpid(id_, &status_, 0) < 0 && errno == EINTR) {
-  }
+  status_ = WaitFor(id_);
   while (waitpid(-id_, nullptr, 0) > 0 || errno == EINTR) {
   }
   std::error_code ignored;
@@ -126,7 +97,7 @@ bool ChildProcess::HasExited() const {
 void ChildProcess::CollectOutput() {
   std::array<char, 1 << 16> chunk;
   const ssize_t size = read(printing_.get(), chunk.data(), chunk.size());
-  if (size == 0) printing_.Reset();
+  if (size == 0) printing_.Close();
   if (size <= 0) return;
   output_.append(chunk.data(), size);
   output_ = Ends(output_, kOutputKept);

@@ -3,32 +3,16 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <filesystem>
 #include <span>
 #include <string>
 
+#include "harness/process/descriptor.h"
+
 namespace lockstep {
 
-// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int descriptor = -1) : descriptor_(descriptor) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { Reset(); }
-
-  int get() const { return descriptor_; }
-  void Reset(int descriptor = -1);
-
- private:
-  int descriptor_;
-};
-
-// Where a child keeps its temporary files. It is removed when the child ends, however that happens.
-std::filesystem::path ScratchFolderOf(pid_t child);
-
 // This program started again, with a socket to it and its printing captured. It has a process group
-// of its own, so that Ctrl-C reaches only the supervisor and nothing it spawns outlives it.
+// of its own, so that Ctrl-C reaches only the supervisor. The whole group dies when this object or
+// the supervisor does, even of SIGKILL.
 class ChildProcess {
  public:
   ChildProcess(std::span<const std::string> arguments, int socket_in_child);
@@ -53,6 +37,8 @@ class ChildProcess {
   int status_ = 0;
   Descriptor socket_;
   Descriptor printing_;
+  // The kernel kills the group when this closes.
+  Descriptor kill_on_close_;
   std::string output_;
 };
 

@@ -4,9 +4,8 @@
 #include <cstdint>
 #include <functional>
 
-#include "harness/formats/format.h"
-#include "harness/process/channel.h"
 #include "specs/limits.h"
+#include "specs/tensor.h"
 
 namespace lockstep {
 
@@ -17,11 +16,8 @@ struct ProgramLimits {
   int seconds = kMaxProgramSeconds;
 };
 
-// Lets `work` complete a message in a fork of this process, which must not have started threads.
-// Throws an Error with the words of the one that `work` threw, or else with how the fork ended.
-Message InProgramWorker(const ProgramLimits& limits, const std::function<void(Message&)>& work);
-// Within the limits for this file.
-Message InProgramWorker(const Format& format, ByteView file,
-                        const std::function<void(Message&)>& work);
+// What `work` returns in a fork of this process, which must not have started threads. Throws an
+// Error with the words of the one that `work` threw, or else with how the fork ended.
+Bytes CallInFork(const ProgramLimits& limits, const std::function<Bytes()>& work);
 
 }  // namespace lockstep

@@ -1,72 +1,206 @@
 #include "harness/runner/messages.h"
 
-namespace lockstep {
+#include <algorithm>
+#include <utility>
 
-void PutTargetInfo(Message& message, const TargetInfo& info) {
-  message.PutText(info.version);
-  message.Put(info.support);
-  message.PutTexts(info.notes);
-  message.Put(info.eager);
-  message.PutText(info.format);
-  message.Put(info.probed);
-  message.PutText(info.family);
-  message.Put(info.unknown_spellings);
-  message.Put(info.passes.size());
-  for (const PassInfo& pass : info.passes) {
-    message.PutText(pass.name);
-    message.Put(pass.concerns_operators);
-  }
-  message.Put(info.contract.relaxations.size());
-  for (const Relaxation& relaxation : info.contract.relaxations) {
-    message.Put(relaxation.kind);
-    message.Put(relaxation.ops);
-    message.Put(relaxation.dtypes);
-    message.Put(relaxation.amount);
-    message.PutText(relaxation.reason);
-  }
+#include "specs/lsir.h"
+#include "worker_generated.h"
+
+namespace lockstep {
+namespace {
+
+using flatbuffers::FlatBufferBuilder;
+using flatbuffers::Offset;
+using ByteList = flatbuffers::Vector<uint8_t>;
+
+static_assert(kOpCount <= 256, "an operator is sent as one byte");
+
+// Aligned, since most hold a FlatBuffer of their own.
+Offset<ByteList> PutBytes(FlatBufferBuilder& out, std::span<const std::byte> bytes) {
+  out.ForceVectorAlignment(bytes.size(), 1, alignof(std::max_align_t));
+  return out.CreateVector(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
 }
 
-TargetInfo TakeTargetInfo(Message& message) {
-  TargetInfo info;
-  info.version = message.TakeText();
-  info.support = message.Take<Support>();
-  info.notes = message.TakeTexts();
-  info.eager = message.Take<bool>();
-  info.format = message.TakeText();
-  info.probed = message.Take<bool>();
-  info.family = message.TakeText();
-  info.unknown_spellings = message.Take<Spelling>();
-  for (auto left = message.Take<size_t>(); left > 0; --left) {
-    info.passes.push_back({message.TakeText(), message.Take<bool>()});
+std::span<const std::byte> BytesIn(const ByteList& list) {
+  return std::as_bytes(std::span(list.data(), list.size()));
+}
+
+Offset<ByteList> PutSet(FlatBufferBuilder& out, const auto& set) {
+  const auto members = set.Members();
+  return out.CreateVectorScalarCast<uint8_t>(members.data(), members.size());
+}
+
+template <class Enum, size_t kCount>
+void TakeSet(const ByteList& list, EnumSet<Enum, kCount>& set) {
+  set = {};
+  for (uint8_t member : list) set.Insert(static_cast<Enum>(member));
+}
+
+template <class Table>
+auto PutEach(FlatBufferBuilder& out, const auto& items, auto put) {
+  std::vector<Offset<Table>> tables;
+  tables.reserve(std::size(items));
+  for (const auto& item : items) tables.push_back(put(item));
+  return out.CreateVector(tables);
+}
+
+std::vector<std::string> TextsIn(const auto& list) {
+  std::vector<std::string> texts;
+  texts.reserve(list.size());
+  for (const flatbuffers::String* text : list) texts.push_back(text->str());
+  return texts;
+}
+
+Offset<wire::Tensors> PutTensors(FlatBufferBuilder& out, std::span<const Tensor> tensors) {
+  return wire::CreateTensors(out, PutBytes(out, EncodeTensors(tensors)));
+}
+
+Offset<wire::TargetInfo> PutInfo(FlatBufferBuilder& out, const TargetInfo& info) {
+  const auto put_dtypes = [&](Op op) {
+    return wire::CreateDTypes(out, PutSet(out, info.support[op]));
+  };
+  const auto put_relaxation = [&](const Relaxation& each) {
+    return wire::CreateRelaxation(out, std::to_underlying(each.kind), PutSet(out, each.ops),
+                                  PutSet(out, each.dtypes), each.amount,
+                                  out.CreateString(each.reason));
+  };
+  const auto put_pass = [&](const PassInfo& pass) {
+    return wire::CreatePass(out, out.CreateString(pass.name), pass.concerns_operators);
+  };
+  return wire::CreateTargetInfo(
+      out, out.CreateString(info.version),
+      PutEach<wire::DTypes>(out, OpSet::All().Members(), put_dtypes),
+      PutEach<wire::Relaxation>(out, info.contract.relaxations, put_relaxation),
+      PutEach<wire::Pass>(out, info.passes, put_pass), out.CreateVectorOfStrings(info.notes),
+      out.CreateString(info.format), out.CreateString(info.family), out.CreateString(info.variant),
+      PutSet(out, info.unknown_spellings), PutSet(out, info.claimed_ops),
+      PutSet(out, info.claimed_dtypes), info.eager, info.probed, info.deterministic,
+      info.loads_for_each_run, info.needs_only_file);
+}
+
+TargetInfo TakeInfo(const wire::TargetInfo& sent) {
+  TargetInfo info = {.version = sent.version()->str(),
+                     .notes = TextsIn(*sent.notes()),
+                     .eager = sent.eager(),
+                     .format = sent.format()->str(),
+                     .probed = sent.probed(),
+                     .family = sent.family()->str(),
+                     .variant = sent.variant()->str(),
+                     .deterministic = sent.deterministic(),
+                     .loads_for_each_run = sent.loads_for_each_run(),
+                     .needs_only_file = sent.needs_only_file()};
+  TakeSet(*sent.unknown_spellings(), info.unknown_spellings);
+  TakeSet(*sent.claimed_ops(), info.claimed_ops);
+  TakeSet(*sent.claimed_dtypes(), info.claimed_dtypes);
+  for (Op op : OpSet::All().Members()) {
+    TakeSet(*sent.support()->Get(std::to_underlying(op))->members(), info.support[op]);
   }
-  for (auto left = message.Take<size_t>(); left > 0; --left) {
-    info.contract.relaxations.push_back({message.Take<Relaxation::Kind>(), message.Take<OpSet>(),
-                                         message.Take<DTypeSet>(), message.Take<double>(),
-                                         message.TakeText()});
+  for (const wire::Relaxation* each : *sent.relaxations()) {
+    Relaxation relaxation = {.kind = static_cast<Relaxation::Kind>(each->kind()),
+                             .amount = each->amount(),
+                             .reason = each->reason()->str()};
+    TakeSet(*each->ops(), relaxation.ops);
+    TakeSet(*each->dtypes(), relaxation.dtypes);
+    info.contract.relaxations.push_back(std::move(relaxation));
+  }
+  for (const wire::Pass* pass : *sent.passes()) {
+    info.passes.push_back({pass->name()->str(), pass->concerns_operators()});
   }
   return info;
 }
 
-void PutTiming(Message& message, const Timing& timing) {
-  message.Put(timing.peak_bytes);
-  message.Put(timing.from_outside);
-  message.Put(timing.seconds.size());
-  for (double seconds : timing.seconds) message.Put(seconds);
-  message.Put(timing.profile.size());
-  for (const auto& [name, detail, seconds] : timing.profile) {
-    message.PutText(name);
-    message.PutText(detail);
-    message.Put(seconds);
-  }
+Offset<wire::Timing> PutTiming(FlatBufferBuilder& out, const Timing& timing) {
+  const auto put_step = [&](const OperatorTime& step) {
+    return wire::CreateOperatorTime(out, out.CreateString(step.name), out.CreateString(step.detail),
+                                    step.seconds);
+  };
+  return wire::CreateTiming(out, out.CreateVector(timing.seconds), timing.peak_bytes,
+                            PutEach<wire::OperatorTime>(out, timing.profile, put_step),
+                            timing.from_outside);
 }
 
-Timing TakeTiming(Message& message) {
-  Timing timing = {.peak_bytes = message.Take<int64_t>(), .from_outside = message.Take<bool>()};
-  for (auto left = message.Take<size_t>(); left > 0; --left)
-    timing.seconds.push_back(message.Take<double>());
-  for (auto left = message.Take<size_t>(); left > 0; --left)
-    timing.profile.push_back({message.TakeText(), message.TakeText(), message.Take<double>()});
+Timing TakeTiming(const wire::Timing& sent) {
+  Timing timing = {.seconds = {sent.seconds()->begin(), sent.seconds()->end()},
+                   .peak_bytes = sent.peak_bytes(),
+                   .from_outside = sent.from_outside()};
+  for (const wire::OperatorTime* step : *sent.profile()) {
+    timing.profile.push_back({step->name()->str(), step->detail()->str(), step->seconds()});
+  }
   return timing;
+}
+
+Bytes FinishMessage(FlatBufferBuilder& out, auto root) {
+  out.Finish(root);
+  const auto* first = reinterpret_cast<const std::byte*>(out.GetBufferPointer());
+  return {first, first + out.GetSize()};
+}
+
+}  // namespace
+
+Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options) {
+  FlatBufferBuilder out;
+  // Steps on the same inputs share one table.
+  std::vector<Offset<wire::Tensors>> tables;
+  for (const std::span<const Tensor> inputs : steps) {
+    const size_t first = std::ranges::find(steps, inputs.data(), std::ranges::data) - steps.begin();
+    tables.push_back(first < tables.size() ? tables[first] : PutTensors(out, inputs));
+  }
+  std::optional<double> timed_seconds;
+  if (options.stopwatch) timed_seconds = options.stopwatch->duration.count();
+  return FinishMessage(
+      out, wire::CreateRequest(out, PutBytes(out, EncodeGraph(graph)), out.CreateVector(tables),
+                               out.CreateVectorOfStrings(options.disabled_passes),
+                               PutSet(out, options.spelling), PutBytes(out, options.original_file),
+                               options.threads, options.guard_memory, timed_seconds));
+}
+
+Bytes EncodeExitRequest() {
+  FlatBufferBuilder out;
+  return FinishMessage(out, wire::CreateRequest(out));
+}
+
+std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
+  const auto& sent = *flatbuffers::GetRoot<wire::Request>(message.data());
+  if (!sent.graph()) return std::nullopt;
+  RunRequest request = {.graph = DecodeGraph(BytesIn(*sent.graph())),
+                        .options = {.disabled_passes = TextsIn(*sent.disabled_passes()),
+                                    .original_file = BytesIn(*sent.original_file()),
+                                    .threads = sent.threads(),
+                                    .guard_memory = sent.guard_memory(),
+                                    .runs = static_cast<int>(sent.steps()->size())},
+                        .timed_seconds = sent.timed_seconds()};
+  TakeSet(*sent.spelling(), request.options.spelling);
+  for (const wire::Tensors* step : *sent.steps()) request.steps.push_back(BytesIn(*step->bytes()));
+  return request;
+}
+
+Bytes EncodeReply(const Reply& reply) {
+  FlatBufferBuilder out;
+  return FinishMessage(
+      out, wire::CreateReply(out, std::to_underlying(reply.status), out.CreateString(reply.text),
+                             reply.wait_status, reply.info ? PutInfo(out, *reply.info) : 0,
+                             PutTensors(out, reply.outputs), reply.overwritten_input,
+                             out.CreateVectorOfStrings(reply.foreign_operators),
+                             reply.timing ? PutTiming(out, *reply.timing) : 0));
+}
+
+Reply DecodeReply(std::span<const std::byte> message) {
+  const auto* data = reinterpret_cast<const uint8_t*>(message.data());
+  if (message.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+      !flatbuffers::Verifier(data, message.size()).VerifyBuffer<wire::Reply>(nullptr)) {
+    Fail("the reply is damaged");
+  }
+  const auto& sent = *flatbuffers::GetRoot<wire::Reply>(data);
+  if (sent.status() > std::to_underlying(Reply::Status::kDied)) Fail("the reply has no status");
+  Reply reply = {.status = static_cast<Reply::Status>(sent.status()),
+                 .text = sent.text()->str(),
+                 .wait_status = sent.wait_status(),
+                 .overwritten_input = sent.overwritten_input(),
+                 .foreign_operators = TextsIn(*sent.foreign_operators())};
+  if (sent.info()) reply.info = TakeInfo(*sent.info());
+  if (sent.outputs()) reply.outputs = DecodeTensors(BytesIn(*sent.outputs()->bytes()));
+  if (sent.timing()) reply.timing = TakeTiming(*sent.timing());
+  return reply;
 }
 
 }  // namespace lockstep

@@ -1,13 +1,14 @@
-// What the supervisor and a worker say. The worker begins with a Status and its TargetInfo. Then
-// each order to run (graph, inputs, options) gets a Status, the outputs, the foreign operators and
-// any Timing. kDied is followed by a wait status instead, and any other but kDone by a text.
+// The messages of worker.fbs as C++ values.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "harness/api/target.h"
-#include "harness/process/channel.h"
 
 namespace lockstep {
 
@@ -15,20 +16,43 @@ namespace lockstep {
 inline constexpr std::string_view kWorkerFlag = "--worker";
 inline constexpr int kWorkerSocket = 3;
 
-enum class Order : uint8_t { kRun, kRetire };
-enum class Status : uint8_t { kDone, kUnsupported, kRefused, kOutOfMemory, kBroken, kDied };
+// The inputs of each run of one loaded model.
+using Steps = std::vector<std::span<const Tensor>>;
 
-void PutTargetInfo(Message& message, const TargetInfo& info);
-TargetInfo TakeTargetInfo(Message& message);
+Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options);
+Bytes EncodeExitRequest();
 
-// What a request asks of the stopwatch.
-struct TimingOrder {
-  std::chrono::duration<double> duration{};
-  // None if the run is not timed.
-  int threads = 0;
+// Its views point into the message.
+struct RunRequest {
+  Graph graph;
+  // For DecodeTensors.
+  std::vector<std::span<const std::byte>> steps;
+  // Without the stopwatch.
+  PrepareOptions options;
+  std::optional<double> timed_seconds;
 };
 
-void PutTiming(Message& message, const Timing& timing);
-Timing TakeTiming(Message& message);
+// Nothing for a request to exit.
+std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message);
+
+struct Reply {
+  enum class Status : uint8_t { kDone, kUnsupported, kRejected, kOutOfMemory, kBroken, kDied };
+
+  Status status = Status::kDone;
+  // The target's words, for any status but kDone and kDied.
+  std::string text;
+  // For kDied, which a fork server sends in the place of its child.
+  int wait_status = 0;
+  // In the first reply.
+  std::optional<TargetInfo> info;
+  std::vector<Tensor> outputs;
+  std::optional<size_t> overwritten_input;
+  std::vector<std::string> foreign_operators;
+  std::optional<Timing> timing;
+};
+
+Bytes EncodeReply(const Reply& reply);
+// Throws an Error if the message is damaged, as it may be by a target that overwrites memory.
+Reply DecodeReply(std::span<const std::byte> message);
 
 }  // namespace lockstep

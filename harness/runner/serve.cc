@@ -1,128 +1,129 @@
 #include "harness/runner/serve.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 
-#include <csignal>
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
 #include <utility>
 
-#include "harness/process/heap.h"
-#include "harness/runner/messages.h"
+#include "harness/process/channel.h"
 #include "harness/process/fork_server.h"
+#include "harness/process/heap.h"
+#include "harness/process/limits.h"
+#include "harness/runner/messages.h"
 #include "specs/lsir.h"
 
 namespace lockstep {
 namespace {
 
-void ConfineThisProcess([[maybe_unused]] rlim_t memory_mib) {
-  // A worker that hangs never sees its socket close. Should the supervisor have died already, the
-  // first message fails instead.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  fcntl(kWorkerSocket, F_SETFD, FD_CLOEXEC);
-  const rlimit no_core_files = {0, 0};
-  setrlimit(RLIMIT_CORE, &no_core_files);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // They map terabytes.
-  const rlimit memory = {memory_mib << 20, memory_mib << 20};
-  setrlimit(RLIMIT_DATA, &memory);
-#endif
-  // What a target prints just before it crashes must not die in a buffer.
-  std::setvbuf(stdout, nullptr, _IONBF, 0);
+// What `answer` returns, or its exception as a reply.
+Reply ReplyFrom(const std::function<Reply()>& answer) {
+  using enum Reply::Status;
+  try {
+    return answer();
+  } catch (const Unsupported& error) {
+    return {kUnsupported, error.what()};
+  } catch (const TargetBroken& error) {
+    return {kBroken, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {kOutOfMemory, "ran out of memory"};
+  } catch (const std::exception& error) {
+    return {kRejected, error.what()};
+  }
 }
 
-// oneDNN, and PyTorch's wrapper of it, each keep the kernels of their last 1024 shapes. Random
-// shapes do not recur, so those caches would only make a worker grow.
-void DisableKernelCaches() {
-  setenv("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0", /*overwrite=*/0);
-  setenv("LRU_CACHE_CAPACITY", "1", /*overwrite=*/0);
-}
-
-Message Refusal(Status status, std::string_view text) {
-  Message reply;
-  reply.Put(status);
-  reply.PutText(text);
+Reply RunStep(Executable& executable, std::span<const std::byte> encoded, Stopwatch* stopwatch) {
+  const std::vector<Tensor> inputs = DecodeTensors(encoded);
+  Reply reply = {.outputs = executable.Run(inputs),
+                 .overwritten_input = executable.OverwrittenInput(),
+                 .foreign_operators = executable.ForeignOperators()};
+  const std::vector<Tensor> as_sent = DecodeTensors(encoded);
+  const auto changed = std::ranges::mismatch(inputs, as_sent).in1;
+  if (changed != inputs.end()) reply.overwritten_input = changed - inputs.begin();
+  if (!stopwatch) return reply;
+  if (stopwatch->timing.seconds.empty()) {
+    stopwatch->Time([&] { executable.Run(inputs); });
+    stopwatch->timing.from_outside = true;
+  }
+  reply.timing = stopwatch->timing;
   return reply;
 }
 
-// Lets `answer` complete a reply, and turns its exceptions into one.
-Message Reply(auto answer) {
-  try {
-    Message reply;
-    reply.Put(Status::kDone);
-    answer(reply);
-    return reply;
-  } catch (const Unsupported& error) {
-    return Refusal(Status::kUnsupported, error.what());
-  } catch (const TargetBroken& error) {
-    return Refusal(Status::kBroken, error.what());
-  } catch (const std::bad_alloc&) {
-    return Refusal(Status::kOutOfMemory, "ran out of memory");
-  } catch (const std::exception& error) {
-    return Refusal(Status::kRefused, error.what());
-  }
-}
-
-void Answer(Target& target, Message& request, Message& reply) {
-  const Graph graph = DecodeGraph(request.TakeBytes());
-  const std::vector<Tensor> inputs = DecodeTensors(request.TakeBytes());
-  PrepareOptions options = {request.TakeTexts(), request.Take<Spelling>(), request.TakeBytes()};
-  const auto order = request.Take<TimingOrder>();
-  Stopwatch stopwatch = {order.duration, order.threads};
-  if (order.threads > 0) {
-    options.stopwatch = &stopwatch;
+// Sends the replies to all steps but the last. That one is returned, and so sent only once the
+// model is unloaded: a crash in unloading must count against this request, and not the next.
+Reply LoadAndRun(Target& target, RunRequest& request, const std::function<void(Reply)>& send) {
+  Stopwatch stopwatch = {.threads = request.options.threads};
+  if (request.timed_seconds) {
+    stopwatch.duration = std::chrono::duration<double>(*request.timed_seconds);
     stopwatch.StartLoading();
+    request.options.stopwatch = &stopwatch;
   }
-  const std::unique_ptr<Executable> executable = target.Prepare(graph, options);
-  reply.PutBytes(EncodeTensors(executable->Run(inputs)));
-  reply.PutTexts(executable->ForeignOperators());
-  if (!options.stopwatch) return;
-  if (stopwatch.timing.seconds.empty()) {
-    stopwatch.Time([&] { executable->Run(inputs); });
-    stopwatch.timing.from_outside = true;
+  const std::unique_ptr<Executable> executable = target.Prepare(request.graph, request.options);
+  for (size_t step = 0; step + 1 < request.steps.size(); ++step) {
+    send(RunStep(*executable, request.steps[step], nullptr));
   }
-  PutTiming(reply, stopwatch.timing);
+  return RunStep(*executable, request.steps.back(), request.options.stopwatch);
 }
 
-void Serve(const TargetRegistry& registry, std::string_view name) {
-  const Channel channel(kWorkerSocket, [](short events) {
-    pollfd socket = {kWorkerSocket, events};
-    poll(&socket, 1, -1);
-  });
+TargetInfo DescribeNamed(const Target& target, std::string_view name) {
+  TargetInfo info = target.Describe();
+  if (info.family.empty()) {
+    info.family = FamilyOf(name);
+    info.variant = name.substr(std::min(name.size(), info.family.size() + 1));
+  }
+  return info;
+}
+
+void Serve(const std::function<TargetEntry(std::string_view)>& find, std::string_view name) {
+  const Channel channel(kWorkerSocket);
   TargetEntry entry;
   std::unique_ptr<Target> target;
-  channel.Send(Reply([&](Message& reply) {
-    entry = registry.Find(name);
+  channel.Send(EncodeReply(ReplyFrom([&] {
+    entry = find(name);
     target = entry.create();
-    TargetInfo info = target->Describe();
-    if (info.family.empty()) info.family = FamilyOf(name);
-    PutTargetInfo(reply, info);
-  }));
+    return Reply{.info = DescribeNamed(*target, name)};
+  })));
   if (!target) return;
-  Standby standby;
-  if (entry.forkable) standby.ContinueInCopy(channel);
+
+  ForkServer fork_server;
+  if (entry.forkable) {
+    fork_server.ContinueInChild([&](int wait_status) {
+      channel.Send(EncodeReply({.status = Reply::Status::kDied, .wait_status = wait_status}));
+    });
+  }
+  const auto send = [&](const Reply& reply, bool more_to_come) {
+    const Bytes message = EncodeReply(reply);
+    fork_server.SetOwesReply(false);
+    channel.Send(message);
+    fork_server.SetOwesReply(more_to_come);
+  };
   while (true) {
-    Message request = channel.Receive();
-    standby.SetOwesReply(true);
-    if (request.Take<Order>() == Order::kRetire) std::_Exit(EXIT_SUCCESS);
-    Message outputs = Reply([&](Message& reply) { Answer(*target, request, reply); });
-    standby.SetOwesReply(false);
-    channel.Send(std::move(outputs));
+    const Bytes message = channel.Receive();
+    fork_server.SetOwesReply(true);
+    const auto answer = [&] {
+      std::optional<RunRequest> request = DecodeRequest(message);
+      if (!request) std::_Exit(EXIT_SUCCESS);
+      return LoadAndRun(*target, *request, std::bind_back(send, true));
+    };
+    send(ReplyFrom(answer), false);
     TrimHeapNowAndThen();
   }
 }
 
 }  // namespace
 
-void ServeIfWorker(int argc, char** argv, const TargetRegistry& registry) {
+void ServeIfWorker(int argc, char** argv,
+                   const std::function<TargetEntry(std::string_view name)>& find) {
   if (argc != 4 || argv[1] != kWorkerFlag) return;
-  ConfineThisProcess(std::strtoull(argv[3], nullptr, 10));
-  DisableKernelCaches();
+  fcntl(kWorkerSocket, F_SETFD, FD_CLOEXEC);
+  ForbidCoreFiles();
+  LimitMemory(std::strtoll(argv[3], nullptr, 10) << 20);
+  // What a target prints just before it crashes must not be lost in a buffer.
+  std::setvbuf(stdout, nullptr, _IONBF, 0);
   try {
-    Serve(registry, argv[2]);
+    Serve(find, argv[2]);
   } catch (const ChannelBroken&) {
     std::exit(EXIT_SUCCESS);
   }

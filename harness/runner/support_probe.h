@@ -1,11 +1,53 @@
+// Finds out what a target runs, by giving it single nodes. The nodes are the same on every run.
 #pragma once
 
-#include "harness/runner/worker.h"
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "harness/runner/runner.h"
+#include "reference/converters/dialect.h"
+#include "reports/model/support_record.h"
 
 namespace lockstep {
 
-// The pairs among `wanted` on which the target has run a node, or has crashed in trying. Throws
-// TargetUnavailable, with the target's own words, if there are none.
-Support ProbeSupport(Worker& worker, const Support& wanted, Seconds limit);
+// What probing must know of a target's format. Empty for a target that has none.
+struct ProbedFormat {
+  std::optional<Dialect> dialect;
+  // Whether the respelling changes the file that is written for the graph.
+  std::function<bool(const Graph& graph, Respelling respelling)> applies;
+};
+
+struct ProbedNode {
+  // No graph if the format holds no node of the pair.
+  Case test_case;
+  RunResult result;
+
+  // A node that crashes counts, so that a campaign goes on to report the crash.
+  bool IsSupported() const { return !IsRefusal(result) || IsFailedAssertion(result.error()); }
+};
+
+// The first of a few small nodes that the target supports, or else the last that it refused.
+ProbedNode ProbePair(Runner& runner, const ProbedFormat& format, OpAndDType pair);
+
+// Those respellings in which the target refuses every one of these cases that they change.
+Spelling ProbeSpellings(Runner& runner, const ProbedFormat& format,
+                        std::span<const Case> supported);
+
+// The features of the pair's nodes that the target runs, from a few dozen nodes.
+Features SurveyFeatures(Runner& runner, const ProbedFormat& format, OpAndDType pair);
+
+// A feature that every node has.
+inline constexpr std::string_view kAnyNode = "any node";
+
+// For each expected feature of which the target refuses every node: one such node. It tries all
+// that SurveyFeatures does and more, so a target that has not changed lacks none that it had.
+std::map<std::string, ProbedNode> FindRefusedFeatures(Runner& runner, const ProbedFormat& format,
+                                                      OpAndDType pair, const Features& expected);
+
+// The feature of a node that is written with this respelling.
+std::string FeatureOf(Respelling respelling);
 
 }  // namespace lockstep

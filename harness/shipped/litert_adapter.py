@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from lockstep_adapter import Request, serve
+from lockstep_adapter import Loaded, Request, serve
 
 KERNELS = {
     "xnnpack": OpResolverType.BUILTIN,
@@ -18,7 +18,7 @@ chosen = sys.argv[1]
 warnings.filterwarnings("ignore", ".*experimental_preserve_all_tensors")
 
 
-def run(request: Request) -> list[Any]:
+def load(request: Request) -> Loaded:
     kernels = "builtin" if "xnnpack" in request.disabled_passes else chosen
     interpreter = Interpreter(
         model_content=request.model,
@@ -30,21 +30,25 @@ def run(request: Request) -> list[Any]:
     for index, array in zip(inputs, request.inputs, strict=True):
         interpreter.resize_tensor_input(index, array.shape)
     interpreter.allocate_tensors()
-    for index, array in zip(inputs, request.inputs, strict=True):
-        interpreter.set_tensor(index, array)
-    request.infer(interpreter.invoke)
-    # get_tensor refuses an empty tensor that was given no memory.
-    return [
-        interpreter.get_tensor(detail["index"])
-        if detail["shape"].all()
-        else np.empty(detail["shape"], detail["dtype"])
-        for detail in interpreter.get_output_details()
-    ]
+
+    def run(arrays: list[Any]) -> list[Any]:
+        for index, array in zip(inputs, arrays, strict=True):
+            interpreter.set_tensor(index, array)
+        request.infer(interpreter.invoke)
+        # get_tensor refuses an empty tensor that was given no memory.
+        return [
+            interpreter.get_tensor(detail["index"])
+            if detail["shape"].all()
+            else np.empty(detail["shape"], detail["dtype"])
+            for detail in interpreter.get_output_details()
+        ]
+
+    return run
 
 
 serve(
-    run,
-    f"{version('ai-edge-litert')} with {chosen} kernels",
-    ["shared_buffers", "xnnpack"] if chosen == "xnnpack" else ["shared_buffers"],
+    load=load,
+    version=f"{version('ai-edge-litert')} with {chosen} kernels",
+    passes=["shared_buffers", "xnnpack"] if chosen == "xnnpack" else ["shared_buffers"],
     forkable=True,
 )

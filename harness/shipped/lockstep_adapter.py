@@ -1,6 +1,7 @@
 """Speaks Lockstep's adapter protocol, so that an adapter has only to run a model.
 
 It is one file, for Python 3.7 and later with NumPy: copy it to a board beside the adapter.
+Tensors of bf16 and of four bits also need the package ml_dtypes.
 """
 
 from __future__ import annotations
@@ -12,21 +13,31 @@ import resource
 import signal
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO, Any, Callable, Sequence, TypeVar  # noqa: UP035
 
 import numpy as np
 
+with suppress(ImportError):
+    # It adds bfloat16, int4 and uint4 to the dtypes that NumPy knows by name.
+    import ml_dtypes  # noqa: F401
+
 PROTOCOL = 1
 MARKER = b"#lockstep "
 DTYPES = {
     "bool": "bool",
-    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    "bf16": "bfloat16",
+    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (4, 8, 16, 32, 64)},
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
     **{f"c{bits}": f"complex{bits}" for bits in (64, 128)},
 }
 DTYPE_NAMES = {numpy_name: name for name, numpy_name in DTYPES.items()}
+# Two to a byte in a message, and one to a byte in an array.
+PACKED = ("int4", "uint4")
+# Under `bench`. More would add nothing to the statistics, and each goes into the reply.
+MOST_TIMED_RUNS = 20_000
 Result = TypeVar("Result")
 
 
@@ -48,46 +59,64 @@ class Request:
         """Calls `invoke`, which runs the loaded model; under `bench`, also times it."""
         result = invoke()
         end = time.perf_counter() + self.duration
-        while self.duration and (not self.times or time.perf_counter() < end):
+        while self.duration and len(self.times) < MOST_TIMED_RUNS:
             start = time.perf_counter()
             result = invoke()
             self.times.append(time.perf_counter() - start)
+            if start + self.times[-1] >= end:
+                break
         return result
 
 
+# A loaded model: a function from a list of inputs to a list of outputs.
+Loaded = Callable[[Any], Sequence[Any]]
+
+
 def serve(
-    run: Callable[[Request], Sequence[Any]],
+    run: Callable[[Request], Sequence[Any]] | None = None,
     version: str = "",
     passes: Sequence[str] = (),
     forkable: bool = False,
+    *,
+    load: Callable[[Request], Loaded] | None = None,
 ) -> None:
-    """Answers each request with the arrays that `run` gives, until the input ends.
+    """Answers each request until the input ends. It takes one of `load` and `run`.
 
-    `passes` names the optimisations that `run` can do without. With `forkable`, a copy of this
+    `load` loads the request's model, and returns a function that is called for each set of inputs.
+    `run` loads the model and runs it on the request's inputs.
+
+    `passes` names the optimisations that the runtime can do without. With `forkable`, a child
     process does the work, so that a crash does not cost importing the runtime again.
     """
+    if load and not run:
+        session = _Session(load, times_itself=True)
+    elif run and not load:
+        session = _Session(lambda request: lambda _: run(request), times_itself=False)
+    else:
+        raise TypeError("serve takes exactly one of load and run")
     sys.stdout.flush()
     replies = os.fdopen(os.dup(1), "wb")
     # From here on, whatever the runtime prints cannot land inside a message.
     os.dup2(2, 1)
-    _send(replies, {"protocol": PROTOCOL, "version": version, "passes": list(passes)})
+    greeting = {"protocol": PROTOCOL, "version": version, "passes": list(passes)}
+    _send(replies, {**greeting, "keeps_models": load is not None})
     owes_reply = mmap.mmap(-1, 1)
     if forkable:
-        _continue_in_copy(replies, owes_reply)
+        _continue_in_child(replies, owes_reply)
     for line in sys.stdin.buffer:
         header = json.loads(line[len(MARKER) :])
-        model = sys.stdin.buffer.read(header["model"])
+        model = sys.stdin.buffer.read(header["model"]) if "model" in header else None
         blobs = [sys.stdin.buffer.read(each["bytes"]) for each in header["inputs"]]
         owes_reply[0] = 1
-        reply = _answer(run, header, model, blobs)
+        reply = session.answer(header, model, blobs)
         sys.stdout.flush()
         owes_reply[0] = 0
         _send(replies, *reply)
 
 
-def _continue_in_copy(replies: IO[bytes], owes_reply: mmap.mmap) -> None:
-    for copy in iter(os.fork, 0):
-        _, status = os.waitpid(copy, 0)
+def _continue_in_child(replies: IO[bytes], owes_reply: mmap.mmap) -> None:
+    for child in iter(os.fork, 0):
+        _, status = os.waitpid(child, 0)
         if os.WIFSIGNALED(status):
             end = f"died of {signal.Signals(os.WTERMSIG(status)).name}"
         else:
@@ -99,31 +128,51 @@ def _continue_in_copy(replies: IO[bytes], owes_reply: mmap.mmap) -> None:
         _send(replies, {"crashed": end})
 
 
-def _answer(
-    run: Callable[[Request], Sequence[Any]],
-    header: dict[str, Any],
-    model: bytes,
-    blobs: list[bytes],
-) -> tuple[dict[str, Any], list[bytes]]:
-    try:
+class _Session:
+    """Holds the loaded model from one request to the next."""
+
+    def __init__(self, load: Callable[[Request], Loaded], times_itself: bool) -> None:
+        self._load = load
+        self._times_itself = times_itself
+        self._loaded: Loaded | None = None
+
+    def answer(
+        self, header: dict[str, Any], model: bytes | None, blobs: list[bytes]
+    ) -> tuple[dict[str, Any], list[bytes]]:
+        try:
+            return self._run(header, model, blobs)
+        except Unsupported as error:
+            return {"unsupported": str(error)}, []
+        except MemoryError as error:
+            return {"out_of_memory": str(error)}, []
+        except Exception as error:  # noqa: BLE001
+            return {"refused": f"{type(error).__name__}: {error}"}, []
+
+    def _run(
+        self, header: dict[str, Any], model: bytes | None, blobs: list[bytes]
+    ) -> tuple[dict[str, Any], list[bytes]]:
+        # The model is dropped before the reply, so that a crash in freeing it is this request's.
+        kept, self._loaded = self._loaded, None
         inputs = list(map(_decode, header["inputs"], blobs))
-        request = Request(model, inputs, header["disabled_passes"])
-        if "timing" in header:
-            request.threads = header["timing"]["threads"]
-            request.duration = header["timing"]["seconds"]
+        request = Request(model or b"", list(inputs), header["disabled_passes"])
+        request.threads = header.get("threads", 1)
+        request.duration = header.get("timing", {}).get("seconds", 0)
         peak_before = _peak_bytes()
-        outputs = [np.asarray(output) for output in run(request)]
+        loaded = kept if kept and model is None else self._load(request)
+        outputs = [np.asarray(output) for output in loaded(list(inputs))]
         reply: dict[str, Any] = {"outputs": list(map(_describe, outputs))}
+        encoded = list(map(_encode, outputs))
+        for k, (array, blob) in enumerate(zip(inputs, blobs)):  # noqa: B905
+            if _encode(array) != blob:
+                reply["overwritten_input"] = k
+        if self._times_itself and request.duration and not request.times:
+            request.infer(lambda: loaded(inputs))
         if request.times:
             growth = _peak_bytes() - peak_before
             reply["timing"] = {"runs": request.times, "peak_bytes": growth}
-        return reply, [output.tobytes() for output in outputs]
-    except Unsupported as error:
-        return {"unsupported": str(error)}, []
-    except MemoryError as error:
-        return {"out_of_memory": str(error)}, []
-    except Exception as error:  # noqa: BLE001
-        return {"refused": f"{type(error).__name__}: {error}"}, []
+        if header.get("keep"):
+            self._loaded = loaded
+        return reply, encoded
 
 
 def _peak_bytes() -> int:
@@ -131,16 +180,31 @@ def _peak_bytes() -> int:
 
 
 def _decode(tensor: dict[str, Any], blob: bytes) -> Any:
-    if tensor["dtype"] not in DTYPES:
-        raise Unsupported(f"NumPy has no {tensor['dtype']}")
-    return np.frombuffer(blob, DTYPES[tensor["dtype"]]).reshape(tensor["shape"]).copy()
+    name = DTYPES[tensor["dtype"]]
+    try:
+        dtype = np.dtype(name)
+    except TypeError:
+        raise Unsupported(f"{tensor['dtype']} needs the package ml_dtypes") from None
+    if name in PACKED:
+        pairs = np.frombuffer(blob, np.uint8)
+        halves = np.stack([pairs & 0xF, pairs >> 4], axis=1).ravel()
+        blob = halves[: int(np.prod(tensor["shape"]))].tobytes()
+    return np.frombuffer(blob, dtype).reshape(tensor["shape"]).copy()
+
+
+def _encode(array: Any) -> bytes:
+    blob: bytes = array.tobytes()
+    if array.dtype.name not in PACKED:
+        return blob
+    halves = np.frombuffer(blob + bytes(len(blob) % 2), np.uint8) & 0xF
+    return bytes(halves[::2] | halves[1::2] << 4)
 
 
 def _describe(array: Any) -> dict[str, Any]:
     if array.dtype.name not in DTYPE_NAMES:
         raise Unsupported(f"an output is of {array.dtype}")
-    dtype = DTYPE_NAMES[array.dtype.name]
-    return {"dtype": dtype, "shape": array.shape, "bytes": array.nbytes}
+    size = (array.size + 1) // 2 if array.dtype.name in PACKED else array.nbytes
+    return {"dtype": DTYPE_NAMES[array.dtype.name], "shape": array.shape, "bytes": size}
 
 
 def _send(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import mindspore_lite as lite
-from lockstep_adapter import Request, serve
+from lockstep_adapter import Loaded, Request, serve
 
 converts = sys.argv[1:] == ["onnx"]
 model_file = Path(tempfile.mkdtemp(), "model.ms")
@@ -29,7 +29,7 @@ def convert(request: Request) -> None:
     converter.convert(lite.FmkType.ONNX, str(source), str(model_file.with_suffix("")))
 
 
-def run(request: Request) -> list[Any]:
+def load(request: Request) -> Loaded:
     if converts:
         convert(request)
     else:
@@ -42,12 +42,21 @@ def run(request: Request) -> list[Any]:
     tensors = model.get_inputs()
     if any(-1 in tensor.shape for tensor in tensors):
         model.resize(tensors, [list(array.shape) for array in request.inputs])
-    for tensor, array in zip(tensors, request.inputs):
-        # The converter narrows i64, which it is given only as indices.
-        narrows = tensor.dtype == lite.DataType.INT32 and array.dtype == "int64"
-        tensor.set_data_from_numpy(array.astype("int32") if narrows else array)
-    outputs = request.infer(lambda: model.predict(tensors))
-    return [output.get_data_to_numpy().copy() for output in outputs]
+
+    def run(arrays: list[Any]) -> list[Any]:
+        for tensor, array in zip(tensors, arrays):
+            # The converter narrows i64, which it is given only as indices.
+            narrows = tensor.dtype == lite.DataType.INT32 and array.dtype == "int64"
+            tensor.set_data_from_numpy(array.astype("int32") if narrows else array)
+        outputs = request.infer(lambda: model.predict(tensors))
+        return [output.get_data_to_numpy().copy() for output in outputs]
+
+    return run
 
 
-serve(run, lite.__version__, ["fusion"] if converts else [], forkable=True)
+serve(
+    load=load,
+    version=lite.__version__,
+    passes=["fusion"] if converts else [],
+    forkable=True,
+)

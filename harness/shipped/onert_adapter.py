@@ -11,7 +11,7 @@ from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
-from lockstep_adapter import Request, Unsupported, serve
+from lockstep_adapter import Loaded, Request, Unsupported, serve
 
 # In the order of NNFW_TYPE.
 DTYPES = ["float32", "int32", "uint8", "bool", "uint8", "int64", "int8", "int16"]
@@ -51,6 +51,9 @@ class Session:
     def __init__(self) -> None:
         self.handle = ctypes.c_void_p()
         library.nnfw_create_session(ctypes.byref(self.handle))
+
+    def __del__(self) -> None:
+        library.nnfw_close_session(self.handle)
 
     def call(self, name: str, *arguments: Any) -> None:
         if status := getattr(library, "nnfw_" + name)(self.handle, *arguments):
@@ -99,17 +102,19 @@ def room_for(output: TensorInfo, declared: TensorInfo) -> Any:
     return np.zeros(shape, DTYPES[output.dtype])
 
 
-def run(request: Request) -> list[Any]:
+def load(request: Request) -> Loaded:
     os.environ["NUM_THREADS"] = str(request.threads)
     session = Session()
-    try:
-        session.load(request.model)
-        session.close_open_shapes(request.inputs)
-        declared = session.infos("output")
-        session.call("set_available_backends", b"cpu")
-        session.call("prepare")
-        outputs = list(map(room_for, session.infos("output"), declared))
-        session.bind("input", request.inputs)
+    session.load(request.model)
+    session.close_open_shapes(request.inputs)
+    declared = session.infos("output")
+    session.call("set_available_backends", b"cpu")
+    session.call("prepare")
+    prepared = session.infos("output")
+
+    def run(inputs: list[Any]) -> list[Any]:
+        outputs = list(map(room_for, prepared, declared))
+        session.bind("input", inputs)
         session.bind("output", outputs)
         request.infer(lambda: session.call("run"))
         # A shape may change in the run.
@@ -120,9 +125,9 @@ def run(request: Request) -> list[Any]:
             output.ravel()[: math.prod(shape)].reshape(shape)
             for output, shape in zip(outputs, shapes, strict=True)
         ]
-    finally:
-        session.call("close_session")
+
+    return run
 
 
 if __name__ == "__main__":
-    serve(run, wheel.version, forkable=True)
+    serve(load=load, version=wheel.version, forkable=True)

@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view kMarker = "#lockstep ";
 constexpr size_t kMostStrayBytes = size_t{16} << 20;
-constexpr size_t kLongestHeader = size_t{1} << 20;
+// Under `bench` it lists the time of each run, and a small model runs a million times a second.
+constexpr size_t kLongestHeader = size_t{256} << 20;
 
 // By Reply::Kind.
 constexpr auto kReplyKeys = std::to_array<std::string_view>(
@@ -30,11 +31,13 @@ TensorType DecodeType(const JsonInput& input) {
 
 }  // namespace
 
-Bytes EncodeRequest(std::span<const std::byte> model, std::span<const Tensor> inputs,
-                    const PrepareOptions& options) {
-  Json header = {{"model", model.size()},
-                 {"inputs", Json::array()},
-                 {"disabled_passes", options.disabled_passes}};
+Bytes EncodeRequest(std::optional<std::span<const std::byte>> model, bool keep,
+                    std::span<const Tensor> inputs, const PrepareOptions& options) {
+  Json header = {{"inputs", Json::array()},
+                 {"disabled_passes", options.disabled_passes},
+                 {"threads", options.threads}};
+  if (model) header["model"] = model->size();
+  if (keep) header["keep"] = true;
   if (const Stopwatch* stopwatch = options.stopwatch) {
     header["timing"] = {{"seconds", stopwatch->duration.count()}, {"threads", stopwatch->threads}};
   }
@@ -45,7 +48,7 @@ Bytes EncodeRequest(std::span<const std::byte> model, std::span<const Tensor> in
   }
   const std::string line = std::format("{}{}\n", kMarker, CompactText(header));
   Bytes bytes(std::from_range, std::as_bytes(std::span(line)));
-  bytes.append_range(model);
+  if (model) bytes.append_range(*model);
   for (const Tensor& input : inputs) bytes.append_range(input.bytes());
   return bytes;
 }
@@ -81,8 +84,9 @@ void Decoder::SkipToMarker() {
 std::string Decoder::TakeHeader() {
   SkipToMarker();
   Take(kMarker.size());
-  while (!pending_.contains('\n')) {
+  for (size_t searched = 0; pending_.find('\n', searched) == std::string::npos;) {
     if (pending_.size() > kLongestHeader) Fail("a message's first line has no end");
+    searched = pending_.size();
     ReadMore();
   }
   return Take(pending_.find('\n') + 1);
@@ -98,6 +102,7 @@ Greeting Decoder::TakeGreeting() {
   if (const std::optional<JsonInput> passes = header.Find("passes")) {
     for (const JsonInput& pass : passes->Items()) greeting.passes.push_back(pass.Text());
   }
+  greeting.keeps_models = header.Find("keeps_models").transform(&JsonInput::Flag).value_or(false);
   return greeting;
 }
 
@@ -117,6 +122,7 @@ Reply Decoder::TakeReply() {
       reply.timing.seconds.push_back(run.Real());
     reply.timing.peak_bytes = timing->Find("peak_bytes").transform(&JsonInput::Count).value_or(0);
   }
+  reply.overwritten_input = header.Find("overwritten_input").transform(&JsonInput::Count);
   for (const JsonInput& output : header[*key].Items()) {
     TensorType type = DecodeType(output);
     const std::string bytes = Take(type.byte_size());

@@ -15,6 +15,8 @@ inline constexpr int kProtocolVersion = 1;
 struct Greeting {
   std::string version;
   std::vector<std::string> passes;
+  // Whether it can keep a model loaded for the next request.
+  bool keeps_models = false;
 };
 
 struct Reply {
@@ -24,6 +26,7 @@ struct Reply {
   std::vector<Tensor> outputs;
   std::string text;
   Timing timing;
+  std::optional<size_t> overwritten_input;
 };
 
 // The stream ended before a message did.
@@ -32,8 +35,9 @@ class StreamEnded : public Error {
   StreamEnded() : Error("it closed its output") {}
 };
 
-Bytes EncodeRequest(std::span<const std::byte> model, std::span<const Tensor> inputs,
-                    const PrepareOptions& options);
+// Without a model, it is for the one that the request before asked to keep.
+Bytes EncodeRequest(std::optional<std::span<const std::byte>> model, bool keep,
+                    std::span<const Tensor> inputs, const PrepareOptions& options);
 
 // Each method throws an Error that says what is wrong with the stream.
 class Decoder {

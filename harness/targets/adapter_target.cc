@@ -1,98 +1,44 @@
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstdio>
 #include <new>
 #include <optional>
-#include <system_error>
 #include <utility>
 
-#include "harness/targets/adapter_protocol.h"
+#include "harness/targets/adapter_process.h"
 #include "harness/targets/foreign_targets.h"
-#include "harness/process/child_process.h"
-#include "reports/model/text.h"
 
 namespace lockstep {
 namespace {
 
-constexpr size_t kBannerKept = 4096;
-// An adapter that is silent for so long may never greet, and its banner may say why.
-constexpr int kBannerHeldMs = 10'000;
-
-void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
-
-// One life of the adapter. The supervisor's time limit ends any wait for it.
-class AdapterProcess {
+// The model goes with the first run's inputs, and again with each run's unless the adapter keeps
+// it.
+class AdapterRun : public Executable {
  public:
-  explicit AdapterProcess(const Command& command) {
-    std::array<int, 2> ends = {};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-      throw std::system_error(errno, std::generic_category(), "cannot start an adapter");
-    }
-    socket_.Reset(ends[0]);
-    const Descriptor its_end(ends[1]);
-    id_ = StartCommand(command, its_end.get());
-  }
-  AdapterProcess(const AdapterProcess&) = delete;
-  AdapterProcess& operator=(const AdapterProcess&) = delete;
-  ~AdapterProcess() { End(SIGKILL); }
+  AdapterRun(AdapterProcess& process, bool can_keep, ByteView file, PrepareOptions options)
+      : process_(process), can_keep_(can_keep), file_(file), options_(std::move(options)) {}
 
-  adapter::Decoder& decoder() { return decoder_; }
-
-  // What came ahead of the greeting, if no request has followed. It is kept apart from the standard
-  // error, whose last line it would otherwise race for.
-  const std::string& banner() const { return banner_; }
-
-  // It goes out while the reply is awaited, since an adapter may print before it reads.
-  void Post(Bytes request) {
-    request_ = std::move(request);
-    unsent_ = request_;
-    banner_.clear();
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
+    using enum adapter::Reply::Kind;
+    const std::optional<ByteView> model = is_kept_ ? std::nullopt : std::optional(file_);
+    is_kept_ = can_keep_ && ++runs_ < options_.runs;
+    adapter::Reply reply = process_.Ask(adapter::EncodeRequest(model, is_kept_, inputs, options_));
+    if (reply.kind == kCrashed) throw TargetBroken(reply.text);
+    if (reply.kind == kOutOfMemory) throw std::bad_alloc();
+    if (reply.kind == kUnsupported) throw Unsupported(reply.text);
+    if (reply.kind == kRefused) throw std::runtime_error(reply.text);
+    if (options_.stopwatch) options_.stopwatch->timing = std::move(reply.timing);
+    overwritten_input_ = reply.overwritten_input;
+    return std::move(reply.outputs);
   }
 
-  // Returns its wait status.
-  int End(int signal) {
-    if (id_ == 0) return 0;
-    kill(id_, signal);
-    return WaitForCommand(std::exchange(id_, 0));
-  }
+  std::optional<size_t> OverwrittenInput() const override { return overwritten_input_; }
 
  private:
-  size_t Read(std::span<char> buffer) {
-    pollfd readable = {socket_.get(), POLLIN};
-    if (!banner_.empty() && poll(&readable, 1, kBannerHeldMs) == 0) {
-      Print(std::exchange(banner_, {}));
-    }
-    while (!unsent_.empty()) {
-      pollfd watched = {socket_.get(), POLLIN | POLLOUT};
-      poll(&watched, 1, -1);
-      if (watched.revents != POLLOUT) break;
-      const ssize_t sent =
-          send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-      unsent_ = unsent_.subspan(std::max<ssize_t>(sent, 0));
-    }
-    return std::max<ssize_t>(read(socket_.get(), buffer.data(), buffer.size()), 0);
-  }
-
-  void TakeStray(std::string_view text) {
-    if (request_.empty()) {
-      banner_ = Ends(banner_.append(text), kBannerKept);
-    } else {
-      Print(text);
-    }
-  }
-
-  Descriptor socket_;
-  pid_t id_ = 0;
-  Bytes request_;
-  ByteView unsent_;
-  std::string banner_;
-  adapter::Decoder decoder_{[this](std::span<char> buffer) { return Read(buffer); },
-                            [this](std::string_view text) { TakeStray(text); }};
+  AdapterProcess& process_;
+  bool can_keep_;
+  ByteView file_;
+  PrepareOptions options_;
+  int runs_ = 0;
+  bool is_kept_ = false;
+  std::optional<size_t> overwritten_input_;
 };
 
 // Some formats demand an input. If a graph on constants could not run, a fault in it would be
@@ -132,6 +78,12 @@ class AdapterTarget : public FileTarget {
     TargetInfo info = FileTarget::Describe();
     info.version = greeting_.version;
     for (const std::string& pass : greeting_.passes) info.passes.push_back({pass});
+    info.loads_for_each_run = !greeting_.keeps_models;
+    if (info.loads_for_each_run) {
+      info.notes.emplace_back(
+          "Its adapter loads the model for each run, so nothing tests what a loaded model keeps "
+          "from one run to the next.");
+    }
     return info;
   }
 
@@ -144,42 +96,13 @@ class AdapterTarget : public FileTarget {
     }
   }
 
-  std::vector<Tensor> RunFile(ByteView file, std::span<const Tensor> inputs,
-                              const PrepareOptions& options) override {
-    using enum adapter::Reply::Kind;
-    if (!process_) Start();
-    process_->Post(adapter::EncodeRequest(file, inputs, options));
-    adapter::Reply reply = Take(&adapter::Decoder::TakeReply);
-    if (reply.kind == kCrashed) throw TargetBroken(reply.text);
-    if (reply.kind == kOutOfMemory) throw std::bad_alloc();
-    if (reply.kind == kUnsupported) throw Unsupported(reply.text);
-    if (reply.kind == kRefused) throw std::runtime_error(reply.text);
-    if (options.stopwatch) options.stopwatch->timing = std::move(reply.timing);
-    return std::move(reply.outputs);
+  std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
+    if (!process_ || process_->IsBroken()) Start();
+    return std::make_unique<AdapterRun>(*process_, greeting_.keeps_models, file, options);
   }
 
  private:
-  adapter::Greeting Start() {
-    process_.emplace(command_);
-    return Take(&adapter::Decoder::TakeGreeting);
-  }
-
-  template <class Message>
-  Message Take(Message (adapter::Decoder::*take)()) {
-    std::string cause;
-    try {
-      return (process_->decoder().*take)();
-    } catch (const adapter::StreamEnded&) {
-      cause = EndOfProcess(process_->End(/*signal=*/0));
-    } catch (const Error& error) {
-      cause = std::format("broke the protocol: {}", error.what());
-    }
-    if (const std::string last = LastLine(process_->banner()); !last.empty()) {
-      cause += std::format(" after printing {:?}", last);
-    }
-    process_.reset();
-    throw TargetBroken("its adapter " + cause);
-  }
+  adapter::Greeting Start() { return process_.emplace(command_).AwaitGreeting(); }
 
   Command command_;
   std::optional<AdapterProcess> process_;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "harness/process/scratch_folder.h"
 #include "harness/targets/foreign_targets.h"
 #include "specs/files.h"
 
@@ -27,11 +28,11 @@ class ConverterTarget : public FileTarget {
     info.support = FileTarget::Describe().support;
     info.format = format().name;
     info.probed = true;
+    info.needs_only_file = true;
     return info;
   }
 
-  std::vector<Tensor> RunFile(ByteView file, std::span<const Tensor> inputs,
-                              const PrepareOptions& options) override {
+  std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
     const fs::path folder = ScratchFolder() / "converter";
     fs::remove_all(folder);
     CreateFolder(folder);
@@ -44,11 +45,11 @@ class ConverterTarget : public FileTarget {
       Substitute(word, "{output}", output);
       Substitute(word, "{output_stem}", folder / "output");
     }
-    const int wait_status = WaitForCommand(StartCommand(command));
-    if (WIFSIGNALED(wait_status)) throw TargetBroken("its converter " + EndOfProcess(wait_status));
-    if (wait_status != 0) Fail("its converter {}", EndOfProcess(wait_status));
+    const int wait_status = WaitFor(StartCommand(command));
+    if (WIFSIGNALED(wait_status)) throw TargetBroken("its converter " + DescribeExit(wait_status));
+    if (wait_status != 0) Fail("its converter {}", DescribeExit(wait_status));
     if (!fs::exists(output)) Fail("its converter wrote no file");
-    return runtime_->RunFile(ReadFile(output), inputs, options);
+    return LoadWritten(*runtime_, {ReadFile(output)}, options);
   }
 
  private:

@@ -17,15 +17,18 @@ class DescribedTarget : public Base {
     TargetInfo info = target_->Describe();
     info.family = description_.family;
     info.unknown_spellings = description_.unknown_spellings;
-    info.support = info.support & description_.support;
+    info.variant = description_.variant;
+    info.deterministic &= description_.deterministic;
+    info.claimed_ops = description_.ops.value_or(OpSet());
+    info.claimed_dtypes = description_.dtypes.value_or(DTypeSet());
+    info.support = info.support & Support::Of(description_.ops.value_or(OpSet::All()),
+                                              description_.dtypes.value_or(kAllDTypes));
     info.contract.relaxations.append_range(description_.relaxations);
     return info;
   }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
-    PrepareOptions known = options;
-    known.spelling = options.spelling - description_.unknown_spellings;
-    return target_->Prepare(graph, known);
+    return target_->Prepare(graph, options);
   }
 
  protected:
@@ -40,9 +43,8 @@ class DescribedFileTarget : public DescribedTarget<FileTarget> {
  public:
   using DescribedTarget::DescribedTarget;
 
-  std::vector<Tensor> RunFile(ByteView file, std::span<const Tensor> inputs,
-                              const PrepareOptions& options) override {
-    return static_cast<FileTarget&>(described()).RunFile(file, inputs, options);
+  std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
+    return static_cast<FileTarget&>(described()).LoadFile(file, options);
   }
 };
 

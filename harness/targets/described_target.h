@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "harness/api/target.h"
 
@@ -9,10 +10,14 @@ namespace lockstep {
 // What a target file says of a target, whichever way that is reached.
 struct Description {
   std::string family;
-  Support support;
+  std::string variant;
+  // Those that it names; nothing if it leaves them to the probe.
+  std::optional<OpSet> ops;
+  std::optional<DTypeSet> dtypes;
   std::vector<Relaxation> relaxations;
   // Those that it is never given.
   Spelling unknown_spellings;
+  bool deterministic = true;
 };
 
 // The target under that description. One that loads files still does.

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "harness/api/target.h"
 #include "harness/formats/format.h"
 
 namespace lockstep {
@@ -18,14 +19,15 @@ class FileTarget : public Target {
   TargetInfo Describe() const override;
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override;
 
-  virtual std::vector<Tensor> RunFile(ByteView file, std::span<const Tensor> inputs,
-                                      const PrepareOptions& options) = 0;
+  // The file and the options outlive the executable.
+  virtual std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) = 0;
 
  private:
   const Format& format_;
 };
 
-// Lockstep's runtime, behind the format's reader.
-std::unique_ptr<FileTarget> CreateRoundTripTarget(const Format& format);
+// Loads the file on the target, and keeps it for as long as the executable lives.
+std::unique_ptr<Executable> LoadWritten(FileTarget& target, WrittenModel written,
+                                        const PrepareOptions& options);
 
 }  // namespace lockstep

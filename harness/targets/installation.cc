@@ -24,7 +24,9 @@ const std::filesystem::path& InstallPrefix() {
 
 std::vector<std::filesystem::path> ShippedFiles(std::string_view ending) {
   std::vector<std::filesystem::path> files;
-  for (const std::filesystem::path& file : std::filesystem::directory_iterator(ShippedFolder())) {
+  std::error_code absent;
+  for (const std::filesystem::path& file :
+       std::filesystem::directory_iterator(ShippedFolder(), absent)) {
     if (file.native().ends_with(ending)) files.push_back(file);
   }
   std::ranges::sort(files);

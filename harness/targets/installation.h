@@ -13,7 +13,7 @@ const std::filesystem::path& InstallPrefix();
 // Holds the shipped targets' files, adapters and baselines, and the adapters' Python module.
 inline std::filesystem::path ShippedFolder() { return InstallPrefix() / "share/lockstep"; }
 
-// Those in that folder whose names end so, in order.
+// Those in that folder whose names end so, in order. None if the folder is missing.
 std::vector<std::filesystem::path> ShippedFiles(std::string_view ending);
 
 // Holds an environment for each shipped runtime that is a Python package, unless the variable

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "harness/formats/format.h"
+#include "harness/targets/round_trip_target.h"
 #include "reference/converters/nnapi/graph_client.h"
 #include "specs/operand_types.h"
 

@@ -97,13 +97,17 @@ class GuardedOrtAllocator : public OrtAllocator {
   Ort::MemoryInfo memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
 };
 
-Ort::SessionOptions OptionsWithout(const std::vector<std::string>& disabled_passes, size_t level) {
+Ort::SessionOptions SessionOptionsFor(const PrepareOptions& wanted, size_t level) {
   Ort::SessionOptions options;
-  // Campaigns are parallel across cases, and an arena would cost more than a small model does.
-  options.SetIntraOpNumThreads(1).DisableCpuMemArena().DisableMemPattern();
-  options.AddConfigEntry("session.use_env_allocators", "1");
+  options.SetIntraOpNumThreads(wanted.threads);
+  // Campaigns are parallel across cases, and have no core to spare for a thread that only waits.
+  if (!wanted.stopwatch) options.AddConfigEntry("session.intra_op.allow_spinning", "0");
+  if (wanted.guard_memory) {
+    options.DisableCpuMemArena().DisableMemPattern();
+    options.AddConfigEntry("session.use_env_allocators", "1");
+  }
   std::string optimizers;
-  for (const std::string& pass : disabled_passes) {
+  for (const std::string& pass : wanted.disabled_passes) {
     if (pass == kOptimizerPass) level = 0;
     // There is no switch for it, but a plan for parallel nodes shares no buffers.
     if (pass == kReusePass) {
@@ -120,7 +124,57 @@ Ort::SessionOptions OptionsWithout(const std::vector<std::string>& disabled_pass
   return options;
 }
 
-class OnnxRuntimeTarget : public FileTarget {
+// ONNX Runtime has no error code for a lack of memory.
+auto WithBadAllocRestored(auto work) try { return work(); } catch (const Ort::Exception& error) {
+  if (std::string_view(error.what()).contains("std::bad_alloc")) throw std::bad_alloc();
+  throw;
+}
+
+class OrtRun : public Executable {
+ public:
+  OrtRun(Ort::Session session, GuardedOrtAllocator& allocator, const PrepareOptions& options)
+      : session_(std::move(session)),
+        allocator_(allocator),
+        stopwatch_(options.stopwatch),
+        runs_left_(options.runs) {}
+
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
+    std::vector<Tensor> outputs = WithBadAllocRestored([&] { return Infer(inputs); });
+    // An overrun shows when its block is freed, and the session holds some blocks.
+    if (--runs_left_ == 0) session_ = Ort::Session(nullptr);
+    if (allocator_.blocks.TakeOverrun()) throw TargetBroken("wrote past the end of a tensor");
+    return outputs;
+  }
+
+ private:
+  std::vector<Tensor> Infer(std::span<const Tensor> inputs) {
+    std::vector<Ort::Value> feeds;
+    feeds.reserve(inputs.size());
+    for (const Tensor& input : inputs) {
+      feeds.push_back(
+          Ort::Value::CreateTensor(allocator_.memory, const_cast<std::byte*>(input.bytes().data()),
+                                   input.bytes().size(), input.shape().data(), input.shape().size(),
+                                   kOrtTypes[static_cast<size_t>(input.dtype())]));
+    }
+    if (input_names_.size() != feeds.size()) Fail("it takes {} inputs", input_names_.size());
+    const auto run = [&] {
+      return session_.Run(Ort::RunOptions(), PointersTo(input_names_).data(), feeds.data(),
+                          feeds.size(), PointersTo(output_names_).data(), output_names_.size());
+    };
+    if (stopwatch_) stopwatch_->Time(run);
+    const std::vector<Ort::Value> outputs = run();
+    return {std::from_range, outputs | std::views::transform(FromOrt)};
+  }
+
+  Ort::Session session_;
+  std::vector<std::string> input_names_ = session_.GetInputNames();
+  std::vector<std::string> output_names_ = session_.GetOutputNames();
+  GuardedOrtAllocator& allocator_;
+  Stopwatch* stopwatch_;
+  int runs_left_;
+};
+
+class OnnxRuntimeTarget final : public FileTarget {
  public:
   OnnxRuntimeTarget(const std::string& library, size_t level)
       : FileTarget(FindFormat("onnx")), version_(LoadOnnxRuntime(library)), level_(level) {
@@ -143,58 +197,22 @@ class OnnxRuntimeTarget : public FileTarget {
     return info;
   }
 
-  std::vector<Tensor> RunFile(ByteView file, std::span<const Tensor> inputs,
-                              const PrepareOptions& options) override {
-    if (Stopwatch* stopwatch = options.stopwatch) {
-      // As its users run it, with an arena and without guards.
-      Ort::SessionOptions defaults;
-      defaults.SetIntraOpNumThreads(stopwatch->threads)
-          .SetGraphOptimizationLevel(kOrtLevels[level_]);
-      return RunSession(file, inputs, defaults, stopwatch);
-    }
+  std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
     // That of a run which threw.
     allocator_.blocks.TakeOverrun();
-    std::vector<Tensor> outputs =
-        RunSession(file, inputs, OptionsWithout(options.disabled_passes, level_));
-    if (allocator_.blocks.TakeOverrun()) throw TargetBroken("wrote past the end of a tensor");
-    return outputs;
+    return WithBadAllocRestored([&] {
+      return std::make_unique<OrtRun>(
+          Ort::Session(environment_, file.data(), file.size(), SessionOptionsFor(options, level_)),
+          allocator_, options);
+    });
   }
 
  private:
-  // The first session builds tables, which every copy of this process would else build again.
+  // The first session builds tables, which every fork of this process would else build again.
   void WarmUp() {
     GraphBuilder builder;
     const ValueId y = builder.Add(Op::kNeg, {builder.AddConstant(Tensor({DType::kF32}))});
-    RunSession(format().write(std::move(builder).Build({y}), {}).bytes, {},
-               OptionsWithout({}, level_));
-  }
-
-  std::vector<Tensor> RunSession(ByteView file, std::span<const Tensor> inputs,
-                                 const Ort::SessionOptions& options,
-                                 Stopwatch* stopwatch = nullptr) try {
-    Ort::Session session(environment_, file.data(), file.size(), options);
-    std::vector<Ort::Value> feeds;
-    feeds.reserve(inputs.size());
-    for (const Tensor& input : inputs) {
-      feeds.push_back(
-          Ort::Value::CreateTensor(allocator_.memory, const_cast<std::byte*>(input.bytes().data()),
-                                   input.bytes().size(), input.shape().data(), input.shape().size(),
-                                   kOrtTypes[static_cast<size_t>(input.dtype())]));
-    }
-    const std::vector<std::string> input_names = session.GetInputNames();
-    const std::vector<std::string> output_names = session.GetOutputNames();
-    if (input_names.size() != feeds.size()) Fail("it takes {} inputs", input_names.size());
-    const auto run = [&] {
-      return session.Run(Ort::RunOptions(), PointersTo(input_names).data(), feeds.data(),
-                         feeds.size(), PointersTo(output_names).data(), output_names.size());
-    };
-    if (stopwatch) stopwatch->Time(run);
-    const std::vector<Ort::Value> outputs = run();
-    return {std::from_range, outputs | std::views::transform(FromOrt)};
-  } catch (const Ort::Exception& error) {
-    // It has no error code for this.
-    if (std::string_view(error.what()).contains("std::bad_alloc")) throw std::bad_alloc();
-    throw;
+    Prepare(std::move(builder).Build({y}), {.guard_memory = true})->Run({});
   }
 
   std::string version_;

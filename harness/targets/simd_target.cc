@@ -1,5 +1,6 @@
 #include "harness/targets/simd_target.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime_under_test/kernels/products/product.h"
@@ -54,7 +55,7 @@ TargetInfo SimdTarget::Describe() const {
 }
 
 std::unique_ptr<Executable> SimdTarget::Prepare(const Graph& graph, const PrepareOptions& options) {
-  const int threads = options.stopwatch ? options.stopwatch->threads : threads_;
+  const int threads = options.stopwatch ? options.threads : std::max(options.threads, threads_);
   return std::make_unique<PlanRun>(
       runtime::Plan(graph, {instruction_set_, options.disabled_passes, threads}, pipeline_),
       options.stopwatch);

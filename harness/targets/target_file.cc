@@ -7,10 +7,10 @@
 #include <regex>
 #include <utility>
 
-#include "harness/targets/nnapi_target.h"
-#include "harness/targets/installation.h"
 #include "harness/targets/described_target.h"
 #include "harness/targets/foreign_targets.h"
+#include "harness/targets/installation.h"
+#include "harness/targets/nnapi_target.h"
 #include "reports/model/json.h"
 #include "specs/files.h"
 
@@ -20,6 +20,12 @@ namespace {
 namespace fs = std::filesystem;
 
 using Create = std::function<std::unique_ptr<Target>()>;
+
+// What a target file is read against.
+struct Surroundings {
+  fs::path folder;
+  FindTarget find;
+};
 
 // "${NAME}" stands for an environment variable.
 std::string Expanded(const JsonInput& input) {
@@ -57,9 +63,10 @@ std::string LibraryOf(const JsonInput& input, const fs::path& folder) {
   return name.contains('/') || fs::exists(folder / name) ? (folder / name).native() : name;
 }
 
-Create Adapter(const JsonInput& input, const fs::path& folder) {
+Create Adapter(const JsonInput& input, const Surroundings& file) {
   input.AllowKeys({"command", "format"});
-  return [command = CommandOf(input["command"], folder), format = WritableFormat(input["format"])] {
+  return [command = CommandOf(input["command"], file.folder),
+          format = WritableFormat(input["format"])] {
     // So that an adapter on this machine finds lockstep_adapter.py.
     const char* path = std::getenv("PYTHONPATH");
     setenv("PYTHONPATH",
@@ -69,15 +76,15 @@ Create Adapter(const JsonInput& input, const fs::path& folder) {
   };
 }
 
-Create Converter(const JsonInput& input, const fs::path& folder) {
+Create Converter(const JsonInput& input, const Surroundings& file) {
   input.AllowKeys({"command", "reads", "writes", "runtime"});
   const Format* to = WritableFormat(input["writes"]);
   std::string runtime = input.Find("runtime").transform(&JsonInput::Text).value_or("simd");
   if (runtime == "simd") runtime += "+" + to->name;
-  if (runtime.contains(".json")) runtime = folder / runtime;
-  return [command = CommandOf(input["command"], folder), from = WritableFormat(input["reads"]), to,
-          runtime] {
-    std::unique_ptr<Target> target = BuiltinTargets().Find(runtime).create();
+  if (runtime.contains(".json")) runtime = file.folder / runtime;
+  return [command = CommandOf(input["command"], file.folder), from = WritableFormat(input["reads"]),
+          to, runtime, find = file.find] {
+    std::unique_ptr<Target> target = find(runtime).create();
     const auto* loads_files = dynamic_cast<FileTarget*>(target.get());
     if (!loads_files || &loads_files->format() != to) {
       Fail("the converter's runtime {:?} does not load {} files", runtime, to->name);
@@ -87,21 +94,21 @@ Create Converter(const JsonInput& input, const fs::path& folder) {
   };
 }
 
-Create OnnxRuntime(const JsonInput& input, const fs::path& folder) {
+Create OnnxRuntime(const JsonInput& input, const Surroundings& file) {
   input.AllowKeys({"library", "optimization"});
-  return [library = LibraryOf(input["library"], folder),
+  return [library = LibraryOf(input["library"], file.folder),
           level = input["optimization"].Choice(kOnnxRuntimeLevels)] {
     return CreateOnnxRuntimeTarget(library, level);
   };
 }
 
-Create NnapiLibrary(const JsonInput& input, const fs::path& folder) {
-  return [library = LibraryOf(input, folder)] { return CreateForeignNnapiTarget(library); };
+Create NnapiLibrary(const JsonInput& input, const Surroundings& file) {
+  return [library = LibraryOf(input, file.folder)] { return CreateForeignNnapiTarget(library); };
 }
 
 struct WayIn {
   std::string_view key;
-  Create (*read)(const JsonInput& input, const fs::path& folder);
+  Create (*read)(const JsonInput& input, const Surroundings& file);
 };
 
 constexpr auto kWaysIn = std::to_array<WayIn>({{"adapter", Adapter},
@@ -110,8 +117,8 @@ constexpr auto kWaysIn = std::to_array<WayIn>({{"adapter", Adapter},
                                                {"onnxruntime", OnnxRuntime}});
 
 template <class Set>
-Set SetOf(const std::optional<JsonInput>& input, auto parse, Set unless_given = Set::All()) {
-  if (!input) return unless_given;
+std::optional<Set> SetOf(const std::optional<JsonInput>& input, auto parse) {
+  if (!input) return std::nullopt;
   Set set;
   for (const JsonInput& item : input->Items()) set.Insert(parse(item.Text()));
   return set;
@@ -125,39 +132,45 @@ Relaxation RelaxationOf(const JsonInput& input) {
                           kind == kWinograd || kind == kLargeWinograd;
   const double amount = has_amount ? input["amount"].Real() : 0;
   if (amount < 0) input["amount"].Refuse("is negative");
-  return {kind, SetOf<OpSet>(input.Find("ops"), ParseOp),
-          SetOf<DTypeSet>(input.Find("dtypes"), ParseDType), amount, input["reason"].Text()};
+  return {kind, SetOf<OpSet>(input.Find("ops"), ParseOp).value_or(OpSet::All()),
+          SetOf<DTypeSet>(input.Find("dtypes"), ParseDType).value_or(kAllDTypes), amount,
+          input["reason"].Text()};
 }
 
-Description DescriptionOf(const JsonInput& input) {
+Description DescriptionOf(const JsonInput& input, std::string variant) {
   Description description = {
       .family = input["name"].Text(),
-      .support = Support::Of(SetOf<OpSet>(input.Find("ops"), ParseOp),
-                             SetOf<DTypeSet>(input.Find("dtypes"), ParseDType))};
+      .variant = std::move(variant),
+      .ops = SetOf<OpSet>(input.Find("ops"), ParseOp),
+      .dtypes = SetOf<DTypeSet>(input.Find("dtypes"), ParseDType),
+      .deterministic = input.Find("deterministic").transform(&JsonInput::Flag).value_or(true)};
   if (description.family.empty()) input["name"].Refuse("is empty");
   for (std::string_view key : {"contract", "further_contract"}) {
     for (const JsonInput& item : input.ItemsOf(key)) {
       description.relaxations.push_back(RelaxationOf(item));
     }
   }
-  description.unknown_spellings = SetOf<Spelling>(
-      input.Find("without_spellings"),
-      [](const std::string& name) { return ParseSpelling({&name, 1}).Members().front(); }, {});
+  description.unknown_spellings =
+      SetOf<Spelling>(input.Find("without_spellings"), [](const std::string& name) {
+        return ParseSpelling({&name, 1}).Members().front();
+      }).value_or(Spelling());
   return description;
 }
 
-TargetEntry EntryOf(const Json& json, const fs::path& folder, std::string name) {
+TargetEntry EntryOf(const Json& json, const Surroundings& file, const std::string& name,
+                    const std::string& variant = "") {
   const JsonInput input(json);
   input.AllowKeys({"schema_version", "name", "summary", "adapter", "converter", "onnxruntime",
                    "nnapi_library", "ops", "dtypes", "contract", "further_contract",
-                   "without_spellings", "variants"});
+                   "without_spellings", "deterministic", "variants"});
   const auto is_taken = [&](const WayIn& way) { return input.Find(way.key).has_value(); };
   if (std::ranges::count_if(kWaysIn, is_taken) != 1) {
     Fail("it needs exactly one of the keys {:n:s}", kWaysIn | std::views::transform(&WayIn::key));
   }
   const WayIn& way = *std::ranges::find_if(kWaysIn, is_taken);
-  return {std::move(name), input.Find("summary").transform(&JsonInput::Text).value_or(""),
-          [create = way.read(input[way.key], folder), description = DescriptionOf(input)] {
+  return {variant.empty() ? name : name + ":" + variant,
+          input.Find("summary").transform(&JsonInput::Text).value_or(""),
+          [create = way.read(input[way.key], file), description = DescriptionOf(input, variant)] {
             return Described(create(), description);
           },
           way.key == "onnxruntime"};
@@ -165,19 +178,20 @@ TargetEntry EntryOf(const Json& json, const fs::path& folder, std::string name) 
 
 }  // namespace
 
-std::vector<TargetEntry> ReadTargetFile(const fs::path& path, const std::string& name) {
+std::vector<TargetEntry> ReadTargetFile(const fs::path& path, const std::string& name,
+                                        const FindTarget& find) {
   const std::string text = ReadTextFile(path);
   try {
     const Json json = ParseJson(text);
     const JsonInput input(json);
     input.CheckVersion(kTargetFileVersion);
-    const fs::path folder = fs::absolute(path).parent_path();
-    std::vector<TargetEntry> entries = {EntryOf(json, folder, name)};
+    const Surroundings file = {fs::absolute(path).parent_path(), find};
+    std::vector<TargetEntry> entries = {EntryOf(json, file, name)};
     const std::optional<JsonInput> variants = input.Find("variants");
     for (const std::string& variant : variants ? variants->Keys() : std::vector<std::string>()) {
       Json patched = json;
       patched.merge_patch(json["variants"][variant]);
-      entries.push_back(EntryOf(patched, folder, std::format("{}:{}", name, variant)));
+      entries.push_back(EntryOf(patched, file, name, variant));
     }
     return entries;
   } catch (const Error& error) {

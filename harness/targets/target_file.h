@@ -11,8 +11,12 @@ namespace lockstep {
 
 inline constexpr int kTargetFileVersion = 1;
 
+// Gives the target of a name, as --target would.
+using FindTarget = std::function<TargetEntry(std::string_view name)>;
+
 // The target "FILE", and "FILE:VARIANT" for each of its variants, with `name` in the place of FILE.
-// Throws an Error that names the file and the place in it.
-std::vector<TargetEntry> ReadTargetFile(const std::filesystem::path& path, const std::string& name);
+// `find` is for a converter's runtime. Throws an Error that names the file and the place in it.
+std::vector<TargetEntry> ReadTargetFile(const std::filesystem::path& path, const std::string& name,
+                                        const FindTarget& find);
 
 }  // namespace lockstep

@@ -27,14 +27,14 @@ std::string PositionText(const TensorType& type, int64_t scalar) {
 }
 
 // Empty if the witness gives no such tensor.
-std::vector<Scalar> WitnessScalars(const FailingCase& failing, const Prober& witness) {
+std::vector<Scalar> WitnessScalars(const FailingCase& failing, Runner& witness) {
   const auto& [graph, inputs, spelling] = failing.traced.test_case;
-  const RunResult run = witness.Run(graph.WithOutputs({*failing.fault.value}), inputs);
-  if (!run || run->front().bytes().size() != failing.fault.wrong->actual.bytes().size() ||
-      run->front().dtype() != failing.fault.wrong->actual.dtype()) {
-    return {};
-  }
-  return ReadScalars(run->front());
+  const RunResult run = witness.Run({graph.WithOutputs({*failing.fault.value}), inputs});
+  if (!run) return {};
+  const Tensor& output = run->first().front();
+  const Tensor& wrong = failing.fault.wrong->actual;
+  if (output.dtype() != wrong.dtype() || output.bytes().size() != wrong.bytes().size()) return {};
+  return ReadScalars(output);
 }
 
 std::vector<Sample> Samples(const WrongValues& wrong, const std::vector<Scalar>& witness) {
@@ -74,7 +74,7 @@ HeatMap MapErrors(const WrongValues& wrong) {
 
 }  // namespace
 
-Evidence GatherEvidence(const FailingCase& failing, const Prober& witness) {
+Evidence GatherEvidence(const FailingCase& failing, Runner& witness) {
   const Fault& fault = failing.fault;
   Evidence evidence = {.output = fault.output};
   // Reduction has removed every node that the fault can do without.

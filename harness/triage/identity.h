@@ -1,22 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
-#include "harness/runner/worker.h"
+#include "harness/runner/runner.h"
 #include "reports/model/finding.h"
-#include "specs/graph.h"
 
 namespace lockstep {
 
-// A finding with its id and the fields that the id is hashed from. `isolated` is the graph that
-// Reducer::Isolate left. Shapes, values, versions and the target's variant play no part.
-Finding Identify(const Worker& target, FindingKind kind, const Graph& isolated,
-                 Spelling spelling = {});
+// What a finding's id is made from, beside the target's family and the kind. Shapes, values,
+// versions and the target's variant play no part.
+struct Signature {
+  std::vector<std::string> ops;
+  std::string dtype_class;
+  std::vector<std::string> attributes;
 
-// The same for a cause that lies in no one graph.
-Finding Identify(const Worker& target, FindingKind kind, std::string cause);
+  bool operator==(const Signature&) const = default;
+};
 
-// The same for runs that ask the same of a target. It is not for storing.
-uint64_t Fingerprint(const Case& test_case, Spelling spelling);
+// Of a case that Isolate has left.
+Signature SignatureOf(const Case& isolated);
+
+// The name of the dtypes that usually share their kernels with this one, such as "half".
+std::string_view ClassOf(DType dtype);
+
+// A finding with its id, its target and the fields that the id is hashed from.
+Finding Identify(const Runner& runner, FindingKind kind, Signature signature);
+
+// Equal for cases that ask the same of a target. It is not for storing.
+uint64_t Fingerprint(const Case& test_case);
 
 }  // namespace lockstep

@@ -1,37 +1,55 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "harness/triage/case_checker.h"
+#include "harness/runner/runner.h"
 #include "reports/baseline/baseline.h"
 #include "reports/model/report.h"
 
 namespace lockstep {
 
-// The known faults of PyTorch and of the shipped targets.
-const Baseline& BuiltinBaseline();
+struct BaselineSettings {
+  // The user's.
+  std::optional<std::filesystem::path> file;
+  // With this, the file need not exist yet, but must be writable.
+  bool update = false;
+  // Whether a shipped entry excuses a finding against a named target. If not, it only names it.
+  bool shipped_entries_excuse = true;
+  // The shipped baseline of a target, by the name that --target takes. Null if it has none.
+  std::function<const Baseline*(const std::string& target)> shipped;
+};
 
-// The user's baseline, on top of the built-in one.
-class KnownFindings {
+// The user's baseline, and those that come with the shipped targets.
+class KnownFaults {
  public:
-  // With `will_update`, the file need not exist yet, but must be writable.
-  KnownFindings(std::optional<std::filesystem::path> file, bool will_update);
+  explicit KnownFaults(BaselineSettings settings);
 
-  // Sets `known` and `note`.
-  void Mark(Finding& finding, std::span<const Replay> replays) const;
+  bool will_update() const { return settings_.update; }
 
-  // Runs each stored reproducer on the targets of its family.
-  std::vector<Replay> ReplayOn(std::span<const Examiner> examiners) const;
+  // Runs the stored reproducers of the target's family.
+  std::vector<Replay> ReplayOn(Runner& runner) const;
 
-  // Rewrites the user's file with the report's new findings and without the fixed ones, and marks
-  // the report to match. Returns the backup, if one was made.
+  // Sets `known`, `entry` and `note`, by the report's settings and replays.
+  void Mark(Finding& finding, const Report& report) const;
+
+  // What the target supported: the user's record if there is one, else the shipped one, else null.
+  const SupportRecord* SupportOf(const std::string& target, const std::string& key) const;
+
+  // Rewrites the user's file with the report's new findings and its targets' support, and without
+  // the fixed entries. Marks the report to match. Returns the backup, if one was made.
   std::optional<std::filesystem::path> Update(Report& report);
 
  private:
-  std::optional<std::filesystem::path> file_;
+  const Baseline* ShippedFor(const std::string& target) const;
+  void UpdateSupport(const Report& report);
+
+  BaselineSettings settings_;
   Baseline users_;
 };
 

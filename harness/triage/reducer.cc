@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "generators/scales.h"
+#include "generators/variants.h"
 #include "harness/triage/identity.h"
 #include "reference/domain.h"
 #include "specs/scalars.h"
@@ -14,26 +16,22 @@
 namespace lockstep {
 namespace {
 
-// Each run that keeps a crash or a hang costs a new worker.
-constexpr int kCostOfLostWorker = 60;
+constexpr int kMostRuns = 3000;
+// In runs: what a new process costs after a crash or a hang.
+constexpr int kCostOfNewProcess = 60;
 constexpr int kDraws = 4;
 // Runs are quick at this many elements, and there are still enough for a fault to survive an edit.
-constexpr int64_t kRoomyTensor = 512;
+constexpr int64_t kLargeEnough = 512;
 
-// An edit may leave the fault no room, as one group does to a leak between channels.
+// An edit may leave too few elements for the fault, as one group does to a leak between channels.
 TracedCase RedrawnInLongerRows(const TracedCase& source, uint64_t seed) {
   return WithValuesRedrawn(WithLongerRows(source), seed);
 }
 
 // Each is applied to the result of the one before, so those that lose the old values come last.
-constexpr std::array kSecondChances = {WithValuesRedrawn, WithValuesRedrawn, RedrawnInLongerRows,
-                                       WithValuesRedrawn, WithValuesRedrawn, WithSmallIntegers,
-                                       WithSmallIntegers};
-
-bool LosesTheWorker(FindingKind kind) {
-  return kind == FindingKind::kCrash || kind == FindingKind::kTimeout ||
-         kind == FindingKind::kMemory;
-}
+constexpr std::array kResamplings = {WithValuesRedrawn, WithValuesRedrawn, RedrawnInLongerRows,
+                                     WithValuesRedrawn, WithValuesRedrawn, WithSmallIntegers,
+                                     WithSmallIntegers};
 
 // Data that other dtypes can hold, and that leaves each operand something to do. There are several
 // draws, since one may miss the fault by chance.
@@ -64,21 +62,59 @@ Scalar StoredAs(const TensorType& type, Scalar value) {
   return WrapTo<Scalar>(static_cast<uint64_t>(static_cast<Int128>(value)), dtype);
 }
 
-}  // namespace
+class Reducer {
+ public:
+  Reducer(FailingCase failing, const FailureTest& test)
+      : test_(test), current_(std::move(failing)) {}
 
-Reducer::Reducer(Prober& prober, FailingCase failing, Seconds short_limit)
-    : prober_(prober), current_(std::move(failing)), short_limit_(short_limit) {}
+  FailingCase Result() && { return std::move(current_); }
+
+  void Isolate();
+  void Shrink(bool keep_id);
+  bool NeedsAllItsNodes(const FailingCase& candidate);
+
+ private:
+  // What a variant must meet, beside failing in the same way.
+  using Condition = bool (Reducer::*)(const FailingCase& candidate);
+
+  void RemoveNodes();
+  void BlameWrongOperand();
+  // Returns whether the spelling has changed.
+  bool Respell();
+  void Simplify();
+  void ShrinkWhile(Condition holds);
+
+  std::optional<Fault> FaultIn(const Case& variant);
+  // Edits know nothing of spelling, so this gives their result the current one first.
+  std::optional<Fault> FaultInEdited(TracedCase& variant);
+  bool Try(std::optional<TracedCase> variant, Condition also = nullptr);
+  bool TakeFirst(VariantSource& source, Condition also = nullptr);
+  bool TakeAll(VariantSource& source, Condition also = nullptr);
+
+  std::optional<TracedCase> LastNodeOnTargetsValues() const;
+
+  bool KeepsItsNodes(const FailingCase& candidate);
+  bool KeepsItsId(const FailingCase& candidate);
+  bool StaysLargeEnough(const FailingCase& candidate);
+  bool IsWrongAlike(const FailingCase& candidate);
+
+  const FailureTest& test_;
+  FailingCase current_;
+  int runs_left_ = kMostRuns;
+  // Whether a variant that passes is tried on other values too.
+  bool resamples_ = false;
+  // The fingerprints of the variants that have passed, since many edits lead to the same one.
+  std::set<uint64_t> passed_;
+};
 
 void Reducer::Isolate() {
-  // The prober may have grown more patient.
-  passed_.clear();
   TakeFirst(SingleNodes);
   RemoveNodes();
   BlameWrongOperand();
   Try(LastNodeOnTargetsValues());
   TakeFirst(LoneConstants);
-  while (LargestTensor(current_.traced.graph()) > 8 * kRoomyTensor &&
-         TakeFirst(SmallerShapes, &Reducer::StaysRoomy)) {
+  while (LargestTensor(current_.traced.graph()) > 8 * kLargeEnough &&
+         TakeFirst(SmallerShapes, &Reducer::StaysLargeEnough)) {
   }
   // A respelling may have needed nodes of its own.
   if (Respell() && current_.traced.origins.size() > 1) RemoveNodes();
@@ -113,40 +149,37 @@ void Reducer::BlameWrongOperand() {
   Sketch before(current_.traced);
   before.outputs = {last.operands.back()};
   std::optional<TracedCase> producers = before.Build();
-  std::optional<Fault> fault = producers ? prober_.Probe(producers->test_case) : std::nullopt;
+  std::optional<Fault> fault = producers ? FaultInEdited(*producers) : std::nullopt;
   if (!fault || fault->kind != FindingKind::kValue) return;
-  current_ = {*std::move(producers), *std::move(fault)};
+  current_ = {*std::move(producers), *std::move(fault), current_.plan};
   RemoveNodes();
 }
 
 void Reducer::Simplify() {
   // A fault may need certain values in certain places, which the next edits can move by accident.
   // So plain values are preferred, and each edit gets several arrangements of them.
-  TakeFirst(PlainData, &Reducer::StillNeedsTheGroup);
-  // A file that is turned down, though, mostly is so before any value is seen.
-  gives_second_chances_ =
-      current_.fault.kind != FindingKind::kRefused || prober_.worker.info().format.empty();
+  TakeFirst(PlainData, &Reducer::NeedsAllItsNodes);
+  resamples_ = current_.fault.kind != FindingKind::kRefused || !test_.takes_files;
   bool progress = true;
   while (progress) {
     progress = false;
     for (VariantSource* source :
          {PlainerOps, FewerOperands, DefaultAttributes, FewerConstants, PlainerQuantization}) {
-      progress |= TakeAll(*source, &Reducer::StillNeedsTheGroup);
+      progress |= TakeAll(*source, &Reducer::NeedsAllItsNodes);
     }
     if (progress && current_.traced.origins.size() > 1) RemoveNodes();
   }
-  gives_second_chances_ = false;
+  resamples_ = false;
   while (TakeFirst(PlainerDTypes, &Reducer::IsWrongAlike)) {
   }
 }
 
 // A smaller case may fail without something that the id names, and so be another fault's. That is
-// rare, and costly to rule out, so each step is checked only if the last has strayed.
-void Reducer::Shrink() {
+// rare, and costly to rule out, so each step is checked only if the result has another id.
+void Reducer::Shrink(bool keep_id) {
   const FailingCase isolated = current_;
   ShrinkWhile(&Reducer::KeepsItsNodes);
-  const bool replays_cheaply = prober_.patience == 1 && !LosesTheWorker(current_.fault.kind);
-  if (!replays_cheaply || KeepsItsId(current_) || !KeepsItsId(isolated)) return;
+  if (!keep_id || KeepsItsId(current_) || !KeepsItsId(isolated)) return;
   current_ = isolated;
   ShrinkWhile(&Reducer::KeepsItsId);
 }
@@ -162,46 +195,20 @@ void Reducer::ShrinkWhile(Condition holds) {
 
 // Most faults need no respelling, so it begins by dropping all at once.
 bool Reducer::Respell() {
+  Spelling& spelling = current_.traced.test_case.spelling;
   const auto can_do_without = [&](Spelling dropped) {
-    const Spelling plainer = prober_.spelling - dropped;
-    std::optional<Fault> fault = Probe(current_.traced.test_case, plainer);
-    if (!fault || fault->kind != current_.fault.kind) return false;
-    prober_.spelling = plainer;
+    Case plainer = current_.traced.test_case;
+    plainer.spelling = spelling - dropped;
+    std::optional<Fault> fault = FaultIn(plainer);
+    if (!fault || !fault->IsLike(current_.fault)) return false;
+    spelling = plainer.spelling;
     current_.fault = *std::move(fault);
     return true;
   };
-  const Spelling before = prober_.spelling;
+  const Spelling before = spelling;
   if (before.Members().size() > 1 && can_do_without(before)) return true;
   for (Respelling respelling : before.Members()) can_do_without({respelling});
-  return prober_.spelling != before;
-}
-
-bool Reducer::IsFlaky(int runs) const {
-  Prober once = prober_;
-  once.patience = 1;
-  for (int run = 0; run < runs; ++run) {
-    if (!once.Probe(current_.traced.test_case)) return true;
-  }
-  return false;
-}
-
-bool Reducer::Needs(const PassInfo& pass) const {
-  const std::optional<Fault> fault = prober_.Probe(current_.traced.test_case, {pass.name});
-  if (!fault) return true;
-  if (fault->kind != FindingKind::kValue || current_.fault.kind == FindingKind::kValue)
-    return false;
-  // Once a refusal is out of the way, the run may meet another fault. Damaged memory may give a
-  // crash and wrong values by turns, so there the other fault must show in a node alone.
-  return current_.fault.kind == FindingKind::kRefused ||
-         !StillNeedsTheGroup({current_.traced, *fault});
-}
-
-std::vector<std::string> Reducer::NeededPasses() const {
-  std::vector<std::string> names;
-  for (const PassInfo& pass : prober_.worker.info().passes) {
-    if (Needs(pass)) names.push_back(pass.name);
-  }
-  return names;
+  return spelling != before;
 }
 
 // Where the reference allows many values, the fault may need those that the target computed.
@@ -210,9 +217,10 @@ std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
   if (graph.nodes().size() < 2) return std::nullopt;
   Sketch before(current_.traced);
   before.outputs = graph.nodes().back().operands;
-  const std::optional<TracedCase> producers = before.Build();
+  std::optional<TracedCase> producers = before.Build();
   if (!producers) return std::nullopt;
-  const RunResult run = prober_.Run(producers->graph(), producers->test_case.inputs);
+  producers->test_case.spelling = current_.traced.test_case.spelling;
+  const std::optional<std::vector<Tensor>> run = test_.outputs_of(producers->test_case);
   if (!run) return std::nullopt;
 
   Sketch last(current_.traced);
@@ -225,35 +233,35 @@ std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
   return last.Build();
 }
 
-std::optional<Fault> Reducer::Probe(const Case& variant, Spelling spelling) const {
-  const uint64_t fingerprint = Fingerprint(variant, spelling);
+std::optional<Fault> Reducer::FaultIn(const Case& variant) {
+  const uint64_t fingerprint = Fingerprint(variant);
   if (passed_.contains(fingerprint)) return std::nullopt;
-  Prober respelt = prober_;
-  respelt.spelling = spelling;
-  std::optional<Fault> fault = respelt.Probe(variant);
+  std::optional<Fault> fault = test_.fault_in(variant);
   if (!fault) passed_.insert(fingerprint);
-  if (fault && fault->kind == FindingKind::kTimeout) {
-    prober_.limit = std::min(prober_.limit, short_limit_);
-  }
   return fault;
+}
+
+std::optional<Fault> Reducer::FaultInEdited(TracedCase& variant) {
+  variant.test_case.spelling = current_.traced.test_case.spelling;
+  return FaultIn(variant.test_case);
 }
 
 bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
   if (!variant || runs_left_ <= 0) return false;
-  std::optional<Fault> fault = Probe(variant->test_case, prober_.spelling);
-  for (const auto [seed, chance] : std::views::enumerate(kSecondChances)) {
-    if (fault || !gives_second_chances_) break;
-    variant = chance(*variant, seed + 1);
-    fault = Probe(variant->test_case, prober_.spelling);
+  std::optional<Fault> fault = FaultInEdited(*variant);
+  for (const auto [seed, resample] : std::views::enumerate(kResamplings)) {
+    if (fault || !resamples_) break;
+    variant = resample(*variant, seed + 1);
+    fault = FaultInEdited(*variant);
   }
-  runs_left_ -= fault && LosesTheWorker(fault->kind) ? kCostOfLostWorker : 1;
+  runs_left_ -= fault && CostsProcess(fault->kind) ? kCostOfNewProcess : 1;
   if (!fault) return false;
   // What follows a tensor of the wrong type may fail in any way, but only as its consequence.
   const bool is_cause =
       (fault->kind == FindingKind::kShape || fault->kind == FindingKind::kDType) &&
       variant->origins.size() < current_.traced.origins.size();
-  if (fault->kind != current_.fault.kind && !is_cause) return false;
-  FailingCase candidate = {*std::move(variant), *std::move(fault)};
+  if (!fault->IsLike(current_.fault) && !is_cause) return false;
+  FailingCase candidate = {*std::move(variant), *std::move(fault), current_.plan};
   if (also != nullptr && !(this->*also)(candidate)) return false;
   current_ = std::move(candidate);
   return true;
@@ -288,7 +296,7 @@ bool Reducer::TakeAll(VariantSource& source, Condition also) {
 }
 
 // Refitting to smaller shapes must not change what the id is made from.
-bool Reducer::KeepsItsNodes(const FailingCase& candidate) const {
+bool Reducer::KeepsItsNodes(const FailingCase& candidate) {
   const auto defaults = [](const Node& node) {
     std::vector<bool> flags;
     for (const Attribute& attribute : node.attributes)
@@ -297,42 +305,35 @@ bool Reducer::KeepsItsNodes(const FailingCase& candidate) const {
   };
   return std::ranges::equal(candidate.traced.graph().nodes(), current_.traced.graph().nodes(), {},
                             defaults, defaults) &&
-         StillNeedsTheGroup(candidate);
+         NeedsAllItsNodes(candidate);
 }
 
-bool Reducer::KeepsItsId(const FailingCase& candidate) const {
-  const auto id = [](const Reducer& reducer) {
-    const auto& [traced, fault] = reducer.current_;
-    return Identify(reducer.prober_.worker, fault.kind, traced.graph(), reducer.prober_.spelling)
-        .id;
-  };
+bool Reducer::KeepsItsId(const FailingCase& candidate) {
   if (!KeepsItsNodes(candidate)) return false;
-  Prober prober = prober_;
-  Reducer replay(prober, candidate, short_limit_);
+  Reducer replay(candidate, test_);
   replay.Isolate();
   runs_left_ -= kMostRuns - replay.runs_left_;
-  prober_.limit = prober.limit;
-  return id(replay) == id(*this);
+  return replay.current_.fault.IsLike(current_.fault) &&
+         SignatureOf(replay.current_.traced.test_case) == SignatureOf(current_.traced.test_case);
 }
 
-bool Reducer::StaysRoomy(const FailingCase& candidate) const {
-  return LargestTensor(candidate.traced.graph()) >= kRoomyTensor && StillNeedsTheGroup(candidate);
+bool Reducer::StaysLargeEnough(const FailingCase& candidate) {
+  return LargestTensor(candidate.traced.graph()) >= kLargeEnough && NeedsAllItsNodes(candidate);
 }
 
 // Otherwise an edit could slip from a rare fault of a group into a frequent one of a single node.
-bool Reducer::StillNeedsTheGroup(const FailingCase& candidate) const {
+bool Reducer::NeedsAllItsNodes(const FailingCase& candidate) {
   return std::ranges::none_of(SingleNodes(candidate.traced), [&](std::optional<TracedCase> node) {
-    const std::optional<Fault> fault =
-        node ? Probe(node->test_case, prober_.spelling) : std::nullopt;
-    return fault && fault->kind == candidate.fault.kind;
+    const std::optional<Fault> fault = node ? FaultInEdited(*node) : std::nullopt;
+    return fault && fault->IsLike(candidate.fault);
   });
 }
 
 // Each dtype may have a kernel, and a fault, of its own. Two are taken for one only if they give
 // about the same wrong answers: nearer to each other than to what is allowed.
-bool Reducer::IsWrongAlike(const FailingCase& candidate) const {
-  if (!StillNeedsTheGroup(candidate)) return false;
-  if (!current_.fault.wrong) return true;
+bool Reducer::IsWrongAlike(const FailingCase& candidate) {
+  if (!NeedsAllItsNodes(candidate)) return false;
+  if (!current_.fault.wrong || !candidate.fault.wrong) return true;
   const WrongValues& before = *current_.fault.wrong;
   const WrongValues& after = *candidate.fault.wrong;
   if (before.actual.shape() != after.actual.shape()) return false;
@@ -351,6 +352,24 @@ bool Reducer::IsWrongAlike(const FailingCase& candidate) const {
   };
   // Only the real parts of complex numbers are carried over, and some values may not fit.
   return 4 * std::ranges::count_if(before.positions, alike) >= std::ssize(before.positions);
+}
+
+}  // namespace
+
+FailingCase Isolate(FailingCase failing, const FailureTest& test) {
+  Reducer reducer(std::move(failing), test);
+  reducer.Isolate();
+  return std::move(reducer).Result();
+}
+
+FailingCase Shrink(FailingCase isolated, const FailureTest& test, bool keep_id) {
+  Reducer reducer(std::move(isolated), test);
+  reducer.Shrink(keep_id);
+  return std::move(reducer).Result();
+}
+
+bool FailsInOneNode(const FailingCase& failing, const FailureTest& test) {
+  return !Reducer(failing, test).NeedsAllItsNodes(failing);
 }
 
 }  // namespace lockstep

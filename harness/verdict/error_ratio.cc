@@ -46,15 +46,15 @@ Bounds Midpoints(const Bounds& bounds) {
 }
 
 // The graph's outputs with no rounding but the reference's own.
-std::vector<Bounds> TrueOutputs(const Graph& graph, std::span<const Bounds> carried) {
-  std::vector<size_t> uses_left(carried.size());
+std::vector<Bounds> TrueOutputs(const Graph& graph, std::span<const Bounds> propagated) {
+  std::vector<size_t> uses_left(propagated.size());
   for (const Node& node : graph.nodes()) {
     for (ValueId id : node.operands) ++uses_left[id];
   }
   for (ValueId id : graph.outputs()) ++uses_left[id];
   std::map<ValueId, Bounds> results;
   const auto value_of = [&](ValueId id) {
-    return graph.values()[id].producer ? &results.at(id) : &carried[id];
+    return graph.values()[id].producer ? &results.at(id) : &propagated[id];
   };
   for (const Node& node : graph.nodes()) {
     const std::vector<const Bounds*> operands(std::from_range,
@@ -78,7 +78,7 @@ Scalar MeanSquare(auto&& numbers) {
 
 }  // namespace
 
-std::optional<KRule> KRule::For(const EvaluatedCase& evaluated) {
+std::optional<ErrorRatio> ErrorRatio::For(const EvaluatedCase& evaluated) {
   const Graph& graph = evaluated.test_case.graph;
   const auto is_layer = [](const Node& node) { return kWeightedOps.contains(node.op); };
   const auto may_jump = [&](const Node& node) { return MayJump(node, evaluated.bounds); };
@@ -86,7 +86,7 @@ std::optional<KRule> KRule::For(const EvaluatedCase& evaluated) {
       std::ranges::any_of(graph.nodes(), may_jump)) {
     return std::nullopt;
   }
-  KRule rule(graph);
+  ErrorRatio rule(graph);
   for (const Value& value : graph.values()) {
     const DType dtype = value.type.dtype;
     if (value.producer && kFloats.contains(dtype) &&
@@ -116,7 +116,7 @@ std::optional<KRule> KRule::For(const EvaluatedCase& evaluated) {
   return judged >= kFewestOutputs ? std::optional(std::move(rule)) : std::nullopt;
 }
 
-bool KRule::AppliesUnder(const Contract& contract) const {
+bool ErrorRatio::AppliesUnder(const Contract& contract) const {
   return std::ranges::none_of(graph_->nodes(), [&](const Node& node) {
     const Accuracy accuracy = contract.For(node.op, graph_->DTypeOf(node));
     return accuracy.ulps > SpecOf(node.op).ulps || accuracy.absolute > 0 ||
@@ -124,7 +124,7 @@ bool KRule::AppliesUnder(const Contract& contract) const {
   });
 }
 
-double KRule::ErrorOf(std::span<const Tensor> outputs) const {
+double ErrorRatio::ErrorOf(std::span<const Tensor> outputs) const {
   Scalar sum = 0;
   Scalar count = 0;
   for (const auto& [truth, output] : std::views::zip(truth_, outputs)) {
@@ -138,14 +138,14 @@ double KRule::ErrorOf(std::span<const Tensor> outputs) const {
   return static_cast<double>(std::sqrt(sum / count));
 }
 
-std::optional<double> KRule::Ratio(std::span<const Tensor> target,
-                                   std::span<const Tensor> pytorch) const {
-  const double yardstick = ErrorOf(pytorch);
-  if (!std::isfinite(yardstick)) return std::nullopt;
+std::optional<double> ErrorRatio::Ratio(std::span<const Tensor> target,
+                                        std::span<const Tensor> pytorch) const {
+  const double pytorch_error = ErrorOf(pytorch);
+  if (!std::isfinite(pytorch_error)) return std::nullopt;
   // PyTorch may happen to be exact, but nobody is held to less than one rounding.
-  return ErrorOf(target) / std::max(yardstick, FormatOf(dtype_).unit_roundoff / 2);
+  return ErrorOf(target) / std::max(pytorch_error, FormatOf(dtype_).unit_roundoff / 2);
 }
 
-double KRule::limit() const { return kHalves.contains(dtype_) ? 4 : 8; }
+double ErrorRatio::limit() const { return kHalves.contains(dtype_) ? 4 : 8; }
 
 }  // namespace lockstep

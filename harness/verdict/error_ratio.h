@@ -1,5 +1,5 @@
-// On a deep network, carried bounds say nothing. There a target's error against the true values is
-// compared with PyTorch's own. See docs/verdict.md.
+// On a deep network, propagated bounds say nothing. There a target's error against the true values
+// is compared with PyTorch's own. See docs/verdict.md.
 #pragma once
 
 #include <optional>
@@ -12,21 +12,21 @@
 
 namespace lockstep {
 
-class KRule {
+class ErrorRatio {
  public:
   // Nothing unless the case is deep, is smooth, and has enough float outputs, most of them vacuous.
-  static std::optional<KRule> For(const EvaluatedCase& evaluated);
+  static std::optional<ErrorRatio> For(const EvaluatedCase& evaluated);
 
-  // Whether the contract allows no more than the rounding errors that K was measured on.
+  // Whether the contract allows no more than the rounding errors that the limit was measured on.
   bool AppliesUnder(const Contract& contract) const;
 
-  // How many times PyTorch's error the target's is; nothing if PyTorch's outputs are no yardstick.
+  // How many times PyTorch's error the target's is; nothing if PyTorch's outputs are not finite.
   std::optional<double> Ratio(std::span<const Tensor> target,
                               std::span<const Tensor> pytorch) const;
   double limit() const;
 
  private:
-  explicit KRule(const Graph& graph) : graph_(&graph) {}
+  explicit ErrorRatio(const Graph& graph) : graph_(&graph) {}
   // The RMS error, with each output in units of its own RMS.
   double ErrorOf(std::span<const Tensor> outputs) const;
 

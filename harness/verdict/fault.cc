@@ -9,7 +9,7 @@ std::optional<Fault> Compare(ValueId value, const Bounds& allowed, const Tensor&
   const TensorType& type = allowed.type();
   if (actual.dtype() != type.dtype || actual.shape() != type.shape) {
     return Fault{.kind = actual.dtype() != type.dtype ? FindingKind::kDType : FindingKind::kShape,
-                 .message = std::format("gave {} where {} is due", actual.type(), type),
+                 .message = std::format("gave {} where {} is expected", actual.type(), type),
                  .value = value};
   }
   std::vector<int64_t> positions = allowed.Violations(actual);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "generators/sketch.h"
+#include "harness/verdict/run_plan.h"
 #include "reference/bounds.h"
 #include "reports/model/finding.h"
 
@@ -18,6 +19,16 @@ struct WrongValues {
   std::vector<int64_t> positions;
 };
 
+enum class Symptom : uint8_t {
+  // The first run of a loaded model fails, or gives a result that is not allowed.
+  kFirstRun,
+  // Only a later run does.
+  kLaterRun,
+  // Identical runs give results that are allowed, but differ.
+  kVaries,
+  kOverwritesInput,
+};
+
 // One way in which one run went wrong.
 struct Fault {
   FindingKind kind;
@@ -27,13 +38,23 @@ struct Fault {
   // The wrong tensor, if it gave one.
   std::optional<ValueId> value;
   std::optional<WrongValues> wrong;
+  Symptom symptom = Symptom::kFirstRun;
+
+  bool IsLike(const Fault& other) const { return kind == other.kind && symptom == other.symptom; }
 };
 
 // A case that fails the whole-graph verdict, which is sound for every target. Each finding is one.
 struct FailingCase {
   TracedCase traced;
   Fault fault;
+  RunPlan plan;
 };
+
+// Whether each run that shows such a fault costs a new process.
+inline bool CostsProcess(FindingKind kind) {
+  return kind == FindingKind::kCrash || kind == FindingKind::kTimeout ||
+         kind == FindingKind::kMemory;
+}
 
 // Compares the dtype, then the shape, then the values.
 std::optional<Fault> Compare(ValueId value, const Bounds& allowed, const Tensor& actual);

@@ -8,6 +8,7 @@
 #include "generators/variants.h"
 #include "reference/evaluate.h"
 #include "reference/fusion.h"
+#include "specs/graph_text.h"
 
 namespace lockstep {
 namespace {
@@ -47,13 +48,13 @@ std::vector<bool> Neighbourhood(const Graph& graph, NodeId id) {
 // Judges each node of a run that exposed every result, on the operands that the target reported.
 class NodeJudge {
  public:
-  NodeJudge(const Prober& prober, const TracedCase& exposed, std::span<const Bounds> carried,
+  NodeJudge(Runner& runner, const TracedCase& exposed, std::span<const Bounds> propagated,
             std::span<const Tensor> results, NodeMemo& memo)
-      : prober_(prober),
+      : runner_(runner),
         memo_(memo),
         exposed_(exposed),
-        carried_(carried),
-        reported_(carried.size()) {
+        propagated_(propagated),
+        reported_(propagated.size()) {
     for (size_t k = 0; k < results.size(); ++k) reported_[graph().outputs()[k]] = &results[k];
   }
 
@@ -70,12 +71,17 @@ class NodeJudge {
         verdict.failure = Confirm(id, *alarm);
         verdict.outcome = verdict.failure ? Outcome::kCompared : Outcome::kInconclusive;
         if (verdict.failure) return verdict;
+        verdict.doubt = NodeLabel(node, id) +
+                        " does not fit the operands that the target reported, which may be rounded";
       }
       if (graph().TypeOf(node.results[0]).element_count() > NodeMemo::kMostElements) {
         memo_.entries.erase(id);
       }
     }
-    if (verdict.compared_nodes.empty()) verdict.outcome = Outcome::kInconclusive;
+    if (verdict.compared_nodes.empty()) {
+      verdict.outcome = Outcome::kInconclusive;
+      verdict.doubt = "on these inputs, any result of any node is allowed";
+    }
     return verdict;
   }
 
@@ -87,25 +93,25 @@ class NodeJudge {
     const Tensor& tensor = *reported_[id];
     const TensorType& type = graph().TypeOf(id);
     if (tensor.dtype() != type.dtype || tensor.shape() != type.shape) {
-      return carried_[id].Representative();
+      return propagated_[id].Representative();
     }
     return {type, tensor.bytes()};
   }
 
   std::span<const Bounds> Allowed(NodeId id) {
     const Node& node = graph().nodes()[id];
-    // Carried bounds forget the sign of a zero; otherwise they are as sharp if the operands are.
+    // Propagated bounds forget the sign of a zero; otherwise they are as sharp if the operands are.
     constexpr OpSet kSeeSignOfZero = {Op::kReciprocal, Op::kRsqrt, Op::kDiv,  Op::kTruncDiv,
                                       Op::kFloorDiv,   Op::kPow,   Op::kAtan2};
     const auto is_known = [&](ValueId operand) {
       return reported_[operand] == nullptr ||
-             (!kSeeSignOfZero.contains(node.op) && IsCertain(carried_[operand]));
+             (!kSeeSignOfZero.contains(node.op) && IsCertain(propagated_[operand]));
     };
     if (std::ranges::all_of(node.operands, is_known)) {
-      return carried_.subspan(node.results[0], node.results.size());
+      return propagated_.subspan(node.results[0], node.results.size());
     }
 
-    const Contract& contract = prober_.worker.info().contract;
+    const Contract& contract = runner_.info().contract;
     NodeMemo::Entry entry = {AccuracyOf(graph(), node, contract)};
     for (ValueId operand : node.operands) {
       if (reported_[operand]) entry.computed_operands.push_back(Reported(operand));
@@ -118,7 +124,7 @@ class NodeJudge {
       std::vector<const Bounds*> operands;
       operands.reserve(node.operands.size());
       for (ValueId operand : node.operands) {
-        operands.push_back(reported_[operand] ? &*next_point++ : &carried_[operand]);
+        operands.push_back(reported_[operand] ? &*next_point++ : &propagated_[operand]);
       }
       entry.results = EvaluateOp(node.op, operands, node.attributes, contract);
       memo = std::move(entry);
@@ -138,58 +144,86 @@ class NodeJudge {
     };
     const std::optional<TracedCase> near = part(Neighbourhood(graph(), id));
     const auto exact = near.transform(std::bind_back(WithSmallIntegers, 0));
-    for (const std::optional<TracedCase>& candidate : {part(alone), near, exact}) {
+    for (std::optional<TracedCase> candidate : {part(alone), near, exact}) {
       if (!candidate) continue;
-      if (auto fault = prober_.Probe(candidate->test_case)) return FailingCase{*candidate, *fault};
+      candidate->test_case.spelling = exposed_.test_case.spelling;
+      if (auto fault = FindFault(runner_, candidate->test_case))
+        return FailingCase{*candidate, *fault};
     }
     const ValueId value = *alarm.value;
-    if (!Compare(value, carried_[value], *reported_[value])) return std::nullopt;
-    const Bounds allowed = AllowForFusion(graph(), carried_, prober_.worker.info().contract)[value];
+    if (!Compare(value, propagated_[value], *reported_[value])) return std::nullopt;
+    const Bounds allowed = AllowForFusion(graph(), propagated_, runner_.info().contract)[value];
     if (auto fault = Compare(value, allowed, *reported_[value])) {
       return FailingCase{exposed_, *std::move(fault)};
     }
     return std::nullopt;
   }
 
-  const Prober& prober_;
+  Runner& runner_;
   NodeMemo& memo_;
   const TracedCase& exposed_;
-  std::span<const Bounds> carried_;
+  std::span<const Bounds> propagated_;
   // By ValueId; null for leaves.
   std::vector<const Tensor*> reported_;
 };
 
-Verdict JudgeWhole(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds,
-                   const RunResult& run) {
-  std::optional<Fault> fault = prober.Judge(traced.graph(), bounds, run);
-  if (fault) return {.failure = FailingCase{traced, *std::move(fault)}};
-  if (run) return {Outcome::kCompared};
-  return {.outcome = Outcome::kUnsupported, .refused_nodes = run.error().refused_nodes};
+Verdict VerdictOf(WholeGraphResult& whole, const TracedCase& traced, const RunPlan& plan) {
+  Verdict verdict;
+  if (whole.fault) {
+    verdict.failure = {traced, *std::move(whole.fault), plan};
+  } else if (whole.run) {
+    verdict.passed_whole = true;
+  } else {
+    verdict.outcome = Outcome::kUnsupported;
+    verdict.refusal = whole.run.error();
+  }
+  return verdict;
+}
+
+RunPlan RetryingTimeouts(RunPlan plan) {
+  plan.options.retry_timeout = true;
+  return plan;
 }
 
 }  // namespace
 
-Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds,
-              NodeMemo& memo) {
+Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
+              std::span<const RunPlan> plans, NodeMemo& memo) {
   const auto& [graph, inputs, spelling] = traced.test_case;
-  const bool eager = prober.worker.info().eager;
+  const bool has_nodes = !graph.nodes().empty();
+  const TracedCase exposed = {{has_nodes ? WithEveryResultExposed(graph) : graph, inputs, spelling},
+                              traced.origins};
+  // An eager target computes the same whatever is exposed, so one run serves both verdicts.
+  const bool eager = runner.info().eager;
+  const TracedCase& whole_case = eager ? exposed : traced;
+
   Verdict whole;
-  if (!eager || graph.nodes().empty()) {
-    const RunResult run = prober.Run(graph, inputs);
-    whole = JudgeWhole(prober, traced, bounds, run);
-    if (!run || graph.nodes().empty()) return whole;
+  RunResult run;
+  for (const RunPlan& plan : plans) {
+    WholeGraphResult result =
+        JudgeWholeGraph(runner, whole_case.test_case, bounds, RetryingTimeouts(plan));
+    whole = VerdictOf(result, whole_case, plan);
+    run = std::move(result.run);
+    if (!whole.passed_whole) break;
   }
+  if (run) whole.foreign_operators = run->foreign_operators;
+  if (!run || !has_nodes) return whole;
 
-  const TracedCase exposed = {{WithEveryResultExposed(graph), inputs}, traced.origins};
-  const RunResult run = prober.Run(exposed.graph(), inputs);
-  if (eager || (!run && !whole.failure)) whole = JudgeWhole(prober, exposed, bounds, run);
-  if (!run) return whole;
-
-  Verdict verdict = NodeJudge(prober, exposed, bounds, *run, memo).Run();
+  if (!eager) run = runner.Run(exposed.test_case, RetryingTimeouts({}).options);
+  if (!run && whole.failure) return whole;
+  Verdict verdict;
+  if (run) {
+    verdict = NodeJudge(runner, exposed, bounds, run->first(), memo).Run();
+  } else {
+    WholeGraphResult failed = {run, FaultOf(run.error(), graph, bounds)};
+    verdict = VerdictOf(failed, exposed, {});
+  }
   if (!verdict.failure && whole.failure) {
     verdict.outcome = Outcome::kCompared;
     verdict.failure = std::move(whole.failure);
   }
+  verdict.passed_whole = whole.passed_whole;
+  verdict.foreign_operators = std::move(whole.foreign_operators);
   return verdict;
 }
 

@@ -19,8 +19,14 @@ struct Verdict {
   std::vector<NodeId> compared_nodes;
   // The first fault: the case itself, or the part of it in which a node's alarm was confirmed.
   std::optional<FailingCase> failure;
-  // As in RunFailure.
-  std::map<NodeId, std::string> refused_nodes;
+  // If it is unsupported: the target's refusal.
+  std::optional<RunFailure> refusal;
+  // If it is inconclusive: why.
+  std::string doubt;
+  // Whether the graph ran as it is, and passed the whole-graph verdict.
+  bool passed_whole = false;
+  // Those of that run.
+  std::vector<std::string> foreign_operators;
 };
 
 // The bounds that judging the nodes of one case has needed. Targets mostly agree bit for bit on a
@@ -38,9 +44,9 @@ struct NodeMemo {
   std::map<NodeId, Entry> entries;
 };
 
-// Judges a case whole and node by node. `bounds` are those of its values under the target's
-// contract. See docs/verdict.md.
-Verdict Judge(const Prober& prober, const TracedCase& traced, std::span<const Bounds> bounds,
-              NodeMemo& memo);
+// Judges a case whole, once for each plan, and then node by node. `bounds` are those of its values
+// under the target's contract. See docs/verdict.md.
+Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
+              std::span<const RunPlan> plans, NodeMemo& memo);
 
 }  // namespace lockstep

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "harness/verdict/fault.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -37,21 +38,13 @@ std::string FirstDifference(const WrongValues& wrong, const Tensor& stored) {
 std::vector<std::string> UnmetOutputs(std::span<const StoredOutput> stored,
                                       std::span<const Tensor> outputs) {
   std::vector<std::string> messages;
-  for (const auto& [source, index, tensor, tolerance] : stored) {
+  for (const auto& [source, index, tensor, tolerance, from_pytorch] : stored) {
     const auto fault = Compare(index, Around(tensor, tolerance), outputs[index]);
     if (!fault) continue;
     messages.push_back(std::format("{}: {}{}", source, fault->message,
                                    fault->wrong ? FirstDifference(*fault->wrong, tensor) : ""));
   }
   return messages;
-}
-
-std::vector<std::string> CheckStoredOutputs(const Prober& prober, const Case& test_case,
-                                            std::span<const StoredOutput> stored) {
-  if (stored.empty()) return {};
-  const RunResult run = prober.Run(test_case.graph, test_case.inputs);
-  // The verdict has already counted a run that fails, as a finding or as unsupported.
-  return run ? UnmetOutputs(stored, *run) : std::vector<std::string>();
 }
 
 }  // namespace lockstep

@@ -11,7 +11,6 @@
 #include <ranges>
 #include <system_error>
 
-#include "reports/writers/finding_text.h"
 #include "reports/model/json.h"
 #include "reports/model/text.h"
 #include "specs/files.h"
@@ -85,95 +84,20 @@ Case DecodeReproducer(const JsonInput& input) {
   return reproducer;
 }
 
-Json EncodePattern(const FindingPattern& pattern) {
-  Json json;
-  if (pattern.kind) json["kind"] = ToString(*pattern.kind);
-  if (!pattern.ops.empty()) json["ops"] = pattern.ops;
-  if (!pattern.dtype_classes.empty()) json["dtype_classes"] = pattern.dtype_classes;
-  if (!pattern.with_ops.empty()) json["with_ops"] = pattern.with_ops;
-  if (!pattern.attributes.empty()) json["attributes"] = pattern.attributes;
-  if (!pattern.passes.empty()) json["passes"] = pattern.passes;
-  if (!pattern.text.empty()) json["text"] = pattern.text;
-  if (pattern.least_rank > 0) json["least_rank"] = pattern.least_rank;
-  if (pattern.empty_tensor) json["empty_tensor"] = true;
-  for (DType dtype : pattern.tensor_dtypes.Members()) {
-    json["tensor_dtypes"].push_back(ToString(dtype));
-  }
-  return json;
-}
-
-FindingPattern DecodePattern(const JsonInput& input) {
-  input.AllowKeys({"kind", "ops", "dtype_classes", "with_ops", "attributes", "passes", "text",
-                   "least_rank", "empty_tensor", "tensor_dtypes"});
-  const auto texts = [&](std::string_view key) -> std::vector<std::string> {
-    return {std::from_range, input.ItemsOf(key) | std::views::transform(&JsonInput::Text)};
-  };
-  const auto kind_of = [](const JsonInput& name) {
-    return static_cast<FindingKind>(name.Choice(kFindingKindNames));
-  };
-  FindingPattern pattern = {input.Find("kind").transform(kind_of),
-                            texts("ops"),
-                            texts("dtype_classes"),
-                            texts("with_ops"),
-                            texts("attributes"),
-                            texts("passes"),
-                            input.Find("text").transform(&JsonInput::Text).value_or("")};
-  if (const std::optional<JsonInput> rank = input.Find("least_rank")) {
-    pattern.least_rank = rank->Count();
-    if (pattern.least_rank < 1 || pattern.least_rank > kMaxRank) {
-      rank->Refuse(std::format("should be from 1 to {}", kMaxRank));
-    }
-  }
-  pattern.empty_tensor = input.Find("empty_tensor").transform(&JsonInput::Flag).value_or(false);
-  for (const std::string& name : texts("tensor_dtypes")) {
-    pattern.tensor_dtypes.Insert(ParseDType(name));
-  }
-  for (const std::string& op : pattern.ops) ParseOp(op);
-  for (const std::string& op : pattern.with_ops) ParseOp(op);
-  if (pattern == FindingPattern{.kind = pattern.kind, .dtype_classes = pattern.dtype_classes}) {
-    input.Refuse("would hide nearly every finding: it needs more than a kind and dtypes");
-  }
-  return pattern;
-}
-
-bool Matches(const FindingPattern& pattern, const Finding& finding) {
-  const auto are_among = [](const auto& some, const auto& all) {
-    return std::ranges::all_of(some, [&](const auto& x) { return std::ranges::contains(all, x); });
-  };
-  const auto has_tensor = [&](auto accepts) {
-    return std::ranges::any_of(finding.reproducer.graph.values(), accepts, &Value::type);
-  };
-  const auto is_deep = [&](const TensorType& type) { return type.rank() >= pattern.least_rank; };
-  const auto is_empty = [](const TensorType& type) { return type.element_count() == 0; };
-  const auto is_listed = [&](const TensorType& type) {
-    return pattern.tensor_dtypes.contains(type.dtype);
-  };
-  return pattern.kind.value_or(finding.kind) == finding.kind &&
-         (pattern.least_rank == 0 || has_tensor(is_deep)) &&
-         (!pattern.empty_tensor || has_tensor(is_empty)) &&
-         (pattern.tensor_dtypes.empty() || has_tensor(is_listed)) &&
-         (pattern.ops.empty() || (!finding.ops.empty() && are_among(finding.ops, pattern.ops))) &&
-         (pattern.dtype_classes.empty() ||
-          std::ranges::contains(pattern.dtype_classes, finding.dtype_class)) &&
-         are_among(pattern.with_ops, finding.ops) &&
-         are_among(pattern.attributes, finding.attributes) &&
-         are_among(pattern.passes, finding.passes) &&
-         (finding.message.contains(pattern.text) || finding.evidence.output.contains(pattern.text));
-}
-
 Json EncodeEntry(const BaselineEntry& entry) {
   Json json;
   json["id"] = entry.id;
   json["note"] = entry.note;
   if (!entry.title.empty()) json["title"] = entry.title;
   if (!entry.family.empty()) json["family"] = entry.family;
+  if (entry.flaky) json["flaky"] = true;
   for (const FindingPattern& pattern : entry.also) json["also"].push_back(EncodePattern(pattern));
   if (entry.reproducer) json["reproducer"] = EncodeReproducer(*entry.reproducer);
   return json;
 }
 
 BaselineEntry DecodeEntry(const JsonInput& input) {
-  input.AllowKeys({"id", "note", "title", "family", "also", "reproducer"});
+  input.AllowKeys({"id", "note", "title", "family", "flaky", "also", "reproducer"});
   const auto text = [&](std::string_view key) {
     return input.Find(key).transform(&JsonInput::Text).value_or("");
   };
@@ -189,7 +113,8 @@ BaselineEntry DecodeEntry(const JsonInput& input) {
           text("title"),
           text("note"),
           input.Find("reproducer").transform(DecodeReproducer),
-          {std::from_range, input.ItemsOf("also") | std::views::transform(DecodePattern)}};
+          {std::from_range, input.ItemsOf("also") | std::views::transform(DecodePattern)},
+          input.Find("flaky").transform(&JsonInput::Flag).value_or(false)};
 }
 
 // Gives entries their earlier notes and patterns. Returns whether that leaves nothing to lose.
@@ -204,7 +129,9 @@ bool CarryOver(const std::string& earlier_text, Baseline& baseline) {
   for (const BaselineEntry& old : earlier.entries) {
     if (old.note.empty() && old.also.empty()) continue;
     const auto entry = std::ranges::find(baseline.entries, old.id, &BaselineEntry::id);
-    const bool stays = entry != baseline.entries.end();
+    // A new fault may take the id of one that was fixed.
+    const bool stays =
+        entry != baseline.entries.end() && (!old.reproducer || old.reproducer == entry->reproducer);
     if (stays && entry->note.empty()) entry->note = old.note;
     if (stays && entry->also.empty()) entry->also = old.also;
     lossless = lossless && stays && entry->note == old.note && entry->also == old.also;
@@ -238,19 +165,23 @@ fs::path BackUp(const fs::path& path, const std::string& text) {
 
 bool BaselineEntry::Covers(const Finding& finding) const {
   const auto matches = [&](const FindingPattern& pattern) { return Matches(pattern, finding); };
-  return id == finding.id || (family == finding.family && std::ranges::any_of(also, matches));
+  // An id that a user typed alone is a wildcard by choice.
+  const bool has_its_id = id == finding.id && !(reproducer && IsUnattributed(finding));
+  return has_its_id || (family == finding.family && std::ranges::any_of(also, matches));
 }
 
 BaselineEntry EntryFor(const Finding& finding) {
-  return {finding.id, finding.family, Title(finding), finding.note, finding.reproducer};
+  return {finding.id, finding.family, Title(finding), finding.note, finding.reproducer,
+          {},         finding.flaky};
 }
 
 Baseline ParseBaseline(std::string_view json) {
   const Json document = ParseJson(json);
   const JsonInput input(document);
   input.CheckVersion(kBaselineSchemaVersion);
-  input.AllowKeys({"schema_version", "entries"});
+  input.AllowKeys({"schema_version", "entries", "support"});
   Baseline baseline;
+  if (const auto support = input.Find("support")) baseline.support = ParseSupportRecords(*support);
   std::map<std::string, size_t> positions;
   for (const JsonInput& item : input["entries"].Items()) {
     const std::string& id = baseline.entries.emplace_back(DecodeEntry(item)).id;
@@ -286,6 +217,7 @@ std::optional<fs::path> WriteBaseline(const fs::path& path, const Baseline& base
   json["schema_version"] = kBaselineSchemaVersion;
   Json& entries = json["entries"] = Json::array();
   for (const BaselineEntry& entry : updated.entries) entries.push_back(EncodeEntry(entry));
+  if (!updated.support.empty()) json["support"] = ToJson(updated.support);
   WriteFile(FileBehind(path), FileText(json));
   return backup;
 }

@@ -8,33 +8,12 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/model/finding.h"
+#include "reports/baseline/pattern.h"
+#include "reports/model/support_record.h"
 
 namespace lockstep {
 
-inline constexpr int kBaselineSchemaVersion = 1;
-
-// Further findings that have an entry's cause, where one fault shows under many ids. A finding must
-// meet each part that is not empty.
-struct FindingPattern {
-  std::optional<FindingKind> kind;
-  // The finding has no operator, and no dtype class, but these.
-  std::vector<std::string> ops;
-  std::vector<std::string> dtype_classes;
-  // It has all of these operators and attributes, and needs all of these passes.
-  std::vector<std::string> with_ops;
-  std::vector<std::string> attributes;
-  std::vector<std::string> passes;
-  // This stands in its message, or in what the target printed.
-  std::string text;
-  // Its reproducer has a tensor of at least this rank, and one with no elements.
-  int64_t least_rank = 0;
-  bool empty_tensor = false;
-  // And it has a tensor of one of these dtypes.
-  DTypeSet tensor_dtypes;
-
-  bool operator==(const FindingPattern&) const = default;
-};
+inline constexpr int kBaselineSchemaVersion = 2;
 
 // An entry written by hand may have only its id and note.
 struct BaselineEntry {
@@ -44,6 +23,8 @@ struct BaselineEntry {
   std::string note;
   std::optional<Case> reproducer;
   std::vector<FindingPattern> also;
+  // Whether the reproducer passes on some runs, so that passing does not show a fix.
+  bool flaky = false;
 
   // By its id or by a pattern.
   bool Covers(const Finding& finding) const;
@@ -53,6 +34,7 @@ struct BaselineEntry {
 
 struct Baseline {
   std::vector<BaselineEntry> entries;
+  SupportRecords support;
 
   bool operator==(const Baseline&) const = default;
 };
@@ -63,9 +45,10 @@ BaselineEntry EntryFor(const Finding& finding);
 Baseline ParseBaseline(std::string_view json);
 Baseline ReadBaseline(const std::filesystem::path& path);
 
-// An entry without a note keeps the one that it has in the file. If the file holds anything else
-// that would be lost (a comment, another note, text that does not parse), it is first copied to
-// PATH.bak, and that path is returned. An older backup moves on to PATH.bak.N.
+// An entry without a note keeps the one that it has in the file, unless its reproducer has changed.
+// If the file holds anything else that would be lost (a comment, another note, text that does not
+// parse), it is first copied to PATH.bak, and that path is returned. An older backup moves on to
+// PATH.bak.N.
 std::optional<std::filesystem::path> WriteBaseline(const std::filesystem::path& path,
                                                    const Baseline& baseline);
 

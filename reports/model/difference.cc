@@ -21,7 +21,9 @@ std::vector<Setting> SettingsOf(const Config& config) {
   };
   const Json saved = ToJson(config);
   for (const auto& [key, value] : saved.items()) {
-    if (key == "cases" || key == "seconds" || key == "targets" || key == "support") continue;
+    if (key == "cases" || key == "seconds" || key == "targets" || key == "support" ||
+        key.starts_with("required_"))
+      continue;
     if (key == "shard") {
       add("the number of shards", value["count"]);
     } else {

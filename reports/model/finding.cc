@@ -1,6 +1,9 @@
 #include "reports/model/finding.h"
 
+#include <algorithm>
+
 #include "reports/model/text.h"
+#include "specs/graph_text.h"
 
 namespace lockstep {
 namespace {
@@ -12,6 +15,7 @@ constexpr std::array<std::string_view, kFindingKindNames.size()> kOpenings = {
 
 // A reproducer that could not be reduced has any number of operators and attributes.
 constexpr size_t kMostNamed = 4;
+constexpr size_t kMostElementsInText = 16;
 
 }  // namespace
 
@@ -21,6 +25,24 @@ std::string Title(const Finding& finding) {
   if (!finding.dtype_class.empty()) title += " on " + finding.dtype_class;
   if (!finding.attributes.empty()) title += " with " + Join(finding.attributes, ", ", kMostNamed);
   return title;
+}
+
+bool HasNoReproducer(const Finding& finding) {
+  return std::ranges::contains(finding.attributes, kNoReproducer);
+}
+
+bool IsUnattributed(const Finding& finding) {
+  return HasNoReproducer(finding) && finding.attributes.size() == 1;
+}
+
+std::vector<std::string> InputLines(const Case& reproducer) {
+  std::vector<std::string> lines;
+  lines.reserve(reproducer.inputs.size());
+  for (const Tensor& input : reproducer.inputs) {
+    lines.push_back(std::format("input {}: {} = {}", lines.size(), input.type(),
+                                ElementsToString(input, kMostElementsInText)));
+  }
+  return lines;
 }
 
 bool IsFindingId(std::string_view text) {

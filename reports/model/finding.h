@@ -57,6 +57,10 @@ struct Evidence {
   bool operator==(const Evidence&) const = default;
 };
 
+// Attributes that say how a finding came about, and not what its nodes are like.
+inline constexpr std::string_view kNoReproducer = "no reproducer";
+inline constexpr std::string_view kLostSupport = "lost support";
+
 // One cause, however many cases showed it.
 struct Finding {
   // Twelve hexadecimal digits, hashed from the next five fields.
@@ -73,12 +77,16 @@ struct Finding {
   // The target on which the reproducer was made, and every target that showed the fault, sorted.
   std::string target;
   std::vector<std::string> targets;
+  // If `target` is a path, the same as an absolute one, for commands that run in another folder.
+  std::string target_path;
   // The cases that showed it, and the index of the first, from which the reproducer comes.
   int64_t count = 1;
   int64_t first_case = 0;
 
-  // Whether a baseline lists it, and that entry's note.
+  // Whether a baseline excuses it.
   bool known = false;
+  // The id and the note of the entry that lists it. A shipped entry does not always excuse it.
+  std::string entry;
   std::string note;
 
   // One line, for example "3 of 8 values are outside the allowed range".
@@ -87,6 +95,8 @@ struct Finding {
   bool flaky = false;
   // The target's passes without any one of which the fault goes away.
   std::vector<std::string> passes;
+  // For check: those of them without any one of which the user's whole model passes.
+  std::vector<std::string> avoided_by;
   Case reproducer;
   Evidence evidence;
 
@@ -95,6 +105,16 @@ struct Finding {
 
 // One short line, such as "wrong values from conv + relu on f32 with dilations".
 std::string Title(const Finding& finding);
+
+// Whether it did not happen again. Its graph is then the whole case in which it did.
+bool HasNoReproducer(const Finding& finding);
+
+// Whether, on top of that, nothing ties it to an operator. All such faults of one kind share an id,
+// so an entry with that id would hide them all.
+bool IsUnattributed(const Finding& finding);
+
+// One line for each input, with its first elements.
+std::vector<std::string> InputLines(const Case& reproducer);
 
 // Whether the text is twelve lower-case hexadecimal digits, and so also a safe name for a folder.
 bool IsFindingId(std::string_view text);

@@ -1,5 +1,5 @@
 // Values as JSON and back. A struct lists its fields once, so the two directions cannot drift
-// apart. Private to this folder.
+// apart.
 #pragma once
 
 #include <concepts>

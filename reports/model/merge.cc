@@ -28,9 +28,16 @@ std::optional<std::string> Mismatch(const Config& a, const Config& b) {
       .or_else([&] { return LimitDifference("seconds", a.seconds, b.seconds); });
 }
 
-// The shards are sorted by index, and the first sets the standard.
+// The one whose settings the others must share.
+const ShardReport& FirstThatStarted(const Shards& shards) {
+  const auto started = std::ranges::find_if(
+      shards, [](const ShardReport* shard) { return shard->report.Started(); });
+  return started == shards.end() ? *shards.front() : **started;
+}
+
+// The shards are sorted by index.
 std::vector<std::string> Problems(const Shards& shards) {
-  const ShardReport& first = *shards.front();
+  const ShardReport& first = FirstThatStarted(shards);
   const int64_t count = first.report.config.shard.count;
   std::vector<std::string> problems;
   const auto note_gap = [&](int64_t from, int64_t to) {
@@ -42,7 +49,8 @@ std::vector<std::string> Problems(const Shards& shards) {
   const ShardReport* previous = nullptr;
   for (const ShardReport* shard : shards) {
     const Config& config = shard->report.config;
-    if (const auto mismatch = Mismatch(config, first.report.config)) {
+    const bool comparable = shard->report.Started() || config.shard.count != count;
+    if (const auto mismatch = comparable ? Mismatch(config, first.report.config) : std::nullopt) {
       problems.push_back(
           std::format("{:?} does not match {:?} ({})", shard->path, first.path, *mismatch));
     }
@@ -61,17 +69,26 @@ std::vector<std::string> Problems(const Shards& shards) {
 // Several shards may have replayed one entry. It is fixed only if none of them saw it fail.
 void AddReplay(std::vector<Replay>& replays, const Replay& replay) {
   const auto same = std::ranges::find_if(replays, [&](const Replay& other) {
-    return other.id == replay.id && other.target == replay.target;
+    return other.id == replay.id && other.target == replay.target &&
+           other.shipped == replay.shipped;
   });
   if (same == replays.end()) {
     replays.push_back(replay);
   } else {
     same->fixed = same->fixed && replay.fixed;
+    same->reproduced = same->reproduced || replay.reproduced;
   }
 }
 
+void AddStopReasons(const ShardReport& shard, std::vector<std::string>& reasons) {
+  if (shard.report.complete) return;
+  const std::vector<std::string>& own = shard.report.stop_reasons;
+  reasons.push_back(std::format("the shard {:?} is unfinished{}", shard.path,
+                                own.empty() ? "" : " (" + Join(own, "; ") + ")"));
+}
+
 // The output names one of the paths, or a file inside it.
-size_t CaseIndexOf(const UnmetOutput& unmet, const std::vector<std::string>& paths) {
+size_t CaseIndexOf(const ModelProblem& unmet, const std::vector<std::string>& paths) {
   const auto holds = [&](const std::string& path) {
     return unmet.path == path || unmet.path.starts_with(path.ends_with('/') ? path : path + '/');
   };
@@ -91,20 +108,23 @@ Report Merge(std::span<const ShardReport> shards) {
     Fail("cannot merge: {}", Join(problems, "; "));
   }
 
-  const Report& first = sorted.front()->report;
+  const Report& first = FirstThatStarted(sorted).report;
   Report merged = {.environment = first.environment, .config = first.config, .complete = true};
   merged.config.shard = {};
   for (const ShardReport* shard : sorted) {
     const Report& report = shard->report;
     merged.complete = merged.complete && report.complete;
+    AddStopReasons(*shard, merged.stop_reasons);
     merged.tally += report.tally;
     merged.cpu_seconds += report.cpu_seconds;
     merged.wall_seconds = std::max(merged.wall_seconds, report.wall_seconds);
     for (const Finding& finding : report.findings) AddFinding(merged.findings, finding);
     for (const Replay& replay : report.replays) AddReplay(merged.replays, replay);
     merged.unmet_outputs.append_range(report.unmet_outputs);
+    merged.unjudged.append_range(report.unjudged);
+    merged.support.insert_range(report.support);
   }
-  std::ranges::stable_sort(merged.unmet_outputs, {}, [&](const UnmetOutput& unmet) {
+  std::ranges::stable_sort(merged.unmet_outputs, {}, [&](const ModelProblem& unmet) {
     return CaseIndexOf(unmet, merged.config.paths);
   });
   return merged;

@@ -5,6 +5,30 @@
 #include <utility>
 
 namespace lockstep {
+namespace {
+
+// A node that always meets a known crash is never compared, but it has run.
+void AddRequirementsThatNeverRan(const Report& report, std::vector<std::string>& reasons) {
+  OpSet ops = report.config.required_ops;
+  DTypeSet dtypes = report.config.required_dtypes - report.tally.dtypes;
+  for (const auto& [pair, nodes] : report.tally.coverage) {
+    ops = ops - OpSet{pair.first};
+    dtypes = dtypes - DTypeSet{pair.second};
+  }
+  for (const Finding& finding : report.findings) {
+    if (finding.kind == FindingKind::kRefused || !IsOfNamedTarget(report.config, finding)) continue;
+    const Graph& graph = finding.reproducer.graph;
+    for (const Node& node : graph.nodes()) ops = ops - OpSet{node.op};
+    for (const Value& value : graph.values()) dtypes = dtypes - DTypeSet{value.type.dtype};
+  }
+  if (!ops.empty())
+    reasons.push_back(std::format("--ops names {:n:s}, which never ran", ops.Members()));
+  if (!dtypes.empty()) {
+    reasons.push_back(std::format("--dtypes names {:n:s}, which never ran", dtypes.Members()));
+  }
+}
+
+}  // namespace
 
 void AddFinding(std::vector<Finding>& findings, Finding finding) {
   if (const auto same = std::ranges::find(findings, finding.id, &Finding::id);
@@ -22,17 +46,45 @@ void AddFinding(std::vector<Finding>& findings, Finding finding) {
   findings.insert(place, std::move(finding));
 }
 
-bool Decides(const Config& config, const Finding& finding) {
-  return !finding.known && std::ranges::any_of(config.targets, [&](const TargetRecord& target) {
+bool IsOfNamedTarget(const Config& config, const Finding& finding) {
+  return std::ranges::any_of(config.targets, [&](const TargetRecord& target) {
     return target.named &&
            (target.name == finding.target || std::ranges::contains(finding.targets, target.name));
   });
 }
 
+bool Decides(const Config& config, const Finding& finding) {
+  return !finding.known && IsOfNamedTarget(config, finding);
+}
+
+std::vector<std::string> ReasonsForNoVerdict(const Report& report) {
+  std::vector<std::string> reasons;
+  for (const std::string& reason : report.stop_reasons) {
+    reasons.push_back("The run did not finish: " + reason);
+  }
+  if (!report.complete && reasons.empty()) reasons.emplace_back("The run did not finish");
+  for (const auto& [path, target, message] : report.unjudged) {
+    reasons.push_back(std::format("{} was not judged on {}: {}", path, target, message));
+  }
+  if (!report.complete) return reasons;
+
+  const Outcomes& outcomes = report.tally.outcomes;
+  if (outcomes.compared == 0) {
+    reasons.push_back(std::format("Nothing could be compared: {} unsupported, {} inconclusive",
+                                  outcomes.unsupported, outcomes.inconclusive));
+  } else if (report.config.shard.count == 1) {
+    // What one shard has not drawn, another may have.
+    AddRequirementsThatNeverRan(report, reasons);
+  }
+  return reasons;
+}
+
 int ExitStatus(const Report& report) {
   const auto decides = [&](const Finding& finding) { return Decides(report.config, finding); };
-  if (std::ranges::any_of(report.findings, decides) || !report.unmet_outputs.empty()) return 1;
-  return report.tally.outcomes.compared == 0 ? 3 : 0;
+  if (std::ranges::any_of(report.findings, decides) || !report.unmet_outputs.empty()) {
+    return kExitFailed;
+  }
+  return ReasonsForNoVerdict(report).empty() ? 0 : kExitNoVerdict;
 }
 
 }  // namespace lockstep

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reports/model/finding.h"
+#include "reports/model/support_record.h"
 #include "reports/model/tally.h"
 #include "specs/contract.h"
 #include "specs/support.h"
@@ -35,6 +36,8 @@ struct TargetRecord {
   std::vector<std::string> notes;
   // The foreign format in which it takes graphs, if any.
   std::string format;
+  // The respellings that it refused when it was probed, and was not given after that.
+  std::vector<std::string> refused_spellings;
 
   bool operator==(const TargetRecord&) const = default;
 };
@@ -63,6 +66,9 @@ struct Config {
   int64_t nodes = 0;
   OpSet ops;
   DTypeSet dtypes;
+  // Those that the user named by a flag. Each must run.
+  OpSet required_ops;
+  DTypeSet required_dtypes;
   // What the named targets all support.
   Support support;
   // The limits: cases over all shards, and wall time for each.
@@ -79,18 +85,24 @@ struct Replay {
   std::string target;
   std::string title;
   std::string note;
+  // Whether its fault has gone. A flaky fault that did not show is not fixed, and nor is a shipped
+  // one on a variant of its target, which may never have had it.
   bool fixed = false;
+  // Whether it failed.
+  bool reproduced = false;
+  // Whether the entry is in a shipped baseline, and not in the user's.
+  bool shipped = false;
 
   bool operator==(const Replay&) const = default;
 };
 
-// A case folder's output_K.npy that a named target did not reproduce.
-struct UnmetOutput {
+// What kept one of the models of `check` from passing on one target, other than a finding.
+struct ModelProblem {
   std::string path;
   std::string target;
   std::string message;
 
-  bool operator==(const UnmetOutput&) const = default;
+  bool operator==(const ModelProblem&) const = default;
 };
 
 struct Report {
@@ -98,6 +110,8 @@ struct Report {
   Config config;
   // False while the run goes on, and after it was interrupted.
   bool complete = false;
+  // Why it is not complete, where that is known.
+  std::vector<std::string> stop_reasons;
   // A shard counts its cases in order, so tally.outcomes.cases() also says where to resume.
   Tally tally;
   // Summed over the workers, and over every resumed part.
@@ -106,7 +120,16 @@ struct Report {
   // In order of first_case, then of id.
   std::vector<Finding> findings;
   std::vector<Replay> replays;
-  std::vector<UnmetOutput> unmet_outputs;
+  // Stored outputs that a named target did not reproduce.
+  std::vector<ModelProblem> unmet_outputs;
+  // Models on which no check of a named target could have failed.
+  std::vector<ModelProblem> unjudged;
+  // Within the chosen operators and dtypes. It is measured only where a baseline may come to need
+  // it.
+  SupportRecords support;
+
+  // Whether the targets have started and been probed. Until then, only their names are known.
+  bool Started() const { return !config.support.dtypes().empty(); }
 
   bool operator==(const Report&) const = default;
 };
@@ -115,10 +138,19 @@ struct Report {
 // and the one with the lower first_case supplies the rest.
 void AddFinding(std::vector<Finding>& findings, Finding finding);
 
+// Whether a named target showed it, and not only the witness.
+bool IsOfNamedTarget(const Config& config, const Finding& finding);
+
 // Whether the finding fails the run: it is new, and a named target showed it.
 bool Decides(const Config& config, const Finding& finding);
 
-// 1 if a finding decides or a stored output is unmet; else 3 if nothing was compared; else 0.
+// Each way in which the run falls short of judging all that it was asked to, as one line.
+std::vector<std::string> ReasonsForNoVerdict(const Report& report);
+
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitNoVerdict = 3;
+
+// 1 if a finding decides or a stored output is unmet; else 3 if there is a reason for it; else 0.
 int ExitStatus(const Report& report);
 
 // The first setting that makes two runs different campaigns, as in "nodes differs: 10 versus 20".

@@ -1,4 +1,4 @@
-// The keys under which the report's parts are saved. Private to this folder.
+// The keys under which the report's parts are saved.
 #pragma once
 
 #include "reports/model/json_codec.h"
@@ -66,10 +66,14 @@ inline constexpr auto kFields<Contract> = std::tuple{Field{"relaxations", &Contr
 
 template <>
 inline constexpr auto kFields<TargetRecord> =
-    std::tuple{Field{"name", &TargetRecord::name},           Field{"family", &TargetRecord::family},
-               Field{"version", &TargetRecord::version},     Field{"named", &TargetRecord::named},
-               Field{"contract", &TargetRecord::contract},   Field{"notes", &TargetRecord::notes},
-               Field{"format", &TargetRecord::format, false}};
+    std::tuple{Field{"name", &TargetRecord::name},
+               Field{"family", &TargetRecord::family},
+               Field{"version", &TargetRecord::version},
+               Field{"named", &TargetRecord::named},
+               Field{"contract", &TargetRecord::contract},
+               Field{"notes", &TargetRecord::notes},
+               Field{"format", &TargetRecord::format, false},
+               Field{"refused_spellings", &TargetRecord::refused_spellings, false}};
 
 template <>
 inline constexpr auto kFields<Shard> =
@@ -87,6 +91,8 @@ inline constexpr auto kFields<Config> =
                Field{"nodes", &Config::nodes},
                Field{"ops", &Config::ops},
                Field{"dtypes", &Config::dtypes},
+               Field{"required_ops", &Config::required_ops, false},
+               Field{"required_dtypes", &Config::required_dtypes, false},
                Field{"support", &Config::support},
                Field{"cases", &Config::cases},
                Field{"seconds", &Config::seconds},
@@ -124,29 +130,37 @@ inline constexpr auto kFields<Evidence> = std::tuple{
 
 // But for `known`, which is saved as the status, and what the finding's folder holds.
 template <>
-inline constexpr auto kFields<Finding> = std::tuple{Field{"id", &Finding::id},
-                                                    Field{"target", &Finding::target},
-                                                    Field{"kind", &Finding::kind},
-                                                    Field{"ops", &Finding::ops},
-                                                    Field{"count", &Finding::count},
-                                                    Field{"first_case", &Finding::first_case},
-                                                    Field{"family", &Finding::family},
-                                                    Field{"dtype_class", &Finding::dtype_class},
-                                                    Field{"attributes", &Finding::attributes},
-                                                    Field{"targets", &Finding::targets},
-                                                    Field{"message", &Finding::message},
-                                                    Field{"note", &Finding::note},
-                                                    Field{"flaky", &Finding::flaky},
-                                                    Field{"passes", &Finding::passes}};
+inline constexpr auto kFields<Finding> =
+    std::tuple{Field{"id", &Finding::id},
+               Field{"target", &Finding::target},
+               Field{"kind", &Finding::kind},
+               Field{"ops", &Finding::ops},
+               Field{"count", &Finding::count},
+               Field{"first_case", &Finding::first_case},
+               Field{"family", &Finding::family},
+               Field{"dtype_class", &Finding::dtype_class},
+               Field{"attributes", &Finding::attributes},
+               Field{"targets", &Finding::targets},
+               Field{"message", &Finding::message},
+               Field{"note", &Finding::note},
+               Field{"flaky", &Finding::flaky},
+               Field{"passes", &Finding::passes},
+               Field{"target_path", &Finding::target_path, false},
+               Field{"entry", &Finding::entry, false},
+               Field{"avoided_by", &Finding::avoided_by, false}};
 
 template <>
-inline constexpr auto kFields<Replay> = std::tuple{
-    Field{"id", &Replay::id}, Field{"target", &Replay::target}, Field{"title", &Replay::title},
-    Field{"note", &Replay::note}, Field{"fixed", &Replay::fixed}};
+inline constexpr auto kFields<Replay> = std::tuple{Field{"id", &Replay::id},
+                                                   Field{"target", &Replay::target},
+                                                   Field{"title", &Replay::title},
+                                                   Field{"note", &Replay::note},
+                                                   Field{"fixed", &Replay::fixed},
+                                                   Field{"reproduced", &Replay::reproduced, false},
+                                                   Field{"shipped", &Replay::shipped, false}};
 
 template <>
-inline constexpr auto kFields<UnmetOutput> =
-    std::tuple{Field{"path", &UnmetOutput::path}, Field{"target", &UnmetOutput::target},
-               Field{"message", &UnmetOutput::message}};
+inline constexpr auto kFields<ModelProblem> =
+    std::tuple{Field{"path", &ModelProblem::path}, Field{"target", &ModelProblem::target},
+               Field{"message", &ModelProblem::message}};
 
 }  // namespace lockstep

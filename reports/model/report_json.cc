@@ -21,6 +21,17 @@ Integer ParseDigits(const std::string& text, const JsonInput& place) {
   return number;
 }
 
+// For keys that earlier releases did not write.
+void DecodeIfPresent(const JsonInput& input, std::string_view key, auto& value) {
+  if (const std::optional<JsonInput> found = input.Find(key)) Decode(*found, value);
+}
+
+Replay DecodeReplay(const JsonInput& input) {
+  Replay replay = Codec<Replay>::Decode(input);
+  if (!input.Find("reproduced")) replay.reproduced = !replay.fixed;
+  return replay;
+}
+
 Config DecodeConfig(const JsonInput& input) {
   Config config = Codec<Config>::Decode(input);
   config.seed = ParseDigits<uint64_t>(input["seed"].Text(), input["seed"]);
@@ -81,6 +92,7 @@ void DecodeMatrix(const JsonInput& input, std::map<std::pair<Op, DType>, Cell>& 
 Json EncodeCoverage(const Tally& tally) {
   Json json;
   json["ops"] = EncodeMatrix(tally.coverage);
+  json["dtypes"] = Encode(tally.dtypes);
   json["foreign_ops"] = Encode(tally.foreign_ops);
   json["refusals"] = Encode(tally.refusals);
   json["worst_ulps"] = EncodeMatrix(tally.worst_ulps);
@@ -99,8 +111,9 @@ Tally DecodeTally(const JsonInput& summary, const JsonInput& coverage) {
   Decode(summary["targets"], tally.outcomes_by_target);
   Decode(summary["quantized_cases"], tally.quantized_cases);
   DecodeMatrix(coverage["ops"], tally.coverage);
-  if (const auto foreign = coverage.Find("foreign_ops")) Decode(*foreign, tally.foreign_ops);
-  if (const auto refusals = coverage.Find("refusals")) Decode(*refusals, tally.refusals);
+  DecodeIfPresent(coverage, "dtypes", tally.dtypes);
+  DecodeIfPresent(coverage, "foreign_ops", tally.foreign_ops);
+  DecodeIfPresent(coverage, "refusals", tally.refusals);
   DecodeMatrix(coverage["worst_ulps"], tally.worst_ulps);
   const JsonInput sizes = coverage["tensor_sizes"];
   for (const std::string& elements : sizes.Keys()) {
@@ -127,14 +140,18 @@ Json ToJson(const Report& report) {
   json["schema_version"] = kReportSchemaVersion;
   json["complete"] = report.complete;
   json["exit_status"] = ExitStatus(report);
+  json["no_verdict"] = ReasonsForNoVerdict(report);
+  json["stop_reasons"] = report.stop_reasons;
   json["summary"] = EncodeSummary(report);
   Json& findings = json["findings"] = Json::array();
   for (const Finding& finding : report.findings) findings.push_back(EncodeFinding(finding));
   json["unmet_outputs"] = Encode(report.unmet_outputs);
+  json["unjudged"] = Encode(report.unjudged);
   json["replays"] = Encode(report.replays);
   json["environment"] = Encode(report.environment);
   json["config"] = ToJson(report.config);
   json["coverage"] = EncodeCoverage(report.tally);
+  json["support"] = ToJson(report.support);
   return json;
 }
 
@@ -156,8 +173,12 @@ Report ParseReport(std::string_view text) {
   for (const JsonInput& item : input["findings"].Items()) {
     report.findings.push_back(DecodeFinding(item));
   }
-  Decode(input["replays"], report.replays);
+  for (const JsonInput& item : input["replays"].Items())
+    report.replays.push_back(DecodeReplay(item));
   Decode(input["unmet_outputs"], report.unmet_outputs);
+  DecodeIfPresent(input, "unjudged", report.unjudged);
+  DecodeIfPresent(input, "stop_reasons", report.stop_reasons);
+  if (const auto support = input.Find("support")) report.support = ParseSupportRecords(*support);
   return report;
 }
 

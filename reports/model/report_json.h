@@ -1,5 +1,4 @@
-// report.json and finding.json; specs/schemas/report.schema.json has their layout. Private to this
-// folder.
+// report.json and finding.json; specs/schemas/report.schema.json has their layout.
 #pragma once
 
 #include <string>

@@ -66,6 +66,7 @@ Tally& Tally::operator+=(const Tally& other) {
   outcomes += other.outcomes;
   AddEach(outcomes_by_target, other.outcomes_by_target);
   AddEach(coverage, other.coverage);
+  dtypes = dtypes | other.dtypes;
   for (const auto& [target, counts] : other.foreign_ops) AddEach(foreign_ops[target], counts);
   for (const auto& [target, kinds] : other.refusals) AddEach(refusals[target], kinds);
   for (const auto& [pair, ulps] : other.worst_ulps)

@@ -48,6 +48,8 @@ struct Tally {
   std::map<std::string, Outcomes> outcomes_by_target;
   // Nodes compared, by operator and the dtype of its data operand.
   std::map<std::pair<Op, DType>, int64_t> coverage;
+  // Those of any operand or result of these nodes.
+  DTypeSet dtypes;
   // By target and then by name: the operators of its format that the cases became.
   std::map<std::string, std::map<std::string, int64_t>> foreign_ops;
   // By target, and then as "conv on f32".

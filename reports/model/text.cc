@@ -1,6 +1,7 @@
 #include "reports/model/text.h"
 
 #include <algorithm>
+#include <cctype>
 #include <format>
 
 namespace lockstep {
@@ -39,6 +40,12 @@ std::string Ends(std::string_view text, size_t limit) {
   if (text.size() <= limit) return std::string(text);
   return Head(text, limit / 2) +
          std::string(text.substr(CharacterStart(text, text.size() - limit / 2)));
+}
+
+std::string OneLine(std::string_view text) {
+  std::string line(text);
+  std::ranges::replace_if(line, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return line;
 }
 
 std::string LastLine(std::string_view text) {

@@ -17,6 +17,9 @@ std::string Printable(std::string_view bytes);
 std::string Head(std::string_view text, size_t limit);
 std::string Ends(std::string_view text, size_t limit);
 
+// Control characters become spaces, so that a target's or a user's text stays on its line.
+std::string OneLine(std::string_view text);
+
 std::vector<std::string> Lines(std::string_view text);
 // The last that is not empty.
 std::string LastLine(std::string_view text);

@@ -11,7 +11,6 @@ namespace {
 
 constexpr size_t kMostLines = 40;
 constexpr size_t kLongestLine = 400;
-constexpr size_t kMostElementsInText = 16;
 constexpr size_t kMostSamplesInText = 8;
 constexpr size_t kMostGuiltyNodes = 8;
 constexpr size_t kLongestOutput = 4000;
@@ -35,6 +34,9 @@ std::string Facts(const Finding& finding) {
   std::vector<std::string> lines = {finding.message, "target: " + finding.target};
   if (!guilty.empty()) lines.push_back("at fault: " + Join(guilty, ", ", kMostGuiltyNodes));
   if (!finding.passes.empty()) lines.push_back("needs the passes: " + Join(finding.passes, ", "));
+  if (!finding.avoided_by.empty()) {
+    lines.push_back("the model passes without: " + Join(finding.avoided_by, ", or "));
+  }
   if (finding.flaky) lines.emplace_back("flaky: the reproducer passed on some reruns");
   return Excerpt(lines);
 }
@@ -94,18 +96,9 @@ std::string MarkdownLine(std::string_view text) {
 }  // namespace
 
 std::string TargetOption(const Finding& finding) {
+  const std::string& target = finding.target_path.empty() ? finding.target : finding.target_path;
   // As a word of its own, a name that starts with a dash would be taken for an option.
-  return (finding.target.starts_with('-') ? "--target=" : "--target ") + ShellQuote(finding.target);
-}
-
-std::vector<std::string> InputLines(const Case& reproducer) {
-  std::vector<std::string> lines;
-  lines.reserve(reproducer.inputs.size());
-  for (const Tensor& input : reproducer.inputs) {
-    lines.push_back(std::format("input {}: {} = {}", lines.size(), input.type(),
-                                ElementsToString(input, kMostElementsInText)));
-  }
-  return lines;
+  return (target.starts_with('-') ? "--target=" : "--target ") + ShellQuote(target);
 }
 
 std::string GraphListing(const Graph& graph) { return Excerpt(Lines(ToString(graph))); }

@@ -13,9 +13,6 @@ namespace lockstep {
 // The option that names the finding's target, quoted for a shell.
 std::string TargetOption(const Finding& finding);
 
-// One line for each input, with its first elements.
-std::vector<std::string> InputLines(const Case& reproducer);
-
 std::string GraphListing(const Graph& graph);
 std::string OutputExcerpt(const Evidence& evidence);
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "reports/writers/finding_text.h"
 #include "reports/model/text.h"
+#include "reports/writers/finding_text.h"
 
 namespace lockstep {
 namespace {
@@ -34,11 +34,16 @@ std::string Xml(std::string_view text) {
 
 TestCase RunTest(const Report& report) {
   const Outcomes& outcomes = report.tally.outcomes;
-  return {report.config.command, "cases were compared",
-          outcomes.compared > 0 ? Result::kPassed : Result::kError,
-          std::format("{} of {} cases were compared; {} unsupported, {} inconclusive{}",
-                      outcomes.compared, outcomes.cases(), outcomes.unsupported,
-                      outcomes.inconclusive, report.complete ? "" : "; the run did not finish")};
+  const std::string counts =
+      std::format("{} of {} cases were compared; {} unsupported, {} inconclusive",
+                  outcomes.compared, outcomes.cases(), outcomes.unsupported, outcomes.inconclusive);
+  TestCase test = {report.config.command, "cases were compared", Result::kPassed, counts};
+  const std::vector<std::string> reasons = ReasonsForNoVerdict(report);
+  if (reasons.empty()) return test;
+  test.result = Result::kError;
+  test.message = reasons.front();
+  test.details = Join(reasons, "\n") + "\n" + counts;
+  return test;
 }
 
 TestCase FindingTest(const Config& config, const Finding& finding) {

@@ -1,11 +1,12 @@
 #include "reports/writers/report_folder.h"
 
 #include <charconv>
+#include <nlohmann/json.hpp>
 
+#include "reports/model/report_json.h"
 #include "reports/writers/finding_text.h"
 #include "reports/writers/junit.h"
 #include "reports/writers/page.h"
-#include "reports/model/report_json.h"
 #include "specs/case_folder.h"
 #include "specs/files.h"
 
@@ -57,6 +58,15 @@ void WriteReport(const fs::path& out, const Report& report) {
   WriteReportJson(out, report);
   WriteFile(out / "report.html", PageText(report));
   WriteFile(out / "junit.xml", JUnitText(report));
+}
+
+std::optional<ReportHeadline> ReadReportHeadline(const fs::path& out) try {
+  const Json json = ParseJson(ReadTextFile(out / kReportFileName));
+  const JsonInput input(json);
+  return ReportHeadline{input["exit_status"].Count() == 0, input["summary"]["cases"].Count() == 0 &&
+                                                               input["findings"].Items().empty()};
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 Report ReadReport(const fs::path& out) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "reports/model/report.h"
 
@@ -16,6 +17,15 @@ void WriteReportJson(const std::filesystem::path& out, const Report& report);
 
 // Writes report.json, report.html and junit.xml, but not the findings' folders.
 void WriteReport(const std::filesystem::path& out, const Report& report);
+
+// What the report.json in a folder says of its run, whichever release wrote it.
+struct ReportHeadline {
+  bool passed;
+  // Whether the run ended before its first case, and without a finding.
+  bool is_empty;
+};
+// Nothing if there is none that can be read.
+std::optional<ReportHeadline> ReadReportHeadline(const std::filesystem::path& out);
 
 // Reads report.json and its findings' folders. Bytes that were not UTF-8 come back as U+FFFD.
 Report ReadReport(const std::filesystem::path& out);

@@ -105,6 +105,7 @@ Tensor Importer::GivenValue(ValueId input) {
   if (!given || !given->array) {
     Fail("this depends on the values of input {} ({:?}); give them with --input", k, name);
   }
+  depends_on_values_ = true;
   Note(std::format("The graph is specialised to the given values of input {} ({:?}).", k, name));
   return ArrayAs(*given->array, TypeOf(input));
 }
@@ -172,7 +173,15 @@ Model Importer::Finish(std::vector<ValueId> outputs) && {
     Fail("the model takes {} inputs, but {} were given", graph().inputs().size(),
          options_.inputs.size());
   }
-  return {Pruned(std::move(builder_).Build(std::move(outputs))), std::move(notes_)};
+  return {.graph = Pruned(std::move(builder_).Build(std::move(outputs))),
+          .notes = std::move(notes_),
+          .depends_on_values = depends_on_values_};
+}
+
+std::optional<Model> Importer::FinishIfOnlyInputs() {
+  if (!options_.only_inputs) return std::nullopt;
+  const ValueId placeholder = Constant(Tensor({DType::kBool}));
+  return std::move(*this).Finish({placeholder});
 }
 
 void RefuseUnsupported(const std::set<std::string>& operators_and_types) {

@@ -67,6 +67,8 @@ class Importer {
 
   // Leaves out what the outputs do not need, but never an input.
   Model Finish(std::vector<ValueId> outputs) &&;
+  // The model, if the caller wants no more than its inputs. A reader asks once it has read those.
+  std::optional<Model> FinishIfOnlyInputs();
 
  private:
   const Graph& graph() const { return builder_.graph(); }
@@ -78,6 +80,7 @@ class Importer {
   // By ValueId.
   std::vector<bool> fixed_;
   std::map<ValueId, Tensor> computed_;
+  bool depends_on_values_ = false;
   std::string node_name_;
   std::vector<std::string> notes_;
   std::set<std::string> noted_;

@@ -40,6 +40,9 @@ struct ReadOptions {
   // In place of `inputs`, for a caller who must first learn an input's name and type.
   std::function<std::optional<GivenInput>(size_t k, const std::string& name, const DeclaredType&)>
       ask;
+  // Reads no operator, for a caller who hands the file to another runtime. The graph then has the
+  // model's inputs, and an output that means nothing.
+  bool only_inputs = false;
 
   bool GivesInputs() const { return ask || !inputs.empty(); }
   std::optional<GivenInput> Given(size_t k, const std::string& name,
@@ -56,6 +59,8 @@ struct Model {
   // For a file that holds them: one for each input, and by output what those should give.
   std::vector<Tensor> example_inputs;
   std::vector<std::optional<Tensor>> stored_outputs;
+  // Whether the graph holds only for the values of the inputs that were given.
+  bool depends_on_values = false;
 };
 
 }  // namespace lockstep::runtime

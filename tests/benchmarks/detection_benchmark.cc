@@ -9,8 +9,8 @@
 #include <ranges>
 
 #include "generators/generator.h"
-#include "harness/campaign/job.h"
-#include "harness/runner/serve.h"
+#include "harness/cli/builtin_targets.h"
+#include "harness/verdict/judge.h"
 #include "reference/evaluate.h"
 #include "specs/scalars.h"
 #include "tests/planted/faults.h"
@@ -34,41 +34,43 @@ bool IsClose(Scalar x, Scalar expected) {
 
 bool AllClose(const RunResult& run, const RunResult& expected) {
   return run && expected &&
-         std::ranges::equal(*run, *expected, [](const Tensor& a, const Tensor& b) {
+         std::ranges::equal(run->first(), expected->first(), [](const Tensor& a, const Tensor& b) {
            return a.dtype() == b.dtype() && a.shape() == b.shape() &&
                   std::ranges::equal(ReadScalars(a), ReadScalars(b), IsClose);
          });
 }
 
-bool FailsTolerance(Worker& faulty, Worker& witness, const Case& test_case,
+bool FailsTolerance(Runner& faulty, Runner& witness, const Case& test_case,
                     const RunResult& right) {
-  const RunResult run = faulty.Run(test_case.graph, test_case.inputs, kLimit);
-  if (run && *run == right.value()) return false;
-  const RunResult expected = witness.Run(test_case.graph, test_case.inputs, kLimit);
+  const RunResult run = faulty.Run(test_case);
+  if (run && run->first() == right.value().first()) return false;
+  const RunResult expected = witness.Run(test_case);
   return !AllClose(run, expected) && AllClose(right, expected);
 }
 
 // By fault.
 std::vector<CasesNeeded> Detect(uint64_t seed) {
-  const int64_t memory = CrewSettings().memory_mib;
-  Worker witness(std::string(kWitnessName), memory);
-  Worker clean("simd", memory);
+  const RunLimits limits = {kLimit};
+  Runner witness(std::string(kWitnessName), limits);
+  Runner clean("simd", limits);
   const std::vector<PlantedFault> faults = AllFaults();
-  std::deque<Worker> faulty;
-  for (const PlantedFault& fault : faults) faulty.emplace_back(fault.name, memory);
+  std::deque<Runner> faulty;
+  for (const PlantedFault& fault : faults) faulty.emplace_back(fault.name, limits);
   std::vector<CasesNeeded> needed(faulty.size());
 
   for (int64_t cases = 1; cases <= kMostCases; ++cases) {
     const TracedCase traced =
         TracedCase::Original(GenerateCase({.seed = seed}, cases - 1).test_case);
     const auto& [graph, inputs, spelling] = traced.test_case;
-    const RunResult right = clean.Run(graph, inputs, kLimit);
+    const RunResult right = clean.Run(traced.test_case);
     std::vector<Bounds> bounds;
     NodeMemo memo;
     for (auto [fault, worker, so_far] : std::views::zip(faults, faulty, needed)) {
       if (so_far.lockstep == kNever) {
         if (bounds.empty()) bounds = EvaluateGraph(graph, inputs, clean.info().contract);
-        const auto failure = Judge({worker, kLimit}, traced, bounds, memo).failure;
+        const RunPlan plan = DrawRunPlan(seed, cases - 1, graph);
+        worker.BeginCase();
+        const auto failure = Judge(worker, traced, bounds, {&plan, 1}, memo).failure;
         if (failure && failure->fault.kind == fault.kind) so_far.lockstep = cases;
       }
       if (so_far.tolerance == kNever && FailsTolerance(worker, witness, traced.test_case, right))

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <print>
 
-#include "harness/campaign/job.h"
-#include "harness/runner/serve.h"
+#include "harness/cli/builtin_targets.h"
 #include "tests/planted/faults.h"
 #include "tests/planted/hunt.h"
 
@@ -14,7 +13,7 @@ int main(int argc, char** argv) try {
   ServeIfWorker(argc, argv, PlantedTargets());
   const uint64_t seed = argc > 1 ? std::stoull(argv[1]) : 0;
   const std::vector<std::string> chosen(argv + std::min(argc, 2), argv + argc);
-  Worker witness(std::string(kWitnessName), CrewSettings().memory_mib);
+  Runner witness((std::string(kWitnessName)));
 
   std::println("{:30} {:>10} {:>5} {:>8} {:>8} {:>7} {:>7}", "fault", "first case", "nodes",
                "elements", "seconds", "failing", "entries");

@@ -8,7 +8,8 @@ function(add_campaign_test name label)
     LABELS ${label} ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep_planted>)
 endfunction()
 
-foreach(name IN ITEMS usage commands bench baseline survival shards released)
+foreach(name IN ITEMS usage commands bench baseline survival shards released
+    unfinished support user_models stale_entries loaded_models adapter_details)
   add_campaign_test(${name} campaigns)
 endforeach()
 foreach(name IN ITEMS convert limits round_trip tensor_files)

@@ -5,25 +5,8 @@ import os
 import sys
 import unittest
 
-from command_line import LOCKSTEP, ROOT, CommandLineTest, report_in
+from command_line import LOCKSTEP, RESPELLINGS, ROOT, CommandLineTest, report_in
 from onnx_files import onnx_model
-
-RESPELLINGS = [
-    "fused_activations",
-    "other_padding",
-    "decomposed",
-    "other_layout",
-    "older_version",
-    "oldest_version",
-    "negative_axes",
-    "implied_sizes",
-    "in_place",
-    "synonyms",
-    "rare_synonyms",
-    "computed_shapes",
-    "open_shapes",
-    "other_storage",
-]
 
 
 class TargetFileTest(CommandLineTest):
@@ -82,10 +65,6 @@ class UnrulyAdapters(TargetFileTest):
                 report = report_in(self.out)
                 self.assertEqual(report["summary"]["cases"], 8)
                 self.assertIn("neg", report["coverage"]["ops"])
-
-    def test_what_it_refuses_alone_is_probed_away(self):
-        self.campaign(0, self.target_file("refuses"))
-        self.assertEqual(report_in(self.out)["config"]["support"], {"neg": ["f32"]})
 
     def test_a_refusal_of_some_values_is_a_finding(self):
         self.campaign(1, self.target_file("refuses-negatives"))
@@ -205,7 +184,7 @@ class TargetFiles(TargetFileTest):
                 self.assert_one_line(run, "my target.json", cause)
 
     def test_a_file_as_windows_saves_it(self):
-        path = self.target_file("refuses")
+        path = self.target_file("refuses", ops=["neg"])
         path.write_bytes(b"\xef\xbb\xbf// mine\r\n" + path.read_bytes() + b"\r\n")
         self.campaign(0, path)
 

@@ -104,7 +104,7 @@ class Baselines(CommandLineTest):
             wait_until(lambda: cases_saved(self.out))
             self.write(*edited)
             run.terminate()
-            self.assertEqual(run.wait(), 0)
+            self.assertEqual(run.wait(), 3)
         self.assertEqual(self.entries(), edited)
 
     def test_a_linked_baseline_is_updated_where_it_lies(self):

@@ -4,16 +4,35 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
 from contextlib import suppress
 from pathlib import Path
+from xml.etree import ElementTree
 
 from jsonschema import Draft202012Validator
 
 ROOT = Path(__file__).parents[2]
 LOCKSTEP = os.environ["LOCKSTEP"]
+
+RESPELLINGS = [
+    "fused_activations",
+    "other_padding",
+    "decomposed",
+    "other_layout",
+    "older_version",
+    "oldest_version",
+    "negative_axes",
+    "implied_sizes",
+    "in_place",
+    "synonyms",
+    "rare_synonyms",
+    "computed_shapes",
+    "open_shapes",
+    "other_storage",
+]
 
 # Campaigns that have findings within a moment.
 ROUNDING = "--target round-half-away --ops round --dtypes f32 --nodes 1 --cases 40"
@@ -36,6 +55,15 @@ def validated(path, schema):
 
 def report_in(out):
     return validated(out / "report.json", "report")
+
+
+def findings_of_target(out):
+    return [f for f in report_in(out)["findings"] if f["family"] != "pytorch"]
+
+
+def junit_errors(out):
+    tree = ElementTree.parse(out / "junit.xml")
+    return [error.get("message") for error in tree.iter("error")]
 
 
 def cases_saved(out):
@@ -133,6 +161,20 @@ class CommandLineTest(unittest.TestCase):
         lines = cls.lockstep(0, "targets").stdout.splitlines()
         names = [line.split()[0] for line in lines if line.startswith("simd:")]
         return " ".join(f"--target {name}" for name in [*names, "pytorch"])
+
+    def small_runtime(self, fault="", *arguments, spellings=(), **keys):
+        """A target file for small_runtime.py. Each call writes the same file again."""
+        script = str(ROOT / "tests/campaigns/small_runtime.py")
+        adapter = [sys.executable, script, fault, *arguments]
+        document = {
+            "schema_version": 1,
+            "name": "small",
+            "adapter": {"command": adapter, "format": "onnx"},
+            "without_spellings": [s for s in RESPELLINGS if s not in spellings],
+        }
+        path = self.folder / "small.json"
+        path.write_text(json.dumps(document | keys))
+        return path
 
     def assert_one_line(self, run, *causes):
         self.assertRegex(run.stderr, r"\Alockstep: [^\n]+\n\Z")

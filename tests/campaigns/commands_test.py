@@ -60,7 +60,7 @@ class Fuzz(CommandLineTest):
         self.assertIn("SIGSEGV", text)
         self.assertIn(r"tanh: table pointer \x{ff}\u{1} is null", text)
 
-    def test_a_standby_reports_crashes_as_a_new_worker_would(self):
+    def test_a_fork_server_reports_crashes_as_a_new_worker_would(self):
         crashes = []
         for target in ("tanh-segfaults", "forkable-segfaults"):
             flags = (

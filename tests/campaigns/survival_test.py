@@ -88,7 +88,7 @@ class Survival(CommandLineTest):
             with self.subTest(stop.name), self.start(flags) as run:
                 self.wait_until_under_way(run)
                 time.sleep(0.2)
-                # The hung one, PyTorch, and PyTorch's standby.
+                # The hung one, PyTorch, and PyTorch's fork server.
                 self.assertEqual(len(run.workers()), 3)
                 run.send_signal(stop)
                 run.wait(timeout=60)

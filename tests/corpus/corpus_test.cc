@@ -9,6 +9,7 @@
 
 #include "harness/formats/loaded_case.h"
 #include "harness/targets/simd_target.h"
+#include "harness/verdict/stored_outputs.h"
 #include "reference/evaluate.h"
 #include "runtime_under_test/runtime.h"
 #include "specs/files.h"

@@ -1,7 +1,7 @@
 # The parsers alone, so that the `libfuzzer` preset need not build the rest of the harness.
 get_target_property(library_sources neuralnetworks SOURCES)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime_under_test/nnapi/)
-set(harness_sources formats/nnapi/test_vector.cc formats/zip_archive.cc targets/adapter_protocol.cc)
+set(harness_sources formats/nnapi_test_vector.cc formats/zip_archive.cc targets/adapter_protocol.cc)
 list(TRANSFORM harness_sources PREPEND ${PROJECT_SOURCE_DIR}/harness/)
 
 set(exported ${CMAKE_CURRENT_BINARY_DIR}/include)
@@ -10,11 +10,12 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/tests ${exported}/tests SYMBOLIC)
 
 find_package(nlohmann_json REQUIRED)
 find_package(ONNX REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
 add_library(parsers STATIC nnapi_calls.cc parsers.cc)
 target_include_directories(parsers PUBLIC
   ${exported} $<TARGET_PROPERTY:lockstep_harness,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(parsers PUBLIC
-  lockstep_reference lockstep_reports lockstep_mslite_reader lockstep_nnapi_reader
+  lockstep_reference lockstep_report_model lockstep_mslite_reader lockstep_nnapi_reader
   lockstep_onnx_reader lockstep_pytorch_reader lockstep_tflite_reader ${ZIP_LIBRARY})
 
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer.cc mutators.cc)

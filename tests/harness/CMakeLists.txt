@@ -1,4 +1,5 @@
 add_unit_tests(harness_test
-  SOURCES builtin_baseline_test.cc field_cases_test.cc k_rule_test.cc main.cc prober_test.cc
-          reducer_test.cc
+  SOURCES
+    error_ratio_test.cc field_cases_test.cc forked_call_test.cc main.cc reducer_test.cc
+    shipped_baseline_test.cc whole_graph_test.cc
   LIBRARIES lockstep_harness)

@@ -4,7 +4,7 @@
 
 #include "generators/random.h"
 #include "harness/api/registry.h"
-#include "harness/runner/worker.h"
+#include "harness/runner/runner.h"
 #include "reference/evaluate.h"
 #include "runtime_under_test/runtime.h"
 #include "specs/scalars.h"
@@ -39,23 +39,23 @@ EvaluatedCase Evaluated(const Case& test_case) {
   return {test_case, EvaluateGraph(test_case.graph, test_case.inputs)};
 }
 
-TEST(KRule, CatchesWhatTheCarriedBoundsMiss) {
+TEST(ErrorRatio, CatchesWhatThePropagatedBoundsMiss) {
   const EvaluatedCase network = Evaluated(Network(8));
   const auto& [graph, inputs, spelling] = network.test_case;
   const std::vector<Tensor> right = runtime::Plan(graph).Run(inputs);
   const std::vector<Tensor> wrong = runtime::Plan(Network(8, true).graph).Run(inputs);
   ASSERT_THAT(network.bounds.back().Violations(wrong[0]), testing::IsEmpty());
 
-  const RunResult pytorch = Worker(std::string(kWitnessName), 4096).Run(graph, inputs, Seconds(60));
-  const std::optional<KRule> rule = KRule::For(network);
+  const RunResult pytorch = Runner(std::string(kWitnessName), {Seconds(60)}).Run(network.test_case);
+  const std::optional<ErrorRatio> rule = ErrorRatio::For(network);
   ASSERT_TRUE(rule && pytorch);
-  EXPECT_THAT(rule->Ratio(right, *pytorch), testing::Optional(testing::Lt(rule->limit())));
-  EXPECT_THAT(rule->Ratio(wrong, *pytorch), testing::Optional(testing::Gt(rule->limit())));
+  EXPECT_THAT(rule->Ratio(right, pytorch->first()), testing::Optional(testing::Lt(rule->limit())));
+  EXPECT_THAT(rule->Ratio(wrong, pytorch->first()), testing::Optional(testing::Gt(rule->limit())));
 }
 
-TEST(KRule, LeavesShallowAndSteppedGraphsToTheBounds) {
-  EXPECT_FALSE(KRule::For(Evaluated(Network(1))));
-  EXPECT_FALSE(KRule::For(Evaluated(Network(8, false, Op::kRound))));
+TEST(ErrorRatio, LeavesShallowAndSteppedGraphsToTheBounds) {
+  EXPECT_FALSE(ErrorRatio::For(Evaluated(Network(1))));
+  EXPECT_FALSE(ErrorRatio::For(Evaluated(Network(8, false, Op::kRound))));
 }
 
 }  // namespace

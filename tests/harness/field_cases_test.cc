@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "harness/campaign/job.h"
 #include "harness/api/registry.h"
+#include "harness/runner/runner.h"
 #include "reference/evaluate.h"
 #include "runtime_under_test/runtime.h"
 #include "specs/scalars.h"
@@ -174,10 +174,9 @@ TEST(FieldCases, TheRuntimeGivesTheRightValueOnEveryInstructionSet) {
 }
 
 TEST(FieldCases, PyTorchAgrees) {
-  Worker witness(std::string(kWitnessName), CrewSettings().memory_mib);
+  Runner witness((std::string(kWitnessName)));
   for (const FieldCase& field_case : kFieldCases) {
-    const auto [graph, inputs, spelling] = CaseOf(field_case);
-    EXPECT_EQ(Joined(witness.Run(graph, inputs, CrewSettings().timeout).value()),
+    EXPECT_EQ(Joined(witness.Run(CaseOf(field_case)).value().first()),
               std::format("{}", field_case.right))
         << field_case.name;
   }

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "harness/runner/serve.h"
+#include "harness/cli/builtin_targets.h"
 
 int main(int argc, char** argv) {
   lockstep::ServeIfWorker(argc, argv, lockstep::BuiltinTargets());

@@ -2,10 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/campaign/job.h"
-#include "harness/api/registry.h"
-#include "reference/evaluate.h"
+#include "harness/triage/attribution.h"
 #include "specs/scalars.h"
+#include "tests/harness/findings_of.h"
 
 namespace lockstep {
 namespace {
@@ -24,14 +23,13 @@ TEST(Reducer, ADivisionByAWrongZeroIsBlamedOnWhatComputedIt) {
   const ValueId y = builder.Add(Op::kTruncDiv, {builder.AddInput(inputs[2].type()), two});
   const Case division = {std::move(builder).Build({y}), inputs};
 
-  Worker witness(std::string(kWitnessName), CrewSettings().memory_mib);
-  Prober prober = {witness, CrewSettings().timeout};
-  const Fault refusal = prober.Probe(division).value();
+  Runner witness((std::string(kWitnessName)));
+  const Fault refusal = FindFault(witness, division).value();
   ASSERT_EQ(refusal.kind, FindingKind::kRefused);
-  Reducer reducer(prober, {TracedCase::Original(division), refusal});
-  reducer.Isolate();
-  EXPECT_EQ(reducer.current().fault.kind, FindingKind::kValue);
-  EXPECT_EQ(reducer.current().traced.origins, std::vector<NodeId>{0});
+  const FailingCase isolated =
+      Isolate({TracedCase::Original(division), refusal}, TestOn(witness, {}));
+  EXPECT_EQ(isolated.fault.kind, FindingKind::kValue);
+  EXPECT_EQ(isolated.traced.origins, std::vector<NodeId>{0});
 }
 
 // ONNX Runtime's DivMulFusion crashes on an empty constant, and its Erf takes NaN to 1.
@@ -46,11 +44,10 @@ TEST(Reducer, APassIsBlamedForACrashThoughAnotherNodeIsWrongWithoutIt) {
   const ValueId erf = builder.Add(Op::kErf, {builder.AddInput(inputs[2].type())});
   const Case both = {std::move(builder).Build({product, erf}), inputs};
 
-  Worker target("onnxruntime", CrewSettings().memory_mib);
-  Prober prober = {target, CrewSettings().timeout};
-  const Fault crash = prober.Probe(both).value();
+  Runner target("onnxruntime");
+  const Fault crash = FindFault(target, both).value();
   ASSERT_EQ(crash.kind, FindingKind::kCrash);
-  EXPECT_EQ(Reducer(prober, {TracedCase::Original(both), crash}).NeededPasses(),
+  EXPECT_EQ(NeededPasses(target, {TracedCase::Original(both), crash}, false),
             (std::vector<std::string>{"graph_optimization", "DivMulFusion"}));
 }
 
@@ -69,9 +66,8 @@ TEST(Reducer, AShrunkCaseStillNeedsWhatItsIdNames) {
   const Case product = {
       std::move(builder).Build({y}), inputs, {Respelling::kOtherLayout, Respelling::kImpliedSizes}};
 
-  Crew crew({.targets = {"onnxruntime"}}, [](const std::string&) { return false; });
-  const auto finding_of = [&](const Case& failing) {
-    return crew.Run({{failing, EvaluateGraph(failing.graph, failing.inputs)}}, 0).findings.at(0);
+  const auto finding_of = [](const Case& failing) {
+    return FindingsOf("onnxruntime", failing).at(0);
   };
   const Finding first = finding_of(product);
   EXPECT_EQ(LargestTensor(first.reproducer.graph), 1);

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/campaign/job.h"
 #include "reference/evaluate.h"
 #include "specs/scalars.h"
 
@@ -10,7 +9,7 @@ namespace lockstep {
 namespace {
 
 // ONNX Runtime rounds the weight times the factor to f16 before it sees the input.
-TEST(Prober, AFactorThatIsFoldedIntoTheWeightsIsNoFault) {
+TEST(WholeGraph, AFactorThatIsFoldedIntoTheWeightsIsNoFault) {
   const auto half = [](double value) {
     return MakeTensor<double>({DType::kF16, {1, 1, 1, 1}}, {value});
   };
@@ -20,30 +19,28 @@ TEST(Prober, AFactorThatIsFoldedIntoTheWeightsIsNoFault) {
   const ValueId product = builder.Add(Op::kConv, {x, builder.AddConstant(half(40))});
   const Tensor factor = MakeTensor<double>({DType::kF16, {1, 1, 1}}, {-0.08404541});
   const ValueId y = builder.Add(Op::kMul, {product, builder.AddConstant(factor)});
-  const Case scaled = {std::move(builder).Build({y}), inputs};
+  const Case scaled = {std::move(builder).Build({y}), inputs, {Respelling::kOlderVersion}};
 
-  Worker target("onnxruntime", CrewSettings().memory_mib);
-  const Prober prober = {target, CrewSettings().timeout, {Respelling::kOlderVersion}};
-  const Tensor folded = prober.Run(scaled.graph, inputs).value().at(0);
+  Runner target("onnxruntime");
+  const Tensor folded = target.Run(scaled).value().first().at(0);
   ASSERT_TRUE(Compare(y, EvaluateGraph(scaled.graph, inputs)[y], folded).has_value());
-  EXPECT_FALSE(prober.Probe(scaled).has_value());
+  EXPECT_FALSE(FindFault(target, scaled).has_value());
 }
 
 // ONNX rounds the normalised value to f16 before it scales, which shows once that is a constant.
-TEST(Prober, AGroupNormThatScalesInF16IsNoFaultOfOnnxRuntime) {
+TEST(WholeGraph, AGroupNormThatScalesInF16IsNoFaultOfOnnxRuntime) {
   const Tensor x = MakeTensor<double>({DType::kF16, {1, 1, 5}}, {1, -1, -3, -3, 1});
   const std::vector inputs = {MakeTensor<double>({DType::kF16, {1}}, {3})};
   GraphBuilder builder;
   const ValueId y =
       builder.Add(Op::kGroupNorm, {builder.AddConstant(x), builder.AddInput(inputs[0].type())});
-  const Case norm = {std::move(builder).Build({y}), inputs};
+  const Case norm = {
+      std::move(builder).Build({y}), inputs, {Respelling::kSynonyms, Respelling::kRareSynonyms}};
 
-  Worker target("onnxruntime", CrewSettings().memory_mib);
-  const Prober prober = {
-      target, CrewSettings().timeout, {Respelling::kSynonyms, Respelling::kRareSynonyms}};
-  const Tensor in_two_stages = prober.Run(norm.graph, inputs).value().at(0);
+  Runner target("onnxruntime");
+  const Tensor in_two_stages = target.Run(norm).value().first().at(0);
   ASSERT_TRUE(Compare(y, EvaluateGraph(norm.graph, inputs)[y], in_two_stages).has_value());
-  EXPECT_FALSE(prober.Probe(norm).has_value());
+  EXPECT_FALSE(FindFault(target, norm).has_value());
 }
 
 }  // namespace

@@ -34,6 +34,9 @@ FaultTable AllFaults;
 // The faults of the target "ten-faults".
 std::vector<PlantedFault> TenFaults();
 
+// One target for each fault that shows only in a later run, on threads or in an arena.
+void AddLoadedModelFaults(TargetRegistry& registry);
+
 // The built-in targets, one for each fault, and these:
 //   ten-faults       ten faults at once
 //   two-faults-in-add

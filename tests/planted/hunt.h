@@ -23,7 +23,7 @@ struct HuntLimits {
 
 // Runs default cases on one target, and gives its distinct findings with their counts. Unlike a
 // campaign, it asks the witness only for evidence.
-std::vector<Catch> Hunt(const std::string& target, Worker& witness, uint64_t seed,
+std::vector<Catch> Hunt(const std::string& target, Runner& witness, uint64_t seed,
                         HuntLimits limits);
 
 }  // namespace lockstep::planted

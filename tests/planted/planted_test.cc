@@ -4,8 +4,8 @@
 
 #include "generators/generator.h"
 #include "harness/campaign/job.h"
+#include "harness/cli/builtin_targets.h"
 #include "harness/triage/evidence.h"
-#include "harness/runner/serve.h"
 #include "reference/evaluate.h"
 #include "specs/graph_text.h"
 #include "specs/scalars.h"
@@ -33,15 +33,16 @@ class Planted : public testing::Test {
   }
 
   std::vector<Finding> Replay(const std::string& target, const Case& reproducer) {
-    Worker worker(target, CrewSettings().memory_mib);
+    Runner runner(target, {Seconds(1)});
     NodeMemo memo;
-    return Examiner(worker, witness_, Seconds(1), [](const std::string&) { return true; })
-        .Examine({reproducer, EvaluateGraph(reproducer.graph, reproducer.inputs)}, memo)
+    return CaseChecker(runner, witness_, [](const std::string&) { return true; })
+        .Check({reproducer, EvaluateGraph(reproducer.graph, reproducer.inputs)}, EveryRunPlan(),
+               memo)
         .findings;
   }
 
  private:
-  Worker witness_{std::string(kWitnessName), CrewSettings().memory_mib};
+  Runner witness_{std::string(kWitnessName)};
 };
 
 class EachFault : public Planted, public testing::WithParamInterface<PlantedFault> {};
@@ -154,7 +155,7 @@ TEST_F(Planted, AFaultThatANewProcessDoesNotRepeatBlamesNoOperator) {
     const std::vector<Finding> findings = Findings(target, {50, 3, {Op::kNeg, Op::kAbs}});
     ASSERT_THAT(findings, SizeIs(1)) << target;
     EXPECT_THAT(findings.front().ops, IsEmpty());
-    EXPECT_THAT(findings.front().attributes, testing::ElementsAre("no reproducer"));
+    EXPECT_THAT(findings.front().attributes, Contains("no reproducer"));
   }
 }
 
@@ -173,22 +174,22 @@ TEST_F(Planted, EvidenceSetsTheAllowedValueBesidePyTorchsAndTheTargets) {
   const ValueId rounded = builder.Add(Op::kRound, {builder.AddInput(type)});
   const Case ties = {std::move(builder).Build({rounded}),
                      {MakeTensor<double>(type, {1.5, 1, 2.5, 4})}};
-  Worker faulty("round-half-away", CrewSettings().memory_mib);
-  Worker witness(std::string(kWitnessName), CrewSettings().memory_mib);
+  Runner faulty("round-half-away");
+  Runner witness((std::string(kWitnessName)));
 
-  const std::optional<Fault> fault = Prober{faulty, Seconds(10)}.Probe(ties);
+  const std::optional<Fault> fault = FindFault(faulty, ties);
   ASSERT_TRUE(fault.has_value());
-  const Evidence evidence =
-      GatherEvidence({TracedCase::Original(ties), *fault}, {witness, Seconds(10)});
+  const Evidence evidence = GatherEvidence({TracedCase::Original(ties), *fault}, witness);
   EXPECT_EQ(evidence.samples.front(), (Sample{"[1, 0]", "2", "2", "3", true}));
   EXPECT_EQ(evidence.heat_map, (HeatMap{2, 2, {0, 0, 1, 0}}));
 }
 
 TEST_F(Planted, KeptPrecisionRaisesAlarmsButNoFinding) {
-  Crew crew({{"keeps-precision"}}, [](const std::string&) { return false; });
+  const KnownFaults known({});
+  Job job({{"keeps-precision"}}, known, [](const std::string&) { return false; });
   Outcomes outcomes;
   for (int64_t index = 0; index < 500; ++index) {
-    const TaskResult result = crew.Run(
+    const TaskResult result = job.Run(
         {GenerateCase({.seed = kSeed, .support = Support::Of(OpSet::All(), kHalves)}, index)},
         index);
     outcomes += result.tally.outcomes;

@@ -150,6 +150,7 @@ TargetRegistry PlantedTargets() {
   registry.Add(Odd<CrashesOnce>("crashes-once"));
   registry.Add(Odd<DamagesItself<FindingKind::kRefused>>("damages-itself"));
   registry.Add(Odd<DamagesItself<FindingKind::kValue>>("confuses-itself"));
+  AddLoadedModelFaults(registry);
   return registry;
 }
 

@@ -1,7 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_library(report_examples STATIC example_findings.cc example_reports.cc)
-target_link_libraries(report_examples PUBLIC test_support lockstep_reports)
+target_link_libraries(report_examples PUBLIC test_support lockstep_baseline lockstep_report_writers)
 
 add_unit_tests(reports_test
   SOURCES baseline_test.cc merge_test.cc report_folder_test.cc report_test.cc

@@ -10,8 +10,13 @@ from flat_model import Tensor, constant, depthwise, floats, given, ints, node, s
 from lockstep_adapter import Request
 
 
+def run_all(outputs):
+    request = Request(*serialize(outputs, b"CIR0"), [])
+    return onert_adapter.load(request)(request.inputs)
+
+
 def run(output):
-    return onert_adapter.run(Request(*serialize([output], b"CIR0"), []))[0]
+    return run_all([output])[0]
 
 
 class IgnoredFields(FaultTest):
@@ -151,7 +156,7 @@ class Shapes(FaultTest):
     def test_two_constant_outputs_come_out_as_one(self):
         constants = [constant(np.float32([value])) for value in (3, 5)]
         outputs = constants + [node("NEG", [each], (1,)) for each in constants]
-        first, second, *_ = onert_adapter.run(Request(*serialize(outputs, b"CIR0"), []))
+        first, second, *_ = run_all(outputs)
         self.shows([first[0], second[0]], [5, 5], [3, 5])
 
 

@@ -93,6 +93,7 @@ function drawFinding(finding) {
       ["Seen on", codeList(finding.targets)],
       ["Cases", `${number(finding.count)}, first at ${number(finding.first_case)}`],
       passes.length > 0 && [passes.length > 1 ? "Guilty passes" : "Guilty pass", codeList(passes)],
+      finding.avoided_by.length > 0 && ["The model passes without", codeList(finding.avoided_by)],
       finding.flaky && ["Reruns", "passed on some"],
       ["For a bug tracker", html("a", { href: `${finding.directory}/finding.md` }, "finding.md")],
     ]),

@@ -8,8 +8,9 @@ function headline() {
     unmet > 0 && `${plural(unmet, "stored output")} not met`,
   ]);
   if (failures.length > 0) return ["bad", failures.join(", ")];
-  if (report.summary.compared === 0) return ["warn", "Nothing was compared"];
-  return report.complete ? ["good", "Nothing new"] : ["warn", "Nothing new so far"];
+  if (report.exit_status === 0) return ["good", "Nothing new"];
+  if (!report.complete) return ["warn", "Unfinished, so no verdict"];
+  return ["warn", report.summary.compared === 0 ? "Nothing was compared" : "No verdict"];
 }
 
 function subline(fixed) {
@@ -34,14 +35,11 @@ function notice(tone, label, ...items) {
 }
 
 function notices(fixed) {
-  const { summary, config, unmet_outputs: unmet } = report;
-  const advice = config.command === "fuzz" ? " Run it again with --resume to go on." : "";
+  const { config, no_verdict: reasons, unmet_outputs: unmet } = report;
+  const resumable = !report.complete && config.command === "fuzz";
   return [
-    !report.complete && notice("warn", "Interrupted",
-      `The run stopped after ${plural(summary.cases, "case")}.${advice}`),
-    summary.compared === 0 && notice("warn", "No evidence",
-      `Of ${plural(summary.cases, "case")}, none was compared on every named target: ` +
-      `${number(summary.unsupported)} unsupported, ${number(summary.inconclusive)} inconclusive.`),
+    reasons.length > 0 && notice("warn", "Not judged", ...reasons.map((reason) => `${reason}.`),
+      ...(resumable ? ["Run it again with --resume to go on."] : [])),
     unmet.length > 0 && notice("bad", "Not met", ...unmet.map(({ path, target, message }) =>
       [html("code", path), " on ", html("code", target), `: ${message}`])),
     fixed.length > 0 && notice("good", "Fixed", ...fixed.map(({ id, title, target, note }) =>

@@ -50,6 +50,7 @@ class ModelReader {
 
   Model Read() && {
     for (uint32_t index : model_.inputs) ReadInput(index);
+    if (std::optional<Model> model = to_.FinishIfOnlyInputs()) return *std::move(model);
     for (const auto& [position, node] : std::views::enumerate(model_.nodes)) {
       to_.Within(std::format("node {} ({})", position, node.operator_name), std::string(node.name),
                  [&] { ReadNode(node); });
@@ -115,7 +116,7 @@ class ModelReader {
 
 Model ReadMindSporeLite(std::span<const std::byte> file, const ReadOptions& options) {
   const mslite::Container model = mslite::OpenContainer(file);
-  RefuseUnsupported(mslite::UnsupportedIn(model));
+  if (!options.only_inputs) RefuseUnsupported(mslite::UnsupportedIn(model));
   return mslite::ModelReader(model, options).Read();
 }
 

@@ -80,6 +80,7 @@ class GraphReader {
       if (scope.values.contains(input.name())) continue;
       Define(input.name(), to_.Input(Declared(input.type()), input.name()), scope);
     }
+    if (std::optional<Model> model = to_.FinishIfOnlyInputs()) return *std::move(model);
     if (graph.output().empty()) Fail("the model has no outputs");
     Values outputs = Body(graph, scope);
     return std::move(to_).Finish(std::move(outputs));
@@ -201,7 +202,7 @@ Model ReadOnnx(std::span<const std::byte> file, const ReadOptions& options) {
   CheckNodeCount(model.graph().node_size());
   const int64_t opset = DefaultOpset(model.opset_import(), 0);
   const Functions functions(model);
-  RefuseUnsupported(UnsupportedIn(model.graph(), functions, opset));
+  if (!options.only_inputs) RefuseUnsupported(UnsupportedIn(model.graph(), functions, opset));
   return GraphReader(functions, options).Read(model.graph(), opset);
 }
 

@@ -29,6 +29,7 @@ class Interpreter {
     for (const auto& [name, declared, usual_shape] : program_.inputs) {
       inputs.push_back(Memory::Input(to_.Input(declared, name, usual_shape), name));
     }
+    if (std::optional<Model> model = to_.FinishIfOnlyInputs()) return *std::move(model);
     for (const std::string& note : program_.notes) to_.Note(note);
     std::vector<ValueId> outputs;
     CollectOutputs(MakeList(RunBlock(program_.body, inputs)), outputs);

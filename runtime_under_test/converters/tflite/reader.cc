@@ -141,11 +141,13 @@ class SubgraphReader {
 Model ReadVariant(std::span<const std::byte> bytes, const Variant& variant,
                   const ReadOptions& options) {
   const File file(bytes, variant);
-  RefuseUnsupported(UnsupportedIn(file));
+  if (!options.only_inputs) RefuseUnsupported(UnsupportedIn(file));
   Importer to(options);
   uint64_t operators_read = 0;
   SubgraphReader reader(to, file, file.Subgraph(0), operators_read);
-  Values outputs = reader.Read(reader.ModelInputs());
+  const Values inputs = reader.ModelInputs();
+  if (std::optional<Model> model = to.FinishIfOnlyInputs()) return *std::move(model);
+  Values outputs = reader.Read(inputs);
   return std::move(to).Finish(std::move(outputs));
 }
 

@@ -7,8 +7,8 @@ add_unit_tests(nnapi_test
     operations_test.cc
     support.cc
     test_vector_test.cc
-  LIBRARIES lockstep_nnapi_formats neuralnetworks)
-add_unit_tests(nnapi_corpus_test SOURCES corpus_test.cc LIBRARIES lockstep_nnapi_formats LABEL corpus)
+  LIBRARIES lockstep_harness neuralnetworks)
+add_unit_tests(nnapi_corpus_test SOURCES corpus_test.cc LIBRARIES lockstep_harness LABEL corpus)
 foreach(test IN ITEMS nnapi_test nnapi_corpus_test)
   target_compile_definitions(${test} PRIVATE NNAPI_LIBRARY="$<TARGET_FILE:neuralnetworks>")
 endforeach()

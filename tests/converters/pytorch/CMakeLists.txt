@@ -1,8 +1,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_unit_tests(pytorch_test
-  SOURCES bad_input_test.cc language_test.cc mutation_test.cc operators_test.cc
-          program_worker_test.cc scripts.cc
+  SOURCES bad_input_test.cc language_test.cc mutation_test.cc operators_test.cc scripts.cc
   LIBRARIES lockstep_harness)
 
 add_executable(lockstep_on_libtorch lockstep_on_libtorch.cc)

@@ -1,8 +1,8 @@
 // Lockstep with one more target: LibTorch itself, running what the TorchScript writer wrote. As a
 // variant of `pytorch`, it has the witness's contract and known findings.
-#include "harness/formats/format.h"
 #include "harness/api/main.h"
 #include "harness/targets/pytorch_module.h"
+#include "harness/targets/round_trip_target.h"
 
 namespace lockstep {
 namespace {

@@ -1,14 +1,16 @@
-#include "harness/campaign/finding_model.h"
+#include "harness/campaign/finding_folder.h"
 
 #include <algorithm>
 
 #include "harness/formats/model_file.h"
+#include "reports/writers/report_folder.h"
 #include "specs/files.h"
 
 namespace lockstep {
 
-void WriteFindingModel(const std::filesystem::path& out, const Finding& finding,
-                       const Config& config, std::span<const std::byte> original) {
+void SaveFinding(const std::filesystem::path& out, const Finding& finding, const Config& config,
+                 std::span<const std::byte> original) {
+  WriteFindingFolder(out, finding);
   const auto target = std::ranges::find(config.targets, finding.target, &TargetRecord::name);
   if (target == config.targets.end() || target->format.empty()) return;
   const Format& format = FindFormat(target->format);

@@ -1,0 +1,1 @@
+lockstep_add_library(api SOURCES registry.cc stopwatch.cc USES specs)

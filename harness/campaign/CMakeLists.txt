@@ -1,0 +1,11 @@
+find_package(Threads REQUIRED)
+
+lockstep_add_library(campaign
+  SOURCES
+    campaign.cc finding_folder.cc job.cc machine.cc output_folder.cc scheduler.cc support_check.cc
+    tallies.cc tasks.cc user_model.cc
+  USES triage formats report_writers)
+target_compile_definitions(lockstep_campaign PRIVATE
+  LOCKSTEP_VERSION="${PROJECT_VERSION}"
+  LOCKSTEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+target_link_libraries(lockstep_campaign PRIVATE Threads::Threads)

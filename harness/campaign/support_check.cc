@@ -1,0 +1,154 @@
+#include "harness/campaign/support_check.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "harness/formats/format.h"
+
+namespace lockstep {
+namespace {
+
+// A target that crashes or hangs on everything is not probed to the end: each node may take
+// seconds.
+constexpr int kMostFailuresAtFirst = 12;
+
+std::vector<OpAndDType> PairsOf(const Support& support) {
+  std::vector<OpAndDType> pairs;
+  for (Op op : OpSet::All().Members()) {
+    for (DType dtype : support[op].Members()) pairs.emplace_back(op, dtype);
+  }
+  return pairs;
+}
+
+class SupportChecker {
+ public:
+  SupportChecker(Runner& runner, const ProbedFormat& format, LostSupport& lost,
+                 const Config& config)
+      : runner_(runner), format_(format), lost_(lost), config_(config) {}
+
+  SupportCheck Run() && {
+    const bool probed = runner_.info().probed;
+    check_.support = probed ? ProbeChosenPairs() : runner_.info().support;
+    if (probed) check_.refused_spellings = ProbeSpellings(runner_, format_, examples_);
+    FindLostSupport();
+    if (probed && check_.support.dtypes().empty()) {
+      check_.runs_nothing = last_words_;
+    } else if (probed) {
+      FindNamedThatNeverRun();
+    }
+    return std::move(check_);
+  }
+
+ private:
+  const ProbedNode& Probe(OpAndDType pair) {
+    const auto [entry, is_new] = probed_.try_emplace(pair);
+    if (!is_new) return entry->second;
+    runner_.BeginCase();
+    entry->second = ProbePair(runner_, format_, pair);
+    if (runner_.RestartIfDegraded()) entry->second = ProbePair(runner_, format_, pair);
+    return entry->second;
+  }
+
+  Support ProbeChosenPairs() {
+    Support support;
+    int failures = 0;
+    for (const auto& [op, dtype] : PairsOf(chosen_ & runner_.info().support)) {
+      const ProbedNode& node = Probe({op, dtype});
+      if (!node.result && WasSent(node)) last_words_ = node.result.error().Reason();
+      if (!node.IsSupported()) continue;
+      if (node.result) examples_.push_back(node.test_case);
+      if (examples_.empty() && ++failures == kMostFailuresAtFirst) return {};
+      support[op].Insert(dtype);
+    }
+    return support;
+  }
+
+  void FindLostSupport() {
+    for (Op op : config_.ops.Members()) {
+      runner_.BeginCase();
+      std::optional<Finding> finding =
+          lost_.Check(op, chosen_[op] - check_.support[op], std::string(kAnyNode));
+      for (Respelling respelling : check_.refused_spellings.Members()) {
+        if (!finding) finding = lost_.Check(op, chosen_[op], FeatureOf(respelling));
+      }
+      if (!finding) continue;
+      lost_ops_.Insert(op);
+      check_.findings.push_back(*std::move(finding));
+    }
+  }
+
+  // A flag asks for its operator or dtype within the other flags. A target file only claims that it
+  // runs with something.
+  void FindNamedThatNeverRun() {
+    const TargetInfo& info = runner_.info();
+    for (Op op :
+         ((config_.required_ops | (info.claimed_ops & config_.ops)) - lost_ops_).Members()) {
+      const bool by_flag = config_.required_ops.contains(op);
+      if (auto node = RefusalOfAll(Support::Of({op}, by_flag ? config_.dtypes : kAllDTypes))) {
+        check_.findings.push_back(NeverRunsFinding(runner_, op, *node));
+      }
+    }
+    for (DType dtype : (info.claimed_dtypes & config_.dtypes).Members()) {
+      if (auto node = RefusalOfAll(Support::Of(OpSet::All(), {dtype})); node && lost_ops_.empty()) {
+        check_.findings.push_back(NeverRunsFinding(runner_, dtype, *node));
+      }
+    }
+  }
+
+  // One of the nodes, if the target has been given some among these and has refused them all.
+  std::optional<ProbedNode> RefusalOfAll(const Support& among) {
+    if (!(among & check_.support).dtypes().empty()) return std::nullopt;
+    std::optional<ProbedNode> refused;
+    for (const OpAndDType& pair : PairsOf(among & runner_.info().support)) {
+      const ProbedNode& node = Probe(pair);
+      if (node.IsSupported()) return std::nullopt;
+      if (!refused && WasSent(node)) refused = node;
+    }
+    return refused;
+  }
+
+  static bool WasSent(const ProbedNode& node) { return !node.test_case.graph.nodes().empty(); }
+
+  Runner& runner_;
+  const ProbedFormat& format_;
+  LostSupport& lost_;
+  const Config& config_;
+  Support chosen_ = Support::Of(config_.ops, config_.dtypes);
+
+  SupportCheck check_;
+  std::map<OpAndDType, ProbedNode> probed_;
+  // A node that ran, for each pair that has one.
+  std::vector<Case> examples_;
+  OpSet lost_ops_;
+  std::string last_words_ = "its format and its file allow none of those chosen";
+};
+
+}  // namespace
+
+ProbedFormat ProbedFormatOf(const TargetInfo& info) {
+  if (info.format.empty()) return {};
+  const Format& format = FindFormat(info.format);
+  if (!format.write) return {format.dialect({})};
+  return {format.dialect({}), [&format](const Graph& graph, Respelling respelling) {
+            return Holds(graph, format.dialect({respelling})) &&
+                   format.write(graph, {respelling}).bytes != format.write(graph, {}).bytes;
+          }};
+}
+
+SupportCheck CheckSupport(Runner& runner, const ProbedFormat& format, LostSupport& lost,
+                          const Config& config) {
+  return SupportChecker(runner, format, lost, config).Run();
+}
+
+SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support) {
+  SupportRecord record;
+  for (const OpAndDType& pair : PairsOf(support)) {
+    runner.BeginCase();
+    Features features = SurveyFeatures(runner, format, pair);
+    if (!features.empty()) record[pair] = std::move(features);
+  }
+  return record;
+}
+
+}  // namespace lockstep

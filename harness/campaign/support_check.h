@@ -1,0 +1,32 @@
+// Before a campaign: what each target runs, and whether that is all that it ought to.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/triage/support_findings.h"
+#include "reports/model/report.h"
+
+namespace lockstep {
+
+ProbedFormat ProbedFormatOf(const TargetInfo& info);
+
+struct SupportCheck {
+  // Among the chosen operators and dtypes, if the target is probed.
+  Support support;
+  Spelling refused_spellings;
+  // For lost support, and for what is named and never runs.
+  std::vector<Finding> findings;
+  // If it runs nothing at all: its own words.
+  std::optional<std::string> runs_nothing;
+};
+
+// For the operators and dtypes that `config` chooses and requires.
+SupportCheck CheckSupport(Runner& runner, const ProbedFormat& format, LostSupport& lost,
+                          const Config& config);
+
+// For a baseline. It takes a dozen runs for each pair.
+SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support);
+
+}  // namespace lockstep

@@ -1,0 +1,20 @@
+// What one case adds to a report's counts.
+#pragma once
+
+#include <span>
+
+#include "harness/triage/case_checker.h"
+#include "reports/model/tally.h"
+
+namespace lockstep {
+
+// What does not depend on any target: sizes, and how sharp the bounds are.
+Tally MeasureCase(const EvaluatedCase& evaluated);
+
+void CountForTarget(const std::string& target, const Graph& graph, const CaseResult& result,
+                    Tally& tally);
+
+// A case has its worst outcome on any named target, and a node counts if all were judged on it.
+void CountOverTargets(const Graph& graph, std::span<const CaseResult> of_named, Tally& tally);
+
+}  // namespace lockstep

@@ -1,0 +1,48 @@
+#include "harness/campaign/tasks.h"
+
+#include <utility>
+
+#include "generators/generator.h"
+#include "reference/evaluate.h"
+
+namespace lockstep {
+namespace {
+
+Task GeneratedTask(EvaluatedCase evaluated, uint64_t seed, int64_t index) {
+  evaluated.test_case.spelling = RandomSpelling(seed, index);
+  RunPlan plan = DrawRunPlan(seed, index, evaluated.test_case.graph);
+  return {std::move(evaluated), {std::move(plan)}};
+}
+
+}  // namespace
+
+Task RandomTask(const Config& config, int64_t index) {
+  const Support support = config.support & Support::Of(config.ops, config.dtypes);
+  std::vector<Dialect> dialects;
+  for (const TargetRecord& target : config.targets) {
+    if (target.format.empty()) continue;
+    const Spelling refused = ParseSpelling(target.refused_spellings);
+    dialects.push_back(
+        FindFormat(target.format).dialect(RandomSpelling(config.seed, index) - refused));
+  }
+  return GeneratedTask(GenerateCase({config.seed, config.nodes, support, dialects}, index),
+                       config.seed, index);
+}
+
+Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {
+  Task task = GeneratedTask(suite.CaseAt(index), 0, index);
+  task.measures_ulps = !suite.SweepsLengths(index);
+  return task;
+}
+
+Task UserModelTask(LoadedCase loaded) {
+  std::vector<Bounds> bounds = EvaluateGraph(loaded.test_case.graph, loaded.test_case.inputs);
+  return {{std::move(loaded.test_case), std::move(bounds)},
+          {std::from_range, EveryRunPlan()},
+          loaded.path,
+          std::move(loaded.stored_outputs),
+          std::move(loaded.format),
+          std::move(loaded.file)};
+}
+
+}  // namespace lockstep

@@ -1,0 +1,26 @@
+// What `check` asks of a user's model, beside the verdicts that every case gets.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/campaign/tasks.h"
+#include "harness/verdict/error_ratio.h"
+
+namespace lockstep {
+
+// A finding if the target's error on a deep network is many times PyTorch's.
+std::optional<Finding> CheckErrorRatio(const ErrorRatio& rule, const Case& test_case,
+                                       Runner& target, Runner& witness);
+
+// One message for each stored output that the target does not meet. Those that PyTorch computed are
+// left out if it is itself wrong on the case.
+std::vector<std::string> CheckStoredOutputs(const Task& task, const Case& test_case, Runner& target,
+                                            bool pytorch_is_wrong);
+
+// Those of these passes without any one of which the model passes the whole-graph verdict.
+std::vector<std::string> PassesThatAvoid(std::span<const std::string> passes, const Task& task,
+                                         const Case& test_case, Runner& target);
+
+}  // namespace lockstep

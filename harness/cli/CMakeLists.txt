@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+find_package(indicators REQUIRED)
+
+lockstep_add_library(harness
+  SOURCES
+    bench_command.cc builtin_targets.cc campaign_commands.cc console.cc flag_values.cc main.cc
+    model_commands.cc model_to_run.cc
+  USES campaign targets)
+target_compile_definitions(lockstep_harness PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lockstep_harness PRIVATE
+  CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
+# Nothing here is hot, and optimising the templates of CLI11 takes long.
+target_compile_options(lockstep_harness PRIVATE -O0)
+
+add_executable(lockstep lockstep.cc)
+lockstep_compile_options(lockstep)
+target_link_libraries(lockstep PRIVATE lockstep_harness)

@@ -1,0 +1,126 @@
+#include "harness/cli/builtin_targets.h"
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "harness/runner/serve.h"
+#include "harness/targets/installation.h"
+#include "harness/targets/nnapi_target.h"
+#include "harness/targets/pytorch_module.h"
+#include "harness/targets/round_trip_target.h"
+#include "harness/targets/simd_target.h"
+#include "harness/targets/target_file.h"
+#include "runtime_under_test/runtime.h"
+
+namespace lockstep {
+namespace {
+
+namespace fs = std::filesystem;
+
+TargetEntry FindBuiltin(std::string_view name) { return ResolveTarget(BuiltinTargets(), name); }
+
+void AddSimdTargets(TargetRegistry& registry) {
+  const std::vector<std::string> instruction_sets = runtime::InstructionSets();
+  const auto add = [&](std::string name, std::string summary, const std::string& set,
+                       int threads = 1) {
+    registry.Add({std::move(name), std::move(summary), [=] {
+                    return std::make_unique<SimdTarget>(set, runtime::StandardPipeline(), threads);
+                  }});
+  };
+  add("simd", "Lockstep's runtime on the best instruction set", instruction_sets.front());
+  for (const std::string& set : instruction_sets) {
+    add("simd:" + set, "Lockstep's runtime on " + set, set);
+  }
+  add("simd:threads", "Lockstep's runtime on three threads", instruction_sets.front(), 3);
+}
+
+std::unique_ptr<Target> CreateSimdThrough(const Format& format) {
+  if (format.name == "nnapi") {
+    return CreateNnapiTarget(InstallPrefix() / "lib/libneuralnetworks.so", DescribeThrough(format));
+  }
+  if (format.name.ends_with(":narrow")) return CreateNarrowedTarget(format);
+  return CreateRoundTripTarget(format);
+}
+
+// A file that cannot be read is an error only for those who ask for its target.
+void AddShippedTargets(const fs::path& file, TargetRegistry& registry) {
+  const std::string name = file.stem().stem();
+  try {
+    for (TargetEntry& entry : ReadTargetFile(file, name, FindBuiltin)) {
+      entry.has_shipped_baseline = true;
+      registry.Add(std::move(entry));
+    }
+  } catch (const Error& error) {
+    registry.Add({name, error.what(), [error]() -> std::unique_ptr<Target> { throw error; }});
+  }
+}
+
+Baseline ReadShipped(const std::string& family) {
+  const auto read = [&](std::string_view ending) {
+    const fs::path file = ShippedFolder() / std::format("{}.{}.json", family, ending);
+    return fs::exists(file) ? ReadBaseline(file) : Baseline();
+  };
+  return {read("baseline").entries, read("support").support};
+}
+
+}  // namespace
+
+TargetRegistry BuiltinTargets() {
+  TargetRegistry registry;
+  AddSimdTargets(registry);
+  for (const Format& format : Formats()) {
+    if (!format.dialect) continue;
+    registry.Add({"simd+" + format.name, "Lockstep's runtime through " + format.dialect({}).name,
+                  [&format] { return CreateSimdThrough(format); }});
+  }
+  registry.Add({.name = std::string(kWitnessName),
+                .summary = "PyTorch's eager CPU operators; the witness on every case",
+                .create = LoadPyTorchTarget,
+                .forkable = true,
+                .has_shipped_baseline = true});
+  for (const fs::path& file : ShippedFiles(".target.json")) AddShippedTargets(file, registry);
+  return registry;
+}
+
+TargetEntry ResolveTarget(const TargetRegistry& registry, std::string_view name) {
+  if (registry.Contains(name)) return registry.Find(name);
+  if (name.ends_with(".so") || name.contains(".so.")) {
+    if (!fs::exists(name)) Fail("there is no library {:?}", name);
+    return {std::string(name), "An NNAPI library",
+            [library = fs::absolute(name)] { return CreateForeignNnapiTarget(library); }};
+  }
+  for (const std::string& path :
+       {std::string(name), std::string(name.substr(0, name.rfind(':')))}) {
+    if (!fs::is_regular_file(path)) continue;
+    TargetRegistry in_file;
+    for (TargetEntry& entry : ReadTargetFile(path, path, FindBuiltin))
+      in_file.Add(std::move(entry));
+    return in_file.Find(name);
+  }
+  if (name.contains('/') || name.ends_with(".json")) Fail("there is no target file {:?}", name);
+  if (!fs::is_directory(ShippedFolder())) {
+    Fail("unknown target {:?}; the folder {:?}, which holds the shipped targets, is missing", name,
+         ShippedFolder().native());
+  }
+  return registry.Find(name);
+}
+
+void ServeIfWorker(int argc, char** argv, const TargetRegistry& registry) {
+  ServeIfWorker(argc, argv, [&](std::string_view name) { return ResolveTarget(registry, name); });
+}
+
+const Baseline* ShippedBaselineOf(const TargetRegistry& registry, const std::string& name) {
+  const std::string family = FamilyOf(name);
+  if (!registry.Contains(name) || !registry.Contains(family) ||
+      !registry.Find(family).has_shipped_baseline) {
+    return nullptr;
+  }
+  static std::mutex mutex;
+  static std::map<std::string, Baseline> by_family;
+  const std::scoped_lock lock(mutex);
+  if (!by_family.contains(family)) by_family[family] = ReadShipped(family);
+  return &by_family[family];
+}
+
+}  // namespace lockstep

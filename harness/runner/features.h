@@ -1,0 +1,16 @@
+// What sets a graph apart from the plainest one of its operators, in words and without numbers.
+#pragma once
+
+#include "reports/model/support_record.h"
+#include "specs/graph.h"
+
+namespace lockstep {
+
+// Its attributes that are not at their defaults, its optional operands, and the like. Findings' ids
+// are hashed from these words, so they must never change.
+Features NodeFeatures(const Graph& graph);
+
+// Classes of rank and size, and whether it is quantised.
+Features TensorFeatures(const Graph& graph);
+
+}  // namespace lockstep

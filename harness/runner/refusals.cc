@@ -1,0 +1,163 @@
+#include "harness/runner/refusals.h"
+
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+
+#include "harness/runner/runner.h"
+#include "harness/runner/support_probe.h"
+#include "reference/evaluate.h"
+#include "specs/lsir.h"
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// What a runtime says, in lower case, when it did not expect to get where it is.
+constexpr auto kAssertionWords = std::to_array<std::string_view>(
+    {"assert", "internal error", "internalerror", "unreachable", "::at", "_m_range_check",
+     "out_of_range", "bad_cast", "bad_optional_access", "bad_variant_access", "narrowing_error"});
+// What the check macros of ONNX Runtime, LiteRT, OpenVINO and glog print. Runtimes also use these
+// to refuse a dtype, so they mark a fault only where the operator runs on that dtype.
+constexpr auto kFailedCheckWords = std::to_array<std::string_view>(
+    {" was false", " was not true", "' failed at ", "check failed"});
+// With one of these, the message states a limit that the runtime's authors knew of.
+constexpr auto kLimitWords = std::to_array<std::string_view>({"support", "implemented"});
+
+bool Says(const RunFailure& refusal, std::span<const std::string_view> words) {
+  if (refusal.kind != RunFailure::Kind::kRejected) return false;
+  std::string text = refusal.message + '\n' + refusal.output;
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const auto is_in_text = [&](std::string_view word) { return text.contains(word); };
+  return std::ranges::any_of(words, is_in_text) && std::ranges::none_of(kLimitWords, is_in_text);
+}
+
+class NodeQuestions {
+ public:
+  NodeQuestions(Runner& runner, const Case& test_case, RefusalMemo& memo)
+      : runner_(runner), case_(test_case), memo_(memo) {
+    // Passes may break a node that has a kernel, or remove one that has none.
+    for (const PassInfo& pass : runner.info().passes) {
+      if (pass.concerns_operators) options_.disabled_passes.push_back(pass.name);
+    }
+  }
+
+  void FindLacking(Spelling spelling, RunFailure& refusal) {
+    for (const auto& [id, node] : std::views::enumerate(graph().nodes())) {
+      if (!Lack(node, spelling)) continue;
+      if (const std::optional<std::string> reason = Lack(node, {})) {
+        refusal.refused_nodes[id] = *reason;
+        continue;
+      }
+      Spelling accepted;
+      for (Respelling respelling : spelling.Members()) {
+        if (const std::optional<std::string> reason = Lack(node, accepted | Spelling{respelling})) {
+          refusal.refused_spellings[respelling] = *reason;
+          refusal.respelled_nodes.push_back(id);
+        } else {
+          accepted.Insert(respelling);
+        }
+      }
+    }
+  }
+
+  // Most formats need an operator to copy an output that is a leaf, or is listed twice.
+  bool LacksACopy() {
+    return std::ranges::any_of(graph().outputs(), [&](ValueId id) {
+      const bool is_listed_once = std::ranges::count(graph().outputs(), id) == 1;
+      if (graph().values()[id].producer && is_listed_once) return false;
+      GraphBuilder builder;
+      const ValueId x = builder.AddInput(graph().TypeOf(id));
+      const Case copy = {
+          std::move(builder).Build({x}), {Tensor(graph().TypeOf(id))}, case_.spelling};
+      return runner_.RefusalOf(copy, options_).has_value();
+    });
+  }
+
+ private:
+  const Graph& graph() const { return case_.graph; }
+
+  // The target's words, if it refuses the node alone for want of a kernel.
+  std::optional<std::string> Lack(const Node& node, Spelling spelling) {
+    std::vector<ValueId> fed;
+    Case alone = {GraphOf(node, fed), {}, spelling};
+    const Bytes encoded = EncodeGraph(alone.graph);
+    const auto [answer, is_new] = memo_.nodes.try_emplace(
+        std::format("{}", NamesOf(spelling))
+            .append(reinterpret_cast<const char*>(encoded.data()), encoded.size()));
+    if (is_new) {
+      for (ValueId id : fed) alone.inputs.push_back(HarmlessValue(id));
+      answer->second = runner_.RefusalOf(alone, options_);
+    }
+    const std::optional<RunFailure>& refusal = answer->second;
+    if (!refusal || IsFailedAssertion(*refusal)) return std::nullopt;
+    if (Says(*refusal, kFailedCheckWords) && RunsAnyLike(node)) return std::nullopt;
+    return refusal->Reason();
+  }
+
+  bool RunsAnyLike(const Node& node) {
+    const std::pair pair = {node.op, graph().DTypeOf(node)};
+    const auto [answer, is_new] = memo_.pairs.try_emplace(pair);
+    if (is_new) answer->second = ProbePair(runner_, {}, pair).result.has_value();
+    return answer->second;
+  }
+
+  // Gives `fed` the value that each input stands for. An operand that comes twice is one input,
+  // since a writer may spell that case in its own way.
+  Graph GraphOf(const Node& node, std::vector<ValueId>& fed) const {
+    GraphBuilder builder;
+    std::map<ValueId, ValueId> copies;
+    std::vector<ValueId> operands;
+    for (ValueId id : node.operands) {
+      if (!copies.contains(id)) {
+        const Value& value = graph().values()[id];
+        if (!value.constant) fed.push_back(id);
+        copies[id] =
+            value.constant ? builder.AddConstant(*value.constant) : builder.AddInput(value.type);
+      }
+      operands.push_back(copies[id]);
+    }
+    std::vector<ValueId> results = builder.AddNode(node.op, std::move(operands), node.attributes);
+    return std::move(builder).Build(std::move(results));
+  }
+
+  // A kernel that stops at some numbers is faulty and not missing, so floats are all 1. Integers
+  // may be indices or divisors, and keep their values.
+  Tensor HarmlessValue(ValueId id) {
+    const TensorType& type = graph().TypeOf(id);
+    if (HasFloatScalars(type.dtype)) return MakeTensor(type, std::vector(type.scalar_count(), 1.0));
+    if (bounds_.empty()) bounds_ = EvaluateGraph(graph(), case_.inputs);
+    return bounds_[id].Representative();
+  }
+
+  Runner& runner_;
+  const Case& case_;
+  RefusalMemo& memo_;
+  RunOptions options_;
+  // Evaluated when first needed.
+  std::vector<Bounds> bounds_;
+};
+
+}  // namespace
+
+void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, RunFailure& refusal) {
+  const auto lacks_something = [&] {
+    return !refusal.refused_nodes.empty() || !refusal.refused_spellings.empty();
+  };
+  const size_t nodes = test_case.graph.nodes().size();
+  NodeQuestions questions(runner, test_case, memo);
+  questions.FindLacking(test_case.spelling, refusal);
+  // A writer turns to its newest version if one node needs that, and then so do all the others.
+  const Spelling newest =
+      test_case.spelling - Spelling{Respelling::kOlderVersion, Respelling::kOldestVersion};
+  if (!lacks_something() && newest != test_case.spelling && nodes > 1) {
+    questions.FindLacking(newest, refusal);
+  }
+  if (lacks_something() || nodes == 0 || questions.LacksACopy()) {
+    refusal.kind = RunFailure::Kind::kUnsupported;
+  }
+}
+
+bool IsFailedAssertion(const RunFailure& refusal) { return Says(refusal, kAssertionWords); }
+
+}  // namespace lockstep

@@ -1,0 +1,240 @@
+#include "harness/runner/runner.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "reports/model/text.h"
+
+namespace lockstep {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Loading LibTorch from a cold network file system is slow.
+constexpr Seconds kStartLimit{120};
+// A process that is killed this often in a row is being killed for a reason.
+constexpr int kMostKills = 8;
+// Enough that a refusal by chance does not end a campaign.
+constexpr int kMostRestarts = 4;
+
+// Enough that a fault which shows half of the time is seldom taken for a steady one.
+constexpr int kReruns = 12;
+constexpr int kCostlyReruns = 3;
+// The runs that a flaky fault gets to show itself in.
+constexpr int kFlakyRuns = 24;
+constexpr int kRunsBeforeFixed = 192;
+
+// The short limit is this many times the mean time of a run, and no less than the floor.
+constexpr double kShortLimitInRuns = 30;
+constexpr Seconds kShortLimitFloor{0.03};
+constexpr double kShortLimitGrowth = 10;
+
+// Whether it fails within `most` runs. After `least`, it gives up once `time` has passed.
+bool FailsWithin(const Runner::Trial& fails, int least, int most, Seconds time) {
+  const auto deadline = Clock::now() + time;
+  for (int run = 0; run < most && (run < least || Clock::now() < deadline); ++run) {
+    if (fails()) return true;
+  }
+  return false;
+}
+
+std::optional<RunFailure> UndeclaredNodes(const Support& support, const Graph& graph) {
+  RunFailure failure = {RunFailure::Kind::kUnsupported};
+  for (const auto& [id, node] : std::views::enumerate(graph.nodes())) {
+    if (support.Covers(graph, node)) continue;
+    failure.refused_nodes[id] = std::format("has no {} for {}", node.op, graph.DTypeOf(node));
+  }
+  if (failure.refused_nodes.empty()) return std::nullopt;
+  failure.message = failure.refused_nodes.begin()->second;
+  return failure;
+}
+
+RunResult WithOutputsCounted(RunResult run, size_t expected) {
+  for (size_t step = 0; run && step < run->steps.size(); ++step) {
+    const size_t count = run->steps[step].size();
+    if (count == expected) continue;
+    return std::unexpected(
+        RunFailure{.kind = RunFailure::Kind::kWrongOutputCount,
+                   .message = std::format("gave {} outputs where {} are expected", count, expected),
+                   .steps_done = step});
+  }
+  return run;
+}
+
+}  // namespace
+
+Runner::Runner(std::string target, RunLimits limits)
+    : target_(std::move(target)),
+      limits_(limits),
+      worker_(target_, limits.memory_mib),
+      info_(Start()) {}
+
+TargetInfo Runner::Start() {
+  for (int kills = 1;; ++kills) {
+    std::expected<TargetInfo, RunFailure> info = worker_.Start(kStartLimit);
+    if (info) return *std::move(info);
+    if (info.error().killed && kills < kMostKills) continue;
+    const std::string last = LastLine(info.error().output);
+    throw TargetUnavailable(std::format("target {:?} cannot start: {}{}", target_,
+                                        info.error().message, last.empty() ? "" : ": " + last));
+  }
+}
+
+Spelling Runner::DescribedSpellings() const {
+  return info_.format.empty() ? Spelling() : Spelling::All() - info_.unknown_spellings;
+}
+
+void Runner::BeginCase(const UserFile* file) {
+  user_file_ = file;
+  refusals_.nodes.clear();
+  case_has_hung_ = false;
+  short_limit_factor_ = 1;
+}
+
+bool Runner::SendsUserFile(const Graph& graph) const {
+  return user_file_ != nullptr && !user_file_->bytes.empty() &&
+         user_file_->format == info_.format && user_file_->graph == graph;
+}
+
+RunResult Runner::Run(const Case& test_case, const RunOptions& options) {
+  return Run(test_case, {test_case.inputs}, options);
+}
+
+RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOptions& options) {
+  if (auto failure = UndeclaredNodes(info_.support, test_case.graph)) {
+    return std::unexpected(*std::move(failure));
+  }
+  RunResult run;
+  // The second try is for the process that has replaced a degraded one.
+  for (int tries = 0; tries < 2; ++tries) {
+    const Seconds limit = Limit();
+    run = Submit(test_case, steps, options, limit);
+    if (options.retry_timeout && FailedAs(run, RunFailure::Kind::kTimedOut)) {
+      const bool had_hung = limit < limits_.timeout;
+      run = Submit(test_case, steps, options, limit);
+      case_has_hung_ = had_hung || FailedAs(run, RunFailure::Kind::kTimedOut);
+    }
+    // A model that has run once lacks nothing.
+    if (!info_.probed || !IsRefusal(run) || run.error().steps_done > 0) break;
+    ExplainRefusal(*this, test_case, refusals_, run.error());
+    if (!RestartIfDegraded()) break;
+    refusals_ = {};
+  }
+  return WithOutputsCounted(std::move(run), test_case.graph.outputs().size());
+}
+
+RunResult Runner::Attempt(const Case& test_case, const RunOptions& options) {
+  if (auto failure = UndeclaredNodes(info_.support, test_case.graph)) {
+    return std::unexpected(*std::move(failure));
+  }
+  return Submit(test_case, {test_case.inputs}, options, Limit());
+}
+
+std::optional<RunFailure> Runner::RefusalOf(const Case& test_case, const RunOptions& options) {
+  RunResult run = Attempt(test_case, options);
+  // A short limit on a busy machine, or a crash from earlier damage, says nothing of this case.
+  if (!run && !IsRefusal(run)) {
+    run = Submit(test_case, {test_case.inputs}, options, std::max(Limit(), Seconds(1)));
+  }
+  return IsRefusal(run) ? std::optional(std::move(run.error())) : std::nullopt;
+}
+
+RunResult Runner::Execute(const Case& test_case, Stopwatch* stopwatch) {
+  // What Lockstep makes of a file's operators is no concern of a target that gets the file.
+  if (auto failure = UndeclaredNodes(info_.support, test_case.graph);
+      failure && !(info_.needs_only_file && SendsUserFile(test_case.graph))) {
+    return std::unexpected(*std::move(failure));
+  }
+  return Submit(
+      test_case, {test_case.inputs},
+      PrepareOptions{.stopwatch = stopwatch, .threads = stopwatch ? stopwatch->threads : 1},
+      limits_.timeout + (stopwatch ? stopwatch->duration : Seconds()));
+}
+
+bool Runner::FailsEveryTime(const Trial& fails, bool costs_process) {
+  worker_.Retire();
+  const int reruns = costs_process ? kCostlyReruns : kReruns;
+  return !FailsWithin(std::not_fn(fails), reruns, reruns, {});
+}
+
+bool Runner::FailsSometimes(const Trial& fails) {
+  return FailsWithin(fails, kFlakyRuns, kFlakyRuns, {});
+}
+
+bool Runner::FailsEver(const Trial& fails) const {
+  return FailsWithin(fails, kFlakyRuns, kRunsBeforeFixed, limits_.timeout);
+}
+
+// A hang may come and go. Runs that end cost little beside one that does not, so they are repeated
+// for as long as that one would take.
+bool Runner::ConfirmHang(const Trial& hangs) {
+  confirms_hang_ = true;
+  const bool confirmed = FailsWithin(hangs, 1, kFlakyRuns, limits_.timeout);
+  confirms_hang_ = false;
+  has_confirmed_hang_ |= confirmed;
+  if (!confirmed) short_limit_factor_ *= kShortLimitGrowth;
+  return confirmed;
+}
+
+bool Runner::RestartIfDegraded() {
+  if (!std::exchange(last_was_refused_, false) || !known_good_) return false;
+  int restarts = 0;
+  for (RunResult run; IsRefusal(run = Send(*known_good_, limits_.timeout)); ++restarts) {
+    degradation_ = run.error().Reason();
+    if (restarts == kMostRestarts) {
+      throw TargetUnavailable(std::format("target {:?} now refuses a graph that it ran before: {}",
+                                          target_, *degradation_));
+    }
+    worker_.Retire();
+  }
+  return restarts > 0;
+}
+
+Seconds Runner::Limit() const {
+  if (confirms_hang_ || !(case_has_hung_ || has_confirmed_hang_)) return limits_.timeout;
+  const Seconds mean = healthy_time_ / std::max<int64_t>(healthy_runs_, 1);
+  return std::min(limits_.timeout,
+                  short_limit_factor_ * std::max(kShortLimitFloor, kShortLimitInRuns * mean));
+}
+
+RunResult Runner::Send(const Request& request, Seconds limit) {
+  for (int kills = 1;; ++kills) {
+    if (!worker_.IsRunning()) Start();
+    RunResult run = worker_.Run(request.message, request.steps, limit);
+    if (!run && run.error().killed && kills < kMostKills) continue;
+    // It may have leaked its way to the limit.
+    if (FailedAs(run, RunFailure::Kind::kOutOfMemory)) worker_.Retire();
+    return run;
+  }
+}
+
+RunResult Runner::Submit(const Case& test_case, const Steps& steps, const RunOptions& options,
+                         Seconds limit) {
+  return Submit(test_case, steps,
+                PrepareOptions{.disabled_passes = options.disabled_passes,
+                               .threads = options.threads,
+                               .guard_memory = options.guard_memory},
+                limit);
+}
+
+RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptions options,
+                         Seconds limit) {
+  options.spelling = test_case.spelling;
+  if (SendsUserFile(test_case.graph)) options.original_file = user_file_->bytes;
+  Request request = {EncodeRunRequest(test_case.graph, steps, options), steps.size()};
+  if (!worker_.IsRunning()) Start();
+  const Clock::time_point start = Clock::now();
+  RunResult run = Send(request, limit);
+
+  last_was_refused_ = IsRefusal(run);
+  case_has_hung_ |= FailedAs(run, RunFailure::Kind::kTimedOut);
+  if (!run || options.stopwatch) return run;
+  healthy_time_ += Clock::now() - start;
+  ++healthy_runs_;
+  if (!known_good_ || request.message.size() < known_good_->message.size()) {
+    known_good_ = std::move(request);
+  }
+  return run;
+}
+
+}  // namespace lockstep

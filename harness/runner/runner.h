@@ -1,0 +1,143 @@
+// Runs cases on one target. Every retry, restart and time limit is decided here.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "harness/runner/refusals.h"
+#include "harness/runner/worker.h"
+
+namespace lockstep {
+
+// The target cannot be used at all. The message has its own words.
+class TargetUnavailable : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct RunLimits {
+  // For one run.
+  Seconds timeout{10};
+  int64_t memory_mib = 4096;
+};
+
+// The defaults are the simplest way to run a case. See PrepareOptions.
+struct RunOptions {
+  std::vector<std::string> disabled_passes;
+  int threads = 1;
+  bool guard_memory = true;
+  // For a case's first runs: one timeout may only mean that the machine was busy.
+  bool retry_timeout = false;
+
+  bool operator==(const RunOptions&) const = default;
+};
+
+// A user's file, and the graph that our reader made of it.
+struct UserFile {
+  std::string format;
+  std::span<const std::byte> bytes;
+  const Graph& graph;
+};
+
+// Any method may throw TargetUnavailable, and Interrupted.
+class Runner {
+ public:
+  // Starts the target's process.
+  explicit Runner(std::string target, RunLimits limits = {});
+
+  const std::string& target() const { return target_; }
+  const TargetInfo& info() const { return info_; }
+
+  // The respellings that its description allows, and those of them that it is still given.
+  Spelling DescribedSpellings() const;
+  Spelling UsedSpellings() const { return DescribedSpellings() - refused_spellings_; }
+  void StopUsing(Spelling refused) { refused_spellings_ = refused; }
+
+  // Forgets what held only for the last case. A target that reads the format of `file` is given
+  // that in the place of its graph. The file must outlive the case.
+  void BeginCase(const UserFile* file = nullptr);
+  bool SendsUserFile(const Graph& graph) const;
+
+  // Loads the case and runs it once, or once for each step. A rejection comes back as unsupported
+  // if the target lacks one of the nodes.
+  RunResult Run(const Case& test_case, const RunOptions& options = {});
+  RunResult Run(const Case& test_case, const Steps& steps, const RunOptions& options);
+
+  // One run, and the target's answer as it is. For probing.
+  RunResult Attempt(const Case& test_case, const RunOptions& options = {});
+  // The target's refusal of the case, if it refuses it.
+  std::optional<RunFailure> RefusalOf(const Case& test_case, const RunOptions& options);
+  // One run as the target is deployed, for the commands that judge nothing.
+  RunResult Execute(const Case& test_case, Stopwatch* stopwatch = nullptr);
+
+  // In what follows, `fails` runs a case and tells whether it went wrong.
+  using Trial = std::function<bool()>;
+
+  // Whether it fails on each of several reruns, starting in a new process: an earlier case may have
+  // damaged the old one. Fewer are made if each costs a process.
+  bool FailsEveryTime(const Trial& fails, bool costs_process);
+  // Whether it fails on any of a few dozen runs.
+  static bool FailsSometimes(const Trial& fails);
+  // The same with some hundred runs, if they are quick. For deciding that a fault is fixed.
+  bool FailsEver(const Trial& fails) const;
+
+  // Waiting out --timeout for each run of a frequent hang would take all night. So once a run has
+  // hung, later ones get a short limit, and a timeout counts only if this confirms it at the full
+  // one. If it does not, the short limit was too short, and is raised for the rest of the case.
+  bool ConfirmHang(const Trial& hangs);
+  // Whether a timeout may now come from a run that is merely slow.
+  bool LimitIsShort() const { return Limit() < limits_.timeout; }
+
+  // A target that has leaked some resource may come to refuse everything. If the last run was
+  // refused, this repeats one that succeeded, and restarts a process that refuses that too. Returns
+  // whether it did.
+  bool RestartIfDegraded();
+  // What the last such process said, if there was one since the last call.
+  std::optional<std::string> TakeDegradation() { return std::exchange(degradation_, {}); }
+
+ private:
+  struct Request {
+    Bytes message;
+    size_t steps;
+  };
+
+  TargetInfo Start();
+  Seconds Limit() const;
+  RunResult Send(const Request& request, Seconds limit);
+  RunResult Submit(const Case& test_case, const Steps& steps, PrepareOptions options,
+                   Seconds limit);
+  RunResult Submit(const Case& test_case, const Steps& steps, const RunOptions& options,
+                   Seconds limit);
+
+  std::string target_;
+  RunLimits limits_;
+  Worker worker_;
+  // From the first process, so that references into it outlast a crash.
+  TargetInfo info_;
+  Spelling refused_spellings_;
+
+  // Of the case at hand.
+  const UserFile* user_file_ = nullptr;
+  RefusalMemo refusals_;
+  bool case_has_hung_ = false;
+  double short_limit_factor_ = 1;
+
+  bool has_confirmed_hang_ = false;
+  bool confirms_hang_ = false;
+  // Of the runs that gave tensors.
+  Seconds healthy_time_{};
+  int64_t healthy_runs_ = 0;
+
+  // The smallest request that gave tensors.
+  std::optional<Request> known_good_;
+  bool last_was_refused_ = false;
+  std::optional<std::string> degradation_;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,89 @@
+#include "harness/targets/adapter_process.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <utility>
+
+#include "reports/model/text.h"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kBannerKept = 4096;
+// An adapter that is silent for so long may never greet, and its banner may say why.
+constexpr int kBannerHeldMs = 10'000;
+
+void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
+AdapterProcess::AdapterProcess(const Command& command) {
+  Descriptor its_end;
+  std::tie(socket_, its_end) = OpenSocketPair();
+  id_ = StartCommand(command, its_end.get());
+}
+
+AdapterProcess::~AdapterProcess() { End(SIGKILL); }
+
+adapter::Greeting AdapterProcess::AwaitGreeting() { return Take(&adapter::Decoder::TakeGreeting); }
+
+// The request goes out while the reply is awaited, since an adapter may print before it reads.
+adapter::Reply AdapterProcess::Ask(Bytes request) {
+  request_ = std::move(request);
+  unsent_ = request_;
+  banner_.clear();
+  return Take(&adapter::Decoder::TakeReply);
+}
+
+template <class Message>
+Message AdapterProcess::Take(Message (adapter::Decoder::*take)()) {
+  std::string cause;
+  try {
+    return (decoder_.*take)();
+  } catch (const adapter::StreamEnded&) {
+    cause = DescribeExit(End(/*signal=*/0));
+  } catch (const Error& error) {
+    cause = std::format("broke the protocol: {}", error.what());
+  }
+  if (const std::string last = LastLine(banner_); !last.empty()) {
+    cause += std::format(" after printing {:?}", last);
+  }
+  End(SIGKILL);
+  throw TargetBroken("its adapter " + cause);
+}
+
+size_t AdapterProcess::Read(std::span<char> buffer) {
+  pollfd readable = {socket_.get(), POLLIN};
+  if (!banner_.empty() && poll(&readable, 1, kBannerHeldMs) == 0) {
+    Print(std::exchange(banner_, {}));
+  }
+  while (!unsent_.empty()) {
+    pollfd watched = {socket_.get(), POLLIN | POLLOUT};
+    poll(&watched, 1, -1);
+    if (watched.revents != POLLOUT) break;
+    const ssize_t sent =
+        send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    unsent_ = unsent_.subspan(std::max<ssize_t>(sent, 0));
+  }
+  return std::max<ssize_t>(read(socket_.get(), buffer.data(), buffer.size()), 0);
+}
+
+void AdapterProcess::TakeStray(std::string_view text) {
+  if (request_.empty()) {
+    banner_ = Ends(banner_.append(text), kBannerKept);
+  } else {
+    Print(text);
+  }
+}
+
+int AdapterProcess::End(int signal) {
+  if (id_ == 0) return 0;
+  kill(id_, signal);
+  return WaitFor(std::exchange(id_, 0));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "harness/process/descriptor.h"
+#include "harness/process/spawn.h"
+#include "harness/targets/adapter_protocol.h"
+
+namespace lockstep {
+
+// One life of an adapter. The supervisor's time limit ends any wait for it. Once a method has
+// thrown TargetBroken, the process is of no further use.
+class AdapterProcess {
+ public:
+  explicit AdapterProcess(const Command& command);
+  AdapterProcess(const AdapterProcess&) = delete;
+  AdapterProcess& operator=(const AdapterProcess&) = delete;
+  ~AdapterProcess();
+
+  adapter::Greeting AwaitGreeting();
+  adapter::Reply Ask(Bytes request);
+  bool IsBroken() const { return id_ == 0; }
+
+ private:
+  template <class Message>
+  Message Take(Message (adapter::Decoder::*take)());
+  size_t Read(std::span<char> buffer);
+  void TakeStray(std::string_view text);
+  // Returns its wait status.
+  int End(int signal);
+
+  Descriptor socket_;
+  pid_t id_ = 0;
+  Bytes request_;
+  std::span<const std::byte> unsent_;
+  // What came ahead of the greeting, if no request has followed. It is kept apart from the standard
+  // error, whose last line it would otherwise race for.
+  std::string banner_;
+  adapter::Decoder decoder_{[this](std::span<char> buffer) { return Read(buffer); },
+                            [this](std::string_view text) { TakeStray(text); }};
+};
+
+}  // namespace lockstep

@@ -1,0 +1,101 @@
+#include "harness/triage/attribution.h"
+
+#include <array>
+#include <utility>
+
+#include "generators/generator.h"
+#include "harness/verdict/whole_graph.h"
+
+namespace lockstep {
+namespace {
+
+// By Symptom.
+constexpr auto kSymptomAttributes = std::to_array<std::string_view>(
+    {"", "a later run", "results that vary between runs", "overwritten inputs"});
+
+// Returns whether it fails under that plan, and if so takes the plan.
+bool TryPlan(Runner& runner, const RunPlan& plan, FailingCase& failing) {
+  if (plan == failing.plan) return true;
+  std::optional<Fault> fault = TestOn(runner, plan, true).fault_in(failing.traced.test_case);
+  if (fault) failing = {std::move(failing.traced), *std::move(fault), plan};
+  return fault.has_value();
+}
+
+}  // namespace
+
+FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky) {
+  const auto fault_in = [&runner, plan, flaky](const Case& test_case) {
+    std::optional<Fault> fault;
+    const auto fails = [&] { return (fault = FindFault(runner, test_case, plan)).has_value(); };
+    flaky ? Runner::FailsSometimes(fails) : fails();
+    return fault;
+  };
+  const auto outputs_of = [&runner, options = plan.options](const Case& test_case) {
+    const RunResult run = runner.Run(test_case, options);
+    return run ? std::optional(run->first()) : std::nullopt;
+  };
+  return {fault_in, outputs_of, !runner.info().format.empty()};
+}
+
+FailingCase WithSimplestPlan(Runner& runner, FailingCase failing) {
+  if (TryPlan(runner, {}, failing)) return failing;
+  const auto try_edit = [&](auto edit) {
+    RunPlan plan = failing.plan;
+    edit(plan);
+    return plan != RunPlan() && TryPlan(runner, plan, failing);
+  };
+  try_edit([](RunPlan& plan) { plan.options.threads = 1; });
+  try_edit([](RunPlan& plan) { plan.options.guard_memory = true; });
+  if (!try_edit([](RunPlan& plan) { plan.repetition = Repetition::kOnce; })) {
+    try_edit(
+        [](RunPlan& plan) { plan.repetition = std::min(plan.repetition, Repetition::kTwice); });
+  }
+  return failing;
+}
+
+std::vector<std::string> RunAttributes(const FailingCase& failing) {
+  std::vector<std::string> attributes;
+  if (failing.fault.symptom != Symptom::kFirstRun) {
+    attributes.emplace_back(kSymptomAttributes[std::to_underlying(failing.fault.symptom)]);
+  }
+  if (failing.plan.options.threads > 1) attributes.emplace_back("several threads");
+  if (!failing.plan.options.guard_memory) attributes.emplace_back("a memory arena");
+  return attributes;
+}
+
+bool StrikesAnyOperator(Runner& runner, Symptom symptom, const RunPlan& plan) {
+  constexpr int kDraws = 48;
+  constexpr size_t kEnoughOperators = 4;
+  OpSet struck;
+  for (int draw = 0; draw < kDraws && struck.Members().size() < kEnoughOperators; ++draw) {
+    const Case node =
+        GenerateCase({.nodes = 1, .support = runner.info().support, .size_class = 0}, draw)
+            .test_case;
+    const std::optional<Fault> fault = FindFault(runner, node, plan);
+    if (fault && fault->symptom == symptom) struck.Insert(node.graph.nodes().front().op);
+  }
+  return struck.Members().size() >= kEnoughOperators;
+}
+
+bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std::string& pass) {
+  RunPlan without = failing.plan;
+  without.options.disabled_passes = {pass};
+  const std::optional<Fault> fault =
+      TestOn(runner, without, flaky).fault_in(failing.traced.test_case);
+  if (!fault) return true;
+  if (fault->kind != FindingKind::kValue || failing.fault.kind == FindingKind::kValue) return false;
+  // Once a refusal is out of the way, the run may meet another fault. Damaged memory may give a
+  // crash and wrong values by turns, so there the other fault must show in a node alone.
+  return failing.fault.kind == FindingKind::kRefused ||
+         FailsInOneNode({failing.traced, *fault}, TestOn(runner, failing.plan, flaky));
+}
+
+std::vector<std::string> NeededPasses(Runner& runner, const FailingCase& failing, bool flaky) {
+  std::vector<std::string> names;
+  for (const PassInfo& pass : runner.info().passes) {
+    if (NeedsPass(runner, failing, flaky, pass.name)) names.push_back(pass.name);
+  }
+  return names;
+}
+
+}  // namespace lockstep

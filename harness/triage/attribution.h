@@ -1,0 +1,29 @@
+// What a fault needs beside its graph: which way of running, and which of the target's passes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/triage/reducer.h"
+
+namespace lockstep {
+
+// A fault that is `flaky` gets many runs to show itself in.
+FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky = false);
+
+// The failure under the simplest plan that shows one. Most faults need no more than one plain run.
+FailingCase WithSimplestPlan(Runner& runner, FailingCase failing);
+
+// What is left beyond the simplest plan, such as "several threads". Findings' ids are hashed from
+// these words.
+std::vector<std::string> RunAttributes(const FailingCase& failing);
+
+// Whether nodes of most operators have this symptom under this plan, as they do on a target that
+// mishandles every second run.
+bool StrikesAnyOperator(Runner& runner, Symptom symptom, const RunPlan& plan);
+
+// Whether the fault goes away without the pass.
+bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std::string& pass);
+std::vector<std::string> NeededPasses(Runner& runner, const FailingCase& failing, bool flaky);
+
+}  // namespace lockstep

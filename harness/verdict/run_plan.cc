@@ -1,0 +1,75 @@
+#include "harness/verdict/run_plan.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "generators/random.h"
+#include "reference/domain.h"
+#include "reference/evaluate.h"
+#include "specs/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// Most sizes do not divide by it, so the parts are uneven.
+constexpr int kSeveralThreads = 3;
+
+constexpr double kShareWithGuardedMemory = 0.25;
+constexpr double kShareAfterOtherInputs = 0.125;
+// Runtimes keep small tensors on one thread.
+constexpr int64_t kLargeTensor = 1024;
+constexpr double kShareOfSmallWithThreads = 0.0625;
+constexpr double kShareOfLargeWithThreads = 0.5;
+
+// Integers may be indices, so they are only reordered.
+Tensor WithOtherValues(const Tensor& tensor) {
+  std::vector<Scalar> scalars = ReadScalars(tensor);
+  std::ranges::reverse(scalars);
+  if (HasFloatScalars(tensor.dtype())) {
+    for (Scalar& x : scalars) x = x / 2 + 0.375;
+  }
+  return MakeTensor(tensor.type(), scalars);
+}
+
+}  // namespace
+
+RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph) {
+  Random random(seed, ~static_cast<uint64_t>(index));
+  const bool is_large = LargestTensor(graph) >= kLargeTensor;
+  RunPlan plan = {.repetition = Repetition::kTwice};
+  plan.options.guard_memory = random.Chance(kShareWithGuardedMemory);
+  if (random.Chance(kShareAfterOtherInputs)) plan.repetition = Repetition::kAfterOtherInputs;
+  if (random.Chance(is_large ? kShareOfLargeWithThreads : kShareOfSmallWithThreads)) {
+    plan.options.threads = kSeveralThreads;
+  }
+  return plan;
+}
+
+std::span<const RunPlan> EveryRunPlan() {
+  static const auto kPlans = std::to_array<RunPlan>(
+      {{{.guard_memory = false}, Repetition::kAfterOtherInputs},
+       {{.threads = kSeveralThreads, .guard_memory = false}, Repetition::kTwice},
+       {}});
+  return kPlans;
+}
+
+std::optional<std::vector<Tensor>> OtherInputs(const Case& test_case) {
+  const Graph& graph = test_case.graph;
+  std::vector<bool> is_used(graph.values().size());
+  bool has_domain = false;
+  for (const Node& node : graph.nodes()) {
+    for (ValueId id : node.operands) is_used[id] = true;
+    const Value& last = graph.values()[node.operands.back()];
+    has_domain |= !last.constant && HasDomain(node.op, last.type.dtype);
+  }
+  // An input that no node uses may be a shape in the user's file, which the reader has built in.
+  std::vector<Tensor> inputs;
+  for (const auto& [id, input] : std::views::zip(graph.inputs(), test_case.inputs)) {
+    inputs.push_back(is_used[id] ? WithOtherValues(input) : input);
+  }
+  if (has_domain && !InDomain(graph, EvaluateGraph(graph, inputs))) return std::nullopt;
+  return inputs;
+}
+
+}  // namespace lockstep

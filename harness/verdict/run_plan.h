@@ -1,0 +1,40 @@
+// The ways in which a case is run. A deployed model is loaded once and run many times, with an
+// arena and on several threads, and each of these has faults that one plain run does not show.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "harness/runner/runner.h"
+
+namespace lockstep {
+
+// Each includes the one before.
+enum class Repetition : uint8_t {
+  kOnce,
+  // The loaded model is run again on the same inputs.
+  kTwice,
+  // The model is also loaded a second time, and run on other inputs before the case's own.
+  kAfterOtherInputs,
+};
+
+// The default is the simplest.
+struct RunPlan {
+  RunOptions options;
+  Repetition repetition = Repetition::kOnce;
+
+  bool operator==(const RunPlan&) const = default;
+};
+
+// For a case of a campaign. It depends on nothing but the arguments.
+RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph);
+
+// For a user's model or a reproducer: a few that show whatever a drawn one would.
+std::span<const RunPlan> EveryRunPlan();
+
+// Inputs of the same types with other values. Nothing if they would leave an operator's domain.
+std::optional<std::vector<Tensor>> OtherInputs(const Case& test_case);
+
+}  // namespace lockstep

@@ -1,0 +1,87 @@
+#include "reports/baseline/pattern.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+namespace lockstep {
+
+Json EncodePattern(const FindingPattern& pattern) {
+  Json json;
+  if (pattern.kind) json["kind"] = ToString(*pattern.kind);
+  if (!pattern.ops.empty()) json["ops"] = pattern.ops;
+  if (!pattern.dtype_classes.empty()) json["dtype_classes"] = pattern.dtype_classes;
+  if (!pattern.with_ops.empty()) json["with_ops"] = pattern.with_ops;
+  if (!pattern.attributes.empty()) json["attributes"] = pattern.attributes;
+  if (!pattern.passes.empty()) json["passes"] = pattern.passes;
+  if (!pattern.text.empty()) json["text"] = pattern.text;
+  if (pattern.least_rank > 0) json["least_rank"] = pattern.least_rank;
+  if (pattern.empty_tensor) json["empty_tensor"] = true;
+  for (DType dtype : pattern.tensor_dtypes.Members()) {
+    json["tensor_dtypes"].push_back(ToString(dtype));
+  }
+  return json;
+}
+
+FindingPattern DecodePattern(const JsonInput& input) {
+  input.AllowKeys({"kind", "ops", "dtype_classes", "with_ops", "attributes", "passes", "text",
+                   "least_rank", "empty_tensor", "tensor_dtypes"});
+  const auto texts = [&](std::string_view key) -> std::vector<std::string> {
+    return {std::from_range, input.ItemsOf(key) | std::views::transform(&JsonInput::Text)};
+  };
+  const auto kind_of = [](const JsonInput& name) {
+    return static_cast<FindingKind>(name.Choice(kFindingKindNames));
+  };
+  FindingPattern pattern = {input.Find("kind").transform(kind_of),
+                            texts("ops"),
+                            texts("dtype_classes"),
+                            texts("with_ops"),
+                            texts("attributes"),
+                            texts("passes"),
+                            input.Find("text").transform(&JsonInput::Text).value_or("")};
+  if (const std::optional<JsonInput> rank = input.Find("least_rank")) {
+    pattern.least_rank = rank->Count();
+    if (pattern.least_rank < 1 || pattern.least_rank > kMaxRank) {
+      rank->Refuse(std::format("should be from 1 to {}", kMaxRank));
+    }
+  }
+  pattern.empty_tensor = input.Find("empty_tensor").transform(&JsonInput::Flag).value_or(false);
+  for (const std::string& name : texts("tensor_dtypes")) {
+    pattern.tensor_dtypes.Insert(ParseDType(name));
+  }
+  for (const std::string& op : pattern.ops) ParseOp(op);
+  for (const std::string& op : pattern.with_ops) ParseOp(op);
+  if (pattern == FindingPattern{.kind = pattern.kind, .dtype_classes = pattern.dtype_classes}) {
+    input.Refuse("would hide nearly every finding: it needs more than a kind and dtypes");
+  }
+  return pattern;
+}
+
+bool Matches(const FindingPattern& pattern, const Finding& finding) {
+  const auto are_among = [](const auto& some, const auto& all) {
+    return std::ranges::all_of(some, [&](const auto& x) { return std::ranges::contains(all, x); });
+  };
+  const auto has_tensor = [&](auto accepts) {
+    return std::ranges::any_of(finding.reproducer.graph.values(), accepts, &Value::type);
+  };
+  const auto is_deep = [&](const TensorType& type) { return type.rank() >= pattern.least_rank; };
+  const auto is_empty = [](const TensorType& type) { return type.element_count() == 0; };
+  const auto is_listed = [&](const TensorType& type) {
+    return pattern.tensor_dtypes.contains(type.dtype);
+  };
+  // Its graph is a whole random case, so only what the target said tells it from other faults.
+  if (HasNoReproducer(finding) && pattern.text.empty()) return false;
+  return pattern.kind.value_or(finding.kind) == finding.kind &&
+         (pattern.least_rank == 0 || has_tensor(is_deep)) &&
+         (!pattern.empty_tensor || has_tensor(is_empty)) &&
+         (pattern.tensor_dtypes.empty() || has_tensor(is_listed)) &&
+         (pattern.ops.empty() || (!finding.ops.empty() && are_among(finding.ops, pattern.ops))) &&
+         (pattern.dtype_classes.empty() ||
+          std::ranges::contains(pattern.dtype_classes, finding.dtype_class)) &&
+         are_among(pattern.with_ops, finding.ops) &&
+         are_among(pattern.attributes, finding.attributes) &&
+         are_among(pattern.passes, finding.passes) &&
+         (finding.message.contains(pattern.text) || finding.evidence.output.contains(pattern.text));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/model/finding.h"
+#include "reports/model/json.h"
+
+namespace lockstep {
+
+// Further findings that have an entry's cause, where one fault shows under many ids. A finding must
+// meet each part that is not empty.
+struct FindingPattern {
+  std::optional<FindingKind> kind;
+  // The finding has no operator, and no dtype class, but these.
+  std::vector<std::string> ops;
+  std::vector<std::string> dtype_classes;
+  // It has all of these operators and attributes, and needs all of these passes.
+  std::vector<std::string> with_ops;
+  std::vector<std::string> attributes;
+  std::vector<std::string> passes;
+  // This stands in its message, or in what the target printed.
+  std::string text;
+  // Its reproducer has a tensor of at least this rank, and one with no elements.
+  int64_t least_rank = 0;
+  bool empty_tensor = false;
+  // And it has a tensor of one of these dtypes.
+  DTypeSet tensor_dtypes;
+
+  bool operator==(const FindingPattern&) const = default;
+};
+
+bool Matches(const FindingPattern& pattern, const Finding& finding);
+
+Json EncodePattern(const FindingPattern& pattern);
+// Throws if it is too wide.
+FindingPattern DecodePattern(const JsonInput& input);
+
+}  // namespace lockstep

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/api/registry.h"
+#include "harness/triage/case_checker.h"
+#include "reference/evaluate.h"
+
+namespace lockstep {
+
+// What a campaign would find in this one case.
+inline std::vector<Finding> FindingsOf(const std::string& target, const Case& test_case) {
+  Runner runner(target);
+  Runner witness((std::string(kWitnessName)));
+  NodeMemo memo;
+  return CaseChecker(runner, witness, [](const std::string&) { return false; })
+      .Check({test_case, EvaluateGraph(test_case.graph, test_case.inputs)}, {{RunPlan()}}, memo)
+      .findings;
+}
+
+}  // namespace lockstep
