@@ -17,6 +17,8 @@ std::span<const AttributeChoices> FreeAttributes() {
     {{kCumSum}, Attr::kExclusive, {true}},
     {{kCumSum}, Attr::kReverse, {true}},
     {{kTopK}, Attr::kSmallest, {true}},
+    {{kTopK}, Attr::kSorted, {false}},
+    {{kRound}, Attr::kNearest, {false}},
     {{kLayerNorm, kGroupNorm, kInstanceNorm, kBatchNorm, kRmsNorm, kL2Norm}, Attr::kEpsilon,
      {0.0, 1e-12, 1e-6, 1e-3, 0.5}},
     {{kLocalResponseNorm}, Attr::kAlpha, {0.0, 0.01, 1.0, 4.0}},

@@ -2,6 +2,7 @@ find_package(Eigen3 REQUIRED)
 
 lockstep_add_layer(
   SOURCES
+    allowed_outputs.cc
     bounds.cc
     domain.cc
     evaluate.cc
@@ -28,6 +29,7 @@ lockstep_add_layer(
     kernels/standardization.cc
     kernels/unary.cc
     kernels/winograd.cc
+    requantization.cc
     sharpness.cc
   USES specs)
 target_link_libraries(lockstep_reference PRIVATE Eigen3::Eigen)

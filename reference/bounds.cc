@@ -4,6 +4,8 @@
 #include <format>
 #include <ranges>
 
+#include "reference/kernels/offsets.h"
+#include "reference/matching.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -34,6 +36,12 @@ Real PickFrom(const Interval<Real>& x, DType dtype) {
 }
 
 }  // namespace
+
+struct Bounds::Choices {
+  // With an axis there is one, whose rows may be permuted.
+  std::vector<Bounds> alternatives;
+  std::optional<int64_t> axis;
+};
 
 Bounds::Bounds(const Tensor& tensor) : type_(tensor.type()) {
   if (NeedsExtendedPrecision(type_.dtype)) {
@@ -66,8 +74,48 @@ Interval<Scalar> Bounds::At(int64_t index) const {
   });
 }
 
+Bounds Bounds::InAnyOrderAlong(int64_t axis) const {
+  if (type_.element_count() == 0) return *this;
+  Bounds hulls = Visit([&]<class Real>(Intervals<Real> intervals) {
+    const auto [starts, members] = reference::GroupsAlong(type_.shape, {axis});
+    for (int64_t start : starts) {
+      Interval<Real> hull;
+      for (int64_t member : members) hull.Include(intervals[start + member]);
+      for (int64_t member : members) intervals[start + member] = hull;
+    }
+    return Bounds(type_, std::move(intervals));
+  });
+  hulls.choices_ = std::make_shared<Choices>(Choices{{*this}, axis});
+  return hulls;
+}
+
+Bounds Bounds::Or(std::vector<Bounds> others) const {
+  Bounds either = *this;
+  either.choices_ = std::make_shared<Choices>(Choices{std::move(others)});
+  return either;
+}
+
+Bounds Bounds::FittedTo(const Tensor& tensor) const {
+  if (!choices_) return *this;
+  return Visit([&]<class Real>(Intervals<Real> fitted) {
+    const std::vector<Real> scalars = ReadScalars<Real>(tensor);
+    for (const Bounds& alternative : choices_->alternatives) {
+      const Intervals<Real>& other = *alternative.StoredAs<Real>();
+      if (choices_->axis) {
+        const auto rows = reference::GroupsAlong(type_.shape, {*choices_->axis});
+        fitted = reference::MatchedInRows(other, scalars, rows);
+        continue;
+      }
+      for (size_t i = 0; i < scalars.size(); ++i) {
+        if (other[i].Contains(scalars[i])) fitted[i] = other[i];
+      }
+    }
+    return Bounds(type_, std::move(fitted));
+  });
+}
+
 std::vector<int64_t> Bounds::Violations(const Tensor& tensor) const {
-  return Visit([&]<class Real>(const Intervals<Real>& intervals) {
+  return FittedTo(tensor).Visit([&]<class Real>(const Intervals<Real>& intervals) {
     const std::vector<Real> scalars = ReadScalars<Real>(tensor);
     std::vector<int64_t> violations;
     for (int64_t i = 0; i < std::ssize(scalars); ++i) {
@@ -78,7 +126,8 @@ std::vector<int64_t> Bounds::Violations(const Tensor& tensor) const {
 }
 
 Tensor Bounds::Representative() const {
-  return Visit([&]<class Real>(const Intervals<Real>& intervals) {
+  const Bounds& chosen = choices_ ? choices_->alternatives.front() : *this;
+  return chosen.Visit([&]<class Real>(const Intervals<Real>& intervals) {
     std::vector<Real> scalars(intervals.size());
     std::ranges::transform(intervals, scalars.begin(),
                            [&](const Interval<Real>& x) { return PickFrom(x, type_.dtype); });

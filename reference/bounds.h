@@ -40,7 +40,20 @@ class Bounds {
   // One scalar's interval, with its ends on values of the dtype.
   Interval<Scalar> At(int64_t index) const;
 
-  // The positions of the scalars that are outside their intervals. The types must match.
+  // Intervals cannot say "these values in any order" or "this value or that one". The next two make
+  // bounds that say so when a tensor is judged. Kernels see only the intervals.
+  //
+  // Each row along the axis may be permuted. An interval takes in all those of its row.
+  Bounds InAnyOrderAlong(int64_t axis) const;
+  // A scalar may also be within one of `others`. The intervals stay as they are, and the first of
+  // `others` gives the Representative.
+  Bounds Or(std::vector<Bounds> others) const;
+
+  // The order or the alternatives that suit the tensor best, as plain intervals. Here and below,
+  // the types must match.
+  Bounds FittedTo(const Tensor& tensor) const;
+
+  // The positions of the scalars that are not allowed.
   std::vector<int64_t> Violations(const Tensor& tensor) const;
 
   // A tensor that is within the bounds, near their middle.
@@ -49,8 +62,12 @@ class Bounds {
  private:
   using Storage = std::variant<Intervals<double>, Intervals<Scalar>>;
 
+  struct Choices;
+
   TensorType type_;
   std::shared_ptr<const Storage> intervals_;
+  // Null if the intervals say it all.
+  std::shared_ptr<const Choices> choices_;
 };
 
 // Bounds also admit what a backend may hold between nodes at a higher precision. This drops that.

@@ -68,7 +68,10 @@ std::vector<Bounds> Run(auto kernel, std::span<const Bounds* const> operands,
     if (errors == Errors::kAllowed && HasFloatScalars(result_types[i].dtype)) {
       reference::RoundResults(values, ScalarDType(result_types[i].dtype), accuracy);
     }
-    results.emplace_back(std::move(result_types[i]), std::move(values));
+    Bounds& result = results.emplace_back(std::move(result_types[i]), std::move(values));
+    if (Intervals<Real>& typical = call.results[i].typical; !typical.empty()) {
+      result = result.Or({Bounds(result.type(), std::move(typical))});
+    }
   }
   return results;
 }
@@ -117,6 +120,17 @@ Bounds InDType(const Bounds& x, DType dtype, const Contract& contract) {
       x.type().quantization);
 }
 
+// The dtype in which the operator holds values of this one.
+DType HeldAs(DType dtype, Op op, const Contract& contract) {
+  return contract.Allows(Relaxation::Kind::kNarrowed, op, dtype) ? Narrowed(dtype) : dtype;
+}
+
+bool Narrows(Op op, DType data, const Attributes& attributes, const Contract& contract) {
+  const auto is_narrowed = [&](DType dtype) { return HeldAs(dtype, op, contract) != dtype; };
+  return is_narrowed(data) ||
+         (attributes.Find(Attr::kTo) != nullptr && is_narrowed(attributes.Type(Attr::kTo)));
+}
+
 std::vector<Bounds> EvaluateNarrowed(Op op, std::span<const Bounds* const> operands,
                                      Attributes attributes, const Contract& contract) {
   const std::vector<TensorType> wide = InferResults(op, TypesOf(operands), attributes);
@@ -124,22 +138,28 @@ std::vector<Bounds> EvaluateNarrowed(Op op, std::span<const Bounds* const> opera
   std::vector<const Bounds*> narrow;
   narrow.reserve(operands.size());
   for (const Bounds* x : operands) {
-    narrow.push_back(&copies.emplace_back(InDType(*x, Narrowed(x->type().dtype), contract)));
+    narrow.push_back(
+        &copies.emplace_back(InDType(*x, HeldAs(x->type().dtype, op, contract), contract)));
   }
-  if (attributes.Find(Attr::kTo)) attributes.Set(Attr::kTo, Narrowed(attributes.Type(Attr::kTo)));
+  if (attributes.Find(Attr::kTo)) {
+    attributes.Set(Attr::kTo, HeldAs(attributes.Type(Attr::kTo), op, contract));
+  }
   std::vector<Bounds> results = Evaluate(op, narrow, attributes, contract, Errors::kAllowed);
   for (size_t i = 0; i < results.size(); ++i) results[i] = InDType(results[i], wide[i].dtype, {});
   return results;
 }
 
-bool NarrowsLeaves(const Contract& contract, DType dtype) {
-  return Narrowed(dtype) != dtype && contract.For(Op::kCast, dtype).narrowed;
-}
-
-Bounds OfLeaf(Bounds exact, const Contract& contract) {
-  const DType dtype = exact.type().dtype;
-  if (!NarrowsLeaves(contract, dtype)) return exact;
-  return InDType(InDType(exact, Narrowed(dtype), contract), dtype, {});
+// An input or a constant. As an output it may be handed back untouched, as the target holds it, or
+// through a copy, to which the contract applies as it does to a reshape.
+Bounds OfLeaf(const Graph& graph, ValueId id, const Bounds& exact, const Contract& contract) {
+  const TensorType& type = exact.type();
+  Bounds held =
+      InDType(InDType(exact, HeldAs(type.dtype, Op::kCast, contract), contract), type.dtype, {});
+  if (contract.relaxations.empty() || !std::ranges::contains(graph.outputs(), id)) return held;
+  // A reshape takes no scales per axis, and no relaxation changes the integers that it moves.
+  if (type.quantization) return held.Or({exact});
+  return held.Or({exact, EvaluateOp(Op::kReshape, std::array<const Bounds*, 1>{&held},
+                                    {{Attr::kShape, type.shape}}, contract)[0]});
 }
 
 void AppendResults(const Node& node, const Contract& contract, std::vector<Bounds>& bounds) {
@@ -155,11 +175,15 @@ void AppendResults(const Node& node, const Contract& contract, std::vector<Bound
 
 std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
                                const Attributes& attributes, const Contract& contract) {
-  if (DataOperand(op) < operands.size() &&
-      contract.For(op, operands[DataOperand(op)]->type().dtype).narrowed) {
-    return EvaluateNarrowed(op, operands, attributes, contract);
+  const bool narrows = DataOperand(op) < operands.size() &&
+                       Narrows(op, operands[DataOperand(op)]->type().dtype, attributes, contract);
+  std::vector<Bounds> results =
+      narrows ? EvaluateNarrowed(op, operands, attributes, contract)
+              : Evaluate(op, operands, attributes, contract, Errors::kAllowed);
+  if (op == Op::kTopK && !attributes.Flag(Attr::kSorted)) {
+    for (Bounds& result : results) result = result.InAnyOrderAlong(attributes.Int(Attr::kAxis));
   }
-  return Evaluate(op, operands, attributes, contract, Errors::kAllowed);
+  return results;
 }
 
 std::vector<Bounds> EvaluateWithoutErrors(Op op, std::span<const Bounds* const> operands,
@@ -188,7 +212,8 @@ std::vector<Bounds> EvaluateGraph(const Graph& graph, std::span<const Tensor> in
   while (bounds.size() < graph.values().size()) {
     const Value& value = graph.values()[bounds.size()];
     if (!value.producer) {
-      bounds.push_back(OfLeaf(Bounds(value.constant ? *value.constant : *next_input++), contract));
+      const Bounds exact(value.constant ? *value.constant : *next_input++);
+      bounds.push_back(OfLeaf(graph, bounds.size(), exact, contract));
       continue;
     }
     AppendResults(graph.nodes()[*value.producer], contract, bounds);
@@ -205,8 +230,8 @@ std::vector<Bounds> Relax(const Graph& graph, std::span<const Bounds> strict,
     const ValueId first = bounds.size();
     const Value& value = graph.values()[first];
     if (!value.producer) {
-      bounds.push_back(OfLeaf(strict[first], contract));
-      changed[first] = NarrowsLeaves(contract, value.type.dtype);
+      bounds.push_back(OfLeaf(graph, first, strict[first], contract));
+      changed[first] = HeldAs(value.type.dtype, Op::kCast, contract) != value.type.dtype;
       continue;
     }
     const Node& node = graph.nodes()[*value.producer];
@@ -223,6 +248,7 @@ std::vector<Bounds> Relax(const Graph& graph, std::span<const Bounds> strict,
 
 Accuracy AccuracyOf(const Graph& graph, const Node& node, const Contract& contract) {
   Accuracy accuracy = contract.For(node.op, graph.DTypeOf(node));
+  accuracy.narrowed = Narrows(node.op, graph.DTypeOf(node), node.attributes, contract);
   if (!ComputesQuantized(node)) accuracy.requantization = Requantization::kNearest;
   const auto conv_may = [&](auto use) {
     return node.op == Op::kConv &&

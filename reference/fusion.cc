@@ -5,10 +5,12 @@
 #include <functional>
 #include <optional>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "reference/evaluate.h"
 #include "reference/folded_sum.h"
+#include "reference/requantization.h"
 #include "specs/operand_types.h"
 
 namespace lockstep {
@@ -19,9 +21,10 @@ using reference::FoldedSum;
 // An optimiser sees through these to the product before them.
 constexpr OpSet kRearrangements = {Op::kReshape, Op::kTranspose};
 
-Bounds WithFurtherSteps(const Bounds& quantized, double steps) {
+// No further than `overhang` beyond the dtype's range.
+Bounds WithFurtherSteps(const Bounds& quantized, double steps, double overhang = 0) {
   return quantized.Visit([&]<class Real>(Intervals<Real> stored) {
-    const auto range = Interval<Real>::Anything(quantized.type().dtype);
+    const auto range = Interval<Real>::Anything(quantized.type().dtype).Widened(overhang);
     for (Interval<Real>& x : stored) {
       x = {std::max(x.lo - steps, range.lo), std::min(x.hi + steps, range.hi)};
     }
@@ -36,13 +39,18 @@ class Fusions {
     for (const auto& [bounds, value] : std::views::zip(carried, graph.values())) {
       values_.push_back({.bounds = bounds, .constant = value.constant.has_value()});
     }
+    for (const Node& node : graph.nodes()) {
+      if (node.op == Op::kQuantize) quantized_next_.insert(SourceOf(node.operands[0]));
+    }
   }
 
   std::vector<Bounds> Evaluate() && {
     for (const Node& node : graph_.nodes()) {
       Carry(node);
       if (node.op == Op::kQuantize) AllowForQuantizedOperator(node);
+      AllowForMergedQuantization(node);
       if (!kFloats.contains(graph_.DTypeOf(node))) continue;
+      if (kWeightedOps.contains(node.op)) AllowForRoundedWeights(node);
       if (kWeightedOps.contains(node.op)) AllowForFoldingAhead(node);
       if (CanBeFolded(node)) AllowForFoldingBehind(node);
     }
@@ -110,6 +118,58 @@ class Fusions {
         accuracy.requantization != Requantization::kNearest && kFixedPointOps.contains(middle->op);
     const double steps = std::floor(accuracy.steps) + (fixed_point ? 1 : 0);
     if (steps > 0) Widen(result, WithFurtherSteps(values_[result].bounds, steps));
+  }
+
+  // Null unless the value is a quantised one, or has been dequantised from one.
+  const Quantization* QuantizationBehind(ValueId id) const {
+    const Node* source = SourceOf(id);
+    if (source != nullptr && source->op == Op::kDequantize) id = source->operands[0];
+    const std::optional<Quantization>& quantization = graph_.TypeOf(id).quantization;
+    return quantization ? &*quantization : nullptr;
+  }
+
+  // The result then lies between the node's own steps, which only a later node can show.
+  void AllowForMergedQuantization(const Node& node) {
+    const ValueId result = node.results[0];
+    const TensorType& type = graph_.TypeOf(result);
+    // A quantised relu is a requantisation where its result has no negative values.
+    constexpr OpSet kChangeSteps = {Op::kQuantize, Op::kRequantize, Op::kRelu};
+    if (!kChangeSteps.contains(node.op) || !type.quantization ||
+        !contract_.Allows(Relaxation::Kind::kMergedQuantization, node.op, type.dtype) ||
+        std::ranges::contains(graph_.outputs(), result)) {
+      return;
+    }
+    const Quantization* first = QuantizationBehind(node.operands[0]);
+    const double steps = first ? reference::StepsOfMerging(*first, *type.quantization) : 0;
+    // The merged zero point is rounded, which shifts the range by up to half a step.
+    if (steps > 0) Widen(result, WithFurtherSteps(values_[result].bounds, steps, 1));
+  }
+
+  // Float weights go into 8 bits, and a float bias into the steps of the products.
+  void AllowForRoundedWeights(const Node& product) {
+    const Quantization* of_data = QuantizationBehind(product.operands[0]);
+    if (of_data == nullptr || !quantized_next_.contains(&product) ||
+        !contract_.Allows(Relaxation::Kind::kRoundedWeights, product.op, graph_.DTypeOf(product))) {
+      return;
+    }
+    std::vector operands(std::from_range,
+                         OperandsOf(product) | std::views::transform(&State::bounds));
+    std::optional<double> step;
+    if (const Quantization* of_weights = QuantizationBehind(product.operands[1])) {
+      step = std::ranges::max(of_weights->scales);
+    } else if (values_[product.operands[1]].constant) {
+      step = reference::StepOfEightBits(operands[1]);
+      if (step) operands[1] = reference::WithinHalfAStep(operands[1], *step);
+    }
+    if (!step) return;
+    if (operands.size() == 3 && values_[product.operands[2]].constant &&
+        QuantizationBehind(product.operands[2]) == nullptr) {
+      operands[2] =
+          reference::WithinHalfAStep(operands[2], *step * std::ranges::max(of_data->scales));
+    }
+    const std::vector pointers(std::from_range,
+                               operands | std::views::transform([](const auto& x) { return &x; }));
+    Widen(product.results[0], EvaluateOp(product.op, pointers, product.attributes, contract_)[0]);
   }
 
   // The value before any rearrangements.
@@ -201,6 +261,8 @@ class Fusions {
   const Contract& contract_;
   // By ValueId.
   std::vector<State> values_;
+  // The nodes whose results go on to a quantize.
+  std::set<const Node*> quantized_next_;
 };
 
 }  // namespace

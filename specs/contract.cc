@@ -27,8 +27,15 @@ Accuracy Contract::For(Op op, DType dtype) const {
     accuracy.unspecified_infinity |= kind == kUnspecifiedInfinity;
     accuracy.divided_terms |= kind == kDividedTerms;
     accuracy.saturated_quotient |= kind == kSaturatedQuotient;
+    accuracy.variance_from_squares |= kind == kVarianceFromSquares;
   }
   return accuracy;
+}
+
+bool Contract::Allows(Relaxation::Kind kind, Op op, DType dtype) const {
+  return std::ranges::any_of(relaxations, [&](const Relaxation& each) {
+    return each.kind == kind && each.ops.contains(op) && each.dtypes.contains(dtype);
+  });
 }
 
 }  // namespace lockstep

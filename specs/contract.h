@@ -32,7 +32,7 @@ struct Relaxation {
     // with TFLITE_SINGLE_ROUNDING. Either may miss the nearest integer.
     kDoubleRounding,
     kSingleRounding,
-    // i64, f64 and c128 are held in half the bits, from the inputs on; an integer input wraps.
+    // i64, u64, f64 and c128 are held in half the bits, from the inputs on; an integer input wraps.
     kNarrowed,
     // An infinite result may be the largest finite number of that sign.
     kClampedInfinity,
@@ -48,11 +48,18 @@ struct Relaxation {
     kLargeWinograd,
     // The lowest integer over -1 may give the highest, and not wrap.
     kSaturatedQuotient,
+    // A norm may take its variance as E[x^2] - E[x]^2.
+    kVarianceFromSquares,
+    // Two quantisations in a row may become one, over the range that they share.
+    kMergedQuantization,
+    // A product between dequantize and quantize may quantise its constant weights and bias.
+    kRoundedWeights,
   };
   static constexpr auto kKindNames = std::to_array<std::string_view>(
       {"ulps", "absolute", "flush_subnormals", "unspecified_nan", "narrow_accumulator", "steps",
        "double_rounding", "single_rounding", "narrowed", "clamped_infinity", "unspecified_infinity",
-       "divided_terms", "winograd", "large_winograd", "saturated_quotient"});
+       "divided_terms", "winograd", "large_winograd", "saturated_quotient", "variance_from_squares",
+       "merged_quantization", "rounded_weights"});
 
   Kind kind = Kind::kUlps;
   OpSet ops;
@@ -72,6 +79,7 @@ inline constexpr OpSet kFixedPointOps = {Op::kRequantize, Op::kAdd,  Op::kSub,  
 // What a mobile converter makes of a dtype.
 constexpr DType Narrowed(DType dtype) {
   if (dtype == DType::kI64) return DType::kI32;
+  if (dtype == DType::kU64) return DType::kU32;
   if (dtype == DType::kF64) return DType::kF32;
   return dtype == DType::kC128 ? DType::kC64 : dtype;
 }
@@ -93,6 +101,7 @@ struct Accuracy {
   Requantization requantization = Requantization::kNearest;
   std::optional<double> large_winograd_channels;
   bool saturated_quotient = false;
+  bool variance_from_squares = false;
 
   bool operator==(const Accuracy&) const = default;
 };
@@ -101,6 +110,8 @@ struct Contract {
   std::vector<Relaxation> relaxations;
 
   Accuracy For(Op op, DType dtype) const;
+  // For the kinds that concern several nodes together, and so are no part of one's Accuracy.
+  bool Allows(Relaxation::Kind kind, Op op, DType dtype) const;
 
   bool operator==(const Contract&) const = default;
 };

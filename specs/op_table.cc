@@ -37,7 +37,9 @@ std::vector<OpSpec> PlainOperators() {
     {Op::kNeg, "neg", Form::kUnary, kNumbers, "-x. Integers wrap."},
     {Op::kAbs, "abs", Form::kUnary, kNumbers, "The magnitude of x. Integers wrap."},
     {Op::kSign, "sign", Form::kUnary, kNumbers, "-1, 0 or 1. For NaN, either 0 or NaN."},
-    {Op::kRound, "round", Form::kUnary, kFloats, "The nearest integer, ties to even."},
+    {Op::kRound, "round", Form::kUnary, kFloats,
+     "The nearest integer, ties to even. Unless nearest is set, x may also be rounded down or "
+     "towards 0, and a tie may go either way.", {{Attr::kNearest, true}}},
     {Op::kFloor, "floor", Form::kUnary, kFloats, "The nearest integer not above x."},
     {Op::kCeil, "ceil", Form::kUnary, kFloats, "The nearest integer not below x."},
     {Op::kTrunc, "trunc", Form::kUnary, kFloats, "x without its fraction."},
@@ -155,8 +157,9 @@ std::vector<OpSpec> PlainOperators() {
      "The i64 index of the first NaN, or else of the first least element.", {axis, keep_dims}},
     {Op::kTopK, "top_k", Form::kTopK, kNumbers,
      "The k greatest (or smallest) elements in order, and their i64 indices. NaN is above "
-     "everything, and equal elements keep their order.",
-     {axis, {Attr::kK}, {Attr::kSmallest, false}}},
+     "everything, and equal elements keep their order. Unless sorted is set, the same pairs of "
+     "element and index may come in any order.",
+     {axis, {Attr::kK}, {Attr::kSmallest, false}, {Attr::kSorted, true}}},
 
     {Op::kSoftmax, "softmax", Form::kAlongAxis, kFloats,
      "exp(x - max) / sum(exp(x - max)) along axis.", {axis}, kElementary},
@@ -206,12 +209,13 @@ std::vector<OpSpec> PlainOperators() {
      "zeros; what hangs over it never counts.",
      {{Attr::kKernel}, strides, padding, ceil_mode, {Attr::kCountPadding, false}}},
     {Op::kResizeNearest, "resize_nearest", Form::kResize, kAllDTypes,
-     "x resampled to shape: the element at each exact source coordinate, rounded, and clamped to "
+     "x resampled to shape: the element at each source coordinate, rounded, and clamped to "
      "the input. On an axis that goes from n to m, the scale s is m / n, unless scales lists every "
      "axis's numerator and then every denominator. Index i has the coordinate (i + 1/2) / s - 1/2 "
      "under half_pixel; the same, but 0 if m is 1, under pytorch_half_pixel; (i + 1/2 - m / 2) / s "
      "+ (n - 1) / 2 under half_pixel_symmetric; i * (n - 1) / (m - 1), or 0 if m is 1, under "
-     "align_corners; and i / s under asymmetric.",
+     "align_corners; and i / s under asymmetric. The coordinate may be computed in f32, so where "
+     "that rounds and may cross a tie, either neighbour is right.",
      {{Attr::kShape}, scales, coordinates, {Attr::kRounding, Rounding::kHalfUp}}},
     {Op::kResizeLinear, "resize_linear", Form::kResize, kFloats,
      "The same, interpolated on each axis between the two nearest elements. The coordinate may be "

@@ -53,7 +53,7 @@ Format NarrowedFormat(const Format& wide) {
   };
   format.relaxations.push_back(
       {Relaxation::Kind::kNarrowed, OpSet::All(), kAllDTypes, 0,
-       "i64, f64 and c128 are narrowed to 32 bits, as mobile converters do."});
+       "i64, u64, f64 and c128 are narrowed to 32 bits, as mobile converters do."});
   return format;
 }
 

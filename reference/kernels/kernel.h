@@ -23,6 +23,9 @@ struct Call {
     const Shape& shape;
     // They start as empty sets.
     Intervals<Real> values;
+    // For an operator that picks among elements, where the middle of an interval is no right pick:
+    // one that is. Otherwise it stays empty.
+    Intervals<Real> typical;
   };
 
   const Attributes& attributes;

@@ -1,11 +1,17 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
+#include "reference/kernels/kernel.h"
 #include "reference/kernels/offsets.h"
-#include "reference/kernels/take.h"
 
 namespace lockstep::reference {
 namespace {
+
+// A coordinate that is computed in floats meets those of the scale, its inverse, a product and a
+// sum.
+constexpr int kCoordinateRoundings = 4;
 
 struct Fraction {
   Int128 numerator;
@@ -16,6 +22,15 @@ struct Fraction {
   Fraction operator-() const { return {-numerator, denominator}; }
   Fraction PlusHalf() const { return {2 * numerator + denominator, 2 * denominator}; }
 };
+
+// Whether the rounded 1 / scale is off by u / 2 at most, as it is for 3, 5 and 6. A product with it
+// that should be a tie then rounds back onto that tie.
+template <class Float>
+bool HasCloseInverse(uint64_t whole_scale) {
+  const auto scale = static_cast<Float>(whole_scale);
+  return std::abs(std::fma(scale, 1 / scale, Float{-1})) <=
+         std::numeric_limits<Float>::epsilon() / 4;
+}
 
 // One axis, which goes from length n to m at the scale p / q.
 struct ResizedAxis {
@@ -40,6 +55,33 @@ struct ResizedAxis {
     return {(2 * i + 1) * q - p, 2 * p};
   }
 
+  // No term of a coordinate is larger than the coordinate plus this.
+  int64_t Offset() const { return coordinates == Coordinates::kHalfPixelSymmetric ? n : 1; }
+
+  // These two have no sum, so their error is relative to the coordinate alone.
+  bool IsProduct() const {
+    return coordinates == Coordinates::kAsymmetric || coordinates == Coordinates::kAlignCorners;
+  }
+
+  // Whether floats put each coordinate on the right side of every tie.
+  bool KeepsTies() const {
+    using enum Coordinates;
+    if (m == 1 && (coordinates == kAlignCorners || coordinates == kPyTorchHalfPixel)) return true;
+    if (std::max(n, m) > 1 << 20 || (coordinates == kHalfPixelSymmetric && n * p != m * q)) {
+      return false;
+    }
+    auto from = static_cast<uint64_t>(coordinates == kAlignCorners ? n - 1 : q);
+    auto to = static_cast<uint64_t>(coordinates == kAlignCorners ? m - 1 : p);
+    const uint64_t common = std::gcd(from, to);
+    from /= common;
+    to /= common;
+    // At a scale that is a power of two, nothing rounds.
+    if (std::has_single_bit(from) && std::has_single_bit(to)) return true;
+    return IsProduct() && from == 1 && HasCloseInverse<float>(to) && HasCloseInverse<double>(to);
+  }
+
+  bool IsKept() const { return m == n && p == q; }
+
   int64_t n;
   int64_t m;
   Int128 p;
@@ -59,19 +101,64 @@ Int128 Rounded(const Fraction& x, Rounding rounding) {
   std::unreachable();
 }
 
+// The first and the last element that index i may take, if its coordinate is off by that many
+// roundings of f32.
+std::pair<int64_t, int64_t> NearestSources(const ResizedAxis& axis, int64_t i, Rounding rounding,
+                                           int roundings) {
+  const auto [numerator, denominator] = axis.Source(i);
+  const Int128 size =
+      std::max(numerator, -numerator) + (axis.IsProduct() ? 0 : axis.Offset() * denominator);
+  const Int128 error = roundings * size;
+  const auto source = [&](Int128 roundoffs) {
+    constexpr Int128 kInverseRoundoff = 1 << 24;
+    const Fraction moved = {numerator * kInverseRoundoff + roundoffs,
+                            denominator * kInverseRoundoff};
+    return static_cast<int64_t>(std::clamp<Int128>(Rounded(moved, rounding), 0, axis.n - 1));
+  };
+  return {source(-error), source(error)};
+}
+
 template <class Real>
-void ResizeNearest(Call<Real>& call) {
-  const Ints strides = StridesOf(call.x().shape);
-  const auto rounding = call.attributes.template Chosen<Rounding>(Attr::kRounding);
-  std::vector<Ints> parts(strides.size());
-  for (size_t a = 0; a < strides.size(); ++a) {
-    const ResizedAxis axis(call.x().shape, call.attributes, a);
-    for (int64_t i = 0; i < axis.m; ++i) {
-      const Int128 source = std::clamp<Int128>(Rounded(axis.Source(i), rounding), 0, axis.n - 1);
-      parts[a].push_back(static_cast<int64_t>(source) * strides[a]);
+Intervals<Real> TakeNearest(const Intervals<Real>& from, const ResizedAxis& axis, int64_t inner,
+                            Rounding rounding, int roundings) {
+  const int64_t blocks = std::ssize(from) / (axis.n * inner);
+  Intervals<Real> to(blocks * axis.m * inner);
+  for (int64_t i = 0; i < axis.m; ++i) {
+    const auto [first, last] = NearestSources(axis, i, rounding, roundings);
+    for (int64_t line = 0; line < blocks * inner; ++line) {
+      const int64_t block = line / inner;
+      for (int64_t k = first; k <= last; ++k) {
+        to[(block * axis.m + i) * inner + line % inner].Include(
+            from[(block * axis.n + k) * inner + line % inner]);
+      }
     }
   }
-  Take(call, SumsOverAxes(parts));
+  return to;
+}
+
+template <class Real>
+Intervals<Real> NearestElements(const Call<Real>& call, int roundings) {
+  const auto rounding = call.attributes.template Chosen<Rounding>(Attr::kRounding);
+  Intervals<Real> values(std::from_range, call.x().values);
+  Shape shape = call.x().shape;
+  // The axes that shrink come first, so that nothing in between is larger than both ends.
+  for (bool shrinks : {true, false}) {
+    for (size_t a = 0; a < shape.size(); ++a) {
+      const ResizedAxis axis(call.x().shape, call.attributes, a);
+      if (axis.IsKept() || (axis.m < axis.n) != shrinks) continue;
+      values = TakeNearest(values, axis, StridesOf(shape)[a] * ScalarsPerElement(call.dtype),
+                           rounding, axis.KeepsTies() ? 0 : roundings);
+      shape[a] = axis.m;
+    }
+  }
+  return values;
+}
+
+// Runtimes compute the coordinates in f32, whatever the dtype.
+template <class Real>
+void ResizeNearest(Call<Real>& call) {
+  call.y().values = NearestElements(call, kCoordinateRoundings);
+  call.y().typical = NearestElements(call, 0);
 }
 
 // An interpolated value with no rounding error, and the largest element that it may have read.
@@ -114,10 +201,7 @@ std::vector<Blend<Real>> Interpolate(const std::vector<Blend<Real>>& from, const
   for (int64_t i = 0; i < axis.m; ++i) {
     const Fraction source = axis.Source(i);
     const Real at = static_cast<Real>(source.numerator) / static_cast<Real>(source.denominator);
-    // The coordinate meets four roundings: the scale, its inverse, a product and a sum.
-    const Real offset =
-        axis.coordinates == Coordinates::kHalfPixelSymmetric ? static_cast<Real>(axis.n) : 1;
-    const Real error = 4 * u * (std::abs(at) + offset);
+    const Real error = kCoordinateRoundings * u * (std::abs(at) + static_cast<Real>(axis.Offset()));
     for (int64_t line = 0; line < blocks * inner; ++line) {
       const int64_t block = line / inner;
       const auto element = [&](int64_t k) -> const Blend<Real>& {
@@ -156,7 +240,7 @@ void ResizeLinear(Call<Real>& call) {
   int axes = 0;
   for (size_t a = 0; a < strides.size(); ++a) {
     const ResizedAxis axis(call.x().shape, call.attributes, a);
-    if (axis.m == axis.n && axis.p == axis.q) {
+    if (axis.IsKept()) {
       if (call.accuracy.unspecified_nan) {
         blends = SpreadNonFinite(blends, axis.n, strides[a], largest_safe);
       }
@@ -170,6 +254,7 @@ void ResizeLinear(Call<Real>& call) {
   const int64_t roundings = std::max(5 * axes, 2 * axes + (1 << axes) - 1);
   std::ranges::transform(blends, call.y().values.begin(), [&](const Blend<Real>& blend) {
     if (blend.largest > largest_safe) return Interval<Real>::Anything(call.dtype);
+    if (blend.largest == 0) return blend.exact;
     return blend.exact.Widened(arithmetic.Gamma(roundings) * blend.largest +
                                static_cast<Real>(roundings) * arithmetic.underflow);
   });

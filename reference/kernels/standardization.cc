@@ -18,10 +18,12 @@ struct Standardized {
   Real largest = 0;
 };
 
-// Nothing if the row is not finite or its squares may overflow, when a target may give anything.
+// Nothing where a target may give anything: if the row is not finite, if its squares may overflow,
+// or if its variance may come out so negative that no root is left.
 template <class Real>
 std::optional<Standardized<Real>> Standardize(const Intervals<Real>& row, Real epsilon,
-                                              const Arithmetic<Real>& arithmetic) {
+                                              const Call<Real>& call) {
+  const Arithmetic<Real>& arithmetic = call.arithmetic;
   if (!std::ranges::all_of(row, &Interval<Real>::IsFinite)) return std::nullopt;
   const auto n = static_cast<Real>(row.size());
   const Intervals<Real> others = SumsOfOthers(row);
@@ -50,8 +52,19 @@ std::optional<Standardized<Real>> Standardize(const Intervals<Real>& row, Real e
   const Real variance_error =
       arithmetic.Gamma(std::ssize(row) + 3) * std::sqrt(variance.hi) * std::sqrt(mean_square) +
       mean_error * mean_error + n * arithmetic.underflow;
-  const Interval<Real> spread = {std::max<Real>(variance.lo - variance_error, 0) + epsilon,
-                                 variance.hi + variance_error + epsilon};
+  Interval<Real> spread = {std::max<Real>(variance.lo - variance_error, 0) + epsilon,
+                           variance.hi + variance_error + epsilon};
+  if (call.accuracy.variance_from_squares) {
+    // In E[x^2] - E[x]^2 + epsilon, a square meets its own rounding, n - 1 sums, and two for the
+    // division by n. The mean's error enters its square twice. That square's rounding and the two
+    // last sums are each of at most E[x^2], beside epsilon.
+    const Real mean = (others[0] + row[0]).Magnitude() / n;
+    const Real error = arithmetic.Gamma(std::ssize(row) + 5) * mean_square +
+                       (2 * mean + mean_error) * mean_error + 2 * u * epsilon +
+                       (n + 2) * arithmetic.underflow;
+    spread.Include({variance.lo - error + epsilon, variance.hi + error + epsilon});
+    if (spread.lo <= 0) return std::nullopt;
+  }
   // Epsilon is rounded and added, each at half weight under the root; then come sqrt and 1 / x.
   result.inverse_deviation =
       Interval<Real>{1 / std::sqrt(spread.hi), 1 / std::sqrt(spread.lo)}.Widened(
@@ -76,8 +89,7 @@ void NormalizeRow(Intervals<Real>& row, const Call<Real>& call, BiasForm form, a
     return;
   }
   const Arithmetic<Real>& arithmetic = call.arithmetic;
-  const auto standardized =
-      Standardize<Real>(row, call.attributes.Real(Attr::kEpsilon), arithmetic);
+  const auto standardized = Standardize<Real>(row, call.attributes.Real(Attr::kEpsilon), call);
   std::ranges::fill(row, Interval<Real>::Anything(call.dtype));
   if (!standardized) return;
 

@@ -43,6 +43,19 @@ Interval<Real> Sign(Real x) {
   return Interval<Real>::Of(x == 0 ? 0 : std::copysign(Real{1}, x));
 }
 
+template <class Real>
+Interval<Real> Round(const Interval<Real>& x, const Call<Real>& call) {
+  if (call.attributes.Flag(Attr::kNearest)) {
+    return Image(x, [](Real value) { return std::rint(value); });
+  }
+  return Image(x.Widened(call.accuracy.steps), [](Real value) {
+    if (std::isnan(value)) return Interval<Real>::Of(value);
+    const Real down = std::floor(value);
+    // Up is the way to 0 for a negative number.
+    return Interval<Real>{down, value < 0 || 2 * (value - down) >= 1 ? std::ceil(value) : down};
+  });
+}
+
 // Kept above zero for finite x, so that a budget applies however far the result underflows.
 template <class Real>
 Real Exp(Real x) {
@@ -66,7 +79,7 @@ std::span<const Kernel> UnaryKernels() {
     OnIntervals(Op::kNot, [](auto& x, auto& call) { return Not(x, call.dtype); }),
     Monotone(Op::kSign, [](auto x) { return Sign(x); }),
     Monotone(Op::kIsNan, []<class Real>(Real x) -> Real { return std::isnan(x) ? 1 : 0; }),
-    Monotone(Op::kRound, [](auto x) { return std::rint(x); }),
+    OnIntervals(Op::kRound, [](auto& x, auto& call) { return Round(x, call); }),
     Monotone(Op::kFloor, [](auto x) { return std::floor(x); }),
     Monotone(Op::kCeil, [](auto x) { return std::ceil(x); }),
     Monotone(Op::kTrunc, [](auto x) { return std::trunc(x); }),

@@ -22,12 +22,14 @@ std::string LabelOfValue(const Graph& graph, ValueId id) {
 void RefuseWideConstants(const Graph& graph) {
   std::vector<std::string> too_wide;
   for (const auto& [id, value] : std::views::enumerate(graph.values())) {
-    if (!value.constant || value.type.dtype != DType::kI64) continue;
-    const std::span<const int64_t> numbers = value.constant->As<int64_t>();
-    const auto wide = std::ranges::find_if_not(numbers, std::in_range<int32_t, int64_t>);
-    if (wide != numbers.end()) {
+    const auto check = [&]<class Wide, class Narrow>(Wide, Narrow) {
+      const std::span<const Wide> numbers = value.constant->As<Wide>();
+      const auto wide = std::ranges::find_if_not(numbers, std::in_range<Narrow, Wide>);
+      if (wide == numbers.end()) return;
       too_wide.push_back(std::format("{} holds {}", LabelOfValue(graph, id), *wide));
-    }
+    };
+    if (value.constant && value.type.dtype == DType::kI64) check(int64_t{}, int32_t{});
+    if (value.constant && value.type.dtype == DType::kU64) check(uint64_t{}, uint32_t{});
   }
   if (!too_wide.empty()) Fail("cannot narrow to 32 bits: {:n:s}", too_wide);
 }

@@ -39,6 +39,8 @@ TEST(Narrowing, ListsWhatItNarrowed) {
 TEST(Narrowing, RefusesAnIntegerThatDoesNotFit) {
   EXPECT_THAT([] { Narrow(AddingConstant(DType::kI64, {2}, {0, 0x1p63L - 1})); },
               testing::ThrowsMessage<Error>(HasSubstr("\"offsets\" holds 9223372036854775807")));
+  EXPECT_THAT([] { Narrow(AddingConstant(DType::kU64, {2}, {0x1p32L - 1, 0x1p32L})); },
+              testing::ThrowsMessage<Error>(HasSubstr("\"offsets\" holds 4294967296")));
 }
 
 TEST(Narrowing, IsAllowedOnlyByAContractThatSaysSo) {
@@ -54,6 +56,9 @@ TEST(Narrowing, IsAllowedOnlyByAContractThatSaysSo) {
   EXPECT_TRUE(allows(narrowed, DType::kI64, 0x1p31L - 1, -0x1p31L));
   EXPECT_FALSE(allows(narrowed, DType::kI64, 0x1p31L - 1, 0x1p31L));
   EXPECT_FALSE(allows({}, DType::kI64, 0x1p31L - 1, -0x1p31L));
+  EXPECT_TRUE(allows(narrowed, DType::kU64, 0x1p32L - 1, 0));
+  EXPECT_FALSE(allows(narrowed, DType::kU64, 0x1p32L - 1, 1));
+  EXPECT_FALSE(allows({}, DType::kU64, 0x1p32L - 1, 0));
   EXPECT_TRUE(allows(narrowed, DType::kF64, 0x1p24L, 0x1p24L));
   EXPECT_FALSE(allows(narrowed, DType::kF64, 0x1p24L, 0x1p24L + 4));
   EXPECT_FALSE(allows({}, DType::kF64, 0x1p24L, 0x1p24L));

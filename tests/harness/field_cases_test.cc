@@ -77,10 +77,10 @@ const std::vector<FieldCase> kFieldCases = {
                   {{kKernel, Ints{3, 1}}, {kPads, Ints{1, 0, 1, 0}}, {kCountPadding, true}})};
   }, {3, 6, 5}},
   {"source coordinate on a tie", [](Model& m) -> Outputs {
-    Scalars ramp(20);
+    Scalars ramp(12);
     std::ranges::iota(ramp, 0);
-    return {m.Add(Op::kResizeNearest, {m.Input({kF32, {1, 1, 1, 20}}, ramp)}, {{kShape, Ints{1, 1, 1, 6}}})};
-  }, {1, 5, 8, 11, 15, 18}},
+    return {m.Add(Op::kResizeNearest, {m.Input({kF32, {1, 1, 1, 12}}, ramp)}, {{kShape, Ints{1, 1, 1, 6}}})};
+  }, {1, 3, 5, 7, 9, 11}},
   {"pair of products beyond i16", [](Model& m) -> Outputs {
     return {m.Add(Op::kMatMul, {m.Input(Scaled(kU8, {1, 2}), {255, 255}), m.Constant(Scaled(kI8, {2, 1}), {127, 127})}, {ResultScale(512)})};
   }, {127}},

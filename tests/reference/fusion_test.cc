@@ -216,5 +216,41 @@ TEST(Fusion, AnOperatorBetweenQuantisationsHasTheQuantisedOnesContract) {
   EXPECT_EQ(Text(chain.Fused(product, contract)), Text(chain.Unfused(product)));
 }
 
+ValueId Quantize(Chain& chain, ValueId x, float scale) {
+  return chain.Add(Op::kQuantize, {x}, {{kTo, kU8}, {kQuantization, Quantization{{scale}, {0}}}});
+}
+
+TEST(Fusion, TwoQuantisationsInARowMayBecomeOneIfTheContractSaysSo) {
+  Chain chain;
+  const auto rounded = [&](ValueId x, float scale) {
+    return chain.Add(Op::kDequantize, {Quantize(chain, x, scale)});
+  };
+  const ValueId once = rounded(chain.Input({kF32, {1}}, {54}), 1);
+  const ValueId twice = rounded(once, 10);
+  const ValueId alike = rounded(once, 1);
+  const Contract contract = {{{Relaxation::Kind::kMergedQuantization, {Op::kQuantize}, {kU8}}}};
+  EXPECT_EQ(Text(chain.Fused(twice)), "50");
+  EXPECT_EQ(Text(chain.Fused(twice, contract)), "[40, 60]");
+  EXPECT_EQ(Text(chain.Fused(once, contract)), "54");
+  EXPECT_EQ(Text(chain.Fused(alike, contract)), "54");
+}
+
+TEST(Fusion, FloatWeightsBetweenQuantisationsMayBeRoundedIfTheContractSaysSo) {
+  Chain chain;
+  const ValueId x =
+      chain.Add(Op::kDequantize, {chain.Input({kU8, {1, 2}, Quantization{{1}, {0}}}, {0, 200})});
+  const auto product = [&](ValueId weights) { return chain.Add(Op::kMatMul, {x, weights}); };
+  const TensorType column = {kF32, {2, 1}};
+  const ValueId between = Quantize(chain, product(chain.Constant(column, {100, 0.25})), 1);
+  const ValueId of_inputs = Quantize(chain, product(chain.Input(column, {100, 0.25})), 1);
+  const ValueId left_in_floats = product(chain.Constant(column, {100, 0.25}));
+  const Contract contract = {{{Relaxation::Kind::kRoundedWeights, {Op::kMatMul}, {kF32}}}};
+  EXPECT_EQ(Text(chain.Fused(between)), "50");
+  // Half a step of 100 / 255, times 200, is 39.2.
+  EXPECT_EQ(Text(chain.Fused(between, contract)), "[11, 89]");
+  EXPECT_EQ(Text(chain.Fused(of_inputs, contract)), "50");
+  EXPECT_EQ(Text(chain.Fused(left_in_floats, contract)), Text(chain.Unfused(left_in_floats)));
+}
+
 }  // namespace
 }  // namespace lockstep

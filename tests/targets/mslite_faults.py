@@ -165,24 +165,6 @@ class Floats(Fault):
         x = given([[-np.inf, np.finfo("f").min]])
         self.gives(op("ArgMaxFusion", [x], long(1), long(1), dtype="i"), [0], [1])
 
-    def test_nearest_resize_misses_a_whole_coordinate(self):
-        x = given(np.arange(60).reshape(1, 60, 1, 1))
-        nearest, half_pixel = np.int8(1), np.int8(2)
-        fields = NHWC, nearest, long(36), long(1), None, half_pixel
-        # Element 31 comes from (31 + 1/2) * 60 / 36 - 1/2 = 52.
-        self.shows(run(op("Resize", [x], *fields)).flat[31], 51, 52)
-
-    def test_the_variance_of_a_norm_cancels(self):
-        x, scale, bias = (
-            given([[1000, 1000.125]]),
-            constant([1, 1], "f"),
-            constant([0, 0], "f"),
-        )
-        norm = op(
-            "LayerNormFusion", [x, scale, bias], long(1), real(1e-5), YES, long(1)
-        )
-        self.gives(norm, [np.nan] * 2, [-0.9987, 0.9987])
-
     def test_lrn_skips_the_middle_of_few_channels(self):
         norm = op("LRN", [given([[[[0, 1, 0]]]])], long(1), real(1), real(1), real(1))
         self.gives(norm, None, [0, 0.5, 0])

@@ -44,13 +44,6 @@ class Kernels(ModelTest):
         graph = "(int8[1,1,2] x) => (int64[1,1,1] i) { y, i = MaxPool<kernel_shape = [2]>(x) }"
         self.wrong(Model(graph, x=-128), gives=[-1], right=[0], onnx_agrees=False)
 
-    def test_nearest_resize_misses_a_tie(self):
-        graph = """(float[20] x) => (float[6] y) <int64[1] size = {6}>
-            { y = Resize<nearest_mode = "round_prefer_ceil">(x, , , size) }"""
-        # Element 4 comes from (4 + 1/2) * 20 / 6 - 1/2 = 14.5.
-        gives, right = [1, 5, 8, 11, 14, 18], [1, 5, 8, 11, 15, 18]
-        self.wrong(Model(graph, x=range(20)), gives, right, onnx_agrees=False)
-
     def test_resize_takes_a_negative_axis_for_an_index(self):
         graph = """(float[1,1,1] x) => (float[1,1,3] y) <int64[1] size = {3}>
             { y = Resize<mode = "linear", axes = [-1]>(x, , , size) }"""
@@ -87,11 +80,6 @@ class Kernels(ModelTest):
     def test_log_softmax_of_double_loses_nan(self):
         graph = "(double[2] x) => (double[2] y) { y = LogSoftmax(x) }"
         self.wrong(Model(graph, x=[0, nan]), gives=[46.05, nan], right=[nan, nan])
-
-    def test_layer_normalization_cancels(self):
-        graph = "(float[2] x, float[2] scale) => (float[2] y) { y = LayerNormalization(x, scale) }"
-        model = Model(graph, x=[40000, 40002], scale=1)
-        self.wrong(model, gives=[-316.2, 316.2], right=[-1, 1])
 
     def test_lrn_keeps_what_has_left_its_window(self):
         graph = "(float[1,3,1,1] x) => (float[1,3,1,1] y) { y = LRN<size = 3>(x) }"
@@ -468,6 +456,13 @@ class Optimisers(ModelTest):
             { sum = Add(a, b) y = LayerNormalization<axis = 0>(sum, s) }"""
         self.refused(Model(graph), "gamma is expected to have 1 dimension")
 
+    def test_with_a_scale_of_one_dimension_it_then_normalises_the_last_axis(self):
+        graph = """(float[1,2,2] a, float[1,2,2] b) => (float[1,2,2] y) <float[2] s = {1,1}>
+            { sum = Add(a, b) y = LayerNormalization<axis = 1>(sum, s) }"""
+        model, right = Model(graph, a=[0, 2, 4, 6]), [-1.342, -0.4472, 0.4472, 1.342]
+        self.wrong(model, gives=[-1, 1, -1, 1], right=right)
+        self.assert_values(model.run(optimised=False), right)
+
     def test_blocked_scales_are_fused_as_scalars(self):
         graph = """(uint8[4] x) => (uint8[4] y) <float[2] s = {1,1}, uint8[2] z = {0,0}> {
             real = DequantizeLinear<axis = 0, block_size = 2>(x, s, z) r = Sigmoid(real)
@@ -508,17 +503,12 @@ class Optimisers(ModelTest):
             second = QuantizeLinear(real, s, z) }"""
         self.refused(Model(graph), "Failed to find node output")
 
-    def test_a_coarse_quantisation_between_two_others_is_dropped(self):
-        graph = """(float x) => (float y) <float fine = {1}, float coarse = {10}, uint8 z = {0}> {
-            a = QuantizeLinear(x, fine, z) b = DequantizeLinear(a, fine, z)
-            c = QuantizeLinear(b, coarse, z) d = DequantizeLinear(c, coarse, z) y = Neg(d) }"""
-        self.wrong(Model(graph, x=14), gives=[-14], right=[-10])
-
-    def test_float_weights_are_quantised_unasked(self):
-        graph = """(uint8[1,2,1] x) => (uint8[1,1,1] y)
-            <float s = {1}, uint8 z = {0}, float[1,2,1] w = {100, 0.3}> {
-            real = DequantizeLinear(x, s, z) c = Conv(real, w) y = QuantizeLinear(c, s, z) }"""
-        self.wrong(Model(graph, x=[0, 200]), gives=[78], right=[60])
+    def test_a_bias_is_quantised_though_it_overflows_i32(self):
+        graph = """(int16[1,1] x) => (int16[1,1] y)
+            <float fine = {1e-5}, float s = {1}, int16 z = {0}, float[1] b = {7}> {
+            real = DequantizeLinear(x, fine, z) c = Gemm(real, real, b)
+            y = QuantizeLinear(c, s, z) }"""
+        self.wrong(Model(graph), gives=[0], right=[7])
 
 
 if __name__ == "__main__":

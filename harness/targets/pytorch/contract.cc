@@ -71,6 +71,11 @@ Contract PyTorchContract() {
        0,
        "For an input that is not contiguous, 1 / sqrt(variance + epsilon) is computed in the "
        "tensor's dtype."},
+      {kVarianceFromSquares,
+       {Op::kGroupNorm, Op::kInstanceNorm},
+       kFloats,
+       0,
+       "The kernel for channels last sums the elements and their squares in one pass."},
   }};
 }
 

@@ -45,9 +45,6 @@ Tensor FromTorch(const at::Tensor& tensor, const TensorType& expected) {
 constexpr auto kNonFinitePass = "onednn_on_non_finite_bf16";
 // A fault that goes away without oneDNN is not the reference's, and a baseline can ask for that.
 constexpr auto kOneDnnPass = "onednn";
-// group_norm has a kernel of its own for channels last, in which many operators leave their result.
-constexpr auto kChannelsLastPass = "channels_last_group_norm";
-constexpr OpSet kGroupNorms = {Op::kGroupNorm, Op::kInstanceNorm};
 
 bool IsNonFiniteBF16(const at::Tensor& x) {
   return x.scalar_type() == at::kBFloat16 && !x.isfinite().all().item<bool>();
@@ -58,8 +55,7 @@ class EagerRun : public Executable {
   EagerRun(const Graph& graph, const PrepareOptions& options)
       : graph_(graph),
         uses_onednn_(!std::ranges::contains(options.disabled_passes, kOneDnnPass)),
-        even_if_non_finite_(!std::ranges::contains(options.disabled_passes, kNonFinitePass)),
-        keeps_layout_(!std::ranges::contains(options.disabled_passes, kChannelsLastPass)) {}
+        even_if_non_finite_(!std::ranges::contains(options.disabled_passes, kNonFinitePass)) {}
 
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
     const c10::InferenceMode no_autograd;
@@ -88,9 +84,6 @@ class EagerRun : public Executable {
       const Node& node = graph_.nodes()[*value.producer];
       Tensors operands;
       for (ValueId id : node.operands) operands.push_back(values[id]);
-      if (!keeps_layout_ && kGroupNorms.contains(node.op)) {
-        operands[0] = operands[0].clone(at::MemoryFormat::Contiguous);
-      }
       at::globalContext().setUserEnabledMkldnn(
           uses_onednn_ && (even_if_non_finite_ || std::ranges::none_of(operands, IsNonFiniteBF16)));
       values.append_range(RunNode(graph_, node, std::move(operands)));
@@ -101,7 +94,6 @@ class EagerRun : public Executable {
   const Graph& graph_;
   bool uses_onednn_;
   bool even_if_non_finite_;
-  bool keeps_layout_;
 };
 
 class PyTorchTarget : public Target {
@@ -117,9 +109,7 @@ class PyTorchTarget : public Target {
     return {
         .version = TORCH_VERSION,
         .contract = PyTorchContract(),
-        .passes = {{.name = kOneDnnPass},
-                   {.name = kChannelsLastPass},
-                   {.name = kNonFinitePass, .concerns_operators = false}},
+        .passes = {{.name = kOneDnnPass}, {.name = kNonFinitePass, .concerns_operators = false}},
         .notes = {"i4 and u4 are held in 8 bits.",
                   "u16, u32 and u64 are computed in i64, except in casts.",
                   "Quantised operators are computed in f32, between a dequantize and a quantize.",

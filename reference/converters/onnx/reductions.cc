@@ -41,10 +41,11 @@ Wires ArgExtremum(Emitter& e, std::string_view op_type) {
 }
 
 Wires TopK(Emitter& e, std::string_view op_type) {
-  return e.EmitMany(
-      op_type, {e.operands[0], e.Sizes({e.attributes.Int(Attr::kK)})},
-      {{"axis", AxisOf(e)}, {"largest", int64_t{!e.attributes.Flag(Attr::kSmallest)}}},
-      {std::nullopt, DType::kI64});
+  Settings settings = {{"axis", AxisOf(e)},
+                       {"largest", int64_t{!e.attributes.Flag(Attr::kSmallest)}}};
+  if (!e.attributes.Flag(Attr::kSorted)) settings.emplace_back("sorted", 0);
+  return e.EmitMany(op_type, {e.operands[0], e.Sizes({e.attributes.Int(Attr::kK)})}, settings,
+                    {std::nullopt, DType::kI64});
 }
 
 Wires CumSum(Emitter& e, std::string_view op_type) {
