@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime_under_test/converters/elementary.h"
 #include "runtime_under_test/converters/mslite/operators.h"
 #include "runtime_under_test/converters/mslite/tensors.h"
 
@@ -55,7 +56,12 @@ Values ReadPow(Call& call) {
   return {call.to.Add(Op::kPow, {base, Cast(call.to, call.Real(1), call.to.DTypeOf(base))})};
 }
 
-Values ReadLog1p(Call& call) { return {call.to.Add(Op::kLog, {call.Affine(call.Real(0), 1, 1)})}; }
+Values ReadLog1p(Call& call) {
+  const ValueId x = call.Real(0);
+  const DType dtype = call.to.DTypeOf(x);
+  const ValueId wide = kHalves.contains(dtype) ? Cast(call.to, x, DType::kF32) : x;
+  return {Cast(call.to, runtime::Log1p(call.to, wide), dtype)};
+}
 
 Values ReadIsFinite(Call& call) {
   const ValueId size = call.to.Add(Op::kAbs, {call.Real(0)});

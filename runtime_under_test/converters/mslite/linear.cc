@@ -76,19 +76,19 @@ Values ReadCumSum(Call& call) {
 }
 
 // The values, and their i32 indices.
-Values Ranked(Importer& to, ValueId x, int64_t axis, int64_t k, bool smallest) {
+Values Ranked(Importer& to, ValueId x, int64_t axis, int64_t k, bool smallest, bool sorted = true) {
   const Values ranked = to.AddNode(Op::kTopK, {x},
                                    {{Attr::kAxis, PositiveAxis(axis, to.RankOf(x))},
                                     {Attr::kK, k},
-                                    {Attr::kSmallest, smallest}});
+                                    {Attr::kSmallest, smallest},
+                                    {Attr::kSorted, sorted}});
   return {ranked[0], Cast(to, ranked[1], DType::kI32, Overflow::kWrap)};
 }
 
 // The runtime never looks at `largest`, and converters leave it at 0 for the largest too.
 Values ReadTopK(Call& call) {
   const auto& top = call.Get<msl::TopK>();
-  if (!top.sorted()) Fail("unsorted results are not supported");
-  return Ranked(call.to, call.Operand(0), top.axis(), call.Integer(1), false);
+  return Ranked(call.to, call.Operand(0), top.axis(), call.Integer(1), false, top.sorted());
 }
 
 template <class Table>

@@ -1,7 +1,8 @@
 // Element-wise operators that are one of ours, or nearly.
 
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/onnx/term.h"
+#include "runtime_under_test/converters/term.h"
+#include "specs/number_format.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {
@@ -66,14 +67,21 @@ Values Power(Call& call) {
   return {Select(is_whole, WholePower(base, whole), power).id};
 }
 
+// An absent bound is the dtype's largest finite number, so it clips an infinity. In opsets 6 to 10
+// the bounds are attributes, whose default is the largest f32.
 Values Clip(Call& call) {
-  const auto bound = [&](std::string_view name, size_t input) -> std::optional<ValueId> {
+  const auto bound = [&](std::string_view name, size_t input,
+                         double sign) -> std::optional<ValueId> {
     if (call.Has(input)) return Reshape(call.to, call[input], {});
-    return call.Find<double>(name).transform(
-        [&](double value) { return ScalarLike(call.to, call[0], value); });
+    std::optional<double> value = call.Find<double>(name);
+    if (!value && kFloats.contains(call.dtype())) {
+      const bool in_f32 = call.opset >= 6 && call.opset < 11 && call.dtype() == DType::kF64;
+      value = sign * FormatOf(in_f32 ? DType::kF32 : call.dtype()).max;
+    }
+    return value.transform([&](double number) { return ScalarLike(call.to, call[0], number); });
   };
-  const std::optional<ValueId> low = bound("min", 1);
-  const std::optional<ValueId> high = bound("max", 2);
+  const std::optional<ValueId> low = bound("min", 1, -1);
+  const std::optional<ValueId> high = bound("max", 2, 1);
   if (low && high) return {call.to.Add(Op::kClamp, {call[0], *low, *high})};
   if (low) return {call.to.Add(Op::kMaximum, {call[0], *low})};
   return {high ? call.to.Add(Op::kMinimum, {call[0], *high}) : call[0]};

@@ -1,36 +1,21 @@
 // Element-wise operators that are compositions of ours.
 #include <limits>
 
+#include "runtime_under_test/converters/elementary.h"
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/onnx/term.h"
+#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {
 
-// In f64, where the cancellations and overflows of these formulas are far beyond what f32 can see.
-template <Term (*kFunction)(Term)>
-Values InDoubles(Call& call) {
-  return {kFunction(Term(call.to, call[0]).As(DType::kF64)).As(call.dtype()).id};
+template <ValueId (*kFunction)(Importer&, ValueId)>
+Values Elementary(Call& call) {
+  return {Cast(call.to, kFunction(call.to, Widened(call.to, call[0])), call.dtype())};
 }
 
 template <Term (*kActivation)(Term, Call&)>
 Values InFloats(Call& call) {
   return {kActivation(Term(call.to, Widened(call.to, call[0])), call).As(call.dtype()).id};
-}
-
-Term Root(Term x) { return Apply(Op::kSqrt, x); }
-Term Tan(Term x) { return Apply(Op::kSin, x) / Apply(Op::kCos, x); }
-Term Asin(Term x) { return Apply(Op::kAtan2, x, Root((1 - x) * (1 + x))); }
-Term Acos(Term x) { return Apply(Op::kAtan2, Root((1 - x) * (1 + x)), x); }
-Term Cosh(Term x) { return (Apply(Op::kExp, x) + Apply(Op::kExp, 0 - x)) / 2; }
-Term Sinh(Term x) { return Apply(Op::kTanh, x) * Cosh(x); }
-Term Acosh(Term x) { return Apply(Op::kLog, x + Root(x - 1) * Root(x + 1)); }
-
-// Here the logarithm would cancel, and the series x + O(x^3) is right to the last bit of an f32.
-Term UnlessTiny(Term x, Term y) { return Select(Apply(Op::kAbs, x) < 0x1p-18, x, y); }
-Term Atanh(Term x) { return UnlessTiny(x, Apply(Op::kLog, (1 + x) / (1 - x)) / 2); }
-Term Asinh(Term x) {
-  return UnlessTiny(x, Apply(Op::kSign, x) * Apply(Op::kLog, Apply(Op::kAbs, x) + Root(x * x + 1)));
 }
 
 Term Elu(Term x, double alpha) {
@@ -67,14 +52,14 @@ Values IsInf(Call& call) {
 
 std::span<const Operator> FormulaOperators() {
   static constexpr auto kTable = std::to_array<Operator>({
-      {"Tan", 7, 1, 1, kFloats, InDoubles<Tan>},
-      {"Asin", 7, 1, 1, kFloats, InDoubles<Asin>},
-      {"Acos", 7, 1, 1, kFloats, InDoubles<Acos>},
-      {"Sinh", 9, 1, 1, kFloats, InDoubles<Sinh>},
-      {"Cosh", 9, 1, 1, kFloats, InDoubles<Cosh>},
-      {"Asinh", 9, 1, 1, kFloats, InDoubles<Asinh>},
-      {"Acosh", 9, 1, 1, kFloats, InDoubles<Acosh>},
-      {"Atanh", 9, 1, 1, kFloats, InDoubles<Atanh>},
+      {"Tan", 7, 1, 1, kFloats, Elementary<Tan>},
+      {"Asin", 7, 1, 1, kFloats, Elementary<Asin>},
+      {"Acos", 7, 1, 1, kFloats, Elementary<Acos>},
+      {"Sinh", 9, 1, 1, kFloats, Elementary<Sinh>},
+      {"Cosh", 9, 1, 1, kFloats, Elementary<Cosh>},
+      {"Asinh", 9, 1, 1, kFloats, Elementary<Asinh>},
+      {"Acosh", 9, 1, 1, kFloats, Elementary<Acosh>},
+      {"Atanh", 9, 1, 1, kFloats, Elementary<Atanh>},
       {"Selu", 6, 1, 1, kFloats, InFloats<Selu>},
       {"Celu", 12, 1, 1, kFloats, InFloats<Celu>},
       {"Softsign", 1, 1, 1, kFloats, InFloats<Softsign>},

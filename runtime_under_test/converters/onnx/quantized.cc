@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "runtime_under_test/converters/arithmetic.h"
-#include "runtime_under_test/converters/onnx/term.h"
 #include "runtime_under_test/converters/onnx/windows.h"
+#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {
@@ -29,7 +29,7 @@ class Scaling {
   Scaling(Call& call, size_t first, Shape shape, DType dtype)
       : to_(call.to),
         shape_(std::move(shape)),
-        scale_(Cast(to_, call[first], DType::kF32)),
+        scale_(call[first]),
         zero_(call.Has(first + 1)
                   ? call[first + 1]
                   : BroadcastTo(to_, IntsConstant(to_, {0}, {}, dtype), to_.ShapeOf(scale_))),
@@ -49,15 +49,17 @@ class Scaling {
     return (steps.As(DType::kF32) * Spread(scale_, DType::kF32)).id;
   }
 
-  ValueId Quantize(ValueId x) const {
-    const DType dtype = to_.DTypeOf(zero_);
-    const Term real = Term(to_, x).As(DType::kF32);
-    if (const std::optional<Quantization> fixed = Fixed()) {
-      const Attributes attributes = {{Attr::kTo, dtype}, {Attr::kQuantization, fixed}};
-      return Reinterpret(to_, to_.Add(Op::kQuantize, {real.id}, attributes), std::nullopt);
+  // The division is done in `precision`.
+  ValueId Quantize(ValueId x, DType precision = DType::kF32) const {
+    Term real = Term(to_, x).As(precision);
+    std::optional<Quantization> fixed = precision == DType::kF32 ? Fixed() : std::nullopt;
+    if (!fixed) {
+      const Term steps = Apply(Op::kRound, real / Spread(scale_, precision));
+      real = steps.As(DType::kF32) + Spread(zero_, DType::kF32);
+      fixed = Quantization{{1}, {0}};
     }
-    const Term steps = Apply(Op::kRound, real / Spread(scale_, DType::kF32));
-    return Cast(to_, (steps + Spread(zero_, DType::kF32)).id, dtype, Overflow::kSaturate);
+    const Attributes attributes = {{Attr::kTo, to_.DTypeOf(zero_)}, {Attr::kQuantization, fixed}};
+    return Reinterpret(to_, to_.Add(Op::kQuantize, {real.id}, attributes), std::nullopt);
   }
 
  private:
@@ -96,17 +98,22 @@ class Scaling {
   int64_t block_;
 };
 
-DType OutputType(Call& call, DType usual) {
-  const int64_t code = call.Int("output_dtype", 0);
+DType TypeNamed(Call& call, std::string_view attribute, DType usual) {
+  const int64_t code = call.Int(attribute, 0);
   return code == 0 ? usual : ElementType(code);
 }
 
+DType OutputType(Call& call, DType usual) { return TypeNamed(call, "output_dtype", usual); }
+
 Values QuantizeLinear(Call& call) {
-  // The division is done in f32, and only floats of 8 bits can do other than saturate.
-  call.Ignore({"precision", "saturate"});
+  // Only floats of 8 bits can do other than saturate.
+  call.Ignore({"saturate"});
+  // The quotient is rounded to nearest, so that of integers is no integer division.
+  DType precision = TypeNamed(call, "precision", call.to.DTypeOf(call[1]));
+  if (!kFloats.contains(precision)) precision = DType::kF32;
   const DType dtype = OutputType(call, call.Has(2) ? call.to.DTypeOf(call[2]) : DType::kU8);
   if (!kQuantizable.contains(dtype)) Fail("it cannot give {}", dtype);
-  return {Scaling(call, 1, call.shape(), dtype).Quantize(call[0])};
+  return {Scaling(call, 1, call.shape(), dtype).Quantize(call[0], precision)};
 }
 
 Values DequantizeLinear(Call& call) {

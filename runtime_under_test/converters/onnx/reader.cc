@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "runtime_under_test/converters/onnx/node_order.h"
 #include "runtime_under_test/converters/onnx/survey.h"
 #include "runtime_under_test/converters/onnx/tensors.h"
 #include "specs/limits.h"
@@ -40,7 +41,7 @@ struct Scope {
         return found->second;
       }
     }
-    Fail("{:?} is used before it is defined", name);
+    Fail("{:?} is used but never defined", name);
   }
 
   ValueId Output(std::string_view name) const {
@@ -111,9 +112,14 @@ class GraphReader {
     return outputs;
   }
 
-  void ReadNodes(const RepeatedPtrField<onnx::NodeProto>& nodes, Scope& scope) {
+  void ReadNodes(const Nodes& nodes, Scope& scope) {
     CheckNesting(scope.depth);
-    for (int i = 0; i < nodes.size(); ++i) {
+    const auto [order, is_new] = orders_.try_emplace(&nodes);
+    if (is_new) order->second = RunningOrder(nodes);
+    if (!std::ranges::is_sorted(order->second)) {
+      to_.Note("The nodes are not in topological order, which ONNX demands. They were sorted.");
+    }
+    for (int i : order->second) {
       CheckNodeCount(++node_count_);
       const onnx::NodeProto& node = nodes[i];
       const std::string name = node.name().empty() ? "" : std::format(" {:?}", node.name());
@@ -182,6 +188,8 @@ class GraphReader {
   const Functions& functions_;
   std::filesystem::path folder_;
   Importer to_;
+  // Kept, since a function may be called many times.
+  std::map<const Nodes*, std::vector<int>> orders_;
   int64_t node_count_ = 0;
 };
 

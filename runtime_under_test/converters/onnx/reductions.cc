@@ -3,7 +3,7 @@
 
 #include "runtime_under_test/converters/arithmetic.h"
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/onnx/term.h"
+#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {
@@ -81,13 +81,12 @@ Values ArgExtremum(Call& call) {
 }
 
 Values TopK(Call& call) {
-  // Any order will do where they need not be sorted.
-  call.Ignore({"sorted"});
   const int64_t k = call.Has(1) ? call.to.KnownInt(call[1]) : call.Int("k");
   return call.to.AddNode(Op::kTopK, {call[0]},
                          {{Attr::kAxis, call.Axis(-1)},
                           {Attr::kK, k},
-                          {Attr::kSmallest, !call.Flag("largest", true)}});
+                          {Attr::kSmallest, !call.Flag("largest", true)},
+                          {Attr::kSorted, call.Flag("sorted", true)}});
 }
 
 Values CumSum(Call& call) {

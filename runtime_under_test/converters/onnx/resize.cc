@@ -80,19 +80,14 @@ std::vector<Stretch> Stretches(Call& call) {
   return stretches;
 }
 
-Attributes Geometry(const Shape& input, std::vector<Stretch> stretches, Coordinates coordinates) {
+Attributes Geometry(const Shape& input, const std::vector<Stretch>& stretches,
+                    Coordinates coordinates) {
   const auto fractional = [&](size_t i) {
     return input[i] * stretches[i].p != stretches[i].length * stretches[i].q;
   };
-  const bool scaled = std::ranges::any_of(AllAxes(std::ssize(input)), fractional);
-  if (scaled && coordinates == Coordinates::kAlignCorners) {
-    // ONNX aligns the last corner with the length as it is before it is rounded down.
-    coordinates = Coordinates::kAsymmetric;
-    for (auto [n, s] : std::views::zip(input, stretches)) {
-      s = n > 1 && s.length > 1 ? Stretch{s.length, n * s.p - s.q, s.q * (n - 1)}
-                                : Stretch{s.length};
-    }
-  }
+  // align_corners goes by the two lengths alone, and not by the scale.
+  const bool scaled = coordinates != Coordinates::kAlignCorners &&
+                      std::ranges::any_of(AllAxes(std::ssize(input)), fractional);
   const auto each = [&](int64_t Stretch::* field) {
     return Ints(std::from_range, stretches | std::views::transform(field));
   };
@@ -133,8 +128,11 @@ Values Resize(Call& call) {
   }
   call.Ignore({"nearest_mode"});
   if (kFloats.contains(call.dtype())) return {to.Add(Op::kResizeLinear, {call[0]}, attributes)};
-  const ValueId real = to.Add(Op::kResizeLinear, {Cast(to, call[0], DType::kF64)}, attributes);
-  return {Cast(to, to.Add(Op::kRound, {real}), call.dtype(), Overflow::kSaturate)};
+  // ONNX does not say how the result becomes an integer, and its scales are no finer than f32.
+  const DType working = BitsOf(call.dtype()) > 32 ? DType::kF64 : DType::kF32;
+  const ValueId real = to.Add(Op::kResizeLinear, {Cast(to, call[0], working)}, attributes);
+  const ValueId whole = to.Add(Op::kRound, {real}, {{Attr::kNearest, false}});
+  return {Cast(to, whole, call.dtype(), Overflow::kSaturate)};
 }
 
 }  // namespace

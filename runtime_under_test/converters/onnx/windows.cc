@@ -3,7 +3,7 @@
 
 #include <ranges>
 
-#include "runtime_under_test/converters/onnx/term.h"
+#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

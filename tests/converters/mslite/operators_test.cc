@@ -38,6 +38,12 @@ TEST_F(MsliteOperator, ExpHasABaseAScaleAndAShift) {
   ExpectNear({1, 2}, {8, 32});
 }
 
+TEST_F(MsliteOperator, Log1pDoesNotCancel) {
+  file.SetOperator(Operator::Log1p);
+  file.operands = {Floats({1})};
+  EXPECT_THAT(file.Run({1e-10}), ElementsAre(DoubleNear(1e-10, 1e-16)));
+}
+
 TEST_F(MsliteOperator, PowScalesAndShiftsItsBase) {
   file.SetOperator(Operator::PowFusion, msl::CreatePow(b, 2, 1));
   file.operands = {Floats({2}), Floats({}, {2})};

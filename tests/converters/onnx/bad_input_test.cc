@@ -21,8 +21,15 @@ TEST(OnnxBadInput, ArityIsCheckedBeforeAnyInputIsUsed) {
   EXPECT_THAT(Reading("y = Add(, x)"), FailsWith("input 0 is missing"));
 }
 
-TEST(OnnxBadInput, NamesAreDefinedOnceAndBeforeUse) {
-  EXPECT_THAT(Reading("y = Neg(y)"), FailsWith("\"y\" is used before it is defined"));
+TEST(OnnxBadInput, ACycleIsNamed) {
+  EXPECT_THAT(Reading("y = Neg(y)"), FailsWith("form a cycle: \"y\", a result of node 0"));
+  EXPECT_THAT(Reading("y = Abs(a) a = Neg(b) b = Add(x, a)"), FailsWith("cycle: \"a\""));
+  EXPECT_THAT(Reading("y = If(x) <then_branch = g () => (float t) { t = Neg(y) }>"),
+              FailsWith("cycle: \"y\""));
+}
+
+TEST(OnnxBadInput, NamesAreDefinedOnce) {
+  EXPECT_THAT(Reading("y = Neg(z)"), FailsWith("\"z\" is used but never defined"));
   EXPECT_THAT(Reading("y = Neg(x) y = Abs(x)"), FailsWith("\"y\" is defined twice"));
 }
 

@@ -1,6 +1,7 @@
 // What the reader makes of valid models, where the round trip or ONNX's own vectors cannot tell.
 #include <cmath>
 
+#include "reference/evaluate.h"
 #include "specs/contract.h"
 #include "specs/files.h"
 #include "tests/converters/onnx/models.h"
@@ -141,6 +142,119 @@ TEST(OnnxReader, AnIfOnAnInputIsSpecialisedToItsValue) {
     EXPECT_THAT(ReadScalars(runtime::Plan(model.graph).Run(inputs)[0]), ElementsAre(expected));
     EXPECT_THAT(model.notes, ElementsAre(HasSubstr("specialised")));
   }
+}
+
+// Whether the reference allows this first output of a model with no inputs.
+bool Allows(const std::string& text, const std::vector<Scalar>& output) {
+  const Graph graph = ReadText(text).graph;
+  const Bounds allowed = EvaluateGraph(graph, {})[graph.outputs()[0]];
+  return allowed.Violations(MakeTensor(allowed.type(), output)).empty();
+}
+
+TEST(OnnxReader, AlignedCornersGoByTheWholeLengthAndNotByTheScale) {
+  const auto resized = [](const std::string& mode, double scale) {
+    return Computed(std::format(R"(() => (float[?] y) <float[5] x = {{0, 3, 6, 9, 12}},
+        float[1] s = {{{}}}> {{ y = Resize<mode = "{}",
+        coordinate_transformation_mode = "align_corners">(x, , s) }})",
+                                scale, mode));
+  };
+  EXPECT_THAT(resized("linear", 1.5),
+              testing::Pointwise(testing::FloatNear(1e-5), {0.0, 2.0, 4.0, 6.0, 8.0, 10.0, 12.0}));
+  EXPECT_THAT(resized("nearest", 0.7), ElementsAre(0, 6, 12));
+}
+
+TEST(OnnxReader, ALinearResizeOfIntegersMayRoundOrTruncate) {
+  for (const char* type : {"uint8", "int8", "uint16", "int32", "int64"}) {
+    SCOPED_TRACE(type);
+    // The blends are 0, 0, 0, 1.75, 5.25 and 7.
+    const std::string graph = std::format(R"(() => ({0}[6] y) <{0}[3] x = {{0, 0, 7}},
+        int64[1] n = {{6}}> {{ y = Resize<mode = "linear">(x, , , n) }})",
+                                          type);
+    EXPECT_THAT(Computed(graph), ElementsAre(0, 0, 0, 2, 5, 7));
+    EXPECT_TRUE(Allows(graph, {0, 0, 0, 2, 5, 7}));
+    EXPECT_TRUE(Allows(graph, {0, 0, 0, 1, 5, 7}));
+    EXPECT_FALSE(Allows(graph, {0, 0, 0, 3, 5, 7}));
+    EXPECT_FALSE(Allows(graph, {0, 0, 0, 2, 4, 7}));
+    EXPECT_FALSE(Allows(graph, {0, 0, 0, 2, 5, 8}));
+    EXPECT_FALSE(Allows(graph, {1, 0, 0, 2, 5, 7}));
+  }
+}
+
+TEST(OnnxReader, AnUnsortedTopKMayComeInAnyOrder) {
+  const auto graph = [](int sorted) {
+    return std::format(R"(() => (float[3] y) <float[4] x = {{5, 1, 9, 7}}, int64[1] k = {{3}}>
+        {{ y, i = TopK<sorted = {}>(x, k) }})",
+                       sorted);
+  };
+  EXPECT_TRUE(Allows(graph(0), {5, 9, 7}));
+  EXPECT_FALSE(Allows(graph(0), {5, 9, 9}));
+  EXPECT_FALSE(Allows(graph(1), {5, 9, 7}));
+}
+
+TEST(OnnxReader, QuantizeLinearDividesInTheScalesTypeOrInPrecision) {
+  // The scale is 0.1 in f16. The quotient is 202.55, which is 202.5 in f16 and 203 in bf16.
+  const auto quantized = [](const std::string& scale_type, const std::string& attributes) {
+    return Computed(
+        std::format(R"(() => (uint8 y) <float x = {{20.25}}, float f = {{0.0999755859375}}>
+        {{ s = Cast<to = {}>(f) y = QuantizeLinear{}(x, s) }})",
+                    scale_type, attributes));
+  };
+  EXPECT_THAT(quantized("10", ""), ElementsAre(202));
+  EXPECT_THAT(quantized("10", "<precision = 1>"), ElementsAre(203));
+  EXPECT_THAT(quantized("1", ""), ElementsAre(203));
+  EXPECT_THAT(quantized("1", "<precision = 10>"), ElementsAre(202));
+}
+
+TEST(OnnxReader, AnAbsentBoundOfClipIsTheLargestFiniteNumber) {
+  const auto clipped = [](int type, int opset) {
+    return Computed(std::format(R"(() => (double[2] y) <double[2] a = {{-1, 1}}, double z = {{0}}>
+        {{ b = Div(a, z) x = Cast<to = {}>(b) c = Clip(x) y = Cast<to = 11>(c) }})",
+                                type),
+                    opset);
+  };
+  const auto both = [](DType dtype) {
+    return ElementsAre(-FormatOf(dtype).max, FormatOf(dtype).max);
+  };
+  for (int opset : {7, 11, 23}) {
+    EXPECT_THAT(clipped(onnx::TensorProto::FLOAT16, opset), both(DType::kF16));
+    EXPECT_THAT(clipped(onnx::TensorProto::FLOAT, opset), both(DType::kF32));
+    EXPECT_THAT(clipped(onnx::TensorProto::DOUBLE, opset),
+                both(opset < 11 ? DType::kF32 : DType::kF64));
+  }
+  EXPECT_THAT(clipped(onnx::TensorProto::BFLOAT16, 23), both(DType::kBF16));
+  EXPECT_THAT(Computed(R"(() => (float[2] y) <float[2] a = {-1, 1}, float z = {0}>
+      { x = Div(a, z) y = Clip(x, z) })"),
+              ElementsAre(0, FormatOf(DType::kF32).max));
+}
+
+TEST(OnnxReader, HyperbolicFunctionsReachTheEndsOfF64) {
+  const auto of = [](const std::string& function, const std::string& x) {
+    const auto graph =
+        std::format("() => (double y) <double x = {{{}}}> {{ y = {}(x) }}", x, function);
+    return static_cast<double>(Computed(graph).front());
+  };
+  EXPECT_DOUBLE_EQ(of("Asinh", "-1e200"), std::asinh(-1e200));
+  EXPECT_DOUBLE_EQ(of("Acosh", "1.7e308"), std::acosh(1.7e308));
+  EXPECT_DOUBLE_EQ(of("Atanh", "1e-5"), std::atanh(1e-5));
+  EXPECT_DOUBLE_EQ(of("Cosh", "710"), std::cosh(710.0));
+  EXPECT_DOUBLE_EQ(of("Sinh", "-710"), std::sinh(-710.0));
+}
+
+TEST(OnnxReader, SortsTheNodesOfGraphsBranchesAndFunctions) {
+  const std::string graph = R"(() => (float y) <float x = {2}, bool c = {1}> {
+      y = If(c) <then_branch = a () => (float t) { t = own.F(u) u = Add(late, late) },
+                 else_branch = b () => (float later) { }>
+      later = Neg(late) late = Mul(x, x) }
+      <domain: "own", opset_import: ["": 23]> F (x) => (y) { y = Add(t, t) t = Neg(x) })";
+  EXPECT_THAT(Computed(graph), ElementsAre(-16));
+  EXPECT_THAT(ReadText(graph).notes, ElementsAre(HasSubstr("not in topological order")));
+}
+
+TEST(OnnxReader, ABranchsOwnNamesMakeNoCycle) {
+  const std::string graph = R"(() => (float t) <float x = {2}, bool c = {1}> {
+      y = If(c) <then_branch = a () => (float t) { t = Neg(x) }> t = Add(y, y) })";
+  EXPECT_THAT(Computed(graph), ElementsAre(-4));
+  EXPECT_THAT(ReadText(graph).notes, testing::IsEmpty());
 }
 
 class OnnxExternalData : public InScratchFolder {

@@ -35,6 +35,7 @@ x.expm1(), x.log1p(), (x * 1e-9).expm1() * 1e9, (x * 1e-6).log1p() * 1e6, (x / 0
 torch.selu(x), torch.celu(x, 2.), torch.elu(x, 2., 3., 0.5), torch.mish(x), torch.log_sigmoid(x * 60)
 torch.softplus(x, 2., 1.), torch.hardshrink(x), torch.softshrink(x), torch.threshold(x, 0.5, 7), torch.glu(image, 1)
 x.asinh(), (x * 1e30).asinh(), (x * 1e-9).asinh() * 1e9, (x * 0).asinh(), (x + 2).acosh(), (x / 2).atanh(), x.logit(), x.logit(0.1), x.deg2rad(), x.rad2deg()
+(x * 0 + 3e38).asinh(), (x * 0 + 3e38).acosh(), (x.to(7) * 0 + 710).cosh(), (x.to(7) * 0 - 710).sinh()
 torch.logaddexp(x, y * 80), torch.logaddexp(x / 0, y / 0), torch.xlogy(n - 1, x), torch.fmax(x.log(), y.log()), torch.fmin(n, y), torch.rrelu(x)
 torch.round(x, decimals=2), torch.round(x * 99, decimals=-1), torch.bucketize(n, torch.tensor([-1, 2, 3])), torch.bucketize(n, torch.tensor([-1., 2.]), out_int32=True, right=True)
 torch.view_as_real(torch.view_as_complex(x[:, :2].contiguous()) * torch.polar(y[:2], y[1:])), torch.complex(x, x) * 2

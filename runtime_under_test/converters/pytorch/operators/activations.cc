@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "runtime_under_test/converters/elementary.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
 
 namespace lockstep::runtime::pytorch {
@@ -18,21 +19,9 @@ ValueId Formula(const Call& c) {
   return kFormula(WorkingTerm(c.to, c[0], dtype), c).As(dtype);
 }
 
-// Neither cancels near 0.
-Term ExpMinusOne(const Term& x) { return (x * 0.5)(Op::kTanh) * (x(Op::kExp) + 1); }
-Term LogOfOnePlus(const Term& x) {
-  const Term sum = x + 1;
-  const Term unchanged = sum(Op::kEqual, 1)(Op::kOr, x(Op::kEqual, HUGE_VAL));
-  return (sum(Op::kLog) * (x / (sum - 1))).Unless(unchanged, x);
-}
-
-Term CosineOfArcsine(const Term& x) { return ((-x + 1) * (x + 1))(Op::kSqrt); }
-
-Term AreaSine(const Term& x) {
-  // Written so that it neither cancels near 0 nor overflows in the square.
-  const Term size = x(Op::kAbs);
-  const Term inverse = size(Op::kReciprocal);
-  return x(Op::kSign) * LogOfOnePlus(size + size / (inverse + (inverse * inverse + 1)(Op::kSqrt)));
+template <ValueId (*kFunction)(Importer&, ValueId)>
+Term Elementary(const Term& x, const Call& c) {
+  return x.With(kFunction(c.to, x.id));
 }
 
 Term Logit(const Term& x, const Call& c) {
@@ -48,7 +37,7 @@ ValueId WithAlpha(const Call& c, Op op, double alpha) {
 ValueId ScaledElu(const Call& c, double alpha, double scale, double input_scale) {
   if (scale == 1 && input_scale == 1) return WithAlpha(c, Op::kElu, alpha);
   const Term x = WorkingTerm(c.to, c[0], c.dtype());
-  return ((ExpMinusOne(x * input_scale) * alpha).Unless(x(Op::kGreater, 0), x) * scale)
+  return ((Elementary<Expm1>(x * input_scale, c) * alpha).Unless(x(Op::kGreater, 0), x) * scale)
       .As(c.dtype());
 }
 
@@ -115,20 +104,20 @@ Operators ActivationOperators() {
     {"atan arctan", Function<kAtan>},
     {"tanh", Function<kTanh>},
     {"erf special_erf", Function<kErf>},
-    {"tan", Formula<[](X x, C) { return x(kSin) / x(kCos); }>},
-    {"asin arcsin", Formula<[](X x, C) { return x(kAtan2, CosineOfArcsine(x)); }>},
-    {"acos arccos", Formula<[](X x, C) { return CosineOfArcsine(x)(kAtan2, x); }>},
-    {"sinh", Formula<[](X x, C) { return (ExpMinusOne(x) - ExpMinusOne(-x)) * 0.5; }>},
-    {"cosh", Formula<[](X x, C) { return (x(kExp) + (-x)(kExp)) * 0.5; }>},
-    {"asinh arcsinh", Formula<[](X x, C) { return AreaSine(x); }>},
-    {"acosh arccosh", Formula<[](X x, C) { return LogOfOnePlus(x - 1 + (x - 1)(kSqrt) * (x + 1)(kSqrt)); }>},
-    {"atanh arctanh", Formula<[](X x, C) { return (LogOfOnePlus(x) - LogOfOnePlus(-x)) * 0.5; }>},
+    {"tan", Formula<Elementary<Tan>>},
+    {"asin arcsin", Formula<Elementary<Asin>>},
+    {"acos arccos", Formula<Elementary<Acos>>},
+    {"sinh", Formula<Elementary<Sinh>>},
+    {"cosh", Formula<Elementary<Cosh>>},
+    {"asinh arcsinh", Formula<Elementary<Asinh>>},
+    {"acosh arccosh", Formula<Elementary<Acosh>>},
+    {"atanh arctanh", Formula<Elementary<Atanh>>},
     {"logit special_logit", Formula<Logit>},
     {"deg2rad", Formula<[](X x, C) { return x * (std::numbers::pi / 180); }>},
     {"rad2deg", Formula<[](X x, C) { return x * (180 / std::numbers::pi); }>},
     {"exp2", Formula<[](X x, C) { return x.Like(2)(kPow, x); }>},
-    {"expm1", Formula<[](X x, C) { return ExpMinusOne(x); }>},
-    {"log1p", Formula<[](X x, C) { return LogOfOnePlus(x); }>},
+    {"expm1", Formula<Elementary<Expm1>>},
+    {"log1p", Formula<Elementary<Log1p>>},
     {"log2", Formula<[](X x, C) { return x(kLog) / std::numbers::ln2; }>},
     {"log10", Formula<[](X x, C) { return x(kLog) / std::numbers::ln10; }>},
     {"frac", Formula<[](X x, C) { return x - x(kTrunc); }>},
@@ -148,7 +137,7 @@ Operators ActivationOperators() {
     {"gelu", Gelu},
     {"softplus", Softplus},
     {"mish", Formula<[](X x, C) { return x * x(kSoftplus)(kTanh); }>},
-    {"log_sigmoid", Formula<[](X x, C) { return x(kMinimum, 0) - LogOfOnePlus((-x(kAbs))(kExp)); }>},
+    {"log_sigmoid", Formula<[](X x, C c) { return x(kMinimum, 0) - Elementary<Log1p>((-x(kAbs))(kExp), c); }>},
     {"hardshrink", Formula<[](X x, C c) { return x.Unless(x(kAbs)(kLessEqual, c.Real(1)), 0); }>},
     {"softshrink", Formula<[](X x, C c) { return x - x(kClamp, -c.Real(1), c.Real(1)); }>},
     {"threshold", Threshold},

@@ -83,10 +83,12 @@ Datum Extreme(const Call& c) {
   return c.Has("dim") ? Datum(MakeList({values, IndexOfExtreme<kIndex>(c)})) : Datum(values);
 }
 
-Datum Ranked(const Call& c, int64_t k, bool greatest_first) {
-  const std::vector<ValueId> results =
-      c.to.AddNode(Op::kTopK, {WithAnAxis(c, RankedDType(c))},
-                   {{Attr::kAxis, c.Axis()}, {Attr::kK, k}, {Attr::kSmallest, !greatest_first}});
+Datum Ranked(const Call& c, int64_t k, bool greatest_first, bool sorted = true) {
+  const std::vector<ValueId> results = c.to.AddNode(Op::kTopK, {WithAnAxis(c, RankedDType(c))},
+                                                    {{Attr::kAxis, c.Axis()},
+                                                     {Attr::kK, k},
+                                                     {Attr::kSmallest, !greatest_first},
+                                                     {Attr::kSorted, sorted}});
   return MakeList(
       {WithoutThatAxis(c, Cast(c.to, results[0], c.dtype())), WithoutThatAxis(c, results[1])});
 }
@@ -207,7 +209,7 @@ Operators ReductionOperators() {
     {"min", Extreme<kMinimum, kReduceMin, kArgMin>},
     {"argmax", IndexOfExtreme<kArgMax>},
     {"argmin", IndexOfExtreme<kArgMin>},
-    {"topk", [](C c) { return Ranked(c, c.Int("k"), c.Flag("largest")); }},
+    {"topk", [](C c) { return Ranked(c, c.Int("k"), c.Flag("largest"), c.Flag("sorted")); }},
     {"sort", Sorted},
     {"argsort", [](C c) -> Datum { return ItemsOf(Sorted(c))[1]; }},
     {"cumsum", [](C c) { return AlongDim(c, kCumSum, SumDType(c)); }},

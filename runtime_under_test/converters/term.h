@@ -1,11 +1,11 @@
-// Lets an operator that ONNX defines by a formula be written as that formula.
+// Lets an operator that a format defines by a formula be written as that formula.
 #pragma once
 
 #include <concepts>
 
 #include "runtime_under_test/converters/movement.h"
 
-namespace lockstep::runtime::onnx_reader {
+namespace lockstep::runtime {
 
 struct Term {
   Importer* to;
@@ -43,4 +43,4 @@ template <class A, EitherIsTerm<A> B> Term operator/(A a, B b) { return Apply(Op
 template <class A, EitherIsTerm<A> B> Term operator<(A a, B b) { return Apply(Op::kLess, a, b); }
 // clang-format on
 
-}  // namespace lockstep::runtime::onnx_reader
+}  // namespace lockstep::runtime
