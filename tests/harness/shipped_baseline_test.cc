@@ -48,7 +48,8 @@ TEST(ShippedBaseline, NoEntryStandsForEveryFaultThatDoesNotRecur) {
   }
 }
 
-TEST(ShippedBaseline, KnowsPyTorchsGroupNormWhicheverOperatorLeftChannelsLast) {
+// local_response_norm leaves its result with channels last, where the variance cancels.
+TEST(ShippedBaseline, NeedsNoEntryForPyTorchsGroupNormOnChannelsLast) {
   const std::vector inputs = {
       MakeTensor<double>({DType::kF32, {1, 3, 1, 1}}, {1000, 1000.125, 1000.375})};
   GraphBuilder builder;
@@ -57,10 +58,7 @@ TEST(ShippedBaseline, KnowsPyTorchsGroupNormWhicheverOperatorLeftChannelsLast) {
   const ValueId y = builder.Add(Op::kGroupNorm, {x});
   const Case norms = {std::move(builder).Build({y}), inputs};
 
-  Finding finding = FindingsOf("pytorch", norms).at(0);
-  KnownFaults({.shipped = ShippedFor}).Mark(finding, {.config = {.targets = {{"pytorch"}}}});
-  EXPECT_EQ(finding.passes, std::vector<std::string>{"channels_last_group_norm"});
-  EXPECT_TRUE(finding.known);
+  EXPECT_TRUE(FindingsOf("pytorch", norms).empty());
 }
 
 }  // namespace
