@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "specs/tensor.h"
@@ -26,6 +27,8 @@ struct StoredOutput {
   Tolerance tolerance;
   // Whether PyTorch has just computed it, so that it has any fault that PyTorch shows on the case.
   bool from_pytorch = false;
+  // For a result whose order along an axis is left open.
+  std::optional<int64_t> unordered_axis;
 };
 
 }  // namespace lockstep

@@ -78,6 +78,21 @@ Tolerance ToleranceFor(const fs::path& file, Tolerance own, const Tolerance& usu
   return own;
 }
 
+// The implementation that gave a stored output has made one of the choices that the model leaves.
+void AllowOtherChoices(const Graph& graph, StoredOutput& stored) {
+  std::optional<NodeId> producer = graph.values()[graph.outputs()[stored.index]].producer;
+  for (; producer; producer = graph.values()[graph.nodes()[*producer].operands.front()].producer) {
+    const Node& node = graph.nodes()[*producer];
+    if (node.op == Op::kTopK && !node.attributes.Flag(Attr::kSorted)) {
+      stored.unordered_axis = node.attributes.Int(Attr::kAxis);
+    }
+    if (node.op == Op::kRound && !node.attributes.Flag(Attr::kNearest)) {
+      stored.tolerance.absolute = std::max(stored.tolerance.absolute, 1.0);
+    }
+    if (node.op != Op::kCast) break;
+  }
+}
+
 std::vector<StoredOutput> StoredOutputsOf(const DataSet& set, const runtime::Model& model,
                                           const Format& format) {
   const Graph& graph = model.graph;
@@ -95,6 +110,7 @@ std::vector<StoredOutput> StoredOutputsOf(const DataSet& set, const runtime::Mod
   if (const std::optional<fs::path> extra = set.FileOf("output", graph.outputs().size())) {
     Fail("{:?} has no output to match: the model has {}", extra->native(), graph.outputs().size());
   }
+  for (StoredOutput& each : stored) AllowOtherChoices(graph, each);
   return stored;
 }
 

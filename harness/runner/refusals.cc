@@ -22,14 +22,20 @@ constexpr auto kAssertionWords = std::to_array<std::string_view>(
 constexpr auto kFailedCheckWords = std::to_array<std::string_view>(
     {" was false", " was not true", "' failed at ", "check failed"});
 // With one of these, the message states a limit that the runtime's authors knew of.
-constexpr auto kLimitWords = std::to_array<std::string_view>({"support", "implemented"});
+constexpr auto kLimitWords = std::to_array<std::string_view>({"support", "implement"});
 
-bool Says(const RunFailure& refusal, std::span<const std::string_view> words) {
-  if (refusal.kind != RunFailure::Kind::kRejected) return false;
+bool Mentions(const RunFailure& refusal, std::span<const std::string_view> words) {
   std::string text = refusal.message + '\n' + refusal.output;
   for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  const auto is_in_text = [&](std::string_view word) { return text.contains(word); };
-  return std::ranges::any_of(words, is_in_text) && std::ranges::none_of(kLimitWords, is_in_text);
+  return std::ranges::any_of(words, [&](std::string_view word) { return text.contains(word); });
+}
+
+bool StatesALimit(const RunFailure& refusal) {
+  return refusal.kind == RunFailure::Kind::kUnsupported || Mentions(refusal, kLimitWords);
+}
+
+bool Says(const RunFailure& refusal, std::span<const std::string_view> words) {
+  return Mentions(refusal, words) && !StatesALimit(refusal);
 }
 
 class NodeQuestions {
@@ -59,6 +65,13 @@ class NodeQuestions {
         }
       }
     }
+  }
+
+  // A user's file may have an operator that the target lacks, and that our reader has taken apart.
+  bool LacksOperatorOfUserFile() {
+    if (!runner_.SendsUserFile(graph())) return false;
+    const std::optional<RunFailure> refusal = runner_.RefusalOf(case_, options_);
+    return refusal && StatesALimit(*refusal);
   }
 
   // Most formats need an operator to copy an output that is a leaf, or is listed twice.
@@ -153,7 +166,7 @@ void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, Ru
   if (!lacks_something() && newest != test_case.spelling && nodes > 1) {
     questions.FindLacking(newest, refusal);
   }
-  if (lacks_something() || nodes == 0 || questions.LacksACopy()) {
+  if (lacks_something() || nodes == 0 || questions.LacksACopy() || questions.LacksOperatorOfUserFile()) {
     refusal.kind = RunFailure::Kind::kUnsupported;
   }
 }

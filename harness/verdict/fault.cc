@@ -19,7 +19,7 @@ std::optional<Fault> Compare(ValueId value, const Bounds& allowed, const Tensor&
       .message = std::format("{} of {} values {} outside the allowed range", positions.size(),
                              type.scalar_count(), positions.size() == 1 ? "is" : "are"),
       .value = value,
-      .wrong = WrongValues{allowed, actual, std::move(positions)}};
+      .wrong = WrongValues{allowed.FittedTo(actual), actual, std::move(positions)}};
 }
 
 }  // namespace lockstep

@@ -38,11 +38,13 @@ std::string FirstDifference(const WrongValues& wrong, const Tensor& stored) {
 std::vector<std::string> UnmetOutputs(std::span<const StoredOutput> stored,
                                       std::span<const Tensor> outputs) {
   std::vector<std::string> messages;
-  for (const auto& [source, index, tensor, tolerance, from_pytorch] : stored) {
-    const auto fault = Compare(index, Around(tensor, tolerance), outputs[index]);
+  for (const StoredOutput& each : stored) {
+    Bounds allowed = Around(each.tensor, each.tolerance);
+    if (each.unordered_axis) allowed = allowed.InAnyOrderAlong(*each.unordered_axis);
+    const auto fault = Compare(each.index, allowed, outputs[each.index]);
     if (!fault) continue;
-    messages.push_back(std::format("{}: {}{}", source, fault->message,
-                                   fault->wrong ? FirstDifference(*fault->wrong, tensor) : ""));
+    messages.push_back(std::format("{}: {}{}", each.source, fault->message,
+                                   fault->wrong ? FirstDifference(*fault->wrong, each.tensor) : ""));
   }
   return messages;
 }

@@ -3,6 +3,7 @@
 #include <format>
 #include <ranges>
 
+#include "reference/allowed_outputs.h"
 #include "reference/domain.h"
 #include "reference/evaluate.h"
 #include "reference/fusion.h"
@@ -11,9 +12,10 @@ namespace lockstep {
 namespace {
 
 std::optional<Fault> FirstWrongOutput(const Graph& graph, std::span<const Bounds> bounds,
-                                      std::span<const Tensor> outputs) {
-  for (const auto& [id, output] : std::views::zip(graph.outputs(), outputs)) {
-    if (auto fault = Compare(id, bounds[id], output)) return fault;
+                                      std::span<const Tensor> outputs, const Contract& contract) {
+  const std::vector<Bounds> allowed = AllowedOutputs(graph, bounds, outputs, contract);
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    if (auto fault = Compare(graph.outputs()[k], allowed[k], outputs[k])) return fault;
   }
   return std::nullopt;
 }
@@ -54,11 +56,11 @@ class WholeGraphJudge {
   }
 
   std::optional<Fault> OutsideBounds(std::span<const Tensor> outputs) const {
-    std::optional<Fault> fault = FirstWrongOutput(graph(), bounds_, outputs);
+    const Contract& contract = runner_.info().contract;
+    std::optional<Fault> fault = FirstWrongOutput(graph(), bounds_, outputs, contract);
     if (!fault || fault->kind != FindingKind::kValue) return fault;
     // Fusions cost more to bound, and only ever widen the bounds.
-    return FirstWrongOutput(graph(), AllowForFusion(graph(), bounds_, runner_.info().contract),
-                            outputs);
+    return FirstWrongOutput(graph(), AllowForFusion(graph(), bounds_, contract), outputs, contract);
   }
 
   // Equality holds at any depth, where the bounds may say nothing.

@@ -31,7 +31,7 @@ class PlantedFaults(CommandLineTest):
                 self.assertLessEqual(len(findings), 4)
 
     def test_by_a_default_fuzz(self):
-        self.assert_each_is_found("fuzz --cases 600")
+        self.assert_each_is_found("fuzz")
 
     def test_by_conform(self):
         self.assert_each_is_found("conform --ops exp,neg,add --dtypes f32")

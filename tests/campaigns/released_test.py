@@ -48,7 +48,7 @@ class VersionOne(StoredFilesTest):
         self.assertEqual(report_in(self.out)["summary"]["compared"], len(cases))
 
     def test_a_report_and_its_findings_come_through_a_merge(self):
-        self.lockstep(0, "merge", self.campaign, "--out", self.out)
+        self.lockstep(3, "merge", self.campaign, "--out", self.out)
         merged = report_in(self.out)
         for part in "summary", "coverage":
             self.assertLessEqual(self.earlier[part].keys(), merged[part].keys())

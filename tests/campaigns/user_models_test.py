@@ -74,6 +74,12 @@ class UnjudgedModels(UserModelTest):
         self.assertRegex(run.stdout, r"Sin was not judged on .*lacks one of \['Sin'\]")
         self.assertIn("Sin was not judged", junit_errors(self.out)[0])
 
+    def test_an_operator_that_the_runtime_lacks_is_named_as_the_file_names_it(self):
+        model = onnx_model(b"Asinh", [b"x"], element_type=11)
+        run = self.check(3, "onnxruntime", self.case("asinh", model))
+        self.assertRegex(run.stdout, "not judged on onnxruntime: .*Asinh")
+        self.assertEqual(findings_of_target(self.out), [])
+
     def test_a_runtime_that_keeps_precision_between_nodes_passes(self):
         nodes = [(b"MatMul", [b"x", b"v"], b"p"), (b"Add", [b"p", b"x"], b"y")]
         model = onnx_graph(nodes, [b"x", b"v"], (8, 8), element_type=10)
@@ -87,6 +93,18 @@ def on_load(model):
         os.abort()""")
         model = onnx_graph([(b"Neg", [b"x"], b"n"), (b"Abs", [b"n"], b"y")], [b"x"])
         self.check(0, target, self.case("two", model))
+
+
+class StoredOutputs(UserModelTest):
+    def test_an_unsorted_top_k_may_be_stored_in_any_order_but_not_with_another_element(self):
+        unsorted = field(5, field(1, b"sorted") + field(3, 0) + field(20, 2))
+        k = field(5, field(1, 1) + field(2, 7) + field(8, b"k") + field(9, np.int64(3).tobytes()))
+        nodes = [(b"TopK", [b"x", b"k"], b"y", field(2, b"indices"), unsorted)]
+        model = onnx_graph(nodes, [b"x"], ("n",)) + field(7, k)
+        case = self.case("top", model, np.float32([1, 5, 2, 4, 3]))
+        for status, stored in ((0, [3, 5, 4]), (1, [2, 5, 4])):
+            np.save(case / "output_0.npy", np.float32(stored))
+            self.check(status, "simd", case)
 
 
 class TheUsersBytes(UserModelTest):
