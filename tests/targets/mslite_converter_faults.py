@@ -28,6 +28,11 @@ class Converter(FaultTest):
     def cannot_load(self, *model):
         self.refuses(*model, words="build_from_file failed")
 
+    def test_an_invalid_model_never_reaches_the_converter(self):
+        inputs = {"x": ones(1), "at": np.int32([[0]])}
+        with self.assertRaisesRegex(AssertionError, "unsupported type"):
+            run([node("y = GatherND x at")], ones(1), inputs)
+
     def test_cumsum_loses_its_attributes(self):
         x, axis = {"x": floats([1, 2])}, {"axis": longs(0)}
         self.gives(node("y = CumSum x axis", exclusive=1), [1, 3], [0, 1], x, axis)
@@ -48,7 +53,7 @@ class Converter(FaultTest):
         self.gives(pool, [1], [[[[0.5]]]], {"x": ones(1, 1, 1, 1)})
 
     def test_gather_nd_loses_its_batch_dimensions(self):
-        inputs = {"x": floats([[0, 1], [2, 3]]), "at": np.int32([[1], [0]])}
+        inputs = {"x": floats([[0, 1], [2, 3]]), "at": longs([[1], [0]])}
         self.gives(
             node("y = GatherND x at", batch_dims=1), [2, 3, 0, 1], [1, 2], inputs
         )
@@ -77,11 +82,11 @@ class Converter(FaultTest):
         self.gives(product, [6], [2, 3], {"x": floats([2, 3])})
 
     def test_scatter_loses_its_reduction(self):
-        inputs = {"x": floats([1]), "at": np.int32([[0]]), "new": floats([2])}
+        inputs = {"x": floats([1]), "at": longs([[0]]), "new": floats([2])}
         self.gives(node("y = ScatterND x at new", reduction="add"), [2], [3], inputs)
 
     def test_scatter_writes_before_its_output_for_a_negative_index(self):
-        inputs = {"x": floats([1, 2]), "at": np.int32([[-1]]), "new": floats([7])}
+        inputs = {"x": floats([1, 2]), "at": longs([[-1]]), "new": floats([7])}
         self.gives(node("y = ScatterND x at new"), [1, 2], [1, 7], inputs)
 
     def test_a_product_with_a_vector_is_wrong(self):
@@ -162,7 +167,8 @@ class Converter(FaultTest):
 
     def test_gelu_loses_its_approximation(self):
         gelu = node("y = Gelu x", approximate="tanh")
-        self.gives(gelu, [-0.00405], [-0.003637], {"x": floats([-3])})
+        y = run([gelu], ones(1), {"x": floats([-3])}, {}, 20)
+        self.shows(y, [-0.00405], [-0.003637])
 
     def test_a_sigmoid_that_is_an_output_is_fused_with_its_product(self):
         nodes = [node("gate = Sigmoid x"), node("y = Mul x gate")]

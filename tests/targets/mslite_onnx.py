@@ -1,8 +1,10 @@
 """Builds ONNX files, and runs them through MindSpore Lite's converter and runtime.
 
-Its environment has no `onnx` package, so this writes the protocol buffers itself.
+Its environment has no `onnx` package, so this writes the protocol buffers itself, and has each
+file checked in the environment `clients`.
 """
 
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -11,6 +13,13 @@ import numpy as np
 from mslite_model import predict
 
 ELEMENT_TYPES = {"float32": 1, "int32": 6, "int64": 7, "bool": 9}
+IR_VERSION_OF_OPSET = {18: 8, 20: 9}
+CHECKER = [
+    str(Path(__file__).parents[1] / "installed_python"),
+    "clients",
+    "-c",
+    "import onnx, sys; onnx.checker.check_model(sys.argv[1], full_check=True)",
+]
 
 
 def varint(number):
@@ -60,7 +69,7 @@ def initializer(name, array):
     return message((1, *array.shape), (2, element), (8, name), (9, array.tobytes()))
 
 
-def encode(nodes, y, inputs, constants=None):
+def encode(nodes, y, inputs, constants=None, opset=18):
     """`y` is an array of the type of the one output, or several by name."""
     constants = constants or {}
     outputs = y if isinstance(y, dict) else {"y": y}
@@ -71,15 +80,31 @@ def encode(nodes, y, inputs, constants=None):
         (11, *map(declared, inputs, inputs.values())),
         (12, *map(declared, outputs, outputs.values())),
     )
-    return message((1, 8), (7, graph), (8, message((2, 18))))
+    return message(
+        (1, IR_VERSION_OF_OPSET[opset]), (7, graph), (8, message((2, opset)))
+    )
 
 
-def convert_and_run_here(nodes, y, inputs, constants=None):
+def check(path):
+    """What the converter makes of an invalid model is no fault of its own."""
+    run = subprocess.run(
+        [*CHECKER, str(path)], check=False, capture_output=True, text=True
+    )
+    if run.returncode != 0:
+        raise AssertionError(f"the model does not pass onnx.checker: {run.stderr}")
+
+
+def convert_and_run_here(nodes, y, inputs, constants=None, opset=18):
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "model.onnx")
-        source.write_bytes(encode(nodes, y, inputs, constants))
+        source.write_bytes(encode(nodes, y, inputs, constants, opset))
+        check(source)
         converter = lite.Converter()
         converter.save_type = lite.ModelType.MINDIR_LITE
         converter.input_format = lite.Format.NCHW
         converter.convert(lite.FmkType.ONNX, str(source), f"{folder}/model")
-        return predict(f"{folder}/model.ms", list(inputs.values()))[0]
+        # The converter narrows inputs of i64.
+        arrays = [
+            x.astype(np.int32) if x.dtype == np.int64 else x for x in inputs.values()
+        ]
+        return predict(f"{folder}/model.ms", arrays)[0]
