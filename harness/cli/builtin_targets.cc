@@ -87,8 +87,9 @@ TargetEntry ResolveTarget(const TargetRegistry& registry, std::string_view name)
   if (registry.Contains(name)) return registry.Find(name);
   if (name.ends_with(".so") || name.contains(".so.")) {
     if (!fs::exists(name)) Fail("there is no library {:?}", name);
-    return {std::string(name), "An NNAPI library",
-            [library = fs::absolute(name)] { return CreateForeignNnapiTarget(library); }};
+    return {std::string(name), "An NNAPI library", [library = fs::absolute(name)] {
+              return CreateForeignNnapiTarget(library, std::nullopt);
+            }};
   }
   for (const std::string& path :
        {std::string(name), std::string(name.substr(0, name.rfind(':')))}) {

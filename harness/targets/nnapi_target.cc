@@ -19,8 +19,9 @@ auto UnlessBeyondNnapi(auto work) {
 
 class NnapiRun : public Executable {
  public:
-  NnapiRun(const nnapi::client::Library& library, const Graph& graph, Spelling spelling)
-      : client_(library, graph, spelling) {}
+  NnapiRun(const nnapi::client::Library& library, const nnapi::client::Device& device,
+           const Graph& graph, Spelling spelling)
+      : client_(library, device, graph, spelling) {}
 
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
     return UnlessBeyondNnapi([&] { return client_.Run(inputs); });
@@ -34,8 +35,19 @@ class NnapiRun : public Executable {
 
 class NnapiTarget : public Target {
  public:
-  NnapiTarget(const std::filesystem::path& library, TargetInfo info)
-      : library_(library), info_(std::move(info)) {
+  NnapiTarget(const std::filesystem::path& library, TargetInfo info,
+              const std::optional<std::string>& device)
+      : library_(library),
+        device_(nnapi::client::ChooseDevice(library_, device)),
+        info_(std::move(info)) {
+    if (device_.handle) {
+      if (info_.version.empty())
+        info_.version = std::format("{} on {}", device_.version, device_.name);
+      info_.notes.push_back(std::format("Models run on the device {} alone.", ToString(device_)));
+    } else {
+      info_.notes.emplace_back(
+          "The library has no calls for devices, so it chooses where models run.");
+    }
     // The ABI has no way to switch one off.
     info_.passes.clear();
     // The client carries i64 as indices, but never as data.
@@ -46,29 +58,34 @@ class NnapiTarget : public Target {
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
     return UnlessBeyondNnapi(
-        [&] { return std::make_unique<NnapiRun>(library_, graph, options.spelling); });
+        [&] { return std::make_unique<NnapiRun>(library_, device_, graph, options.spelling); });
   }
 
  private:
   nnapi::client::Library library_;
+  nnapi::client::Device device_;
   TargetInfo info_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> CreateNnapiTarget(const std::filesystem::path& library, TargetInfo info) {
-  return std::make_unique<NnapiTarget>(library, std::move(info));
+std::unique_ptr<Target> CreateNnapiTarget(const std::filesystem::path& library, TargetInfo info,
+                                          const std::optional<std::string>& device) {
+  return std::make_unique<NnapiTarget>(library, std::move(info), device);
 }
 
-std::unique_ptr<Target> CreateForeignNnapiTarget(const std::filesystem::path& library) {
+std::unique_ptr<Target> CreateForeignNnapiTarget(const std::filesystem::path& library,
+                                                 const std::optional<std::string>& device) {
   const Format& format = FindFormat("nnapi");
   const Relaxation one_step = {Relaxation::Kind::kSteps, OpSet::All(), kActivations, 1,
                                "Android's conformance tests allow a quantised result one step."};
-  return CreateNnapiTarget(library, {.support = DescribeThrough(format).support,
-                                     .contract = {{one_step}},
-                                     .format = format.name,
-                                     .probed = true,
-                                     .family = "nnapi"});
+  return CreateNnapiTarget(library,
+                           {.support = DescribeThrough(format).support,
+                            .contract = {{one_step}},
+                            .format = format.name,
+                            .probed = true,
+                            .family = "nnapi"},
+                           device);
 }
 
 }  // namespace lockstep

@@ -63,7 +63,8 @@ std::string LibraryOf(const JsonInput& input, const fs::path& folder) {
   return name.contains('/') || fs::exists(folder / name) ? (folder / name).native() : name;
 }
 
-Create Adapter(const JsonInput& input, const Surroundings& file) {
+Create Adapter(const JsonInput& keys, const Surroundings& file) {
+  const JsonInput input = keys["adapter"];
   input.AllowKeys({"command", "format"});
   return [command = CommandOf(input["command"], file.folder),
           format = WritableFormat(input["format"])] {
@@ -76,7 +77,8 @@ Create Adapter(const JsonInput& input, const Surroundings& file) {
   };
 }
 
-Create Converter(const JsonInput& input, const Surroundings& file) {
+Create Converter(const JsonInput& keys, const Surroundings& file) {
+  const JsonInput input = keys["converter"];
   input.AllowKeys({"command", "reads", "writes", "runtime"});
   const Format* to = WritableFormat(input["writes"]);
   std::string runtime = input.Find("runtime").transform(&JsonInput::Text).value_or("simd");
@@ -94,7 +96,8 @@ Create Converter(const JsonInput& input, const Surroundings& file) {
   };
 }
 
-Create OnnxRuntime(const JsonInput& input, const Surroundings& file) {
+Create OnnxRuntime(const JsonInput& keys, const Surroundings& file) {
+  const JsonInput input = keys["onnxruntime"];
   input.AllowKeys({"library", "optimization"});
   return [library = LibraryOf(input["library"], file.folder),
           level = input["optimization"].Choice(kOnnxRuntimeLevels)] {
@@ -102,13 +105,16 @@ Create OnnxRuntime(const JsonInput& input, const Surroundings& file) {
   };
 }
 
-Create NnapiLibrary(const JsonInput& input, const Surroundings& file) {
-  return [library = LibraryOf(input, file.folder)] { return CreateForeignNnapiTarget(library); };
+Create NnapiLibrary(const JsonInput& keys, const Surroundings& file) {
+  return [library = LibraryOf(keys["nnapi_library"], file.folder),
+          device = keys.Find("nnapi_device").transform(Expanded)] {
+    return CreateForeignNnapiTarget(library, device);
+  };
 }
 
 struct WayIn {
   std::string_view key;
-  Create (*read)(const JsonInput& input, const Surroundings& file);
+  Create (*read)(const JsonInput& keys, const Surroundings& file);
 };
 
 constexpr auto kWaysIn = std::to_array<WayIn>({{"adapter", Adapter},
@@ -161,16 +167,19 @@ TargetEntry EntryOf(const Json& json, const Surroundings& file, const std::strin
                     const std::string& variant = "") {
   const JsonInput input(json);
   input.AllowKeys({"schema_version", "name", "summary", "adapter", "converter", "onnxruntime",
-                   "nnapi_library", "ops", "dtypes", "contract", "further_contract",
+                   "nnapi_library", "nnapi_device", "ops", "dtypes", "contract", "further_contract",
                    "without_spellings", "deterministic", "variants"});
   const auto is_taken = [&](const WayIn& way) { return input.Find(way.key).has_value(); };
   if (std::ranges::count_if(kWaysIn, is_taken) != 1) {
     Fail("it needs exactly one of the keys {:n:s}", kWaysIn | std::views::transform(&WayIn::key));
   }
   const WayIn& way = *std::ranges::find_if(kWaysIn, is_taken);
+  if (input.Find("nnapi_device") && way.key != "nnapi_library") {
+    input["nnapi_device"].Refuse("needs the key nnapi_library");
+  }
   return {variant.empty() ? name : name + ":" + variant,
           input.Find("summary").transform(&JsonInput::Text).value_or(""),
-          [create = way.read(input[way.key], file), description = DescriptionOf(input, variant)] {
+          [create = way.read(input, file), description = DescriptionOf(input, variant)] {
             return Described(create(), description);
           },
           way.key == "onnxruntime"};

@@ -1,6 +1,7 @@
 lockstep_add_part(nnapi_client
   SOURCES
     assemble.cc
+    device.cc
     dialect.cc
     elementwise.cc
     emitter.cc

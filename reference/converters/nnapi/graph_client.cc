@@ -35,8 +35,10 @@ Tensor TensorFrom(const Buffer& buffer, const TensorType& expected) {
 
 }  // namespace
 
-GraphClient::GraphClient(const Library& library, const Graph& graph, Spelling spelling)
-    : written_(WriteGraph(graph, spelling)), session_(library, written_.model, StyleOf(spelling)) {
+GraphClient::GraphClient(const Library& library, const Device& device, const Graph& graph,
+                         Spelling spelling)
+    : written_(WriteGraph(graph, spelling)),
+      session_(library, device, written_.model, StyleOf(spelling)) {
   for (ValueId id : graph.outputs()) output_types_.push_back(graph.TypeOf(id));
 }
 

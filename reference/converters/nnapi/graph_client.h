@@ -13,7 +13,7 @@ namespace lockstep::nnapi::client {
 class GraphClient {
  public:
   // The library must outlive it.
-  GraphClient(const Library& library, const Graph& graph, Spelling spelling);
+  GraphClient(const Library& library, const Device& device, const Graph& graph, Spelling spelling);
 
   // The outputs have the shapes that the library reports, but [1] stands for rank 0 where the graph
   // has that. Indices are widened to i64.

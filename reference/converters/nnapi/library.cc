@@ -18,6 +18,8 @@ void* Library::Find(const char* name) const {
   return function;
 }
 
+bool Library::Has(const char* name) const { return dlsym(handle_, name) != nullptr; }
+
 void CheckResult(const char* function, int code) {
   if (code == 0) return;
   if (code < 0 || code >= std::ssize(kResultNames)) Fail("{} gave the code {}", function, code);

@@ -18,6 +18,7 @@ class Library {
   // Throws if there is no such function. Only those in use are looked up, so an older library can
   // run what it has the functions for.
   void* Find(const char* name) const;
+  bool Has(const char* name) const;
 
  private:
   std::filesystem::path path_;

@@ -33,11 +33,16 @@ bool Fitted(const char* function, int code) {
 
 }  // namespace
 
-Session::Session(const Library& library, ModelSpec model, CallStyle style)
+Session::Session(const Library& library, const Device& device, ModelSpec model, CallStyle style)
     : library_(library), spec_(std::move(model)), style_(style) {
   Build();
   compilation_ = Create(NNAPI_FUNCTION(library_, ANeuralNetworksCompilation_free), [&](auto made) {
-    NNAPI_CALL(library_, ANeuralNetworksCompilation_create, model_.get(), made);
+    if (device.handle) {
+      NNAPI_CALL(library_, ANeuralNetworksCompilation_createForDevices, model_.get(),
+                 &device.handle, 1, made);
+    } else {
+      NNAPI_CALL(library_, ANeuralNetworksCompilation_create, model_.get(), made);
+    }
   });
   NNAPI_CALL(library_, ANeuralNetworksCompilation_finish, compilation_.get());
 }

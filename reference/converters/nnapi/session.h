@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "reference/converters/nnapi/device.h"
 #include "reference/converters/nnapi/pool.h"
 #include "specs/schemas/nnapi_model.h"
 #include "specs/tensor.h"
@@ -29,8 +30,9 @@ struct Buffer {
 // Every method throws an Error that names the call which failed.
 class Session {
  public:
-  // The library must outlive it.
-  Session(const Library& library, ModelSpec model, CallStyle style);
+  // The library must outlive it. The model is compiled for that device alone, so that what the
+  // device lacks is refused and does not fall back to another.
+  Session(const Library& library, const Device& device, ModelSpec model, CallStyle style);
 
   // The lengths are a first guess. An output has the dimensions that the library reports for it.
   std::vector<Buffer> Run(std::span<const Buffer> inputs, std::vector<size_t> output_lengths) const;

@@ -13,6 +13,9 @@ foreach(test IN ITEMS nnapi_test nnapi_corpus_test)
   target_compile_definitions(${test} PRIVATE NNAPI_LIBRARY="$<TARGET_FILE:neuralnetworks>")
 endforeach()
 
+add_library(several_devices MODULE several_devices.cc)
+target_link_libraries(several_devices PRIVATE lockstep_specs neuralnetworks ${CMAKE_DL_LIBS})
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME nnapi.library_target
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/library_target_test.py)
@@ -21,6 +24,7 @@ set_property(TEST nnapi.library_target PROPERTY ENVIRONMENT
   PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/campaigns
   LOCKSTEP=$<TARGET_FILE:lockstep>
   NNAPI_LIBRARY=$<TARGET_FILE:neuralnetworks>
+  SEVERAL_DEVICES=$<TARGET_FILE:several_devices>
   OTHER_LIBRARY=$<TARGET_FILE:lockstep_torch_jit>)
 
 add_client_test(pytorch_nnapi pytorch_client_test.py)

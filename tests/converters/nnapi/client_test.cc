@@ -26,8 +26,9 @@ Graph OneNode(Op op, const std::vector<Tensor>& inputs, const Attributes& attrib
 // The same in the plainest spelling and in the strangest.
 std::vector<Tensor> OnLibrary(const Graph& graph, const std::vector<Tensor>& inputs) {
   static const client::Library kLibrary(NNAPI_LIBRARY);
-  std::vector<Tensor> plain = client::GraphClient(kLibrary, graph, {}).Run(inputs);
-  EXPECT_EQ(client::GraphClient(kLibrary, graph, Spelling::All()).Run(inputs), plain);
+  static const client::Device kDevice = client::ChooseDevice(kLibrary);
+  std::vector<Tensor> plain = client::GraphClient(kLibrary, kDevice, graph, {}).Run(inputs);
+  EXPECT_EQ(client::GraphClient(kLibrary, kDevice, graph, Spelling::All()).Run(inputs), plain);
   return plain;
 }
 
@@ -111,7 +112,7 @@ TEST(NnapiClient, NamesTheLibraryOrTheCallAtFault) {
   EXPECT_THAT([] { client::Library("absent.so"); },
               ThrowsMessage<Error>(HasSubstr("cannot load \"absent.so\"")));
   const client::Library library(NNAPI_LIBRARY);
-  EXPECT_THAT([&] { client::Session(library, {}, {}); },
+  EXPECT_THAT([&] { client::Session(library, client::ChooseDevice(library), {}, {}); },
               ThrowsMessage<Error>(HasSubstr("ANeuralNetworksModel_finish gave BAD_DATA")));
   // Nothing but the ABI is exported.
   EXPECT_THAT([&] { library.Find("_ZTIN8lockstep5ErrorE"); },

@@ -50,7 +50,8 @@ std::vector<Tensor> RunVector(const client::Library& library, const TestVector& 
     // Where the shape is open, the library has to ask for more room.
     lengths.push_back(reader::HasKnownShape(operand) ? reader::ByteSize(operand) : 1);
   }
-  const auto buffers = client::Session(library, vector.model, style).Run(inputs, lengths);
+  const auto buffers = client::Session(library, client::ChooseDevice(library), vector.model, style)
+                           .Run(inputs, lengths);
   std::vector<Tensor> outputs;
   for (const auto& [operand, buffer] : std::views::zip(operands, buffers)) {
     operand.dimensions = buffer.dimensions;

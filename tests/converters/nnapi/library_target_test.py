@@ -55,5 +55,50 @@ class LibraryTargets(CommandLineTest):
             self.assert_one_line(run, target, cause)
 
 
+class Devices(CommandLineTest):
+    """The library's NPU is faulty, and its CPU and GPU are not."""
+
+    def campaign(self, status, present, **keys):
+        target = self.folder / "target.json"
+        library = os.environ["SEVERAL_DEVICES"]
+        basics = {"schema_version": 1, "name": "phone", "nnapi_library": library}
+        target.write_text(json.dumps(basics | keys))
+        flags = "--cases 10 --nodes 1 --ops neg --dtypes f32 --seed 1"
+        environment = os.environ | {"NNAPI_DEVICES": present}
+        return self.fuzz(status, flags, self.out, "--target", target, env=environment)
+
+    def assert_ran_on(self, device):
+        target = report_in(self.out)["config"]["targets"][0]
+        self.assertEqual(target["version"], f"7.1 on {device}")
+        self.assertIn(device, " ".join(target["notes"]))
+
+    def test_the_only_accelerator_runs_and_not_the_cpu_beside_it(self):
+        self.campaign(1, "nnapi-reference vendor-npu")
+        self.assert_ran_on("vendor-npu")
+
+    def test_the_only_device_runs(self):
+        self.campaign(0, "nnapi-reference")
+        self.assert_ran_on("nnapi-reference")
+
+    def test_the_named_device_runs(self):
+        for status, device in (0, "nnapi-reference"), (1, "vendor-npu"):
+            present = "nnapi-reference vendor-npu vendor-gpu"
+            self.campaign(status, present, nnapi_device=device)
+            self.assert_ran_on(device)
+
+    def test_an_unclear_choice_lists_the_devices(self):
+        run = self.campaign(3, "nnapi-reference vendor-npu vendor-gpu")
+        self.assert_one_line(
+            run, "nnapi_device", "vendor-npu (accelerator", "vendor-gpu (GPU"
+        )
+
+    def test_an_unknown_name_lists_the_devices(self):
+        run = self.campaign(3, "nnapi-reference vendor-npu", nnapi_device="dsp")
+        self.assert_one_line(run, '"dsp"', "nnapi-reference (CPU", "vendor-npu")
+
+    def test_a_library_without_devices_runs_nothing(self):
+        self.assert_one_line(self.campaign(3, ""), "no device")
+
+
 if __name__ == "__main__":
     unittest.main()
