@@ -17,6 +17,11 @@ Accuracy Contract::For(Op op, DType dtype) const {
           kind == kWinograd ? accuracy.winograd_channels : accuracy.large_winograd_channels;
       fewest = std::min(fewest.value_or(amount), amount);
     }
+    if (kind == kEarlyOverflow || kind == kShortReduction) {
+      auto& limit = kind == kEarlyOverflow ? accuracy.overflows_from : accuracy.reduces_up_to;
+      limit = std::min(limit.value_or(amount), amount);
+    }
+    accuracy.running_sum |= kind == kRunningSum;
     if (kind == kDoubleRounding) accuracy.requantization = Requantization::kDoubleRounding;
     if (kind == kSingleRounding) accuracy.requantization = Requantization::kSingleRounding;
     accuracy.flush_subnormals |= kind == kFlushSubnormals;

@@ -48,11 +48,19 @@ struct Relaxation {
     kLargeWinograd,
     // The lowest integer over -1 may give the highest, and not wrap.
     kSaturatedQuotient,
+    // A result whose magnitude reaches `amount` may be infinite.
+    kEarlyOverflow,
+    // sin and cos may take whole turns off their operand with 2 pi held in two floats, which works
+    // up to a magnitude of `amount`.
+    kShortReduction,
+    // local_response_norm may slide one sum along the channels, adding and subtracting squares.
+    kRunningSum,
   };
   static constexpr auto kKindNames = std::to_array<std::string_view>(
       {"ulps", "absolute", "flush_subnormals", "unspecified_nan", "narrow_accumulator", "steps",
        "double_rounding", "single_rounding", "narrowed", "clamped_infinity", "unspecified_infinity",
-       "divided_terms", "winograd", "large_winograd", "saturated_quotient"});
+       "divided_terms", "winograd", "large_winograd", "saturated_quotient", "early_overflow",
+       "short_reduction", "running_sum"});
 
   Kind kind = Kind::kUlps;
   OpSet ops;
@@ -93,6 +101,9 @@ struct Accuracy {
   Requantization requantization = Requantization::kNearest;
   std::optional<double> large_winograd_channels;
   bool saturated_quotient = false;
+  std::optional<double> overflows_from;
+  std::optional<double> reduces_up_to;
+  bool running_sum = false;
 
   bool operator==(const Accuracy&) const = default;
 };

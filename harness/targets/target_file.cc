@@ -135,7 +135,8 @@ Relaxation RelaxationOf(const JsonInput& input) {
   input.AllowKeys({"kind", "ops", "dtypes", "amount", "reason"});
   const auto kind = static_cast<Relaxation::Kind>(input["kind"].Choice(Relaxation::kKindNames));
   const bool has_amount = kind == kUlps || kind == kAbsolute || kind == kSteps ||
-                          kind == kWinograd || kind == kLargeWinograd;
+                          kind == kWinograd || kind == kLargeWinograd || kind == kEarlyOverflow ||
+                          kind == kShortReduction;
   const double amount = has_amount ? input["amount"].Real() : 0;
   if (amount < 0) input["amount"].Refuse("is negative");
   return {kind, SetOf<OpSet>(input.Find("ops"), ParseOp).value_or(OpSet::All()),

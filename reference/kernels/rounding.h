@@ -47,10 +47,14 @@ void IncludeRoundings(Intervals<Real>& results) {
 template <class Real>
 void RoundResults(Intervals<Real>& results, DType dtype, const Accuracy& accuracy) {
   if (accuracy.unspecified_nan || accuracy.absolute > 0 || accuracy.flush_subnormals ||
-      accuracy.clamped_infinity) {
+      accuracy.clamped_infinity || accuracy.overflows_from) {
     // f16 and bf16 operators work in f32.
     const auto max = static_cast<Real>(FormatOf(kHalves.contains(dtype) ? DType::kF32 : dtype).max);
     for (Interval<Real>& x : results) {
+      if (accuracy.overflows_from && x.HasNumbers()) {
+        if (x.hi >= *accuracy.overflows_from) x.hi = kInf<Real>;
+        if (x.lo <= -*accuracy.overflows_from) x.lo = -kInf<Real>;
+      }
       if (MayExceed(x, max)) {
         if (accuracy.clamped_infinity) x = {std::min(x.lo, max), std::max(x.hi, -max), x.nan};
         x.nan = x.nan || accuracy.unspecified_infinity;

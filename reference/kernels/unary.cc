@@ -22,8 +22,20 @@ Interval<Real> Wave(const Interval<Real>& x, auto f, auto slope) {
   return image;
 }
 
+// A short reduction subtracts n * high and n * low, for n turns and 2 pi = high + low. Within its
+// limit the first product is exact. low is under 2^-9, so rounding it costs n * 2^-34 and rounding
+// its product n * 2^-33. With n = x / 2 pi, that moves the operand by less than |x| * 2^-34.
+template <class Real>
+Interval<Real> ReducedWave(const Interval<Real>& x, const Call<Real>& call, auto f, auto slope) {
+  const std::optional<double> limit = call.accuracy.reduces_up_to;
+  if (!limit || !x.HasNumbers()) return Wave(x, f, slope);
+  if (x.Magnitude() > *limit) return Interval<Real>::Anything(call.dtype);
+  return Wave(x.Widened(0, 0x1p-34), f, slope);
+}
+
 constexpr auto kSin = [](auto x) { return std::sin(x); };
 constexpr auto kCos = [](auto x) { return std::cos(x); };
+constexpr auto kMinusSin = [](auto x) { return -std::sin(x); };
 
 template <class Real>
 Interval<Real> Negate(const Interval<Real>& x, DType dtype) {
@@ -78,8 +90,8 @@ std::span<const Kernel> UnaryKernels() {
     Monotone(Op::kAtan, [](auto x) { return std::atan(x); }),
     Monotone(Op::kTanh, [](auto x) { return std::tanh(x); }),
     Monotone(Op::kErf, [](auto x) { return std::erf(x); }),
-    OnIntervals(Op::kSin, [](auto& x, auto&) { return Wave(x, kSin, kCos); }),
-    OnIntervals(Op::kCos, [](auto& x, auto&) { return Wave(x, kCos, [](auto v) { return -kSin(v); }); }),
+    OnIntervals(Op::kSin, [](auto& x, auto& call) { return ReducedWave(x, call, kSin, kCos); }),
+    OnIntervals(Op::kCos, [](auto& x, auto& call) { return ReducedWave(x, call, kCos, kMinusSin); }),
   });
   // clang-format on
   return kKernels;
