@@ -28,6 +28,7 @@ Proposal Propose(const Site& site) {
       proposal.attributes.Set(attr, site.random.Pick(values));
     }
   }
+  if (site.dynamic_range) proposal.attributes.Set(Attr::kDynamicRange, true);
   if (site.x.quantization && SpecOf(site.op).quantized == Quantized::kRescaled) {
     site.FitResult(proposal, site.x.dtype);
   }

@@ -8,6 +8,7 @@
 #include "generators/scales.h"
 #include "generators/shapes.h"
 #include "reference/sharpness.h"
+#include "specs/operand_types.h"
 
 namespace lockstep {
 namespace {
@@ -138,6 +139,14 @@ class Generator {
                 random_.Chance(odds::kConstantStartsChain)};
   }
 
+  // Only for formats that have such operators. Any other would run a float kernel, which the bound
+  // is far too wide for.
+  bool DrawsDynamicRange(Op op, const TensorType& x) {
+    return kWeightedOps.contains(op) && x.dtype == DType::kF32 && !settings_.dialects.empty() &&
+           std::ranges::all_of(settings_.dialects, &Dialect::dynamic_range) &&
+           settings_.support.dtypes().contains(DType::kI8) && random_.Chance(odds::kDynamicRange);
+  }
+
   // Returns the node, unless its result was too large, or too poor and beyond repair.
   const Node* AddNode(Op op, Operand anchor, Partner partner = Partner::kAny,
                       std::optional<ValueId> pattern_input = {}) {
@@ -152,7 +161,8 @@ class Generator {
                        type,
                        random_.Chance(odds::kIdentity),
                        partner,
-                       pattern_input};
+                       pattern_input,
+                       DrawsDynamicRange(op, type)};
     Proposal proposal = Propose(site);
     if (pattern_input && random_.Chance(odds::kDetour)) {
       AddDetour(proposal.operands[random_.Below(std::ssize(proposal.operands))]);

@@ -151,6 +151,14 @@ inline constexpr Table<DType, 4> kWeightDTypes = {
 inline constexpr Table<Fit, 4> kFits = {
     {{Fit::kSnug, 74}, {Fit::kSaturating, 12}, {Fit::kCoarse, 6}, {Fit::kOperands, 8}}};
 inline constexpr double kPerAxis = 0.35;
+// Of the f32 products, in a campaign whose formats all have dynamic-range quantisation.
+inline constexpr double kDynamicRange = 0.3;
+inline constexpr double kAsymmetric = 0.5;
+inline constexpr double kConstantDynamicRangeWeights = 0.85;
+// Such a product's bound grows with each weight that is not 0, and would hide a term lost from a
+// long sum. So these weights are often pruned, to about so many in each filter.
+inline constexpr double kPrunedWeights = 0.5;
+inline constexpr double kWeightsLeftInFilter = 8;
 inline constexpr double kOwnScale = 0.85;
 inline constexpr double kSymmetricWeights = 0.7;
 inline constexpr double kSymmetricData = 0.25;

@@ -87,7 +87,7 @@ Proposal LocalResponseNorm(const Site& site) {
 Proposal MatMul(const Site& site) {
   Random& random = site.random;
   const Shape& x = site.x.shape;
-  const bool on_the_right = random.Chance(odds::kSwappedOperands);
+  const bool on_the_right = !site.dynamic_range && random.Chance(odds::kSwappedOperands);
   const int64_t depth = on_the_right ? x[x.size() - 2] : x.back();
   const int64_t elements = std::max<int64_t>(site.x.element_count(), 1);
   const int64_t most_elements = site.profile.MostElements();
@@ -108,6 +108,8 @@ Proposal MatMul(const Site& site) {
   Proposal proposal = {
       site.op,
       {site.anchor, on_the_right ? site.OfShape(other, depth) : site.Weights(other, depth)}};
+  if (site.dynamic_range)
+    proposal.attributes.Set(Attr::kAsymmetric, random.Chance(odds::kAsymmetric));
   if (on_the_right) std::swap(proposal.operands[0], proposal.operands[1]);
   if (site.Departs()) {
     proposal.operands.push_back(

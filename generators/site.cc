@@ -29,6 +29,28 @@ std::optional<Shape> ConstantShape(Random& random, Partner partner, const Shape&
 
 bool IsPerTensor(const TensorType& type) { return type.quantization && !type.quantization->axis; }
 
+ScaleStyle WeightScales(const Site& site, int64_t rank, int64_t fan_in, double symmetric_chance) {
+  ScaleStyle style = {site.profile.mood, 4 / std::sqrt(static_cast<double>(fan_in) + 1),
+                      symmetric_chance};
+  if (site.random.Chance(odds::kPerAxis)) style.axis = FilterAxis(site.op, rank);
+  return style;
+}
+
+Leaf DynamicRangeWeights(const Site& site, const Shape& shape, int64_t fan_in) {
+  Random& random = site.random;
+  TensorType type = {RandomWeightDType(random, kDynamicRangeWeights & site.support.dtypes()),
+                     shape};
+  type.quantization = RandomQuantization(random, type, WeightScales(site, type.rank(), fan_in, 1));
+  std::vector<Scalar> stored = ReadScalars(RandomTensor(random, type, {.mood = site.profile.mood}));
+  // TFLite's specification keeps weights from -128, and its kernels for x86 rely on that.
+  std::ranges::replace(stored, Scalar{-128}, Scalar{-127});
+  if (random.Chance(odds::kPrunedWeights)) {
+    const double kept = odds::kWeightsLeftInFilter / static_cast<double>(fan_in + 1);
+    for (Scalar& weight : stored) weight = random.Chance(kept) ? weight : 0;
+  }
+  return {MakeTensor(type, stored), random.Chance(odds::kConstantDynamicRangeWeights)};
+}
+
 }  // namespace
 
 Leaf Site::AsLeaf(Tensor tensor) const {
@@ -102,6 +124,7 @@ Operand Site::BroadcastingWith(const Shape& shape, DType dtype) const {
 }
 
 Operand Site::Weights(const Shape& shape, int64_t fan_in) const {
+  if (dynamic_range) return DynamicRangeWeights(*this, shape, fan_in);
   if (!x.quantization) return OfShape(shape, fan_in);
   const auto suits = [&](const TensorType& type) {
     return type.dtype == x.dtype && type.shape == shape && IsPerTensor(type);
@@ -111,10 +134,8 @@ Operand Site::Weights(const Shape& shape, int64_t fan_in) const {
   // Older models have u8 on both sides.
   const bool alike = x.dtype == DType::kU8 && random.Chance(0.5);
   TensorType type = {alike ? x.dtype : RandomWeightDType(random, admitted), shape};
-  ScaleStyle style = {profile.mood, 4 / std::sqrt(static_cast<double>(fan_in) + 1),
-                      odds::kSymmetricWeights};
-  if (random.Chance(odds::kPerAxis)) style.axis = FilterAxis(op, type.rank());
-  type.quantization = RandomQuantization(random, type, style);
+  type.quantization = RandomQuantization(
+      random, type, WeightScales(*this, type.rank(), fan_in, odds::kSymmetricWeights));
   return AsLeaf(RandomTensor(random, type, {.mood = profile.mood}));
 }
 

@@ -35,6 +35,8 @@ struct Site {
   bool identity = false;
   Partner partner = Partner::kAny;
   std::optional<ValueId> pattern_input;
+  // Whether the node is a product that takes quantised weights beside its f32 data.
+  bool dynamic_range = false;
 
   // Whether to leave an attribute's default.
   bool Departs() const { return !identity && random.Chance(odds::kDeparture); }
@@ -53,7 +55,7 @@ struct Site {
   // An existing value or a new leaf, which broadcasts with `shape`.
   Operand BroadcastingWith(const Shape& shape, DType dtype) const;
 
-  // The other operands of a matmul or a convolution, plain or quantised as the anchor is.
+  // The other operands of a matmul or a convolution, plain or quantised to suit the anchor.
   Operand Weights(const Shape& shape, int64_t fan_in) const;
   Operand Bias(int64_t filters, int64_t fan_in, const Operand& weights) const;
 

@@ -6,6 +6,7 @@
 #include "generators/values.h"
 #include "generators/variants.h"
 #include "reference/evaluate.h"
+#include "specs/operand_types.h"
 #include "specs/scalars.h"
 
 namespace lockstep {
@@ -19,11 +20,19 @@ bool Selects(const Graph& graph, ValueId id) {
   });
 }
 
+// Such weights have a narrower range than their dtype.
+bool IsDynamicRangeWeights(const Graph& graph, ValueId id) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    return IsDynamicRange(node.attributes) && node.operands[1] == id;
+  });
+}
+
 TracedCase WithNewData(const TracedCase& source, uint64_t seed,
                        Tensor (*replacement)(Random& random, const Tensor& old)) {
   Sketch sketch(source);
   for (ValueId id = 0; id < sketch.leaves.size(); ++id) {
     if (!sketch.leaves[id] || Selects(source.graph(), id)) continue;
+    if (IsDynamicRangeWeights(source.graph(), id)) continue;
     Random random(seed, id);
     sketch.leaves[id]->tensor = replacement(random, sketch.leaves[id]->tensor);
   }
@@ -74,6 +83,7 @@ std::optional<TracedCase> Dequantized(const TracedCase& source) {
   for (Node& node : sketch.nodes) {
     if (!node.attributes.Find(Attr::kQuantization)) continue;
     node.attributes.Set(Attr::kQuantization, std::optional<Quantization>());
+    node.attributes = WithoutDynamicRange(node.attributes);
   }
   return any ? sketch.Build() : std::nullopt;
 }

@@ -11,6 +11,7 @@ lockstep_add_layer(
     kernels/binary.cc
     kernels/cast.cc
     kernels/division.cc
+    kernels/dynamic_range.cc
     kernels/fixed_point.cc
     kernels/indexing.cc
     kernels/kernel.cc

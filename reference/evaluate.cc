@@ -5,11 +5,13 @@
 #include <deque>
 #include <utility>
 
+#include "reference/kernels/dynamic_range.h"
 #include "reference/kernels/kernel.h"
 #include "reference/kernels/large_winograd.h"
 #include "reference/kernels/quantization.h"
 #include "reference/kernels/rounding.h"
 #include "reference/kernels/winograd.h"
+#include "specs/operand_types.h"
 #include "specs/signature.h"
 
 namespace lockstep {
@@ -90,6 +92,10 @@ std::vector<Bounds> Evaluate(Op op, std::span<const Bounds* const> operands,
   const Accuracy accuracy = contract.For(op, dtype);
   if (SpecOf(op).quantized == Quantized::kRescaled && types[0].quantization) {
     const auto kernel = [&](Call<double>& call) { reference::Rescale(op, call); };
+    return Run<double>(kernel, operands, std::move(results), attributes, dtype, accuracy, errors);
+  }
+  if (IsDynamicRange(attributes)) {
+    const auto kernel = [&](Call<double>& call) { reference::DynamicRangeProduct(op, call); };
     return Run<double>(kernel, operands, std::move(results), attributes, dtype, accuracy, errors);
   }
   // Indices do not count: double holds every one that is in range.

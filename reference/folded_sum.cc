@@ -10,6 +10,7 @@
 #include "reference/evaluate.h"
 #include "reference/kernels/arithmetic.h"
 #include "reference/kernels/rounding.h"
+#include "specs/operand_types.h"
 
 namespace lockstep::reference {
 namespace {
@@ -54,7 +55,8 @@ Bounds WithoutCancelling(const Node& node, std::ranges::range auto&& of_operands
   constexpr size_t kMean = 3;
   std::vector<Bounds> magnitudes(std::from_range, of_operands);
   if (node.op == Op::kBatchNorm) magnitudes[kMean] = Exactly(Op::kNeg, {magnitudes[kMean]});
-  return Exactly(node.op == Op::kSub ? Op::kAdd : node.op, magnitudes, node.attributes);
+  return Exactly(node.op == Op::kSub ? Op::kAdd : node.op, magnitudes,
+                 WithoutDynamicRange(node.attributes));
 }
 
 bool HasOnlyWholeNumbers(const Bounds& x) {

@@ -1,6 +1,7 @@
 #include "reference/fusion.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <optional>
@@ -126,7 +127,12 @@ class Fusions {
     return values_[origin].sum || (producer != nullptr && kWeightedOps.contains(producer->op));
   }
 
-  FoldedSum AsTerm(ValueId id) const { return FoldedSum(values_[id].bounds); }
+  // The weights of a dynamic-range product count as the numbers that they stand for.
+  FoldedSum AsTerm(ValueId id) const {
+    const Bounds& bounds = values_[id].bounds;
+    if (!bounds.type().quantization) return FoldedSum(bounds);
+    return FoldedSum(EvaluateOp(Op::kDequantize, std::array{&bounds}, {}).front());
+  }
 
   FoldedSum AsSum(ValueId id) const {
     if (!IsSum(id)) return AsTerm(id);
@@ -159,7 +165,7 @@ class Fusions {
   // Null unless the value is another one, scaled or shifted by constants.
   const Node* AffineProducerOf(ValueId id) const {
     const Node* node = ProducerOf(id);
-    if (node == nullptr || !FoldedSum::Folds(node->op)) return nullptr;
+    if (node == nullptr || !FoldedSum::Folds(node->op) || ComputesQuantized(*node)) return nullptr;
     const auto operands = OperandsOf(*node);
     const bool is_affine =
         std::ranges::count(operands, false, &State::constant) == 1 &&

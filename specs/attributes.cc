@@ -11,6 +11,7 @@ std::span<const AttributeSpec> AttributeTable() {
   static const std::vector<AttributeSpec> kTable = {
       {Attr::kAlpha, "alpha", kReal},
       {Attr::kApproximation, "approximation", kChoice, {"none", "tanh"}},
+      {Attr::kAsymmetric, "asymmetric", kFlag},
       {Attr::kAxes, "axes", kInts},
       {Attr::kAxis, "axis", kInt},
       {Attr::kBeta, "beta", kReal},
@@ -24,6 +25,7 @@ std::span<const AttributeSpec> AttributeTable() {
        {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners", "asymmetric"}},
       {Attr::kCountPadding, "count_padding", kFlag},
       {Attr::kDilations, "dilations", kInts},
+      {Attr::kDynamicRange, "dynamic_range", kFlag},
       {Attr::kEpsilon, "epsilon", kReal},
       {Attr::kExclusive, "exclusive", kFlag},
       {Attr::kGroups, "groups", kInt},

@@ -18,6 +18,7 @@ namespace lockstep {
 enum class Attr : uint8_t {
   kAlpha,
   kApproximation,
+  kAsymmetric,
   kAxes,
   kAxis,
   kBeta,
@@ -28,6 +29,7 @@ enum class Attr : uint8_t {
   kCoordinates,
   kCountPadding,
   kDilations,
+  kDynamicRange,
   kEpsilon,
   kExclusive,
   kGroups,

@@ -25,6 +25,7 @@ std::vector<OpSpec> PlainOperators() {
   const AttributeUse dilations = {Attr::kDilations, Ints{}};
   const AttributeUse padding = {Attr::kPads, Ints{}};
   const AttributeUse groups = {Attr::kGroups, 1};
+  const AttributeUse dynamic_range = {Attr::kDynamicRange, false};
   const AttributeUse ceil_mode = {Attr::kCeilMode, false};
   const AttributeUse epsilon = {Attr::kEpsilon, 1e-5};
   const AttributeUse scales = {Attr::kScales, Ints{}};
@@ -186,17 +187,19 @@ std::vector<OpSpec> PlainOperators() {
 
     {Op::kMatMul, "matmul", Form::kMatMul, kFloats | DTypeSet{DType::kI32, DType::kI64},
      "[..., M, K] times [..., K, N], plus the optional bias [N]. The leading axes broadcast. "
-     "Integers wrap."},
+     "Integers wrap. With dynamic_range, f32 data meets quantised weights, and each of its rows may "
+     "be rounded to 8 bits first; asymmetric asks for a zero point in that rounding.",
+     {dynamic_range, {Attr::kAsymmetric, false}}},
     {Op::kConv, "conv", Form::kConv, kFloats | DTypeSet{DType::kI32},
      "Correlates x [N, C, spatial...] with weights [M, C / groups, kernel...] over 1 to 3 axes, "
      "and adds the optional bias [M]. Padding may be skipped or multiplied as zeros. Integers "
-     "wrap.",
-     {strides, dilations, padding, groups}},
+     "wrap. dynamic_range is as for matmul, with an image in place of a row.",
+     {strides, dilations, padding, groups, dynamic_range}},
     {Op::kConvTranspose, "conv_transpose", Form::kConvTranspose, kFloats,
      "With the operands of conv: input i times tap k is added to output i * stride + k * dilation. "
      "Then output_padding lengthens each axis at its end, and pads are cut off. A tap that meets "
      "no input may be skipped or multiplied by zero.",
-     {strides, dilations, padding, {Attr::kOutputPadding, Ints{}}, groups}},
+     {strides, dilations, padding, {Attr::kOutputPadding, Ints{}}, groups, dynamic_range}},
     {Op::kMaxPool, "max_pool", Form::kPool, kFloats | kActivations,
      "The greatest in each window of x [N, C, spatial...], padding ignored. NaN propagates. With "
      "ceil_mode, a last window may hang over the padding, unless it would start past the input.",

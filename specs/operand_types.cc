@@ -1,5 +1,7 @@
 #include "specs/operand_types.h"
 
+#include <algorithm>
+
 #include "specs/rules.h"
 
 namespace lockstep {
@@ -17,15 +19,32 @@ void CheckData(const OpSpec& spec, const TensorType& x) {
           "the operand is {}", x);
 }
 
+void CheckScalesByFilter(Op op, const TensorType& weights) {
+  const std::optional<int64_t> axis = weights.quantization->axis;
+  Require(!axis || axis == FilterAxis(op, weights.rank()), rule::kPerTensor, "the weights are {}",
+          weights);
+}
+
+void CheckDynamicRange(Op op, std::span<const TensorType> operands) {
+  const TensorType& weights = operands[1];
+  const bool symmetric =
+      weights.quantization &&
+      std::ranges::all_of(weights.quantization->zero_points, [](int64_t z) { return z == 0; });
+  Require(
+      operands[0].dtype == DType::kF32 && kDynamicRangeWeights.contains(weights.dtype) && symmetric,
+      rule::kDynamicRange, "data {} and weights {}", operands[0], weights);
+  CheckScalesByFilter(op, weights);
+  if (operands.size() < 3) return;
+  Require(operands[2].dtype == DType::kF32, rule::kDynamicRange, "the bias is {}", operands[2]);
+}
+
 void CheckWeightsAndBias(Op op, std::span<const TensorType> operands) {
   const TensorType& x = operands[0];
   const TensorType& weights = operands[1];
   Require(weights.quantization &&
               (kQuantizedWeights.contains(weights.dtype) || weights.dtype == x.dtype),
           rule::kWeights, "data {} and weights {}", x, weights);
-  const std::optional<int64_t> axis = weights.quantization->axis;
-  Require(!axis || axis == FilterAxis(op, weights.rank()), rule::kPerTensor, "the weights are {}",
-          weights);
+  CheckScalesByFilter(op, weights);
   if (operands.size() < 3) return;
   const TensorType& bias = operands[2];
   const bool wide = bias.dtype == DType::kI64 && BitsOf(x.dtype) == 16;
@@ -33,7 +52,20 @@ void CheckWeightsAndBias(Op op, std::span<const TensorType> operands) {
           "data {} and bias {}", x, bias);
 }
 
+bool IsSet(const Attributes& attributes, Attr flag) {
+  return attributes.Find(flag) != nullptr && attributes.Flag(flag);
+}
+
 }  // namespace
+
+bool IsDynamicRange(const Attributes& attributes) { return IsSet(attributes, Attr::kDynamicRange); }
+
+Attributes WithoutDynamicRange(Attributes attributes) {
+  for (Attr flag : {Attr::kDynamicRange, Attr::kAsymmetric}) {
+    if (IsSet(attributes, flag)) attributes.Set(flag, false);
+  }
+  return attributes;
+}
 
 void CheckOperandTypes(const OpSpec& spec, std::span<const TensorType> operands,
                        const Attributes& attributes) {
@@ -53,6 +85,11 @@ void CheckOperandTypes(const OpSpec& spec, std::span<const TensorType> operands,
     Require(result.has_value() == x.quantization.has_value(), rule::kResultQuantization,
             "it is {} for the operand {}", result ? "given" : "missing", x);
     Require(!result || !result->axis, rule::kPerTensor, "the result is per axis");
+    if (IsDynamicRange(attributes)) {
+      CheckDynamicRange(spec.op, operands);
+      return;
+    }
+    Require(!IsSet(attributes, Attr::kAsymmetric), rule::kAsymmetric, "the data is {}", x);
     if (result && kWeightedOps.contains(spec.op)) {
       CheckWeightsAndBias(spec.op, operands);
       return;

@@ -33,6 +33,8 @@ inline constexpr Rule
     kResultQuantization{"result-quantization", "it must be given just where the result has one"},
     kWeights{"weights", "quantised weights must have 4 or 8 bits, or the data operand's dtype"},
     kQuantizedBias{"quantized-bias", "it must be plain i32, or plain i64 beside 16-bit data"},
+    kDynamicRange{"dynamic-range", "data and bias must be f32, and weights i4 or i8 with no zero point"},
+    kAsymmetric{"asymmetric", "only a product with dynamic_range rounds its data"},
     kBroadcast{"broadcast", "aligned at the end, dimensions must be equal or 1"},
     kCondition{"condition", "the condition must be bool"},
     kOverflow{"overflow", "only an integer result names a rule, and only integers wrap"},

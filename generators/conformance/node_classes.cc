@@ -1,6 +1,7 @@
 #include "generators/conformance/node_classes.h"
 
 #include <algorithm>
+#include <array>
 
 #include "generators/choices.h"
 #include "specs/operand_types.h"
@@ -10,6 +11,9 @@ namespace lockstep {
 namespace {
 
 using Types = std::span<const TensorType>;
+
+constexpr std::array kFollowOperandTypes = {Attr::kQuantization, Attr::kDynamicRange,
+                                            Attr::kAsymmetric};
 
 NodeClass WithAttributes(std::vector<Attribute> wanted) {
   std::string name;
@@ -45,7 +49,7 @@ std::vector<AttributeValue> ValuesToTry(Op op, Attr attr) {
 
 void AddAttributeClasses(Op op, std::vector<NodeClass>& classes) {
   for (const auto& [attr, default_value] : SpecOf(op).attributes) {
-    if (!default_value || attr == Attr::kQuantization) continue;
+    if (!default_value || std::ranges::contains(kFollowOperandTypes, attr)) continue;
     const std::vector<AttributeValue> values = ValuesToTry(op, attr);
     for (auto value = values.begin(); value != values.end(); ++value) {
       if (*value != *default_value && std::find(values.begin(), value, *value) == value)

@@ -6,6 +6,7 @@
 #include "harness/formats/narrowed_format.h"
 #include "specs/lsir.h"
 #include "specs/number_format.h"
+#include "specs/operand_types.h"
 
 namespace lockstep {
 namespace {
@@ -31,19 +32,6 @@ std::vector<Format> AllFormats() {
   return formats;
 }
 
-// TFLite quantises float data on the fly where its weights are integers.
-bool HasIntegerWeightsForFloats(const Graph& graph) {
-  const auto is_dequantized_constant = [&](ValueId id) {
-    while (const std::optional<NodeId> producer = graph.values()[id].producer) {
-      id = graph.nodes()[*producer].operands.front();
-    }
-    return graph.values()[id].constant && graph.TypeOf(id).quantization;
-  };
-  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    return node.op == Op::kDequantize && is_dequantized_constant(node.operands.front());
-  });
-}
-
 }  // namespace
 
 Tolerance UsualTolerance(const Graph& graph, ValueId output) {
@@ -55,7 +43,9 @@ Tolerance UsualTolerance(const Graph& graph, ValueId output) {
   if (!HasFloatScalars(type.dtype)) return {.absolute = type.quantization ? steps : 0};
 
   Tolerance tolerance = {.of_largest = std::max(1e-4, 4 * FormatOf(type.dtype).unit_roundoff)};
-  if (HasIntegerWeightsForFloats(graph)) tolerance.of_largest = 0.02;
+  // Whoever stored the output may have rounded the data to 8 bits, or not.
+  if (std::ranges::any_of(graph.nodes(), IsDynamicRange, &Node::attributes))
+    tolerance.of_largest = 0.02;
   const std::optional<NodeId> producer = graph.values()[output].producer;
   if (producer && graph.nodes()[*producer].op == Op::kDequantize) {
     const TensorType& stored = graph.TypeOf(graph.nodes()[*producer].operands.front());

@@ -7,6 +7,7 @@
 
 #include "specs/contract.h"
 #include "specs/graph_text.h"
+#include "specs/operand_types.h"
 
 namespace lockstep {
 namespace {
@@ -68,6 +69,9 @@ class Legalizer {
         if (Objection objection = dialect_.objection_to_type(graph.TypeOf(id))) return objection;
       }
     }
+    if (IsDynamicRange(node.attributes) && !dialect_.dynamic_range) {
+      return "it has no dynamic-range quantisation";
+    }
     return dialect_.objection_to_node(graph, node);
   }
 
@@ -81,7 +85,7 @@ class Legalizer {
         if (!rewrite.ops.contains(node.op) || (held && !rewrite.decomposes)) continue;
         if (std::ranges::contains(open_, std::pair(&rewrite, node.op))) continue;
         std::optional<Graph> part = ApplyRewrite(rewrite, graph, node);
-        if (!part || LosesFixedPoint(node, *part)) continue;
+        if (!part || LosesFixedPoint(node, *part) || LosesDynamicRange(node, *part)) continue;
         const auto is_held = [&](const Node& each) { return !ObjectionTo(*part, each); };
         if (std::ranges::all_of(part->nodes(), is_held)) return part;
         candidates.emplace_back(&rewrite, *std::move(part));
@@ -109,6 +113,12 @@ class Legalizer {
   bool LosesFixedPoint(const Node& node, const Graph& part) const {
     return dialect_.fixed_point && IsFixedPoint(node) &&
            std::ranges::none_of(part.nodes(), IsFixedPoint);
+  }
+
+  // The float operator would be judged by a bound that is far too wide for it.
+  bool LosesDynamicRange(const Node& node, const Graph& part) const {
+    return dialect_.dynamic_range && IsDynamicRange(node.attributes) && !part.nodes().empty() &&
+           std::ranges::none_of(part.nodes(), IsDynamicRange, &Node::attributes);
   }
 
   static bool IsFixedPoint(const Node& node) {

@@ -31,6 +31,9 @@ struct Dialect {
   // Whether its quantised arithmetic is TFLite's, bit for bit. If not, a quantised operator that it
   // lacks may always be spelled as dequantize, the operator and quantize.
   bool fixed_point = false;
+  // Whether it has products of float data and quantised weights. If not, they are spelled as
+  // dequantize and the float operator. If so, they never are.
+  bool dynamic_range = false;
 };
 
 // The message lists each node or dtype that the format cannot hold.

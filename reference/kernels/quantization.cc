@@ -20,20 +20,6 @@ Ints IndexOn(std::optional<int64_t> axis, const Shape& shape) {
   return indices;
 }
 
-// With the rounding to f32. An integer beyond 2^24 is rounded on its way into a float as well.
-Intervals<double> Dequantized(const Call<double>::Operand& operand, const Arithmetic<double>& f32) {
-  Intervals<double> values = Centred(operand);
-  const Ints pairs = IndexOn(operand.quantization->axis, operand.shape);
-  for (size_t i = 0; i < values.size(); ++i) {
-    const double scale = operand.quantization->scales[pairs[i]];
-    const Range steps =
-        f32.SumsExactly(values[i].Magnitude()) ? values[i] : f32.WithUlps(values[i], 0.5);
-    values[i] = {steps.lo * scale, steps.hi * scale};
-  }
-  IncludeRoundings<DType::kF32>(values);
-  return values;
-}
-
 // The bias and the product of the two scales are each rounded, and then so is their product.
 Intervals<double> DequantizedBias(const Call<double>& call) {
   const std::vector<float>& scales = call.operands[1].quantization->scales;
@@ -107,6 +93,20 @@ Intervals<double> Centred(const Call<double>::Operand& operand) {
     const auto zero = static_cast<double>(operand.quantization->zero_points[pairs[i]]);
     values[i] = {values[i].lo - zero, values[i].hi - zero};
   }
+  return values;
+}
+
+// An integer beyond 2^24 is rounded on its way into a float as well.
+Intervals<double> Dequantized(const Call<double>::Operand& operand, const Arithmetic<double>& f32) {
+  Intervals<double> values = Centred(operand);
+  const Ints pairs = IndexOn(operand.quantization->axis, operand.shape);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double scale = operand.quantization->scales[pairs[i]];
+    const Range steps =
+        f32.SumsExactly(values[i].Magnitude()) ? values[i] : f32.WithUlps(values[i], 0.5);
+    values[i] = {steps.lo * scale, steps.hi * scale};
+  }
+  IncludeRoundings<DType::kF32>(values);
   return values;
 }
 

@@ -20,6 +20,9 @@ Intervals<double> FixedPointSteps(Op op, const Call<double>& call);
 Intervals<double> RunInstead(Op op, const Call<double>& call, DType dtype,
                              std::span<const Intervals<double>> operands);
 
+// (q - zero_point) * scale, rounded to f32 or not.
+Intervals<double> Dequantized(const Call<double>::Operand& operand, const Arithmetic<double>& f32);
+
 // q - zero_point.
 Intervals<double> Centred(const Call<double>::Operand& operand);
 

@@ -24,6 +24,17 @@ Step LowerNode(const Graph& graph, const Node& node) {
   return step;
 }
 
+// A dynamic-range product need not round its data, so it runs in f32 on dequantised weights.
+void DequantizeWeights(Step& product, Program& program) {
+  TensorType& weights = product.operation.operands[1];
+  const TensorType real = {DType::kF32, weights.shape};
+  const SlotId slot = program.AddSlot(real);
+  program.steps.push_back(
+      {{Op::kDequantize, {}, {weights}, {real}}, {product.operands[1]}, {slot}});
+  weights = real;
+  product.operands[1] = slot;
+}
+
 }  // namespace
 
 std::byte* Slot::OwnCopy() {
@@ -63,7 +74,11 @@ Program Lower(const Graph& graph) {
     if (slot.bytes == 0) slot.Own(AllocateAligned(0));
   }
   program.steps.reserve(graph.nodes().size());
-  for (const Node& node : graph.nodes()) program.steps.push_back(LowerNode(graph, node));
+  for (const Node& node : graph.nodes()) {
+    Step step = LowerNode(graph, node);
+    if (IsDynamicRange(node.attributes)) DequantizeWeights(step, program);
+    program.steps.push_back(std::move(step));
+  }
   program.inputs.assign_range(graph.inputs());
   for (ValueId id : graph.outputs()) program.outputs.push_back({id, graph.TypeOf(id)});
   return program;

@@ -75,6 +75,11 @@ const std::vector<Breaches> kBreaches = {
     {Op::kMatMul, {kMatrix, {kI8, {2, 2}}}, {kScaled}, "data u8[2, 2]{scale 0.5, zero 3} and weights i8[2, 2]"}}},
   {rule::kQuantizedBias, {
     {Op::kMatMul, {kMatrix, kMatrix, {kI64, {2}}}, {kScaled}, "data u8[2, 2]{scale 0.5, zero 3} and bias i64[2]"}}},
+  {rule::kDynamicRange, {
+    {Op::kMatMul, {F32({2, 2}), F32({2, 2})}, {{kDynamicRange, true}}, "data f32[2, 2] and weights f32[2, 2]"},
+    {Op::kMatMul, {F32({1, 1}), {kI8, {1, 1}, Quantization{{1}, {3}}}}, {{kDynamicRange, true}}, "data f32[1, 1] and weights i8[1, 1]{scale 1, zero 3}"},
+    {Op::kMatMul, {F32({1, 1}), {kI8, {1, 1}, Quantization{{1}, {0}}}, {kI32, {1}}}, {{kDynamicRange, true}}, "the bias is i32[1]"}}},
+  {rule::kAsymmetric, {{Op::kMatMul, {F32({1, 1}), F32({1, 1})}, {{kAsymmetric, true}}, "the data is f32[1, 1]"}}},
   {rule::kBroadcast, {
     {Op::kAdd, {F32({2, 3}), F32({2})}, {}, "shapes [2, 3] and [2]"},
     {Op::kMatMul, {F32({2, 1, 1}), F32({3, 1, 1})}, {}, "shapes [2] and [3]"},

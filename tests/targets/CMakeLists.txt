@@ -16,6 +16,12 @@ add_fault_test(mslite_converter mslite)
 add_fault_test(onert onert)
 add_fault_test(onnxruntime clients)
 
+add_test(NAME targets.litert.hybrid
+  COMMAND ${PROJECT_SOURCE_DIR}/tests/installed_python litert
+    ${CMAKE_CURRENT_SOURCE_DIR}/litert_hybrid_test.py)
+set_tests_properties(targets.litert.hybrid PROPERTIES
+  LABELS targets ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep>)
+
 # A campaign finds nothing that the runtime's shipped baseline lacks.
 foreach(target IN ITEMS litert litert:builtin litert:reference onert onnxruntime)
   string(REPLACE ":" "_" name ${target})

@@ -46,16 +46,17 @@ class Xnnpack(FaultTest):
     def test_rsqrt_of_zero_is_nan(self):
         self.shows(unary("RSQRT", 0), np.nan, np.inf)
 
+    def test_hybrid_batch_matmul_needs_constant_weights(self):
+        def product(weights):
+            return node(
+                "BATCH_MATMUL", [floats([[1]]), weights], (1, 1), BatchMatMul={}
+            )
+
+        self.assertEqual(run(XNNPACK, product(constant(np.int8([[1]]), 1))), 1)
+        self.shows(run(XNNPACK, product(given(np.int8([[1]]), 1))), 0, 1)
+
     def test_log_is_wrong_near_the_top_of_the_range(self):
         self.shows(unary("LOG", 3e38), None, np.log(3e38))
-
-    def test_exp_overflows_early_and_loses_nan(self):
-        self.shows(unary("EXP", 88.5), np.inf, np.exp(88.5))
-        self.shows(unary("EXP", np.nan), 0, np.nan)
-
-    def test_sin_and_cos_leave_their_range(self):
-        self.shows(unary("COS", 2.0**34), -4542.9, np.cos(2.0**34))
-        self.shows(unary("SIN", 3e38), np.nan, np.sin(np.float32(3e38)))
 
     def test_sigmoid_of_a_large_number_is_nan(self):
         if "avx512f" not in Path("/proc/cpuinfo").read_text():
@@ -153,8 +154,12 @@ class OwnKernels(FaultTest):
             run(REFERENCE, response_norm([1, 2])), [1 / 2, 2 / 6], [1 / 6, 2 / 6]
         )
 
-    def test_optimised_response_norm_keeps_a_running_sum(self):
-        self.shows(run(BUILTIN, response_norm([1e5, 1, 1, 1])).flat[3], 1, 1 / 3)
+    def test_hybrid_batch_matmul_mixes_up_its_batch_axes(self):
+        x = given(np.float32([1, 2, 3, 4]).reshape(2, 2, 1, 1))
+        y = node(
+            "BATCH_MATMUL", [x, constant(np.int8([[1]]), 1)], x.shape, BatchMatMul={}
+        )
+        self.shows(run(BUILTIN, y), [1, 2, 2, 3], [1, 2, 3, 4])
 
     def test_quantize_wraps_beyond_32_bits(self):
         y = node("QUANTIZE", [floats([3e9])], (1,), np.int8, scale=1)

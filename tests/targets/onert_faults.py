@@ -2,10 +2,11 @@
 
 import os
 import unittest
+from functools import partial
 
 import numpy as np
 import onert_adapter
-from fault_test import FaultTest
+from fault_test import FaultTest, fatal_signal
 from flat_model import Tensor, constant, depthwise, floats, given, ints, node, serialize
 from lockstep_adapter import Request
 
@@ -42,6 +43,11 @@ class IgnoredFields(FaultTest):
 
     def test_dequantize_uses_only_the_first_scale(self):
         y = node("DEQUANTIZE", [given(np.int8([1, 1]), [1, 2])], (2,), np.float32)
+        self.shows(run(y), [1, 1], [1, 2])
+
+    def test_hybrid_fully_connected_uses_only_the_first_scale(self):
+        operands = [floats([[1]]), constant(np.int8([[1], [1]]), [1, 2]), None]
+        y = node("FULLY_CONNECTED", operands, (1, 2), FullyConnected={})
         self.shows(run(y), [1, 1], [1, 2])
 
 
@@ -90,6 +96,24 @@ class Integers(FaultTest):
 
 
 class Shapes(FaultTest):
+    def test_hybrid_convolutions_overrun_their_memory_on_a_batch(self):
+        def convolution(operator, images, **options):
+            x = given(np.ones((images, 64, 64, 1), np.float32))
+            operands = [x, constant(np.int8([[[[1]]]]), 1), constant(np.float32([0]))]
+            return node(operator, operands, x.shape, **options)
+
+        strides = {"stride_w": 1, "stride_h": 1}
+        for operator, options in (
+            ("CONV_2D", {"Conv2D": strides}),
+            (
+                "DEPTHWISE_CONV_2D",
+                {"DepthwiseConv2D": strides | {"depth_multiplier": 1}},
+            ),
+        ):
+            one, two = (convolution(operator, n, **options) for n in (1, 2))
+            self.assertIsNone(fatal_signal(partial(run, one)))
+            self.assertIn(fatal_signal(partial(run, two)), ("SIGABRT", "SIGSEGV"))
+
     def test_kernels_for_four_axes_are_given_five(self):
         x = given(np.float32([1, 2, 3, 4]).reshape(1, 1, 1, 2, 2))
         column = node(

@@ -1,10 +1,12 @@
 // Brings a node's dtypes to those that PyTorch computes in.
 #include "harness/targets/pytorch/operators.h"
+#include "specs/operand_types.h"
 
 namespace lockstep::pytorch {
 
 Tensors RunNode(const Graph& graph, const Node& node, Tensors operands) {
   if (ComputesQuantized(node)) return {RunQuantized(graph, node, operands)};
+  if (IsDynamicRange(node.attributes)) return {RunDynamicRange(graph, node, std::move(operands))};
   constexpr DTypeSet kLacking = {DType::kU16, DType::kU32, DType::kU64};
   const DType dtype = graph.DTypeOf(node);
   if (!kLacking.contains(dtype) || node.op == Op::kCast) {

@@ -47,6 +47,8 @@ Tensors RunOnUInt64Bits(Call call);
 
 // For a node that converts or rescales quantised tensors.
 at::Tensor RunQuantized(const Graph& graph, const Node& node, const Tensors& operands);
+// For a product of float data and quantised weights.
+at::Tensor RunDynamicRange(const Graph& graph, const Node& node, Tensors operands);
 
 // Where an operator is composed of several, f16 and bf16 are computed in f32 and rounded once.
 inline at::Tensor Widened(const at::Tensor& x) {

@@ -123,6 +123,7 @@ class PyTorchTarget : public Target {
         .notes = {"i4 and u4 are held in 8 bits.",
                   "u16, u32 and u64 are computed in i64, except in casts.",
                   "Quantised operators are computed in f32, between a dequantize and a quantize.",
+                  "Dynamic-range products are computed in f32, on data rounded to 8 bits.",
                   kComposedOperators,
                   "instance_norm runs as group_norm, and f16 and bf16 resize_linear in f32."},
         .eager = true};

@@ -31,7 +31,29 @@ at::Tensor Stored(const at::Tensor& x, const TensorType& type, bool ties_away) {
   return FromInt64(stored.to(at::kLong), ScalarTypeOf(type.dtype));
 }
 
+// Each row on the nearest of the 8-bit steps that span it.
+at::Tensor RoundedRows(const at::Tensor& rows, bool asymmetric) {
+  const at::Tensor x = rows.to(at::kDouble);
+  const at::Tensor high = (asymmetric ? x : x.abs()).amax(-1, true).clamp_min(0);
+  const at::Tensor low = asymmetric ? x.amin(-1, true).clamp_max(0) : high.neg();
+  const double last = asymmetric ? 255 : 254;
+  const at::Tensor step = high.sub(low).div(last).masked_fill(high.eq(low), 1);
+  const at::Tensor zero = low.neg().div(step).round();
+  return x.div(step).round().add(zero).clamp(0, last).sub(zero).mul(step).to(at::kFloat);
+}
+
 }  // namespace
+
+// It does round the data. So it checks the bound, and its error is the measure for a deep model.
+at::Tensor RunDynamicRange(const Graph& graph, const Node& node, Tensors operands) {
+  at::Tensor& x = operands[0];
+  if (x.numel() > 0) {
+    x = node.op == Op::kMatMul ? RoundedRows(x, node.attributes.Flag(Attr::kAsymmetric))
+                               : RoundedRows(x.flatten(1), false).reshape(x.sizes());
+  }
+  operands[1] = Dequantized(operands[1], graph.TypeOf(node.operands[1]));
+  return RunPlain({node.op, std::move(operands), node.attributes, DType::kF32})[0];
+}
 
 at::Tensor RunQuantized(const Graph& graph, const Node& node, const Tensors& operands) {
   const auto type_of = [&](size_t operand) -> const TensorType& {

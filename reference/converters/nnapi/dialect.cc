@@ -69,14 +69,16 @@ Values BooleansAsBytes(Rewriter& r) {
 // Only convolutions take a scale for each filter.
 Values MatMulAsConv(Rewriter& r) {
   const Tensor* constant = r.ConstantOf(r.operand(1));
-  if (!constant || !IsPerChannel(constant->type()) || constant->type().rank() != 2) return {};
+  if (!r.x.quantization || !constant) return {};
+  if (!IsPerChannel(constant->type()) || constant->type().rank() != 2) return {};
   const Tensor filters = Transposed(*constant, {1, 0});
   const int64_t depth = filters.shape()[1];
   Values operands = r.node.operands;
   operands[0] = r.Reshape(operands[0], {r.x.element_count() / depth, depth, 1, 1});
   operands[1] = r.Constant(
       Tensor(filters.type().WithShape({filters.shape()[0], depth, 1, 1}), filters.bytes()));
-  return {r.Reshape(r.Add(Op::kConv, operands, r.attributes()), r.results[0].shape)};
+  const ValueId y = r.Add(Op::kConv, operands, {{Attr::kQuantization, r.results[0].quantization}});
+  return {r.Reshape(y, r.results[0].shape)};
 }
 
 // The product may wrap, but then the difference wraps back.

@@ -22,6 +22,13 @@ Window WindowOfNode(const Rewriter& r) {
   return WindowOf(r.x.shape, std::span(weights).subspan(2), r.attributes());
 }
 
+Values WeightsInF32(Rewriter& r) {
+  if (!IsDynamicRange(r.attributes())) return {};
+  Values operands = r.node.operands;
+  operands[1] = r.Add(Op::kDequantize, {operands[1]});
+  return r.Again(operands, WithoutDynamicRange(r.attributes()));
+}
+
 Values BiasApart(Rewriter& r) {
   if (r.node.operands.size() < 3 || r.x.quantization || kHalves.contains(r.x.dtype)) return {};
   Shape shape = r.TypeOf(r.operand(2)).shape;
@@ -139,6 +146,7 @@ Values GroupsApart(Rewriter& r) {
 std::span<const Rewrite> OfProducts() {
   using enum Op;
   static constexpr auto kTable = std::to_array<Rewrite>({
+      {kWeightedOps, WeightsInF32},
       {{kMatMul}, MatMulOfMatrices},
       {kWeightedOps, BiasApart, true},
       {{kMatMul}, MatMulOfOneBatchAxis},

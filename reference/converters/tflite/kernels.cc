@@ -1,6 +1,7 @@
 #include "reference/converters/tflite/kernels.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace lockstep::tflite {
@@ -32,10 +33,10 @@ struct Kernel {
   Code code;
   DTypeSet plain;
   DTypeSet quantized;
-  std::array<Since, 5> versions = {};
+  std::array<Since, 6> versions = {};
   int64_t highest_rank = kMaxRank;
-  // The version for data of more than four axes.
-  int32_t high_rank_version = 1;
+  // The versions that first took five, six and more axes, as far as they differ.
+  std::array<int32_t, 3> high_rank_versions = {};
 };
 
 const Kernel& KernelFor(Code code) {
@@ -70,15 +71,15 @@ const Kernel& KernelFor(Code code) {
       {PRELU, kFloat, kNone, {}, 4},
 
       {ADD, kWords, kNarrow, {kI8V2, kI16V3, {{kI64}, 4}}, 6},
-      {SUB, kWords, kNarrow, {kI8V2, {{kI64}, 4}, {{kI16}, 5}}, 5, 3},
+      {SUB, kWords, kNarrow, {kI8V2, {{kI64}, 4}, {{kI16}, 5}}, 5, {3}},
       {MUL, kWords, kNarrow, {kI8V2, kI16V4, {{kI64}, 5}}, 6},
-      {DIV, {kF32, kI32}, kNone, {}, 5, 2},
+      {DIV, {kF32, kI32}, kNone, {}, 5, {2}},
       {ADD_N, {kF32, kI32}}, {ZEROS_LIKE, kWords},
       {FLOOR_DIV, {kF32, kI32}, kNone, {{{kFloat, 2}}}, 4},
       {FLOOR_MOD, kWords, kNone, {}, 4},
       {POW, kFloat, kNone, {}, 4}, {ATAN2, {kF32, kF64}},
-      {MAXIMUM, kCommon, kNarrow, {kI8V2, kI16V4}, 5, 3},
-      {MINIMUM, kCommon, kNarrow, {kI8V2, kI16V4}, 5, 3},
+      {MAXIMUM, kCommon, kNarrow, {kI8V2, kI16V4}, 5, {3}},
+      {MINIMUM, kCommon, kNarrow, {kI8V2, kI16V4}, 5, {3}},
 
       {LOGICAL_NOT, kBools}, {LOGICAL_AND, kBools, kNone, {}, 4}, {LOGICAL_OR, kBools, kNone, {}, 4},
       {BITWISE_XOR, kBits, kNone, {}, 4}, {RIGHT_SHIFT, kBits, kNone, {}, 4},
@@ -86,13 +87,13 @@ const Kernel& KernelFor(Code code) {
       {EQUAL, kWords | kBools, kNone, {}, 4}, {NOT_EQUAL, kWords | kBools, kNone, {}, 4},
       {LESS, kWords, kNone, {}, 4}, {LESS_EQUAL, kWords, kNone, {}, 4},
       {GREATER, kWords, kNone, {}, 4}, {GREATER_EQUAL, kWords, kNone, {}, 4},
-      {SELECT, kCommon | kBools, kNarrow, {kI8V2}, 5, 3},
+      {SELECT, kCommon | kBools, kNarrow, {kI8V2}, 5, {3}},
       {SELECT_V2, kAny, kNarrow, {{{{kU32}, 2}}}, 5},
 
       {CAST, kAllDTypes - DTypeSet{kU4, kU64, kC128}, kNone,
-       {{{{kU32}, 2}, {{kI8}, 3}, {{kU16}, 4}, {{kF16, kF64}, 5}, {{kI4, kBF16}, 7}}}},
+       {{{{kU32}, 2}, {{kI8}, 3}, {{kU16}, 4}, {{kF16, kF64}, 5}, {{kI4}, 6}, {{kBF16}, 7}}}},
       {BITCAST, kIntegers - kPacked},
-      {DEQUANTIZE, {kF16}, kNarrow | kPacked, {kI8V2, {{kI16, kF16}, 3}, {kPacked, 6}}},
+      {DEQUANTIZE, {kF16}, kNarrow | kPacked, {kI8V2, {{kI16, kF16}, 3}, {{kI4}, 6}, {{kU4}, 8}}},
       {QUANTIZE, kFloat, kNarrow},
       {REAL, kComplexes}, {IMAG, kComplexes},
 
@@ -110,7 +111,8 @@ const Kernel& KernelFor(Code code) {
       {LOCAL_RESPONSE_NORMALIZATION, kFloat}, {INSTANCE_NORM, kFloat}, {RMS_NORM, kFloat},
 
       {FULLY_CONNECTED, kFloat, kNarrow, {{{{kI8}, 4}, {{kI16}, 7}}}},
-      {BATCH_MATMUL, kFloat, {kI8, kI16}, {kI8V2, kI16V3}, 5},
+      // Its i32 is the exact product of i8 matrices.
+      {BATCH_MATMUL, {kF32, kI32}, {kI8, kI16}, {kI8V2, kI16V3}, 5},
       {CONV_2D, kFloat, kNarrow, {{{{kI8}, 3}, kI16V4}}},
       {DEPTHWISE_CONV_2D, kFloat, kNarrow, {{{{kI8}, 3}, {{kI16}, 5}}}},
       {TRANSPOSE_CONV, kFloat, kNarrow, {{{{kI8, kI16}, 2}}}},
@@ -122,21 +124,21 @@ const Kernel& KernelFor(Code code) {
 
       {RESHAPE, kAllDTypes, kIntegers}, {SQUEEZE, kAny, kNarrow}, {EXPAND_DIMS, kAny, kNarrow},
       {TRANSPOSE, kAny | DTypeSet{kI4}, kNarrow | DTypeSet{kI4},
-       {kI8V2, {kBools, 3}, {{kI16}, 5}, {{kI4}, 7}}, kMaxRank, 6},
-      {BROADCAST_TO, kAny, kNarrow, {{{kAllDTypes, 2}, {{kI8, kI16}, 3}}}},
+       {kI8V2, {kBools, 3}, {{kI16}, 5}, {{kI4}, 7}, {{kBF16}, 8}, {{kF16}, 9}}, kMaxRank, {4, 6, 8}},
+      {BROADCAST_TO, kAny, kNarrow, {{{kAllDTypes, 2}, {{kI8, kI16}, 3}, {{kF16}, 5}}}},
       {TILE, kCommon | kBools, kNarrow, {{{{kI8}, 3}}}},
       {FILL, kWords | kBools, kNone, {{{kBools, 2}}}},
-      {SLICE, kAny, kNarrow, {kI8V2, kI16V4, {{kU32}, 6}}, kMaxRank, 5},
-      {STRIDED_SLICE, kAny, kNarrow, {kI8V2, {kBools, 3}, {{kU32}, 7}}, kMaxRank, 4},
+      {SLICE, kAny, kNarrow, {kI8V2, kI16V4, {{kU32}, 6}, {{kF16}, 8}}, kMaxRank, {5}},
+      {STRIDED_SLICE, kAny, kNarrow, {kI8V2, {kBools, 3}, {{kU32}, 7}}, kMaxRank, {4}},
       {REVERSE_V2, kCommon | kBools, kNarrow, {{{kBools, 2}, {{kI8}, 3}}}},
       {CONCATENATION, kCommon | kHalves | DTypeSet{kBool, kU32}, kNarrow,
-       {kI8V2, kI16V3, {{kU32}, 4}}},
+       {kI8V2, kI16V3, {{kU32}, 4}, {{kF16}, 6}}},
       {PACK, kCommon, kNarrow, {kI8V2, kI16V3}},
       {UNPACK, kNarrow | DTypeSet{kF32, kI32}, kNarrow, {{{kBytes, 2}, kI16V4}}},
       {SPLIT, kCommon, kNarrow, {kI8V2, {{kI32}, 3}, kI16V4}},
       {SPLIT_V, kCommon, kNarrow, {kI8V2}},
-      {PAD, kCommon, kNarrow, {kI8V2, kI16V3}, 5, 4},
-      {PADV2, kCommon | kBools, kNarrow, {kI8V2, kI16V3, {kBools, 5}}, 5, 4},
+      {PAD, kCommon, kNarrow, {kI8V2, kI16V3}, 5, {4}},
+      {PADV2, kCommon | kBools, kNarrow, {kI8V2, kI16V3, {kBools, 5}}, 5, {4}},
       {MIRROR_PAD, kCommon, kNarrow, {kI8V2, kI16V3}},
       {DYNAMIC_UPDATE_SLICE, kWords | kBools},
       {SPACE_TO_DEPTH, kWords | kBytes, kBytes, {kI8V2}},
@@ -197,7 +199,13 @@ Objection ObjectionToData(Code code, const TensorType& data) {
 int32_t VersionFor(Code code, std::span<const TensorType* const> inputs) {
   const Kernel& kernel = KernelFor(code);
   const TensorType& data = *inputs[DataPosition(code)];
-  int32_t version = data.rank() > 4 ? kernel.high_rank_version : 1;
+  // An operand of lower rank may come first, and be broadcast.
+  const int64_t rank = std::ranges::max(inputs, {}, &TensorType::rank)->rank();
+  int32_t version = 1;
+  for (int32_t since :
+       kernel.high_rank_versions | std::views::take(std::max<int64_t>(rank - 4, 0))) {
+    version = std::max(version, since);
+  }
   for (const Since& since : kernel.versions) {
     if (since.dtypes.contains(data.dtype)) version = std::max(version, since.version);
   }

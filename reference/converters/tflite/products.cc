@@ -3,12 +3,20 @@
 #include <cmath>
 
 #include "reference/converters/tflite/lowering.h"
+#include "specs/operand_types.h"
 #include "specs/scalars.h"
 
 namespace lockstep::tflite {
 namespace {
 
 bool HasBias(const Site& site) { return site.node.operands.size() == 3; }
+
+// TFLite's word for an operator with dynamic-range quantisation.
+bool IsHybrid(const Site& site) { return IsDynamicRange(site.attributes()); }
+
+bool HasScalesByFilter(const Site& site) {
+  return site.operand(1).quantization && site.operand(1).quantization->axis;
+}
 
 // The steps in which the products, and so the bias, count.
 Quantization BiasQuantization(const Site& site) {
@@ -24,6 +32,8 @@ Quantization BiasQuantization(const Site& site) {
 Objection SchemeLimits(const Site& site, DTypeSet signed_weights) {
   const TensorType& weights = site.operand(1);
   if (weights.element_count() == 0) return "its weights cannot be empty";
+  if (IsHybrid(site))
+    return Unless(signed_weights.contains(weights.dtype), "float data takes i8 weights");
   if (!site.x().quantization) return std::nullopt;
   if (!IsSymmetricIfWide(site.y())) return "its arithmetic on i16 has no zero points";
   if (!std::ranges::all_of(BiasQuantization(site).scales,
@@ -59,7 +69,7 @@ bool HasPackedWeights(const Site& site) { return kPacked.contains(site.operand(1
 Objection FullyConnectedLimits(const Site& site) {
   const TensorType& weights = site.operand(1);
   if (weights.rank() != 2) return "FULLY_CONNECTED takes one matrix of weights";
-  if (weights.quantization && weights.quantization->axis && weights.shape[1] == 1) {
+  if (!IsHybrid(site) && HasScalesByFilter(site) && weights.shape[1] == 1) {
     return "a single column's scale would count as the tensor's, which rounds differently";
   }
   return SchemeLimits(site, {DType::kI4, DType::kI8});
@@ -77,17 +87,33 @@ Tensors FullyConnected(const Emitter& e) {
     inputs.push_back(kNoTensor);
   }
   if (HasPackedWeights(e)) version = e.x().dtype == DType::kI16 ? 13 : 10;
+  const bool asymmetric = e.attributes().Flag(Attr::kAsymmetric);
+  if (IsHybrid(e)) version = std::max({version, asymmetric ? 9 : 3, HasScalesByFilter(e) ? 12 : 3});
   Shape shape = e.y().shape;
   if (!keeps_rank) shape = {ElementCount(std::span(shape).first(shape.size() - 1)), shape.back()};
   const Options options = OptionsOf(wire::CreateFullyConnectedOptions, e.activation,
-                                    wire::WeightsFormat::DEFAULT, keeps_rank);
+                                    wire::WeightsFormat::DEFAULT, keeps_rank, asymmetric);
   return {
       e.Reshape(e.Add({e.code, options, version}, inputs, e.y().WithShape(shape)), e.y().shape)};
+}
+
+// The value that an operand was cast from, if that is plain i8.
+std::optional<ValueId> BytesBehind(const Site& site, size_t k) {
+  const std::optional<NodeId> producer = site.graph.values()[site.node.operands[k]].producer;
+  if (!producer) return std::nullopt;
+  const Node& cast = site.graph.nodes()[*producer];
+  if (cast.op != Op::kCast || site.graph.DTypeOf(cast) != DType::kI8) return std::nullopt;
+  return cast.operands.front();
 }
 
 Objection BatchMatMulLimits(const Site& site) {
   const TensorType& b = site.operand(1);
   if (HasBias(site)) return "BATCH_MATMUL has no bias";
+  if (site.x().dtype == DType::kI32) {
+    return Unless(BytesBehind(site, 0) && BytesBehind(site, 1),
+                  "BATCH_MATMUL gives i32 only from i8");
+  }
+  if (IsHybrid(site)) return SchemeLimits(site, {DType::kI8});
   if (!b.quantization) return std::nullopt;
   return Unless(b.dtype == site.x().dtype && !b.quantization->axis && IsSymmetricIfWide(b) &&
                     IsSymmetricIfWide(site.y()),
@@ -99,10 +125,14 @@ Tensors BatchMatMul(const Emitter& e) {
   const bool adjoint_b = e.Spells(Respelling::kOtherLayout);
   const auto factor = [&](size_t k, bool adjoint) {
     const int64_t rank = e.operand(k).rank();
-    return adjoint ? e.listing.Transposed(e.In(k), MovingAxis(rank, rank - 1, rank - 2)) : e.In(k);
+    const TensorIndex matrix =
+        e.x().dtype == DType::kI32 ? e.listing.Of(*BytesBehind(e, k)) : e.In(k);
+    return adjoint ? e.listing.Transposed(matrix, MovingAxis(rank, rank - 1, rank - 2)) : matrix;
   };
+  const bool asymmetric = e.attributes().Flag(Attr::kAsymmetric);
   return e.Own({factor(0, adjoint_a), factor(1, adjoint_b)},
-               OptionsOf(wire::CreateBatchMatMulOptions, adjoint_a, adjoint_b));
+               OptionsOf(wire::CreateBatchMatMulOptions, adjoint_a, adjoint_b, asymmetric),
+               asymmetric ? 4 : 1);
 }
 
 int64_t GroupsOf(const Site& site) { return site.attributes().Int(Attr::kGroups); }
@@ -110,8 +140,17 @@ int64_t GroupsOf(const Site& site) { return site.attributes().Int(Attr::kGroups)
 Objection ConvLimits(const Site& site, int64_t rank) {
   if (site.x().rank() != rank) return std::format("it is not {}-dimensional", rank - 2);
   if (!PaddingOf(WindowOf(site.graph, site.node))) return "it pads only as SAME or VALID";
-  return SchemeLimits(
-      site, site.x().dtype == DType::kI8 ? DTypeSet{DType::kI4, DType::kI8} : DTypeSet{DType::kI8});
+  return SchemeLimits(site, site.x().dtype == DType::kI16 ? DTypeSet{DType::kI8}
+                                                          : DTypeSet{DType::kI4, DType::kI8});
+}
+
+// With groups, the hybrid kernels demand a scale for each filter.
+TensorIndex Filters(const Emitter& e) {
+  if (!IsHybrid(e) || GroupsOf(e) == 1 || HasScalesByFilter(e)) return e.In(1);
+  TensorType type = e.operand(1);
+  const int64_t filters = type.shape.front();
+  type.quantization = {std::vector(filters, type.quantization->scales.front()), Ints(filters), 0};
+  return e.Relabel(e.In(1), type);
 }
 
 Objection Conv2dLimits(const Site& site) {
@@ -125,10 +164,12 @@ Tensors Conv2d(const Emitter& e) {
   const Options options =
       OptionsOf(wire::CreateConv2DOptions, *PaddingOf(window, e.spelling), window[1].stride,
                 window[0].stride, e.activation, window[1].dilation, window[0].dilation);
-  const int32_t version = GroupsOf(e) > 1 ? 6 : 1;
+  int32_t version = 1;
+  if (IsHybrid(e)) version = HasScalesByFilter(e) ? 5 : 2;
+  if (GroupsOf(e) > 1) version = 6;
   return e.OwnChannelsLast(
-      {e.In(0), e.listing.Transposed(e.In(1), ToChannelsLast(4)), Bias(e, e.y().shape[1])}, options,
-      HasPackedWeights(e) ? 7 : version);
+      {e.In(0), e.listing.Transposed(Filters(e), ToChannelsLast(4)), Bias(e, e.y().shape[1])},
+      options, HasPackedWeights(e) ? 7 : version);
 }
 
 Objection DepthwiseLimits(const Site& site) {
@@ -142,9 +183,10 @@ Tensors DepthwiseConv2d(const Emitter& e) {
       wire::CreateDepthwiseConv2DOptions, *PaddingOf(window, e.spelling), window[1].stride,
       window[0].stride, /*depth_multiplier=*/e.y().shape[1] / GroupsOf(e), e.activation,
       window[1].dilation, window[0].dilation);
-  const int32_t version = window[0].dilation * window[1].dilation > 1 ? 2 : 1;
+  int32_t version = window[0].dilation * window[1].dilation > 1 ? 2 : 1;
+  if (IsHybrid(e)) version = 6;
   return e.OwnChannelsLast(
-      {e.In(0), e.listing.Transposed(e.In(1), {1, 2, 3, 0}), Bias(e, e.y().shape[1])}, options,
+      {e.In(0), e.listing.Transposed(Filters(e), {1, 2, 3, 0}), Bias(e, e.y().shape[1])}, options,
       HasPackedWeights(e) ? 7 : version);
 }
 
@@ -155,6 +197,7 @@ Options VolumeOptions(const Emitter& e, const Window& window, wire::Padding padd
 }
 
 Objection Conv3dLimits(const Site& site) {
+  if (IsHybrid(site)) return "CONV_3D takes only float weights";
   return GroupsOf(site) == 1 ? ConvLimits(site, 5) : "CONV_3D has no groups";
 }
 
@@ -182,6 +225,7 @@ Objection TransposedLimits(const Site& site) {
   const Ints& dilations = site.attributes().List(Attr::kDilations);
   if (site.x().rank() != kRank) return std::format("it is not {}-dimensional", kRank - 2);
   if (GroupsOf(site) > 1) return "its transposed convolution has no groups";
+  if (kRank == 5 && IsHybrid(site)) return "CONV_3D_TRANSPOSE takes only float weights";
   if (kRank == 4 && ElementCount(dilations) > 1) return "TRANSPOSE_CONV has no dilation";
   if (!TransposedPadding(site)) return "it pads only as SAME or VALID";
   return SchemeLimits(site, {DType::kI8});
@@ -199,7 +243,8 @@ Tensors TransposeConv(const Emitter& e) {
   const Options options =
       OptionsOf(wire::CreateTransposeConvOptions, *TransposedPadding(e, e.spelling),
                 window[1].stride, window[0].stride, e.activation);
-  const int32_t version = NeedsBias(e) ? 3 : 1;
+  int32_t version = IsHybrid(e) ? 2 : 1;
+  if (NeedsBias(e)) version = 3;
   return e.OwnChannelsLast(TransposedInputs(e, ToChannelsLast(4)), options,
                            e.activation == wire::Activation::NONE ? version : 4, /*position=*/2);
 }

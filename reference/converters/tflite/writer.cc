@@ -61,7 +61,8 @@ Dialect DialectOf(const Variant& variant) {
             return FindLowering(site, {}) ? std::nullopt : ObjectionsTo(site);
           },
           .rewrites = OwnRewrites(),
-          .fixed_point = true};
+          .fixed_point = true,
+          .dynamic_range = true};
 }
 
 bool TakesActivation(Code code) {

@@ -1,5 +1,6 @@
 #include "runtime_under_test/converters/tflite/call.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -25,6 +26,22 @@ Values Call::Numbers() const {
   Values numbers;
   for (size_t k = 0; k < inputs.size(); ++k) numbers.push_back(Number(k));
   return numbers;
+}
+
+ValueId Call::HybridWeights(size_t k) const {
+  constexpr DTypeSet kReadAsSigned = {DType::kI4, DType::kI8, DType::kU8};
+  TensorType type = to.TypeOf(In(k));
+  if (!type.quantization || !kReadAsSigned.contains(type.dtype)) return In(k);
+  Ints& zero_points = type.quantization->zero_points;
+  if (std::ranges::count(zero_points, 0) < std::ssize(zero_points)) {
+    to.Note("Weights for float data have a zero point, which kernels ignore or refuse.");
+    std::ranges::fill(zero_points, 0);
+  }
+  if (type.dtype != DType::kU8) return Reinterpret(to, In(k), type.quantization);
+  to.Note("UINT8 weights for float data are read as INT8, as kernels do.");
+  type.dtype = DType::kI8;
+  if (to.IsConstant(In(k))) return to.Constant(Tensor(type, to.Known(In(k)).bytes()));
+  return Reinterpret(to, Cast(to, Plain(k), type.dtype, Overflow::kWrap), type.quantization);
 }
 
 Ints Call::List(size_t k) const {

@@ -35,6 +35,10 @@ struct Call {
   Values Numbers() const;
   ValueId Real(size_t k) const { return RealValue(to, Number(k)); }
 
+  // Weights or a table for an operator that gives floats. The kernels read their bytes as signed,
+  // even if the file says UINT8, and ignore their zero points.
+  ValueId HybridWeights(size_t k) const;
+
   // Shapes, axes and the like, which must be known now.
   Ints List(size_t k) const;
   int64_t Int(size_t k) const;

@@ -51,7 +51,9 @@ Values GatherNd(const Call& call) {
 
 // A quantised table may give floats.
 Values EmbeddingLookup(const Call& call) {
-  const ValueId table = kFloats.contains(*call.result().dtype) ? call.Real(1) : call.Stored(1);
+  const ValueId table = kFloats.contains(*call.result().dtype)
+                            ? RealValue(call.to, call.HybridWeights(1))
+                            : call.Stored(1);
   return {call.to.Add(Op::kGather, {table, Indices(call, 0)}, {{Attr::kAxis, 0}})};
 }
 

@@ -22,26 +22,41 @@ ValueId WithScalesByFilter(Importer& to, Op op, ValueId weights) {
   return Reinterpret(to, weights, type.quantization);
 }
 
+// Every operator here has its weights as input 1.
+ValueId WeightsOf(const Call& call) {
+  return call.result().dtype == DType::kF32 ? call.HybridWeights(1) : call.In(1);
+}
+
+// Whether the kernels round the data to 8 bits. Those for volumes never do.
+bool IsHybrid(const Importer& to, Op op, ValueId x, ValueId weights) {
+  return to.DTypeOf(x) == DType::kF32 && to.IsQuantized(weights) &&
+         kDynamicRangeWeights.contains(to.DTypeOf(weights)) &&
+         (op == Op::kMatMul || to.RankOf(x) == 4);
+}
+
 // The weights are in the graph's layout, and the optional bias is the input at `bias_position`.
 ValueId Weighted(const Call& call, Op op, ValueId x, ValueId weights, size_t bias_position,
-                 Attributes attributes = {}) {
+                 Attributes attributes) {
   Importer& to = call.to;
+  const bool hybrid = IsHybrid(to, op, x, weights);
   const std::optional<Quantization> scales = to.TypeOf(weights).quantization;
-  const bool per_filter = to.IsQuantized(x) && scales && scales->axis;
+  const bool per_filter = (hybrid || to.IsQuantized(x)) && scales && scales->axis;
   Values operands = {x, per_filter ? WithScalesByFilter(to, op, weights) : weights};
   if (call.Has(bias_position)) {
-    // Only the kernels for a single scale look at that of the bias.
-    const ValueId bias = per_filter ? call.Plain(bias_position) : call.In(bias_position);
+    // Only the integer kernels for a single scale look at that of the bias.
+    const ValueId bias = per_filter && !hybrid ? call.Plain(bias_position) : call.In(bias_position);
     operands.push_back(Reshape(to, bias, {to.TypeOf(bias).element_count()}));
   }
   if (to.DTypeOf(x) == DType::kF32) {
-    if (scales)
-      to.Note("Quantised weights multiply float data as it is; LiteRT would round that too.");
     for (ValueId& operand : operands) {
       if (kHalves.contains(to.DTypeOf(operand))) operand = Cast(to, operand, DType::kF32);
     }
   }
-  return call.Compute(op, std::move(operands), std::move(attributes));
+  if (!hybrid)
+    return call.Compute(op, std::move(operands), WithoutDynamicRange(std::move(attributes)));
+  if (operands.size() == 3) operands[2] = RealValue(to, operands[2]);
+  attributes.Set(Attr::kDynamicRange, true);
+  return to.Add(op, std::move(operands), std::move(attributes));
 }
 
 Values FullyConnected(const Call& call) {
@@ -50,20 +65,32 @@ Values FullyConnected(const Call& call) {
   if (options.weights_format() != wire::WeightsFormat::DEFAULT) {
     Fail("shuffled weights are unsupported");
   }
-  const ValueId weights = Transpose(to, call.OfRank(call.In(1), 2), {1, 0});
+  const ValueId weights = Transpose(to, call.OfRank(WeightsOf(call), 2), {1, 0});
   const bool keeps_rank = options.keep_num_dims();
   const bool is_matrix = keeps_rank && to.RankOf(call.In(0)) >= 2;
   const ValueId x = is_matrix ? call.In(0) : Reshape(to, call.In(0), {-1, to.ShapeOf(weights)[0]});
-  const ValueId y = call.Activate(Weighted(call, Op::kMatMul, x, weights, 2), options.activation());
+  const ValueId product = Weighted(call, Op::kMatMul, x, weights, 2,
+                                   {{Attr::kAsymmetric, options.asymmetric_quantize_inputs()}});
+  const ValueId y = call.Activate(product, options.activation());
   return {keeps_rank && !is_matrix ? Squeeze(to, y, {0}) : y};
 }
 
 Values BatchMatMul(const Call& call) {
+  Importer& to = call.to;
   const auto& options = call.Options<wire::BatchMatMulOptions>();
-  const auto operand = [&](size_t k, bool adjoint) {
-    return adjoint ? MoveAxis(call.to, call.In(k), -1, -2) : call.In(k);
+  const auto oriented = [&](ValueId matrix, bool adjoint) {
+    return adjoint ? MoveAxis(to, matrix, -1, -2) : matrix;
   };
-  return {Weighted(call, Op::kMatMul, operand(0, options.adj_x()), operand(1, options.adj_y()), 2)};
+  const ValueId a = oriented(call.In(0), options.adj_x());
+  const ValueId b = oriented(WeightsOf(call), options.adj_y());
+  if (call.result().dtype != DType::kI32) {
+    return {Weighted(call, Op::kMatMul, a, b, 2,
+                     {{Attr::kAsymmetric, options.asymmetric_quantize_inputs()}})};
+  }
+  // This kernel multiplies the stored integers, whatever their scales and zero points are.
+  if (to.DTypeOf(b) != DType::kI8) Fail("input 1 is {}, but input 0 is i8", to.DTypeOf(b));
+  const auto widened = [&](ValueId x) { return Cast(to, Reinterpret(to, x, {}), DType::kI32); };
+  return {to.Add(Op::kMatMul, {widened(a), widened(b)})};
 }
 
 // What the options of every kind of convolution come to.
@@ -94,7 +121,7 @@ Convolution Volumetric(const Call& call, Ints weights_order) {
 
 Values Convolve(const Call& call, const Convolution& conv) {
   Importer& to = call.to;
-  const ValueId weights = Transpose(to, call.In(1), conv.weights_order);
+  const ValueId weights = Transpose(to, WeightsOf(call), conv.weights_order);
   const ValueId x = ChannelsFirst(to, call.OfRank(call.In(0), to.RankOf(weights)));
   const Shape input = to.ShapeOf(x);
   const Shape kernel = to.ShapeOf(weights);
@@ -113,7 +140,7 @@ Values Convolve(const Call& call, const Convolution& conv) {
 // The result has the given shape, and SAME starts it where a convolution of it would have padded.
 Values ConvolveTransposed(const Call& call, const Convolution& conv) {
   Importer& to = call.to;
-  const ValueId weights = Transpose(to, call.In(1), conv.weights_order);
+  const ValueId weights = Transpose(to, WeightsOf(call), conv.weights_order);
   const ValueId x = ChannelsFirst(to, call.OfRank(call.In(2), to.RankOf(weights)));
   const Shape input = to.ShapeOf(x);
   const Shape kernel = to.ShapeOf(weights);
@@ -186,7 +213,7 @@ std::span<const Rule> ProductRules() {
   constexpr Inputs kShapeFirst = {.fewest = 3, .most = 4, .data = 2};
   static constexpr auto kRules = std::to_array<Rule>({
       {FULLY_CONNECTED, kWeighted, kReals, FullyConnected, Outputs::kAlikeOrWider},
-      {BATCH_MATMUL, {2}, kReals, BatchMatMul},
+      {BATCH_MATMUL, {2}, kReals, BatchMatMul, Outputs::kAlikeOrSums},
       {CONV_2D, kWeighted, kReals, Conv2d},
       {DEPTHWISE_CONV_2D, kWeighted, kReals, DepthwiseConv2d},
       {CONV_3D, kWeighted, kReals, Conv3d},

@@ -17,6 +17,7 @@ DTypeSet ResultDTypes(Outputs outputs, size_t position, DType data) {
   if (outputs == kIndex) return kIndices;
   if (outputs == kValuesAndIndices && position == 1) return kIndices | DTypeSet{DType::kI16};
   if (outputs == kAlikeOrWider && kNarrow.contains(data)) return {data, DType::kI16};
+  if (outputs == kAlikeOrSums && data == DType::kI8) return {data, DType::kI32};
   return {data};
 }
 

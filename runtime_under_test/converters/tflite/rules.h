@@ -35,6 +35,8 @@ enum class Outputs : uint8_t {
   kValuesAndIndices,
   // Quantised data may also give i16.
   kAlikeOrWider,
+  // i8 data may also give its exact sums, in i32.
+  kAlikeOrSums,
   kBool,
   kIndex,
   kAnyDType,

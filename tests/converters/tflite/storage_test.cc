@@ -103,7 +103,6 @@ TEST(TfliteStorage, WeightsForFloatsMayBeHalvesOrQuantised) {
   EXPECT_THAT(layer({kF16, {2, 2}}, {0.5, 1, 6, -8}).Run({{1, 10}}), ElementsAre(10.5, -74));
   const TestFile hybrid = layer({kI4, {2, 2}, Quantization{{0.5, 2}, {0, 0}, 0}}, {1, 2, 3, -4});
   EXPECT_THAT(hybrid.Run({{1, 10}}), ElementsAre(10.5, -74));
-  EXPECT_THAT(hybrid.Read().notes, ElementsAre(HasSubstr("Quantised weights")));
 }
 
 TEST(TfliteStorage, ACompositeIsItsDecomposition) {

@@ -37,6 +37,40 @@ TEST(TfliteWriter, FillsBothFieldsOfAnOperatorCode) {
               ElementsAre(-6, -6, 1));
 }
 
+TEST(TfliteWriter, GivesEachOperatorTheVersionThatFirstTookItsInputs) {
+  const auto version = [](Op op, const std::vector<TensorType>& types, Attributes attributes = {}) {
+    const Bytes bytes = WriteTflite(OneNode(op, types, std::move(attributes))).bytes;
+    const auto& codes = *ModelIn(bytes).operator_codes();
+    return codes.Get(codes.size() - 1)->version();
+  };
+  const auto of_transpose = [&](DType dtype, int64_t rank) {
+    return version(Op::kTranspose, {{dtype, Shape(rank, 2)}},
+                   {{Attr::kPermutation, MovingAxis(rank, 0, 1)}});
+  };
+  EXPECT_EQ(of_transpose(kF32, 4), 1);
+  EXPECT_EQ(of_transpose(kF32, 5), 4);
+  EXPECT_EQ(of_transpose(kF32, 6), 6);
+  EXPECT_EQ(of_transpose(kF32, 7), 8);
+  EXPECT_EQ(of_transpose(kBF16, 2), 8);
+  EXPECT_EQ(of_transpose(kF16, 2), 9);
+
+  const TensorType halves = {kF16, {2}};
+  EXPECT_EQ(version(Op::kConcat, {halves, halves}, {{Attr::kAxis, 0}}), 6);
+  EXPECT_EQ(version(Op::kSlice, {halves}, {{Attr::kStarts, Ints{0}}, {Attr::kSizes, Ints{1}}}), 8);
+  EXPECT_EQ(version(Op::kBroadcast, {halves}, {{Attr::kShape, Ints{2, 2}}}), 5);
+  EXPECT_EQ(version(Op::kDequantize, {{kU4, {2}, Quantization{{1}, {0}}}}), 8);
+  EXPECT_EQ(version(Op::kCast, {{kI4, {2}}}, {{Attr::kTo, kF32}}), 6);
+  EXPECT_EQ(version(Op::kSub, {{kF32, {2}}, {kF32, Shape(5, 2)}}), 3);
+
+  const TensorType row = {kF32, {1, 2}};
+  const TensorType one_scale = {kI8, {2, 2}, Quantization{{1}, {0}}};
+  const Attribute hybrid = {Attr::kDynamicRange, true};
+  EXPECT_EQ(version(Op::kMatMul, {row, one_scale}, {hybrid}), 3);
+  EXPECT_EQ(version(Op::kMatMul, {row, one_scale}, {hybrid, {Attr::kAsymmetric, true}}), 9);
+  EXPECT_EQ(version(Op::kMatMul, {row, {kI8, {2, 2}, Quantization{{1, 2}, {0, 0}, 1}}}, {hybrid}),
+            12);
+}
+
 TEST(TfliteWriter, AlignsConstantsWithinTheFlatbufferAndAfterIt) {
   const Graph graph = OneNode(Op::kConv, {{kF32, {1, 3, 2, 2}}, {kF32, {5, 3, 1, 1}}});
   for (Spelling spelling : {Spelling(), Spelling{Respelling::kOtherStorage}}) {
