@@ -46,10 +46,15 @@ testing::AssertionResult StaysWithinBounds(const Case& test_case, const Graph& p
 TEST(CommonRewrites, EachAppliesSometimesAndStaysWithinTheBounds) {
   const char* more = std::getenv("REWRITE_CASES");
   const int cases = more ? std::stoi(more) : 300;
+  // So that dynamic-range products are drawn too.
+  const auto no_objection = [](const auto&...) { return Objection(); };
+  const Dialect holds_all = {
+      .objection_to_type = no_objection, .objection_to_node = no_objection, .dynamic_range = true};
   for (const auto& [position, rewrite] : std::views::enumerate(CommonRewrites())) {
     int applied = 0;
     for (int index = 0; index < cases; ++index) {
-      const Case test_case = GenerateCase({1, 1, Support::Of(rewrite.ops)}, index).test_case;
+      const Case test_case =
+          GenerateCase({1, 1, Support::Of(rewrite.ops), {&holds_all, 1}}, index).test_case;
       const Node& node = test_case.graph.nodes().front();
       if (!rewrite.ops.contains(node.op)) continue;
       const std::optional<Graph> part = ApplyRewrite(rewrite, test_case.graph, node);

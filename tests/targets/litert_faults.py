@@ -184,6 +184,11 @@ class OwnKernels(FaultTest):
         y = node("HARD_SWISH", [given(np.int8([100]), 1e8)], (1,), scale=1e8)
         self.shows(run(REFERENCE, y), 89, 100)
 
+    def test_softmax_of_empty_rows_crashes(self):
+        y = node("SOFTMAX", [floats([[]])], (1, 0), Softmax={"beta": 1})
+        self.assertEqual(run(REFERENCE, y).shape, (1, 0))
+        self.dies("SIGSEGV", lambda: run(BUILTIN, y))
+
     def test_log_softmax_of_empty_rows_crashes(self):
         y = node("LOG_SOFTMAX", [floats([])], (0,))
         self.assertEqual(run(REFERENCE, y).shape, (0,))
