@@ -54,12 +54,19 @@ struct Relaxation {
     kMergedQuantization,
     // A product between dequantize and quantize may quantise its constant weights and bias.
     kRoundedWeights,
+    // A result whose magnitude reaches `amount` may be infinite.
+    kEarlyOverflow,
+    // sin and cos may take whole turns off their operand with 2 pi held in two floats, which works
+    // up to a magnitude of `amount`.
+    kShortReduction,
+    // local_response_norm may slide one sum along the channels, adding and subtracting squares.
+    kRunningSum,
   };
   static constexpr auto kKindNames = std::to_array<std::string_view>(
       {"ulps", "absolute", "flush_subnormals", "unspecified_nan", "narrow_accumulator", "steps",
        "double_rounding", "single_rounding", "narrowed", "clamped_infinity", "unspecified_infinity",
        "divided_terms", "winograd", "large_winograd", "saturated_quotient", "variance_from_squares",
-       "merged_quantization", "rounded_weights"});
+       "merged_quantization", "rounded_weights", "early_overflow", "short_reduction", "running_sum"});
 
   Kind kind = Kind::kUlps;
   OpSet ops;
@@ -102,6 +109,9 @@ struct Accuracy {
   std::optional<double> large_winograd_channels;
   bool saturated_quotient = false;
   bool variance_from_squares = false;
+  std::optional<double> overflows_from;
+  std::optional<double> reduces_up_to;
+  bool running_sum = false;
 
   bool operator==(const Accuracy&) const = default;
 };

@@ -19,7 +19,10 @@ add_fault_test(onnxruntime clients)
 add_test(NAME targets.contracts
   COMMAND ${PROJECT_SOURCE_DIR}/tests/installed_python clients
     ${CMAKE_CURRENT_SOURCE_DIR}/contracts_test.py)
-set_tests_properties(targets.contracts PROPERTIES
+add_test(NAME targets.litert.hybrid
+  COMMAND ${PROJECT_SOURCE_DIR}/tests/installed_python litert
+    ${CMAKE_CURRENT_SOURCE_DIR}/litert_hybrid_test.py)
+set_tests_properties(targets.contracts targets.litert.hybrid PROPERTIES
   LABELS targets ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep>)
 
 # A campaign finds nothing that the runtime's shipped baseline lacks.
