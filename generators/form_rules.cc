@@ -17,7 +17,7 @@ const FormRule& RuleFor(Op op) {
     return rules;
   }();
   const FormRule* rule = kRules[static_cast<size_t>(SpecOf(op).form)];
-  if (!rule) throw std::logic_error(std::format("the generator has no rule for {}", op));
+  if (!rule) throw std::logic_error(StrFormat("the generator has no rule for {}", op));
   return *rule;
 }
 

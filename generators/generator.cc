@@ -13,14 +13,6 @@
 namespace lockstep {
 namespace {
 
-// Their first operand should not be negative.
-constexpr OpSet kNeedPositive = {Op::kSqrt, Op::kRsqrt, Op::kLog, Op::kPow};
-
-constexpr OpSet kTakePerAxis = {Op::kReinterpret, Op::kDequantize};
-
-constexpr OpSet kCanDoNothing = {Op::kCast,  Op::kReshape, Op::kTranspose, Op::kBroadcast,
-                                 Op::kSlice, Op::kAdd,     Op::kMul};
-
 constexpr OpSet kArithmeticSteps = {Op::kAdd, Op::kSub, Op::kMul, Op::kDiv};
 
 // After this many failed tries at one node, a new chain may start; then poor results are kept.
@@ -77,7 +69,7 @@ class Generator {
   bool Takes(Op op, const TensorType& type) const {
     const bool per_axis = type.quantization && type.quantization->axis;
     return settings_.support[op].contains(type.dtype) && SpecOf(op).Admits(type) &&
-           Suits(type.shape, op) && (!per_axis || kTakePerAxis.contains(op));
+           Suits(type.shape, op) && (!per_axis || HasTrait(op, Trait::kTakesPerAxisScales));
   }
 
   bool FormatsHold(const Proposal& proposal) const {
@@ -130,11 +122,13 @@ class Generator {
     } while (!Suits(type.shape, op) || type.element_count() > profile_.MostElements());
     if (StartsQuantized(SpecOf(op), type.dtype)) {
       ScaleStyle style = {.mood = profile_.mood};
-      if (kTakePerAxis.contains(op) && type.rank() > 0 && random_.Chance(odds::kPerAxis))
+      if (HasTrait(op, Trait::kTakesPerAxisScales) && type.rank() > 0 &&
+          random_.Chance(odds::kPerAxis))
         style.axis = random_.Below(type.rank());
       type.quantization = RandomQuantization(random_, type, style);
     }
-    const bool repaired = kNeedPositive.contains(op) && random_.Chance(odds::kRepairDomain);
+    const bool repaired =
+        HasTrait(op, Trait::kNeedsNonNegative) && random_.Chance(odds::kRepairDomain);
     return Leaf{RandomTensor(random_, type, {.mood = profile_.mood, .non_negative = repaired}),
                 random_.Chance(odds::kConstantStartsChain)};
   }
@@ -150,7 +144,7 @@ class Generator {
   // Returns the node, unless its result was too large, or too poor and beyond repair.
   const Node* AddNode(Op op, Operand anchor, Partner partner = Partner::kAny,
                       std::optional<ValueId> pattern_input = {}) {
-    if (kNeedPositive.contains(op)) anchor = RepairDomain(std::move(anchor));
+    if (HasTrait(op, Trait::kNeedsNonNegative)) anchor = RepairDomain(std::move(anchor));
     const TensorType type = draft_.TypeOf(anchor);
     const Site site = {random_,
                        profile_,
@@ -186,7 +180,7 @@ class Generator {
   // Leads the operand through a node that does nothing. An optimiser removes that in the same sweep
   // in which it rewrites a pattern, and the two edits may trip over each other.
   void AddDetour(Operand& operand) {
-    const Op op = random_.Pick(kCanDoNothing.Members());
+    const Op op = random_.Pick(OpsWith(Trait::kServesAsNoOp).Members());
     const TensorType type = draft_.TypeOf(operand);
     if (NodesLeft() < 2 || !Takes(op, type)) return;
     const Site site = {random_, profile_, settings_.support, draft_, op, operand, type, true};

@@ -45,12 +45,8 @@ std::vector<Op> UsableOps(const Profile& profile, const Support& support) {
   return ops;
 }
 
-bool LeavesTheIntegers(Op op) {
-  using enum Op;
-  constexpr OpSet kDividing = {kReciprocal, kSqrt,      kDiv,          kHardSigmoid,
-                               kLayerNorm,  kGroupNorm, kInstanceNorm, kBatchNorm,
-                               kRmsNorm,    kL2Norm,    kResizeLinear};
-  return SpecOf(op).ulps > 0 || kDividing.contains(op);
+bool IsInexactOnIntegers(Op op) {
+  return SpecOf(op).ulps > 0 || HasTrait(op, Trait::kInexactOnIntegers);
 }
 
 double FactorFor(Op op, const Profile& profile) {
@@ -59,7 +55,7 @@ double FactorFor(Op op, const Profile& profile) {
   if (profile.numbers != Numbers::kPlain && (use == Quantized::kRescaled || op == Op::kQuantize)) {
     return odds::kRescalingOpInQuantizedCase;
   }
-  return profile.mood == Mood::kExact && LeavesTheIntegers(op) ? odds::kInexactOpInExactCase : 1;
+  return profile.mood == Mood::kExact && IsInexactOnIntegers(op) ? odds::kInexactOpInExactCase : 1;
 }
 
 }  // namespace

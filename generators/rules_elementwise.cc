@@ -8,9 +8,6 @@
 namespace lockstep {
 namespace {
 
-constexpr OpSet kNeutralAtZero = {Op::kAdd, Op::kSub, Op::kOr, Op::kXor};
-constexpr OpSet kNeutralAtOne = {Op::kMul, Op::kDiv, Op::kPow};
-
 Proposal Unary(const Site& site) { return {site.op, {site.anchor}}; }
 
 // Brings a new leaf of divisors or of shift counts into the range where the operator is specified.
@@ -18,7 +15,7 @@ void RepairIntegers(Op op, Operand& operand) {
   auto* leaf = std::get_if<Leaf>(&operand);
   const bool shifts = op == Op::kShiftLeft || op == Op::kShiftRight;
   if (!leaf || !kIntegers.contains(leaf->tensor.dtype()) ||
-      (!shifts && !kWholeDivisions.contains(op)))
+      (!shifts && !HasTrait(op, Trait::kWholeDivision)))
     return;
   std::vector<Scalar> values = ReadScalars(leaf->tensor);
   for (Scalar& value : values) {
@@ -33,9 +30,10 @@ void RepairIntegers(Op op, Operand& operand) {
 
 Proposal Binary(const Site& site) {
   Random& random = site.random;
-  if (site.identity && (kNeutralAtZero | kNeutralAtOne).contains(site.op)) {
+  const bool neutral_at_one = HasTrait(site.op, Trait::kNeutralAtOne);
+  if (site.identity && (neutral_at_one || HasTrait(site.op, Trait::kNeutralAtZero))) {
     const Shape shape = random.Chance(0.5) ? Shape{} : site.x.shape;
-    return {site.op, {site.anchor, site.Filled(shape, kNeutralAtOne.contains(site.op) ? 1 : 0)}};
+    return {site.op, {site.anchor, site.Filled(shape, neutral_at_one ? 1 : 0)}};
   }
   // Exponents that runtimes have special kernels for.
   if (site.op == Op::kPow && random.Chance(0.6)) {

@@ -1,7 +1,6 @@
 #include "reference/bounds.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
 
 #include "reference/kernels/offsets.h"
@@ -142,7 +141,7 @@ std::string ToString(const Interval<Scalar>& interval, DType dtype) {
   const std::string hi = ScalarToString(interval.hi, dtype);
   const std::string numbers = interval.lo == interval.hi
                                   ? hi
-                                  : std::format("[{}, {}]", ScalarToString(interval.lo, dtype), hi);
+                                  : StrFormat("[{}, {}]", ScalarToString(interval.lo, dtype), hi);
   return interval.nan ? numbers + " or nan" : numbers;
 }
 

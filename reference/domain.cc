@@ -10,13 +10,14 @@ Ints IndexedLengths(const Shape& x, const Shape& indices, const Attributes& attr
 }
 
 bool HasDomain(Op op, DType last_operand) {
-  return IndexOperand(op) || (kWholeDivisions.contains(op) && kIntegers.contains(last_operand));
+  return IndexOperand(op) ||
+         (HasTrait(op, Trait::kWholeDivision) && kIntegers.contains(last_operand));
 }
 
 bool InDomain(Op op, std::span<const Bounds* const> operands, const Attributes& attributes) {
   const Bounds& last = *operands.back();
   if (!HasDomain(op, last.type().dtype)) return true;
-  if (kWholeDivisions.contains(op)) {
+  if (HasTrait(op, Trait::kWholeDivision)) {
     return last.Visit([](const auto& divisors) {
       return std::ranges::none_of(divisors, [](const auto& b) { return b.Contains(0); });
     });

@@ -15,8 +15,6 @@ bool InDomain(Op op, std::span<const Bounds* const> operands, const Attributes& 
 // The same for every node. The bounds are by ValueId.
 bool InDomain(const Graph& graph, std::span<const Bounds> bounds);
 
-inline constexpr OpSet kWholeDivisions = {Op::kTruncDiv, Op::kFloorDiv, Op::kFmod, Op::kRemainder};
-
 // Whether its last operand is such a divisor or index.
 bool HasDomain(Op op, DType last_operand);
 

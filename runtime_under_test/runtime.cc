@@ -73,7 +73,7 @@ std::vector<StepTime> Plan::Profile(std::span<const Tensor> inputs, int runs) {
     const TensorType& x = operation.operands[0];
     const TensorType& y = operation.results[0];
     profile.push_back({operation.Name(),
-                       std::format("{}{} to {}{}", x.dtype, x.shape, y.dtype, y.shape),
+                       StrFormat("{}{} to {}{}", x.dtype, x.shape, y.dtype, y.shape),
                        times[i].count() / runs});
   }
   return profile;

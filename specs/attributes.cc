@@ -84,10 +84,10 @@ std::string ToString(const Attribute& attribute) {
     } else if constexpr (std::same_as<T, std::optional<Quantization>>) {
       return value ? ToString(*value) : "none";
     } else {
-      return std::format("{}", value);
+      return StrFormat("{}", value);
     }
   };
-  return std::format("{}={}", spec.name, std::visit(text, attribute.value));
+  return StrFormat("{}={}", spec.name, std::visit(text, attribute.value));
 }
 
 Attributes::Attributes(std::initializer_list<Attribute> attributes) {

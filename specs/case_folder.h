@@ -11,8 +11,8 @@
 namespace lockstep {
 
 inline constexpr std::string_view kModelFileName = "model.lsir";
-inline std::string InputFileName(size_t k) { return std::format("input_{}.npy", k); }
-inline std::string OutputFileName(size_t k) { return std::format("output_{}.npy", k); }
+inline std::string InputFileName(size_t k) { return StrFormat("input_{}.npy", k); }
+inline std::string OutputFileName(size_t k) { return StrFormat("output_{}.npy", k); }
 
 // Errors name the file.
 Graph ReadGraphFile(const std::filesystem::path& path);

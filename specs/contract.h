@@ -62,11 +62,27 @@ struct Relaxation {
     // local_response_norm may slide one sum along the channels, adding and subtracting squares.
     kRunningSum,
   };
-  static constexpr auto kKindNames = std::to_array<std::string_view>(
-      {"ulps", "absolute", "flush_subnormals", "unspecified_nan", "narrow_accumulator", "steps",
-       "double_rounding", "single_rounding", "narrowed", "clamped_infinity", "unspecified_infinity",
-       "divided_terms", "winograd", "large_winograd", "saturated_quotient", "variance_from_squares",
-       "merged_quantization", "rounded_weights", "early_overflow", "short_reduction", "running_sum"});
+  static constexpr auto kKindNames = std::to_array<std::string_view>({"ulps",
+                                                                      "absolute",
+                                                                      "flush_subnormals",
+                                                                      "unspecified_nan",
+                                                                      "narrow_accumulator",
+                                                                      "steps",
+                                                                      "double_rounding",
+                                                                      "single_rounding",
+                                                                      "narrowed",
+                                                                      "clamped_infinity",
+                                                                      "unspecified_infinity",
+                                                                      "divided_terms",
+                                                                      "winograd",
+                                                                      "large_winograd",
+                                                                      "saturated_quotient",
+                                                                      "variance_from_squares",
+                                                                      "merged_quantization",
+                                                                      "rounded_weights",
+                                                                      "early_overflow",
+                                                                      "short_reduction",
+                                                                      "running_sum"});
 
   Kind kind = Kind::kUlps;
   OpSet ops;

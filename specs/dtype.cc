@@ -1,13 +1,12 @@
 #include "specs/dtype.h"
 
-#include <algorithm>
-
 namespace lockstep {
 
 DType ParseDType(std::string_view name) {
-  const auto* row = std::ranges::find(kDTypeTable, name, &DTypeInfo::name);
-  if (row == kDTypeTable.end()) Fail("unknown dtype {:?}; the dtypes are {}", name, kAllDTypes);
-  return static_cast<DType>(row - kDTypeTable.begin());
+  for (DType dtype : kAllDTypes.Members()) {
+    if (ToString(dtype) == name) return dtype;
+  }
+  Fail("unknown dtype {:?}; the dtypes are {}", name, kAllDTypes);
 }
 
 std::string ToString(const DTypeSet& dtypes) {

@@ -2,8 +2,12 @@
 
 namespace lockstep {
 
+std::string FormatArguments(std::string_view format, std::format_args args) {
+  return std::vformat(format, args);
+}
+
 void ThrowError(std::string_view format, std::format_args args) {
-  throw Error(std::vformat(format, args));
+  throw Error(FormatArguments(format, args));
 }
 
 }  // namespace lockstep

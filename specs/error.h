@@ -2,6 +2,7 @@
 
 #include <format>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 namespace lockstep {
@@ -19,7 +20,16 @@ template <class... Args>
   ThrowError(format.get(), std::make_format_args(args...));
 }
 
-// Lets std::format print any of our types that has a ToString.
+std::string FormatArguments(std::string_view format, std::format_args args);
+
+// As std::format, which would compile the whole formatting library again in each file that calls
+// it.
+template <class... Args>
+std::string StrFormat(std::format_string<const Args&...> format, const Args&... args) {
+  return FormatArguments(format.get(), std::make_format_args(args...));
+}
+
+// Lets StrFormat print any of our types that has a ToString.
 template <class T>
 struct ToStringFormatter : std::formatter<std::string_view> {
   auto format(const T& value, auto& context) const {

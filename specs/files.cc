@@ -1,5 +1,6 @@
 #include "specs/files.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -27,7 +28,7 @@ Container ReadAll(const fs::path& path) {
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
   if (error) Fail("cannot read {:?}: {}", path.native(), error.message());
-  CheckByteCount(size, std::format("{:?}", path.native()));
+  CheckByteCount(size, StrFormat("{:?}", path.native()));
   Container contents(size, {});
   const File file(std::fopen(path.c_str(), "rbe"));
   if (!file || std::fread(contents.data(), 1, size, file.get()) != size) {
@@ -40,6 +41,19 @@ Container ReadAll(const fs::path& path) {
 
 std::vector<std::byte> ReadFile(const fs::path& path) {
   return ReadAll<std::vector<std::byte>>(path);
+}
+
+SharedBytes MapFile(const fs::path& path) {
+  std::error_code error;
+  const size_t size = fs::file_size(path, error);
+  if (error) Fail("cannot read {:?}: {}", path.native(), error.message());
+  const File file(std::fopen(path.c_str(), "rbe"));
+  void* start =
+      file ? mmap(nullptr, size, PROT_READ, MAP_SHARED | MAP_POPULATE, fileno(file.get()), 0)
+           : MAP_FAILED;
+  if (start == MAP_FAILED) Fail("cannot map {:?}: {}", path.native(), LastError());
+  return {std::shared_ptr<void>(start, [size](void* mapped) { munmap(mapped, size); }),
+          {static_cast<const std::byte*>(start), size}};
 }
 
 std::string ReadTextFile(const fs::path& path) { return ReadAll<std::string>(path); }

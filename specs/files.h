@@ -7,11 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "specs/tensor.h"
+
 namespace lockstep {
 
 // Each throws an Error that names the path and the cause.
 std::vector<std::byte> ReadFile(const std::filesystem::path& path);
 std::string ReadTextFile(const std::filesystem::path& path);
+// Read-only, and without a copy. The file must not be empty, and must not shrink meanwhile.
+SharedBytes MapFile(const std::filesystem::path& path);
 void CreateFolder(const std::filesystem::path& path);
 
 // Atomic and durable: after any failure the file is whole, with either its old or its new contents.

@@ -46,6 +46,14 @@ Graph Graph::WithOutputs(std::vector<ValueId> outputs) const {
   return graph;
 }
 
+Graph Graph::WithConstantsIn(const std::function<SharedBytes(const Tensor&)>& relocate) const {
+  Graph graph = *this;
+  for (Value& value : graph.values_) {
+    if (value.constant) value.constant = Tensor::Sharing(value.type, relocate(*value.constant));
+  }
+  return graph;
+}
+
 void Graph::SetOutputs(std::vector<ValueId> outputs) {
   if (outputs.empty()) Fail("the graph has no outputs");
   for (ValueId id : outputs) {
@@ -76,7 +84,7 @@ ValueId GraphBuilder::AddInput(TensorType type, std::string name) {
 ValueId GraphBuilder::AddConstant(Tensor tensor, std::string name) {
   CheckBools(tensor);
   TensorType type = tensor.type();
-  graph_.values_.push_back({std::move(name), std::move(type), std::move(tensor)});
+  graph_.values_.push_back({std::move(name), std::move(type), std::move(tensor).Shared()});
   return graph_.values_.size() - 1;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -40,7 +41,7 @@ struct Node {
 bool ComputesQuantized(const Node& node);
 
 // Immutable, and valid because only a GraphBuilder makes one. Values and nodes are in order of
-// definition. A copy is a deep and exact clone.
+// definition. A copy shares the constants' bytes.
 class Graph {
  public:
   std::span<const Value> values() const { return values_; }
@@ -56,6 +57,9 @@ class Graph {
 
   // The same graph, with the same ids, and other outputs.
   Graph WithOutputs(std::vector<ValueId> outputs) const;
+
+  // The same graph, with each constant held where `relocate` puts it. That must keep its value.
+  Graph WithConstantsIn(const std::function<SharedBytes(const Tensor&)>& relocate) const;
 
   // Throws unless the tensors match the inputs in number and type.
   void CheckInputs(std::span<const Tensor> tensors) const;

@@ -1,7 +1,6 @@
 #include "specs/graph_text.h"
 
 #include <algorithm>
-#include <format>
 
 #include "specs/scalars.h"
 
@@ -9,7 +8,7 @@ namespace lockstep {
 namespace {
 
 std::string QuotedName(const std::string& name) {
-  return name.empty() ? "" : std::format(" {:?}", name);
+  return name.empty() ? "" : StrFormat(" {:?}", name);
 }
 
 void AppendItem(std::string& list, std::string_view item) {
@@ -19,12 +18,12 @@ void AppendItem(std::string& list, std::string_view item) {
 
 std::string References(std::span<const ValueId> ids) {
   std::string list;
-  for (ValueId id : ids) AppendItem(list, std::format("%{}", id));
+  for (ValueId id : ids) AppendItem(list, StrFormat("%{}", id));
   return list;
 }
 
 std::string Definition(const Graph& graph, ValueId id) {
-  return std::format("%{}{}: {}", id, QuotedName(graph.values()[id].name), graph.TypeOf(id));
+  return StrFormat("%{}{}: {}", id, QuotedName(graph.values()[id].name), graph.TypeOf(id));
 }
 
 std::string NodeLine(const Graph& graph, const Node& node) {
@@ -34,13 +33,13 @@ std::string NodeLine(const Graph& graph, const Node& node) {
   for (const Attribute& attribute : node.attributes) {
     if (!IsDefault(node.op, attribute)) AppendItem(arguments, ToString(attribute));
   }
-  return std::format("{} = {}({}){}\n", results, node.op, arguments, QuotedName(node.name));
+  return StrFormat("{} = {}({}){}\n", results, node.op, arguments, QuotedName(node.name));
 }
 
 }  // namespace
 
 std::string NodeLabel(const Node& node, NodeId id) {
-  return std::format("node {}{} ({})", id, QuotedName(node.name), node.op);
+  return StrFormat("node {}{} ({})", id, QuotedName(node.name), node.op);
 }
 
 std::string ElementsToString(const Tensor& tensor, size_t limit) {
@@ -50,11 +49,11 @@ std::string ElementsToString(const Tensor& tensor, size_t limit) {
   std::string list;
   for (size_t i = 0; i < std::min(count, limit); ++i) {
     AppendItem(list, kComplexes.contains(tensor.dtype())
-                         ? std::format("({}, {})", text(2 * i), text(2 * i + 1))
+                         ? StrFormat("({}, {})", text(2 * i), text(2 * i + 1))
                          : text(i));
   }
-  if (count > limit) AppendItem(list, std::format("... {} more", count - limit));
-  return std::format("[{}]", list);
+  if (count > limit) AppendItem(list, StrFormat("... {} more", count - limit));
+  return StrFormat("[{}]", list);
 }
 
 std::string ToString(const Graph& graph) {
@@ -63,14 +62,14 @@ std::string ToString(const Graph& graph) {
   for (ValueId id = 0; id < graph.values().size(); ++id) {
     const Value& value = graph.values()[id];
     if (value.constant) {
-      text += std::format("{} = {}\n", Definition(graph, id), ElementsToString(*value.constant));
+      text += StrFormat("{} = {}\n", Definition(graph, id), ElementsToString(*value.constant));
     } else if (!value.producer) {
-      text += std::format("{} = input {}\n", Definition(graph, id), inputs++);
+      text += StrFormat("{} = input {}\n", Definition(graph, id), inputs++);
     } else if (const Node& node = graph.nodes()[*value.producer]; node.results.front() == id) {
       text += NodeLine(graph, node);
     }
   }
-  return text + std::format("return {}\n", References(graph.outputs()));
+  return text + StrFormat("return {}\n", References(graph.outputs()));
 }
 
 }  // namespace lockstep

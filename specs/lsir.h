@@ -11,9 +11,10 @@ namespace lockstep {
 
 inline constexpr uint32_t kLsirVersion = 1;
 
-Bytes EncodeGraph(const Graph& graph);
+// Constants that lie in `shared` are written as their offsets, so decoding needs the same bytes.
+Bytes EncodeGraph(const Graph& graph, const SharedBytes& shared = {});
 // Throws an Error if the bytes are foreign, damaged, of a newer version, or an invalid graph.
-Graph DecodeGraph(std::span<const std::byte> bytes);
+Graph DecodeGraph(std::span<const std::byte> bytes, const SharedBytes& shared = {});
 
 Bytes EncodeTensors(std::span<const Tensor> tensors);
 std::vector<Tensor> DecodeTensors(std::span<const std::byte> bytes);

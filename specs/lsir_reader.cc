@@ -66,11 +66,28 @@ AttributeValue ReadAttributeValue(Attr attr, const lsir::Attribute& stored) {
   std::unreachable();
 }
 
-void AddLeaf(GraphBuilder& builder, const lsir::Value& value) {
+Tensor SharedTensor(const lsir::Value& value, const SharedBytes& shared) {
+  TensorType type = ReadType(value);
+  ValidateType(type);
+  const uint64_t offset = *value.shared_offset();
+  if (!shared.owner || offset > shared.view.size() ||
+      type.byte_size() > shared.view.size() - offset) {
+    Fail("its data is not in the file");
+  }
+  SharedBytes bytes = shared.Part(offset, type.byte_size());
+  return Tensor::Sharing(std::move(type), std::move(bytes));
+}
+
+void AddLeaf(GraphBuilder& builder, const lsir::Value& value, const SharedBytes& shared) {
   std::string name = flatbuffers::GetString(value.name());
   try {
-    value.data() ? builder.AddConstant(ReadTensor(value), std::move(name))
-                 : builder.AddInput(ReadType(value), std::move(name));
+    if (value.shared_offset()) {
+      builder.AddConstant(SharedTensor(value, shared), std::move(name));
+    } else if (value.data()) {
+      builder.AddConstant(ReadTensor(value), std::move(name));
+    } else {
+      builder.AddInput(ReadType(value), std::move(name));
+    }
   } catch (const Error& error) {
     Fail("value %{}: {}", builder.graph().values().size(), error.what());
   }
@@ -103,7 +120,7 @@ void AddNode(GraphBuilder& builder, const lsir::Node& stored, const lsir::Graph&
 
 }  // namespace
 
-Graph DecodeGraph(std::span<const std::byte> bytes) {
+Graph DecodeGraph(std::span<const std::byte> bytes, const SharedBytes& shared) {
   constexpr size_t kHeaderSize = 8;
   if (bytes.size() < kHeaderSize) Fail("the data is truncated: it has {} bytes", bytes.size());
   if (!lsir::GraphBufferHasIdentifier(bytes.data())) Fail("not a .lsir file: no LSIR identifier");
@@ -118,7 +135,7 @@ Graph DecodeGraph(std::span<const std::byte> bytes) {
   const auto add_leaves_before = [&](uint32_t end) {
     end = std::min(end, file.values()->size());
     for (auto id = static_cast<uint32_t>(builder.graph().values().size()); id < end; ++id) {
-      AddLeaf(builder, *file.values()->Get(id));
+      AddLeaf(builder, *file.values()->Get(id), shared);
     }
   };
   for (const lsir::Node* node : *file.nodes()) {

@@ -43,16 +43,21 @@ Offset<flatbuffers::Vector<uint8_t>> WriteData(FlatBufferBuilder& out, const Ten
 // Parts are written in separate statements here and below, so that the bytes do not depend on the
 // compiler's order of evaluation.
 Offset<lsir::Value> WriteTyped(FlatBufferBuilder& out, std::string_view name,
-                               const TensorType& type, const Tensor* tensor) {
+                               const TensorType& type, const Tensor* tensor,
+                               std::optional<uint64_t> shared_offset = {}) {
   const auto name_text = WriteName(out, name);
   const auto dtype = out.CreateString(ToString(type.dtype));
   const auto shape = out.CreateVector(type.shape);
   const auto quantization = WriteQuantization(out, type.quantization);
-  return lsir::CreateValue(out, name_text, dtype, shape, quantization, WriteData(out, tensor));
+  return lsir::CreateValue(out, name_text, dtype, shape, quantization, WriteData(out, tensor),
+                           shared_offset);
 }
 
-Offset<lsir::Value> WriteValue(FlatBufferBuilder& out, const Value& value) {
-  return WriteTyped(out, value.name, value.type, value.constant ? &*value.constant : nullptr);
+Offset<lsir::Value> WriteValue(FlatBufferBuilder& out, const Value& value,
+                               const SharedBytes& shared) {
+  if (!value.constant) return WriteTyped(out, value.name, value.type, nullptr);
+  const std::optional<size_t> offset = shared.OffsetOf(value.constant->bytes());
+  return WriteTyped(out, value.name, value.type, offset ? nullptr : &*value.constant, offset);
 }
 
 Offset<lsir::Value> WriteTensor(FlatBufferBuilder& out, const Tensor& tensor) {
@@ -97,9 +102,10 @@ Bytes Finished(const FlatBufferBuilder& out) {
 
 }  // namespace
 
-Bytes EncodeGraph(const Graph& graph) {
+Bytes EncodeGraph(const Graph& graph, const SharedBytes& shared) {
   FlatBufferBuilder out;
-  const auto values = WriteEach<lsir::Value>(out, graph.values(), WriteValue);
+  const auto values =
+      WriteEach<lsir::Value>(out, graph.values(), std::bind_back(WriteValue, shared));
   const auto nodes = WriteEach<lsir::Node>(out, graph.nodes(), WriteNode);
   const auto outputs = WriteIds(out, graph.outputs());
   lsir::FinishGraphBuffer(out, lsir::CreateGraph(out, kLsirVersion, values, nodes, outputs));

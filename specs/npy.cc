@@ -52,7 +52,7 @@ struct Header {
 
 std::string Field(const std::string& header, std::string_view key, std::string_view pattern) {
   std::smatch match;
-  const std::regex field(std::format(R"(['"]{}['"]\s*:\s*{})", key, pattern));
+  const std::regex field(StrFormat(R"(['"]{}['"]\s*:\s*{})", key, pattern));
   if (!std::regex_search(header, match, field)) Fail("the .npy header has no plain '{}'", key);
   return match[1];
 }
@@ -111,10 +111,9 @@ bool Holds(DType dtype, double value) {
 
 Bytes EncodeNpy(const Tensor& tensor) {
   const NpyType& carrier = CarrierOf(tensor.dtype());
-  std::string header =
-      std::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({:n}{}), }}",
-                  BitsOf(carrier.dtype) == 8 ? '|' : '<', carrier.code, tensor.shape(),
-                  tensor.shape().size() == 1 ? "," : "");
+  std::string header = StrFormat("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({:n}{}), }}",
+                                 BitsOf(carrier.dtype) == 8 ? '|' : '<', carrier.code,
+                                 tensor.shape(), tensor.shape().size() == 1 ? "," : "");
   // The data starts at a multiple of 64 bytes, after a newline.
   const size_t prefix_size = kNpyMagic.size() + 4;
   header.append(63 - (prefix_size + header.size()) % 64, ' ').push_back('\n');
@@ -158,17 +157,17 @@ std::string AdviceOnLayout(Shape given, const Shape& needed) {
   };
   const std::string_view array = given.size() + 1 == needed.size() ? "x[None]" : "x";
   if (array != "x") given.insert(given.begin(), 1);
-  if (fits(given)) return std::format("; add the batch axis with {}", array);
+  if (fits(given)) return StrFormat("; add the batch axis with {}", array);
   if (given.size() < 3 || given.size() > 5) return "";
   const std::string_view spatial = std::string_view("DHW").substr(5 - given.size());
-  const std::array layouts = {std::format("NC{}", spatial), std::format("N{}C", spatial)};
+  const std::array layouts = {StrFormat("NC{}", spatial), StrFormat("N{}C", spatial)};
   for (size_t from = 0; from < layouts.size(); ++from) {
     Ints order;
     for (char axis : layouts[1 - from])
       order.push_back(static_cast<int64_t>(layouts[from].find(axis)));
     if (!fits(order | std::views::transform([&](int64_t axis) { return given[axis]; }))) continue;
-    return std::format("; that looks like {} for {}, so convert it with {}.transpose({:n})",
-                       layouts[from], layouts[1 - from], array, order);
+    return StrFormat("; that looks like {} for {}, so convert it with {}.transpose({:n})",
+                     layouts[from], layouts[1 - from], array, order);
   }
   return "";
 }

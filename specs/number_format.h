@@ -43,15 +43,32 @@ struct FloatFormat {
   double max;
 };
 
+consteval FloatFormat DeriveFloatFormat(DType dtype) {
+  const auto power_of_two = [](int exponent) {
+    double power = 1;
+    for (; exponent > 0; --exponent) power *= 2;
+    for (; exponent < 0; ++exponent) power /= 2;
+    return power;
+  };
+  const int exponent_bits = kDTypeTable[dtype].exponent_bits;
+  const int fraction_bits = BitsOf(ScalarDType(dtype)) - exponent_bits - 1;
+  const int max_exponent = (1 << (exponent_bits - 1)) - 1;
+  return {power_of_two(-fraction_bits - 1), power_of_two(1 - max_exponent - fraction_bits),
+          power_of_two(1 - max_exponent),
+          (2 - power_of_two(-fraction_bits)) * power_of_two(max_exponent)};
+}
+
 // For the float and complex dtypes.
 constexpr FloatFormat FormatOf(DType dtype) {
-  static constexpr std::array<FloatFormat, 4> kFormats = {{
-      {0x1p-11, 0x1p-24, 0x1p-14, 0x1.ffcp15},
-      {0x1p-8, 0x1p-133, 0x1p-126, 0x1.fep127},
-      {0x1p-24, 0x1p-149, 0x1p-126, 0x1.fffffep127},
-      {0x1p-53, 0x1p-1074, 0x1p-1022, 0x1.fffffffffffffp1023},
-  }};
-  return kFormats[static_cast<size_t>(ScalarDType(dtype)) - static_cast<size_t>(DType::kF16)];
+  static constexpr auto kFormats = [] consteval {
+    std::array<FloatFormat, kDTypeCount> formats = {};
+    for (size_t i = 0; i < kDTypeCount; ++i) {
+      if (HasFloatScalars(static_cast<DType>(i)))
+        formats[i] = DeriveFloatFormat(static_cast<DType>(i));
+    }
+    return formats;
+  }();
+  return kFormats[static_cast<size_t>(dtype)];
 }
 
 // The nearest value of a float dtype, ties to even; infinite on overflow. Real is double or wider.

@@ -12,6 +12,14 @@ Op ParseOp(std::string_view name) {
   return row->op;
 }
 
+OpSet OpsWith(Trait trait) {
+  OpSet ops;
+  for (const OpSpec& spec : OpTable()) {
+    if (spec.traits.contains(trait)) ops.Insert(spec.op);
+  }
+  return ops;
+}
+
 std::optional<size_t> IndexOperand(Op op) {
   if (op == Op::kGather || op == Op::kGatherElements || op == Op::kGatherNd) return 1;
   if (op == Op::kScatterElements || op == Op::kScatterNd) return 2;

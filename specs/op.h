@@ -65,10 +65,33 @@ enum class Quantized : uint8_t {
   kConverted,
 };
 
+// What the generator and the verdict must know of an operator, beyond its form.
+enum class Trait : uint8_t {
+  // More than the sign of its result depends on whether an operand is +0 or -0.
+  kSeesSignOfZero,
+  // Its result jumps, so that a rounding error in an operand may move it far.
+  kStepped,
+  // On integers, its second operand is a divisor that must not be 0.
+  kWholeDivision,
+  // A negative first operand mostly gives NaN.
+  kNeedsNonNegative,
+  // It rounds even on small whole numbers. An operator with a budget of ULP need not say so.
+  kInexactOnIntegers,
+  // With this as its second operand, it gives its first.
+  kNeutralAtZero,
+  kNeutralAtOne,
+  // Optimisers remove it where it does nothing, so the generator adds it in that role.
+  kServesAsNoOp,
+  // Its data operand may have a scale for each position along an axis.
+  kTakesPerAxisScales,
+};
+using Traits = EnumSet<Trait, static_cast<size_t>(Trait::kTakesPerAxisScales) + 1>;
+
 struct OpSpec {
   Op op;
   std::string_view name;
   Form form;
+  Traits traits;
   // What the data operand may be, when it is not quantised.
   DTypeSet dtypes;
   std::string_view definition;
@@ -89,6 +112,9 @@ struct OpSpec {
 std::span<const OpSpec> OpTable();
 inline const OpSpec& SpecOf(Op op) { return OpTable()[static_cast<size_t>(op)]; }
 inline std::string_view ToString(Op op) { return SpecOf(op).name; }
+
+inline bool HasTrait(Op op, Trait trait) { return SpecOf(op).traits.contains(trait); }
+OpSet OpsWith(Trait trait);
 
 // Throws an Error that lists the names.
 Op ParseOp(std::string_view name);

@@ -5,7 +5,7 @@
 namespace lockstep {
 
 void ThrowBrokenRule(const Rule& rule, std::string_view format, std::format_args args) {
-  Fail("breaks rule '{}' ({}): {}", rule.label, rule.text, std::vformat(format, args));
+  Fail("breaks rule '{}' ({}): {}", rule.label, rule.text, FormatArguments(format, args));
 }
 
 }  // namespace lockstep

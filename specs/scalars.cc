@@ -116,9 +116,9 @@ template Tensor MakeTensor(TensorType, const std::vector<Scalar>&);
 
 std::string ScalarToString(Scalar value, DType dtype) {
   if (std::isnan(value)) return "nan";
-  if (!HasFloatScalars(dtype)) return std::format("{:.0f}", value + 0);
-  if (ScalarDType(dtype) == DType::kF64) return std::format("{}", static_cast<double>(value));
-  return std::format("{}", static_cast<float>(value));
+  if (!HasFloatScalars(dtype)) return StrFormat("{:.0f}", value + 0);
+  if (ScalarDType(dtype) == DType::kF64) return StrFormat("{}", static_cast<double>(value));
+  return StrFormat("{}", static_cast<float>(value));
 }
 
 }  // namespace lockstep

@@ -12,7 +12,7 @@ void ValidateShape(const Shape& shape) {
     if (dim < 0) Fail("shape {} has a negative dimension", shape);
     if (dim > kMaxElements / elements) {
       throw TooManyElements(
-          std::format("shape {} is above the limit of {} elements", shape, kMaxElements));
+          StrFormat("shape {} is above the limit of {} elements", shape, kMaxElements));
     }
     elements *= std::max<int64_t>(dim, 1);
   }

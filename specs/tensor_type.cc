@@ -37,13 +37,13 @@ void ValidateType(const TensorType& type) {
 
 std::string ToString(const Quantization& quantization) {
   const auto& [scales, zero_points, axis] = quantization;
-  if (axis) return std::format("{{axis {}, scales {}, zeros {}}}", *axis, scales, zero_points);
-  return std::format("{{scale {:n}, zero {:n}}}", scales, zero_points);
+  if (axis) return StrFormat("{{axis {}, scales {}, zeros {}}}", *axis, scales, zero_points);
+  return StrFormat("{{scale {:n}, zero {:n}}}", scales, zero_points);
 }
 
 std::string ToString(const TensorType& type) {
-  return std::format("{}{}{}", type.dtype, type.shape,
-                     type.quantization ? ToString(*type.quantization) : "");
+  return StrFormat("{}{}{}", type.dtype, type.shape,
+                   type.quantization ? ToString(*type.quantization) : "");
 }
 
 }  // namespace lockstep

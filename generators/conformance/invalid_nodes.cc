@@ -22,17 +22,17 @@ class Spoiler {
     if (spec.form != Form::kConcat)
       Copy("too many operands").operands.resize(MostOperands(spec.form) + 1, Data(valid_));
     for (DType dtype : (kAllDTypes - spec.dtypes).Members()) {
-      Data(Copy(std::format("plain {}", dtype))) = {dtype, Data(valid_).shape};
+      Data(Copy(StrFormat("plain {}", dtype))) = {dtype, Data(valid_).shape};
     }
     for (DType dtype : (kIntegers - spec.quantized_dtypes).Members()) {
-      Data(Copy(std::format("quantised {}", dtype))) = {dtype, Data(valid_).shape,
-                                                        Quantization{{1}, {0}}};
+      Data(Copy(StrFormat("quantised {}", dtype))) = {dtype, Data(valid_).shape,
+                                                      Quantization{{1}, {0}}};
     }
     const DType foreign = Data(valid_).dtype == DType::kC64 ? DType::kC128 : DType::kC64;
     for (size_t i = 0; i < valid_.operands.size(); ++i) {
       if (i != DataOperand(spec.op))
-        Copy(std::format("operand {} of another dtype", i)).operands[i] = {
-            foreign, valid_.operands[i].shape};
+        Copy(StrFormat("operand {} of another dtype", i)).operands[i] = {foreign,
+                                                                         valid_.operands[i].shape};
     }
     if (spec.form == Form::kBinary || spec.form == Form::kComparison) {
       InvalidNode& node = Copy("shapes that do not broadcast");
@@ -47,7 +47,7 @@ class Spoiler {
     for (const auto& [attr, default_value] : SpecOf(valid_.op).attributes) {
       const AttributeSpec& spec = SpecOf(attr);
       const auto set = [&](std::string_view what, AttributeValue value) {
-        Copy(std::format("{} {}", spec.name, what)).attributes.Set(attr, std::move(value));
+        Copy(StrFormat("{} {}", spec.name, what)).attributes.Set(attr, std::move(value));
       };
       set("of the wrong kind", spec.kind == AttributeKind::kFlag ? AttributeValue(0.5) : true);
       if (spec.kind == AttributeKind::kChoice) set("past its choices", Choice(spec.choices.size()));
@@ -55,7 +55,7 @@ class Spoiler {
       if (spec.kind == AttributeKind::kInts) set("long and negative", Ints(2 * kMaxRank + 1, -1));
       if (attr == Attr::kAxis) set("past the rank", Data(valid_).rank());
       if (default_value) continue;
-      Attributes& others = Copy(std::format("{} missing", spec.name)).attributes = {};
+      Attributes& others = Copy(StrFormat("{} missing", spec.name)).attributes = {};
       for (const Attribute& kept : valid_.attributes) {
         if (kept.attr != attr) others.Set(kept.attr, kept.value);
       }

@@ -66,7 +66,7 @@ void AddAttributeClasses(Op op, std::vector<NodeClass>& classes) {
 void AddWeightClasses(DTypeSet dtypes, std::vector<NodeClass>& classes) {
   for (DType dtype : dtypes.Members()) {
     for (bool per_axis : {false, true}) {
-      classes.push_back({std::format("{} weights per {}", dtype, per_axis ? "axis" : "tensor"),
+      classes.push_back({StrFormat("{} weights per {}", dtype, per_axis ? "axis" : "tensor"),
                          [=](Types operands, const Attributes&) {
                            return operands[1].dtype == dtype &&
                                   operands[1].quantization->axis.has_value() == per_axis;
@@ -91,9 +91,9 @@ std::vector<NodeClass> ClassesOf(Op op, DType dtype, bool quantized, DTypeSet dt
   for (size_t count = FewestOperands(form); MostOperands(form) > FewestOperands(form) &&
                                             count <= std::min<size_t>(MostOperands(form), 3);
        ++count) {
-    classes.push_back(
-        {std::format("{} operands", count),
-         [count](Types operands, const Attributes&) { return operands.size() == count; }});
+    classes.push_back({StrFormat("{} operands", count), [count](Types operands, const Attributes&) {
+                         return operands.size() == count;
+                       }});
   }
   if (form == Form::kQuantize) {
     for (DType to : (dtypes & (op == Op::kQuantize ? kQuantizable : kActivations)).Members())

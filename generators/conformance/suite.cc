@@ -76,7 +76,7 @@ class CaseMaker {
   }
 
   Tensor InDomainOnly(Tensor partners) const {
-    if (!kWholeDivisions.contains(subject_.op) || !kIntegers.contains(partners.dtype()))
+    if (!HasTrait(subject_.op, Trait::kWholeDivision) || !kIntegers.contains(partners.dtype()))
       return partners;
     std::vector<Scalar> divisors = ReadScalars(partners);
     std::erase(divisors, 0);

@@ -2,8 +2,8 @@ find_package(Threads REQUIRED)
 
 lockstep_add_library(campaign
   SOURCES
-    campaign.cc finding_folder.cc job.cc machine.cc output_folder.cc scheduler.cc support_check.cc
-    tallies.cc tasks.cc user_model.cc
+    campaign.cc finding_folder.cc job.cc machine.cc model_checks.cc output_folder.cc scheduler.cc
+    support_check.cc tallies.cc tasks.cc
   USES triage formats report_writers)
 target_compile_definitions(lockstep_campaign PRIVATE
   LOCKSTEP_VERSION="${PROJECT_VERSION}"

@@ -43,8 +43,8 @@ void AskTargets(Job& job, const KnownFaults& known, Report& report) {
       AddFinding(report.findings, std::move(finding));
     }
     if (check.runs_nothing) {
-      throw TargetUnavailable(std::format("target {:?} runs none of the operators: {}",
-                                          runner.target(), *check.runs_nothing));
+      throw TargetUnavailable(StrFormat("target {:?} runs none of the operators: {}",
+                                        runner.target(), *check.runs_nothing));
     }
     record.refused_spellings = NamesOf(check.refused_spellings);
     common = common & check.support;
@@ -63,11 +63,11 @@ void AskTargets(Job& job, const KnownFaults& known, Report& report) {
 std::optional<std::string> ObstacleToResuming(const Report& earlier, const Config& config) {
   if (auto difference = Difference(earlier.config, config)) return difference;
   const Shard& shard = earlier.config.shard;
-  if (config.shard != shard) return std::format("it is shard {}", shard.index);
+  if (config.shard != shard) return StrFormat("it is shard {}", shard.index);
   const int64_t done = earlier.tally.outcomes.cases();
   const int64_t last_index = (done - 1) * shard.count + shard.index;
   if (config.cases && last_index >= *config.cases) {
-    return std::format("it has already run case {}, so --cases must be more than that", last_index);
+    return StrFormat("it has already run case {}, so --cases must be more than that", last_index);
   }
   return std::nullopt;
 }
@@ -116,7 +116,7 @@ std::optional<std::string> StopReasonOf(const std::function<void()>& work) {
   } catch (const Interrupted& error) {
     return error.what();
   } catch (const std::exception& error) {
-    return std::format("internal error: {}", error.what());
+    return StrFormat("internal error: {}", error.what());
   }
 }
 

@@ -16,7 +16,7 @@ void SaveFinding(const std::filesystem::path& out, const Finding& finding, const
   const Format& format = FindFormat(target->format);
   if (!format.write) return;
   const auto path_of = [&](std::string_view stem) {
-    return out / DirectoryOf(finding) / std::format("{}{}", stem, format.extensions.front());
+    return out / DirectoryOf(finding) / StrFormat("{}{}", stem, format.extensions.front());
   };
   if (!original.empty()) {
     WriteFile(path_of(kOriginalStem), original);

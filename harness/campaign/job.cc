@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "harness/api/registry.h"
+#include "harness/campaign/model_checks.h"
 #include "harness/campaign/support_check.h"
 #include "harness/campaign/tallies.h"
-#include "harness/campaign/user_model.h"
 #include "harness/verdict/ulp_errors.h"
 
 namespace lockstep {
@@ -64,8 +64,6 @@ Runner& Job::witness() {
 
 TaskResult Job::Run(const Task& task, int64_t index) {
   const Graph& graph = task.evaluated.test_case.graph;
-  const bool is_users = !task.path.empty();
-  const UserFile user_file = {task.format, task.file, graph};
   TaskResult result = {MeasureCase(task.evaluated)};
 
   NodeMemo memo;
@@ -74,7 +72,7 @@ TaskResult Job::Run(const Task& task, int64_t index) {
   for (const auto& [member, checker] : std::views::zip(members_, checkers_)) {
     // The witness is there to check the reference, for which one plain run is enough.
     CaseResult checked = checker.Check(task.evaluated, member.named ? task.plans : Task().plans,
-                                       memo, is_users ? &user_file : nullptr);
+                                       memo, task.user_model.get());
     AddLostSupport(member.lost_support, graph, checked);
     CountForTarget(member.runner.target(), graph, checked, result.tally);
     pytorch_is_wrong |= &member.runner == &witness() && !checked.findings.empty();
@@ -84,7 +82,7 @@ TaskResult Job::Run(const Task& task, int64_t index) {
     if (member.named) of_named.push_back(std::move(checked));
   }
   CountOverTargets(graph, of_named, result.tally);
-  if (is_users) CheckUserModel(task, index, of_named, pytorch_is_wrong, result);
+  if (task.user_model) CheckUserModel(task, index, of_named, pytorch_is_wrong, result);
   for (Member& member : members_) member.runner.BeginCase();
   return result;
 }
@@ -120,7 +118,7 @@ void Job::AddFindings(const Member& member, const Task& task, int64_t index,
     finding.first_case = index;
     finding.target_path = member.path;
     if (member.runner.SendsUserFile(finding.reproducer.graph)) {
-      result.originals.emplace(finding.id, task.file);
+      result.originals.emplace(finding.id, task.user_model);
     }
     // The case counts once, however many nodes or variants of a target showed the fault in it.
     if (std::ranges::contains(result.findings, finding.id, &Finding::id)) finding.count = 0;

@@ -20,8 +20,8 @@ struct TaskResult {
   std::vector<Finding> findings;
   std::vector<ModelProblem> unmet_outputs;
   std::vector<ModelProblem> unjudged;
-  // By a finding's id: the user's file, if its target was given that for the reproducer.
-  std::map<std::string, Bytes> originals;
+  // By a finding's id: the user's model, if its target was given that file for the reproducer.
+  std::map<std::string, std::shared_ptr<const UserModel>> originals;
 };
 
 struct JobSettings {

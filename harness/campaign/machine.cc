@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
-#include <format>
 #include <fstream>
 
 namespace lockstep {
@@ -27,7 +26,7 @@ Environment DescribeEnvironment() {
   utsname system = {};
   uname(&system);
   return {LOCKSTEP_VERSION, LOCKSTEP_COMPILER,
-          std::format("{} {} {}", system.sysname, system.release, system.machine), CpuName()};
+          StrFormat("{} {} {}", system.sysname, system.release, system.machine), CpuName()};
 }
 
 double CpuSeconds() {

@@ -73,7 +73,8 @@ bool Scheduler::Merge(TaskResult result) {
   for (Finding& finding : result.findings) {
     if (std::ranges::contains(report_.findings, finding.id, &Finding::id)) continue;
     known_.Mark(finding, report_);
-    SaveFinding(out_, finding, report_.config, result.originals[finding.id]);
+    const auto& original = result.originals[finding.id];
+    SaveFinding(out_, finding, report_.config, original ? original->file() : ByteView());
     observer_(report_, &finding);
     found = true;
   }

@@ -51,7 +51,7 @@ void CountForTarget(const std::string& target, const Graph& graph, const CaseRes
   for (const std::string& name : result.foreign_operators) ++tally.foreign_ops[target][name];
   for (const auto& [id, reason] : result.refused_nodes) {
     const Node& node = graph.nodes()[id];
-    tally.refusals[target][std::format("{} on {}", node.op, graph.DTypeOf(node))] += {1, reason};
+    tally.refusals[target][StrFormat("{} on {}", node.op, graph.DTypeOf(node))] += {1, reason};
   }
   for (const auto& [respelling, reason] : result.refused_spellings) {
     tally.refusals[target]["spelling=" + NamesOf({respelling}).front()] += {1, reason};

@@ -36,13 +36,15 @@ Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {
 }
 
 Task UserModelTask(LoadedCase loaded) {
+  const auto model = std::make_shared<const UserModel>(
+      loaded.format, std::exchange(loaded.file, {}), loaded.test_case.graph);
+  loaded.test_case.graph = model->graph();
   std::vector<Bounds> bounds = EvaluateGraph(loaded.test_case.graph, loaded.test_case.inputs);
   return {{std::move(loaded.test_case), std::move(bounds)},
           {std::from_range, EveryRunPlan()},
           loaded.path,
           std::move(loaded.stored_outputs),
-          std::move(loaded.format),
-          std::move(loaded.file)};
+          model};
 }
 
 }  // namespace lockstep

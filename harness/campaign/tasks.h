@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -21,9 +22,8 @@ struct Task {
   // For check: where it came from, and what its outputs should be, where that is stored.
   std::string path;
   std::vector<StoredOutput> stored_outputs;
-  // For check: the model's own format and file.
-  std::string format;
-  Bytes file;
+  // For check: the model's own file. The case's graph is that model's.
+  std::shared_ptr<const UserModel> user_model;
   // For conform.
   bool measures_ulps = false;
 };

@@ -58,7 +58,7 @@ void AddShippedTargets(const fs::path& file, TargetRegistry& registry) {
 
 Baseline ReadShipped(const std::string& family) {
   const auto read = [&](std::string_view ending) {
-    const fs::path file = ShippedFolder() / std::format("{}.{}.json", family, ending);
+    const fs::path file = ShippedFolder() / StrFormat("{}.{}.json", family, ending);
     return fs::exists(file) ? ReadBaseline(file) : Baseline();
   };
   return {read("baseline").entries, read("support").support};

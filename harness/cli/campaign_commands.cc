@@ -51,7 +51,7 @@ int Conclude(Report report, KnownFaults& known, const ReportFlags& flags, const 
   if (flags.update_baseline && report.Started()) {
     const auto backup = known.Update(report);
     std::println("Updated {:?}{}", flags.baseline->native(),
-                 backup ? std::format("; the earlier file is {:?}", backup->native()) : "");
+                 backup ? StrFormat("; the earlier file is {:?}", backup->native()) : "");
     WriteReport(out.path(), report);
   }
   PrintSummary(report, out);
@@ -131,7 +131,7 @@ void Resume(const FuzzFlags& flags, const TargetRegistry& registry, const Output
   Report earlier = ReadReport(out.path());
   if (const std::string& version = earlier.environment.lockstep_version;
       version != LOCKSTEP_VERSION) {
-    Log(std::format("Lockstep {} began this campaign, and may have drawn other cases", version));
+    Log(StrFormat("Lockstep {} began this campaign, and may have drawn other cases", version));
   }
   campaign.config = ApplyFuzzFlags(flags, earlier.config);
   campaign.job = ApplyTargetFlags(flags.campaign.targets, registry, JobOf(earlier.config));
@@ -178,7 +178,7 @@ int RunConform(const ConformFlags& flags, const TargetRegistry& registry) {
   const std::vector<InvalidNode> invalid = InvalidNodes(campaign.config.ops);
   for (const InvalidNode& node : invalid) {
     if (!IsRefused(node))
-      throw std::logic_error(std::format("{} was accepted with {}", node.op, node.flaw));
+      throw std::logic_error(StrFormat("{} was accepted with {}", node.op, node.flaw));
   }
   std::println("{} invalid graphs were refused", invalid.size());
   return Conclude(Run(std::move(campaign), flags.campaign, known, out), known, report_flags, out);

@@ -29,7 +29,7 @@ double ShareDone(const Report& report) {
 }
 
 std::string Plural(int64_t count, std::string_view noun) {
-  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return StrFormat("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 // The witness's are left out: they say nothing of the named targets.
@@ -40,12 +40,12 @@ int64_t CountFindings(const Report& report, bool known) {
 }
 
 std::string Status(const Report& report) {
-  return std::format("{}, {}", Plural(report.tally.outcomes.cases(), "case"),
-                     Plural(CountFindings(report, false), "new finding"));
+  return StrFormat("{}, {}", Plural(report.tally.outcomes.cases(), "case"),
+                   Plural(CountFindings(report, false), "new finding"));
 }
 
 std::string Headline(const Finding& finding) {
-  return OneLine(std::format("{}  {}: {}", finding.id, finding.target, Title(finding)));
+  return OneLine(StrFormat("{}  {}: {}", finding.id, finding.target, Title(finding)));
 }
 
 class Progress {
@@ -62,7 +62,7 @@ class Progress {
       bar_.set_progress(static_cast<size_t>(99 * ShareDone(report)));
     } else if (report.wall_seconds >= next_line_at_) {
       next_line_at_ = report.wall_seconds + kSecondsPerLogLine;
-      Log(std::format("{:3.0f}%  {}", 100 * ShareDone(report), Status(report)));
+      Log(StrFormat("{:3.0f}%  {}", 100 * ShareDone(report), Status(report)));
     }
   }
 
@@ -101,7 +101,7 @@ void PrintFindings(const Report& report, const std::filesystem::path& out) {
   }
   if (fresh > kMostListed) std::println("... and {} more in the report", fresh - kMostListed);
   for (const auto& [path, target, message] : report.unmet_outputs) {
-    std::println("UNMET {}", OneLine(std::format("{} on {}: {}", path, target, message)));
+    std::println("UNMET {}", OneLine(StrFormat("{} on {}: {}", path, target, message)));
   }
   for (const Replay& replay : report.replays) {
     if (!replay.fixed) continue;
@@ -145,11 +145,11 @@ void Log(std::string line) {
 }
 
 void LogSetAside(const std::filesystem::path& earlier) {
-  Log(std::format("What an earlier run left is now in {:?}", earlier.native()));
+  Log(StrFormat("What an earlier run left is now in {:?}", earlier.native()));
 }
 
 void LogNotes(const std::filesystem::path& model, std::span<const std::string> notes) {
-  for (const std::string& note : notes) Log(OneLine(std::format("{}: {}", model.native(), note)));
+  for (const std::string& note : notes) Log(OneLine(StrFormat("{}: {}", model.native(), note)));
 }
 
 std::optional<std::string> ConversionNote(const std::string& model_format,
@@ -157,8 +157,8 @@ std::optional<std::string> ConversionNote(const std::string& model_format,
   if (target_format.empty() || model_format == target_format || model_format == "lsir") {
     return std::nullopt;
   }
-  return std::format("It is given Lockstep's conversion of the {} file to {}.", model_format,
-                     target_format);
+  return StrFormat("It is given Lockstep's conversion of the {} file to {}.", model_format,
+                   target_format);
 }
 
 }  // namespace lockstep::cli

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
-#include <format>
 #include <system_error>
 
 #include "harness/cli/builtin_targets.h"
@@ -108,7 +107,7 @@ void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
   command.add_option("--seed", flags.seed, "Decides every case (default: 0)")->type_name("INT");
   LimitCount(command.add_option(
                  "--cases", flags.cases,
-                 std::format("Stop after this many, over all shards (default: {})", kDefaultCases)),
+                 StrFormat("Stop after this many, over all shards (default: {})", kDefaultCases)),
              int64_t{1} << 48);
   command.add_option("--time", flags.time, "Stop after this long, such as 10m or 8h")
       ->type_name("DURATION");
@@ -206,7 +205,7 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
 }
 
 int Complain(const std::exception& error, int status, std::string_view prefix = "") {
-  Log(std::format("lockstep: {}{}", prefix, OneLine(error.what())));
+  Log(StrFormat("lockstep: {}{}", prefix, OneLine(error.what())));
   return status;
 }
 

@@ -17,6 +17,8 @@ ModelToRun::ModelToRun(const std::filesystem::path& path, const InputFlags& inpu
     return runner.info().needs_only_file && runner.info().format == file.format().name;
   });
   loaded_ = LoadCaseToRun(path, file, choice, only_inputs);
+  model_.emplace(loaded_.format, std::exchange(loaded_.file, {}), loaded_.test_case.graph);
+  loaded_.test_case.graph = model_->graph();
   LogNotes(loaded_.path, loaded_.notes);
   for (const Runner& runner : runners_) {
     if (const auto note = ConversionNote(loaded_.format, runner.info().format)) {
@@ -26,17 +28,16 @@ ModelToRun::ModelToRun(const std::filesystem::path& path, const InputFlags& inpu
 }
 
 RunResult ModelToRun::RunOn(Runner& runner, Stopwatch* stopwatch) const {
-  const UserFile user_file = {loaded_.format, loaded_.file, loaded_.test_case.graph};
   Case test_case = loaded_.test_case;
   test_case.spelling = test_case.spelling & runner.UsedSpellings();
-  runner.BeginCase(&user_file);
+  runner.BeginCase(&*model_);
   RunResult run = runner.Execute(test_case, stopwatch);
   runner.BeginCase();
   return run;
 }
 
 int ReportFailedRun(const Runner& runner, const RunFailure& failure) {
-  Log(std::format("{}lockstep: {}: {}", failure.output, runner.target(), OneLine(failure.message)));
+  Log(StrFormat("{}lockstep: {}: {}", failure.output, runner.target(), OneLine(failure.message)));
   return failure.kind == RunFailure::Kind::kUnsupported ? kExitNoVerdict : kExitFailed;
 }
 

@@ -24,6 +24,7 @@ class ModelToRun {
  private:
   std::deque<Runner> runners_;
   LoadedCase loaded_;
+  std::optional<UserModel> model_;
 };
 
 // Says why a model gave no outputs, and returns the exit status for that.

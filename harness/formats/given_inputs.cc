@@ -30,7 +30,7 @@ std::optional<size_t> TakeNamed(auto& items, std::initializer_list<std::string> 
 }
 
 std::string InputLabel(size_t k, const std::string& name) {
-  return name.empty() ? std::format("input {}", k) : std::format("input {} ({:?})", k, name);
+  return name.empty() ? StrFormat("input {}", k) : StrFormat("input {} ({:?})", k, name);
 }
 
 [[noreturn]] void RefuseSurplus(const Graph& graph, std::string_view what,
@@ -83,7 +83,7 @@ GivenInputs::GivenInputs(const InputChoice& choice) {
 std::optional<size_t> GivenInputs::TakeArray(size_t k, const std::string& name) {
   // arr_K is what numpy.savez calls an array that it is given without a name.
   const auto array =
-      TakeNamed(arrays_, {name, "", std::format("arr_{}", k), std::format("input_{}", k)});
+      TakeNamed(arrays_, {name, "", StrFormat("arr_{}", k), StrFormat("input_{}", k)});
   if (array || arrays_.empty()) return array;
   // The key of a lone array says nothing.
   if (k == 0 && arrays_.size() == 1 && arrays_[0].is_archived) {
@@ -113,8 +113,8 @@ std::optional<runtime::GivenInput> GivenInputs::Ask(size_t k, const std::string&
   const Tensor tensor = arrays_[*array].Read(type);
   if (!type.dtype && tensor.dtype() == DType::kF64) {
     advice_ =
-        std::format("; {} holds f64, so if the model takes f32, convert it with astype('float32')",
-                    arrays_[*array].source);
+        StrFormat("; {} holds f64, so if the model takes f32, convert it with astype('float32')",
+                  arrays_[*array].source);
   }
   return runtime::GivenInput::Of(tensor);
 }
@@ -137,10 +137,10 @@ std::vector<Tensor> GivenInputs::Settle(runtime::Model& model) {
   for (const Array& array : arrays_) {
     if (array.is_taken) continue;
     if (!array.is_archived) RefuseSurplus(graph, array.source, array.name);
-    model.notes.push_back(std::format("No input takes {}.", array.source));
+    model.notes.push_back(StrFormat("No input takes {}.", array.source));
   }
   for (const Size& size : shapes_) {
-    if (!size.is_taken) RefuseSurplus(graph, std::format("--shape {}", size.shape), size.name);
+    if (!size.is_taken) RefuseSurplus(graph, StrFormat("--shape {}", size.shape), size.name);
   }
   return inputs;
 }

@@ -19,7 +19,7 @@ struct DataSet {
   InputChoice inputs;
 
   std::optional<fs::path> FileOf(std::string_view role, size_t k) const {
-    return folder.empty() ? std::nullopt : FindTensorFile(folder, std::format("{}_{}", role, k));
+    return folder.empty() ? std::nullopt : FindTensorFile(folder, StrFormat("{}_{}", role, k));
   }
 };
 
@@ -104,7 +104,7 @@ std::vector<StoredOutput> StoredOutputsOf(const DataSet& set, const runtime::Mod
       stored.push_back({file->filename(), k, ReadOutput(*file, graph.TypeOf(id)),
                         ToleranceFor(*file, tolerance, UsualTolerance(graph, id))});
     } else if (k < model.stored_outputs.size() && model.stored_outputs[k]) {
-      stored.push_back({std::format("output {}", k), k, *model.stored_outputs[k], tolerance});
+      stored.push_back({StrFormat("output {}", k), k, *model.stored_outputs[k], tolerance});
     }
   }
   if (const std::optional<fs::path> extra = set.FileOf("output", graph.outputs().size())) {
@@ -187,7 +187,7 @@ void AddOutputsOfOriginal(LoadedCase& loaded) {
   }
   for (size_t k = 0; k < outputs.size(); ++k) {
     loaded.stored_outputs.push_back(
-        {std::format("output {} of the original file", k), k, std::move(outputs[k]),
+        {StrFormat("output {} of the original file", k), k, std::move(outputs[k]),
          format.tolerance(graph, graph.outputs()[k]), /*from_pytorch=*/true});
   }
 }

@@ -154,7 +154,7 @@ ModelFile::ModelFile(fs::path path)
   }
   // A name that says nothing cannot be wrong.
   if (magic && !format_ && magic->extensions.size() == 1) {
-    format_ = FormatOfName(std::format("model{}", magic->extensions.front()));
+    format_ = FormatOfName(StrFormat("model{}", magic->extensions.front()));
   } else if (magic != nullptr &&
              !std::ranges::contains(magic->extensions, LowerCaseExtension(path_))) {
     Fail("cannot load {:?}: it is {}, so its name should end in {:n:s}", path_.native(),

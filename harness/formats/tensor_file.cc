@@ -45,7 +45,7 @@ Tensor FromRawBytes(const Bytes& bytes, const runtime::DeclaredType& declared) {
 }
 
 std::vector<StoredArray> ArraysInArchive(const fs::path& path, ByteView file) {
-  const std::string archive = std::format("{:?}", path.native());
+  const std::string archive = StrFormat("{:?}", path.native());
   std::vector<StoredArray> arrays;
   for (const auto& [entry, bytes] : NamingSource(archive, [&] { return Unzip(file); })) {
     constexpr std::string_view kSuffix = ".npy";
@@ -54,7 +54,7 @@ std::vector<StoredArray> ArraysInArchive(const fs::path& path, ByteView file) {
            entry);
     }
     const std::string name = entry.substr(0, entry.size() - kSuffix.size());
-    const std::string source = std::format("{:?} in {}", name, archive);
+    const std::string source = StrFormat("{:?} in {}", name, archive);
     arrays.push_back({source, name, NamingSource(source, [&] { return DecodeNpy(bytes); })});
   }
   if (arrays.empty()) Fail("cannot load {}: it holds no array", archive);
@@ -76,7 +76,7 @@ Tensor StoredArray::As(const TensorType& type) const {
 std::vector<StoredArray> ReadArrays(const fs::path& path) {
   const Bytes bytes = ReadFile(path);
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  const std::string source = std::format("{:?}", path.native());
+  const std::string source = StrFormat("{:?}", path.native());
   if (text.starts_with(kLfsPointerStart)) Fail("cannot load {}: it is {}", source, kLfsPointer);
   const std::string extension = LowerCaseExtension(path);
   if ((extension == ".bin" || extension == ".raw") && !text.starts_with(kNpyMagic)) {

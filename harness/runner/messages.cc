@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "specs/files.h"
 #include "specs/lsir.h"
 #include "worker_generated.h"
 
@@ -137,7 +138,8 @@ Bytes FinishMessage(FlatBufferBuilder& out, auto root) {
 
 }  // namespace
 
-Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options) {
+Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options,
+                       const UserModel* model) {
   FlatBufferBuilder out;
   // Steps on the same inputs share one table.
   std::vector<Offset<wire::Tensors>> tables;
@@ -148,10 +150,11 @@ Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOpti
   std::optional<double> timed_seconds;
   if (options.stopwatch) timed_seconds = options.stopwatch->duration.count();
   return FinishMessage(
-      out, wire::CreateRequest(out, PutBytes(out, EncodeGraph(graph)), out.CreateVector(tables),
-                               out.CreateVectorOfStrings(options.disabled_passes),
-                               PutSet(out, options.spelling), PutBytes(out, options.original_file),
-                               options.threads, options.guard_memory, timed_seconds));
+      out, wire::CreateRequest(
+               out, PutBytes(out, EncodeGraph(graph, model ? model->memory() : SharedBytes())),
+               out.CreateVector(tables), out.CreateVectorOfStrings(options.disabled_passes),
+               PutSet(out, options.spelling), model ? out.CreateString(model->path().native()) : 0,
+               options.original_file.size(), options.threads, options.guard_memory, timed_seconds));
 }
 
 Bytes EncodeExitRequest() {
@@ -162,9 +165,12 @@ Bytes EncodeExitRequest() {
 std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
   const auto& sent = *flatbuffers::GetRoot<wire::Request>(message.data());
   if (!sent.graph()) return std::nullopt;
-  RunRequest request = {.graph = DecodeGraph(BytesIn(*sent.graph())),
+  const SharedBytes shared =
+      sent.shared_memory() ? MapFile(sent.shared_memory()->str()) : SharedBytes();
+  RunRequest request = {.shared = shared,
+                        .graph = DecodeGraph(BytesIn(*sent.graph()), shared),
                         .options = {.disabled_passes = TextsIn(*sent.disabled_passes()),
-                                    .original_file = BytesIn(*sent.original_file()),
+                                    .original_file = shared.view.first(sent.file_size()),
                                     .threads = sent.threads(),
                                     .guard_memory = sent.guard_memory(),
                                     .runs = static_cast<int>(sent.steps()->size())},

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/api/target.h"
+#include "harness/runner/user_model.h"
 
 namespace lockstep {
 
@@ -19,11 +20,14 @@ inline constexpr int kWorkerSocket = 3;
 // The inputs of each run of one loaded model.
 using Steps = std::vector<std::span<const Tensor>>;
 
-Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options);
+// `model` may be null. It is the one that the graph derives from, and any `original_file` is its.
+Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options,
+                       const UserModel* model);
 Bytes EncodeExitRequest();
 
-// Its views point into the message.
+// Its views point into the message, or into `shared`.
 struct RunRequest {
+  SharedBytes shared;
   Graph graph;
   // For DecodeTensors.
   std::vector<std::span<const std::byte>> steps;

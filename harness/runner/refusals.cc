@@ -96,7 +96,7 @@ class NodeQuestions {
     Case alone = {GraphOf(node, fed), {}, spelling};
     const Bytes encoded = EncodeGraph(alone.graph);
     const auto [answer, is_new] = memo_.nodes.try_emplace(
-        std::format("{}", NamesOf(spelling))
+        StrFormat("{}", NamesOf(spelling))
             .append(reinterpret_cast<const char*>(encoded.data()), encoded.size()));
     if (is_new) {
       for (ValueId id : fed) alone.inputs.push_back(HarmlessValue(id));
@@ -166,7 +166,8 @@ void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, Ru
   if (!lacks_something() && newest != test_case.spelling && nodes > 1) {
     questions.FindLacking(newest, refusal);
   }
-  if (lacks_something() || nodes == 0 || questions.LacksACopy() || questions.LacksOperatorOfUserFile()) {
+  if (lacks_something() || nodes == 0 || questions.LacksACopy() ||
+      questions.LacksOperatorOfUserFile()) {
     refusal.kind = RunFailure::Kind::kUnsupported;
   }
 }

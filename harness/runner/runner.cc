@@ -42,7 +42,7 @@ std::optional<RunFailure> UndeclaredNodes(const Support& support, const Graph& g
   RunFailure failure = {RunFailure::Kind::kUnsupported};
   for (const auto& [id, node] : std::views::enumerate(graph.nodes())) {
     if (support.Covers(graph, node)) continue;
-    failure.refused_nodes[id] = std::format("has no {} for {}", node.op, graph.DTypeOf(node));
+    failure.refused_nodes[id] = StrFormat("has no {} for {}", node.op, graph.DTypeOf(node));
   }
   if (failure.refused_nodes.empty()) return std::nullopt;
   failure.message = failure.refused_nodes.begin()->second;
@@ -55,7 +55,7 @@ RunResult WithOutputsCounted(RunResult run, size_t expected) {
     if (count == expected) continue;
     return std::unexpected(
         RunFailure{.kind = RunFailure::Kind::kWrongOutputCount,
-                   .message = std::format("gave {} outputs where {} are expected", count, expected),
+                   .message = StrFormat("gave {} outputs where {} are expected", count, expected),
                    .steps_done = step});
   }
   return run;
@@ -75,8 +75,8 @@ TargetInfo Runner::Start() {
     if (info) return *std::move(info);
     if (info.error().killed && kills < kMostKills) continue;
     const std::string last = LastLine(info.error().output);
-    throw TargetUnavailable(std::format("target {:?} cannot start: {}{}", target_,
-                                        info.error().message, last.empty() ? "" : ": " + last));
+    throw TargetUnavailable(StrFormat("target {:?} cannot start: {}{}", target_,
+                                      info.error().message, last.empty() ? "" : ": " + last));
   }
 }
 
@@ -84,16 +84,16 @@ Spelling Runner::DescribedSpellings() const {
   return info_.format.empty() ? Spelling() : Spelling::All() - info_.unknown_spellings;
 }
 
-void Runner::BeginCase(const UserFile* file) {
-  user_file_ = file;
+void Runner::BeginCase(const UserModel* model) {
+  user_model_ = model;
   refusals_.nodes.clear();
   case_has_hung_ = false;
   short_limit_factor_ = 1;
 }
 
 bool Runner::SendsUserFile(const Graph& graph) const {
-  return user_file_ != nullptr && !user_file_->bytes.empty() &&
-         user_file_->format == info_.format && user_file_->graph == graph;
+  return user_model_ != nullptr && !user_model_->file().empty() &&
+         user_model_->format() == info_.format && user_model_->graph() == graph;
 }
 
 RunResult Runner::Run(const Case& test_case, const RunOptions& options) {
@@ -182,8 +182,8 @@ bool Runner::RestartIfDegraded() {
   for (RunResult run; IsRefusal(run = Send(*known_good_, limits_.timeout)); ++restarts) {
     degradation_ = run.error().Reason();
     if (restarts == kMostRestarts) {
-      throw TargetUnavailable(std::format("target {:?} now refuses a graph that it ran before: {}",
-                                          target_, *degradation_));
+      throw TargetUnavailable(StrFormat("target {:?} now refuses a graph that it ran before: {}",
+                                        target_, *degradation_));
     }
     worker_.Retire();
   }
@@ -220,8 +220,8 @@ RunResult Runner::Submit(const Case& test_case, const Steps& steps, const RunOpt
 RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptions options,
                          Seconds limit) {
   options.spelling = test_case.spelling;
-  if (SendsUserFile(test_case.graph)) options.original_file = user_file_->bytes;
-  Request request = {EncodeRunRequest(test_case.graph, steps, options), steps.size()};
+  if (SendsUserFile(test_case.graph)) options.original_file = user_model_->file();
+  Request request = {EncodeRunRequest(test_case.graph, steps, options, user_model_), steps.size()};
   if (!worker_.IsRunning()) Start();
   const Clock::time_point start = Clock::now();
   RunResult run = Send(request, limit);
@@ -231,6 +231,8 @@ RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptio
   if (!run || options.stopwatch) return run;
   healthy_time_ += Clock::now() - start;
   ++healthy_runs_;
+  // A request for a user's model is of no use once that model is gone.
+  if (user_model_ != nullptr) return run;
   if (!known_good_ || request.message.size() < known_good_->message.size()) {
     known_good_ = std::move(request);
   }

@@ -38,13 +38,6 @@ struct RunOptions {
   bool operator==(const RunOptions&) const = default;
 };
 
-// A user's file, and the graph that our reader made of it.
-struct UserFile {
-  std::string format;
-  std::span<const std::byte> bytes;
-  const Graph& graph;
-};
-
 // Any method may throw TargetUnavailable, and Interrupted.
 class Runner {
  public:
@@ -59,9 +52,9 @@ class Runner {
   Spelling UsedSpellings() const { return DescribedSpellings() - refused_spellings_; }
   void StopUsing(Spelling refused) { refused_spellings_ = refused; }
 
-  // Forgets what held only for the last case. A target that reads the format of `file` is given
-  // that in the place of its graph. The file must outlive the case.
-  void BeginCase(const UserFile* file = nullptr);
+  // Forgets what held only for the last case. If the case is a user's model, a target that reads
+  // its format is given the file in the place of its graph. The model must outlive the case.
+  void BeginCase(const UserModel* model = nullptr);
   bool SendsUserFile(const Graph& graph) const;
 
   // Loads the case and runs it once, or once for each step. A rejection comes back as unsupported
@@ -123,7 +116,7 @@ class Runner {
   Spelling refused_spellings_;
 
   // Of the case at hand.
-  const UserFile* user_file_ = nullptr;
+  const UserModel* user_model_ = nullptr;
   RefusalMemo refusals_;
   bool case_has_hung_ = false;
   double short_limit_factor_ = 1;

@@ -56,7 +56,7 @@ RunFailure FailureIn(const Reply& reply, std::string output) {
 
 std::string RunFailure::Reason() const {
   const std::string printed = Flattened(output, kMostPrintedInReason);
-  return printed.empty() ? message : std::format("{} ({})", message, printed);
+  return printed.empty() ? message : StrFormat("{} ({})", message, printed);
 }
 
 std::expected<TargetInfo, RunFailure> Worker::Start(Seconds limit) {
@@ -110,7 +110,7 @@ std::expected<Reply, RunFailure> Worker::Exchange(std::span<const std::byte> req
     return std::unexpected(FailureIn(reply, process_->TakeOutput()));
   } catch (const DeadlinePassed&) {
     return std::unexpected(RunFailure{RunFailure::Kind::kTimedOut,
-                                      std::format("gave no answer within {} s", limit.count()),
+                                      StrFormat("gave no answer within {} s", limit.count()),
                                       Reap(0ms).output});
   } catch (const ChannelBroken&) {
     return std::unexpected(Reap(2s));

@@ -47,10 +47,10 @@ Message AdapterProcess::Take(Message (adapter::Decoder::*take)()) {
   } catch (const adapter::StreamEnded&) {
     cause = DescribeExit(End(/*signal=*/0));
   } catch (const Error& error) {
-    cause = std::format("broke the protocol: {}", error.what());
+    cause = StrFormat("broke the protocol: {}", error.what());
   }
   if (const std::string last = LastLine(banner_); !last.empty()) {
-    cause += std::format(" after printing {:?}", last);
+    cause += StrFormat(" after printing {:?}", last);
   }
   End(SIGKILL);
   throw TargetBroken("its adapter " + cause);

@@ -24,7 +24,7 @@ TensorType DecodeType(const JsonInput& input) {
   for (const JsonInput& size : input["shape"].Items()) type.shape.push_back(size.Count());
   ValidateType(type);
   if (input["bytes"].Count() != type.byte_size()) {
-    input["bytes"].Refuse(std::format("should be {} for {}", type.byte_size(), type));
+    input["bytes"].Refuse(StrFormat("should be {} for {}", type.byte_size(), type));
   }
   return type;
 }
@@ -46,7 +46,7 @@ Bytes EncodeRequest(std::optional<std::span<const std::byte>> model, bool keep,
                                 {"shape", input.shape()},
                                 {"bytes", input.bytes().size()}});
   }
-  const std::string line = std::format("{}{}\n", kMarker, CompactText(header));
+  const std::string line = StrFormat("{}{}\n", kMarker, CompactText(header));
   Bytes bytes(std::from_range, std::as_bytes(std::span(line)));
   if (model) bytes.append_range(*model);
   for (const Tensor& input : inputs) bytes.append_range(input.bytes());

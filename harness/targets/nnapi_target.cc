@@ -42,8 +42,8 @@ class NnapiTarget : public Target {
         info_(std::move(info)) {
     if (device_.handle) {
       if (info_.version.empty())
-        info_.version = std::format("{} on {}", device_.version, device_.name);
-      info_.notes.push_back(std::format("Models run on the device {} alone.", ToString(device_)));
+        info_.version = StrFormat("{} on {}", device_.version, device_.name);
+      info_.notes.push_back(StrFormat("Models run on the device {} alone.", ToString(device_)));
     } else {
       info_.notes.emplace_back(
           "The library has no calls for devices, so it chooses where models run.");

@@ -42,18 +42,24 @@ constexpr auto kOptimizersOfAnyOperator = std::to_array<std::string_view>(
 constexpr std::array kOrtLevels = {ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_EXTENDED,
                                    ORT_ENABLE_ALL};
 
-// By DType.
-constexpr std::array kOrtTypes = {
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL,      ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8,      ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32,     ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4,     ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16,    ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64,    ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16,  ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE,    ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX64,
-    ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX128};
-static_assert(kOrtTypes.size() == kDTypeTable.size());
+constexpr ByDType<ONNXTensorElementDataType> kOrtTypes = {
+    {DType::kBool, ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL},
+    {DType::kI4, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4},
+    {DType::kI8, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8},
+    {DType::kI16, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16},
+    {DType::kI32, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32},
+    {DType::kI64, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64},
+    {DType::kU4, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT4},
+    {DType::kU8, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8},
+    {DType::kU16, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16},
+    {DType::kU32, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32},
+    {DType::kU64, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64},
+    {DType::kF16, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16},
+    {DType::kBF16, ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16},
+    {DType::kF32, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT},
+    {DType::kF64, ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE},
+    {DType::kC64, ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX64},
+    {DType::kC128, ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX128}};
 
 // Returns its version.
 std::string LoadOnnxRuntime(const std::string& library) {
@@ -69,9 +75,9 @@ std::string LoadOnnxRuntime(const std::string& library) {
 
 Tensor FromOrt(const Ort::Value& value) {
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
-  const auto* element = std::ranges::find(kOrtTypes, info.GetElementType());
-  if (element == kOrtTypes.end()) Fail("it gave a tensor of ONNX type {}", +info.GetElementType());
-  const TensorType type = {static_cast<DType>(element - kOrtTypes.begin()), info.GetShape()};
+  const std::optional<DType> dtype = kOrtTypes.Find(info.GetElementType());
+  if (!dtype) Fail("it gave a tensor of ONNX type {}", +info.GetElementType());
+  const TensorType type = {*dtype, info.GetShape()};
   return {type,
           {static_cast<const std::byte*>(value.GetTensorRawData()),
            static_cast<size_t>(type.byte_size())}};
@@ -115,7 +121,7 @@ Ort::SessionOptions SessionOptionsFor(const PrepareOptions& wanted, size_t level
       options.AddConfigEntry("session.inter_op.allow_spinning", "0");
     }
     // Some run a second time, once nodes have their provider.
-    optimizers += std::format("{0};{0}_CPUExecutionProvider;", pass);
+    optimizers += StrFormat("{0};{0}_CPUExecutionProvider;", pass);
   }
   if (level > 0 && !optimizers.empty()) {
     options.AddConfigEntry("optimization.disable_specified_optimizers", optimizers.c_str());
@@ -151,10 +157,9 @@ class OrtRun : public Executable {
     std::vector<Ort::Value> feeds;
     feeds.reserve(inputs.size());
     for (const Tensor& input : inputs) {
-      feeds.push_back(
-          Ort::Value::CreateTensor(allocator_.memory, const_cast<std::byte*>(input.bytes().data()),
-                                   input.bytes().size(), input.shape().data(), input.shape().size(),
-                                   kOrtTypes[static_cast<size_t>(input.dtype())]));
+      feeds.push_back(Ort::Value::CreateTensor(
+          allocator_.memory, const_cast<std::byte*>(input.bytes().data()), input.bytes().size(),
+          input.shape().data(), input.shape().size(), kOrtTypes[input.dtype()]));
     }
     if (input_names_.size() != feeds.size()) Fail("it takes {} inputs", input_names_.size());
     const auto run = [&] {
@@ -185,7 +190,7 @@ class OnnxRuntimeTarget final : public FileTarget {
 
   TargetInfo Describe() const override {
     TargetInfo info = FileTarget::Describe();
-    info.version = std::format("{}, optimisation {}", version_, kOnnxRuntimeLevels[level_]);
+    info.version = StrFormat("{}, optimisation {}", version_, kOnnxRuntimeLevels[level_]);
     info.passes = {{std::string(kReusePass), false}};
     if (level_ > 0) info.passes.push_back({std::string(kOptimizerPass)});
     for (std::string_view names : std::span(kOrtOptimizers).first(level_ + 1)) {

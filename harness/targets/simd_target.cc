@@ -38,7 +38,7 @@ SimdTarget::SimdTarget(std::string instruction_set, runtime::Pipeline pipeline, 
       threads_(threads) {}
 
 TargetInfo SimdTarget::Describe() const {
-  TargetInfo info = {.version = std::format("{} on {}", LOCKSTEP_VERSION, instruction_set_)};
+  TargetInfo info = {.version = StrFormat("{} on {}", LOCKSTEP_VERSION, instruction_set_)};
   info.contract.relaxations = {
       {Relaxation::Kind::kDoubleRounding, kFixedPointOps, kActivations, 0,
        "Quantised arithmetic follows TFLite's reference kernels, and is "

@@ -36,7 +36,7 @@ std::string Expanded(const JsonInput& input) {
     const fs::path environments = EnvironmentsFolder();
     const char* value = std::getenv(match.str(1).c_str());
     if (!value && match[1] == "LOCKSTEP_ENVIRONMENTS") value = environments.c_str();
-    if (!value) input.Refuse(std::format("needs the variable {}, which is not set", match.str(1)));
+    if (!value) input.Refuse(StrFormat("needs the variable {}, which is not set", match.str(1)));
     text += match.prefix().str() + value;
   }
   return text + rest;
@@ -70,8 +70,8 @@ Create Adapter(const JsonInput& keys, const Surroundings& file) {
           format = WritableFormat(input["format"])] {
     // So that an adapter on this machine finds lockstep_adapter.py.
     const char* path = std::getenv("PYTHONPATH");
-    setenv("PYTHONPATH",
-           (ShippedFolder().native() + (path ? std::format(":{}", path) : "")).c_str(), 1);
+    setenv("PYTHONPATH", (ShippedFolder().native() + (path ? StrFormat(":{}", path) : "")).c_str(),
+           1);
     setenv("PYTHONDONTWRITEBYTECODE", "1", 1);
     return CreateAdapterTarget(command, *format);
   };

@@ -69,16 +69,16 @@ Finding DegradationFinding(const Runner& runner, const std::string& words, const
 }  // namespace
 
 CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const RunPlan> plans,
-                              NodeMemo& memo, const UserFile* user_file) {
+                              NodeMemo& memo, const UserModel* user_model) {
   TracedCase traced = TracedCase::Original(evaluated.test_case);
   traced.test_case.spelling = traced.test_case.spelling & target_.UsedSpellings();
   const std::vector<Bounds> bounds =
       Relax(traced.graph(), evaluated.bounds, target_.info().contract);
-  target_.BeginCase(user_file);
+  target_.BeginCase(user_model);
   std::optional<CaseResult> result;
   while (!result) result = CheckOnce(traced, bounds, plans, memo);
 
-  if (user_file != nullptr && result->outcome != Outcome::kCompared && result->passed_whole &&
+  if (user_model != nullptr && result->outcome != Outcome::kCompared && result->passed_whole &&
       HasSharpOutputs(traced.graph(), bounds)) {
     result->outcome = Outcome::kCompared;
   }

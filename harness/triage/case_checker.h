@@ -34,9 +34,9 @@ class CaseChecker {
               std::function<bool(const std::string& id)> has_reproducer)
       : target_(target), witness_(witness), history_{std::move(has_reproducer)} {}
 
-  // `memo` may be shared by the checkers of one case. `user_file` is for a user's own model.
+  // `memo` may be shared by the checkers of one case. `user_model` is for a user's own model.
   CaseResult Check(const EvaluatedCase& evaluated, std::span<const RunPlan> plans, NodeMemo& memo,
-                   const UserFile* user_file = nullptr);
+                   const UserModel* user_model = nullptr);
 
  private:
   // Nothing if the case must be checked again; see Diagnose.

@@ -44,7 +44,7 @@ Signature SignatureOfUnrepeated(const FailingCase& failing) {
   if (place) {
     const Node& node = graph.nodes()[*place];
     signature.attributes.push_back(
-        std::format("seen in {} on {}", node.op, ClassOf(graph.DTypeOf(node))));
+        StrFormat("seen in {} on {}", node.op, ClassOf(graph.DTypeOf(node))));
   }
   return signature;
 }
@@ -92,7 +92,7 @@ bool ConfirmHang(Runner& runner, FailingCase& reduced, Finding& finding) {
 void AttachReproducer(const FailingCase& failing, Runner& witness, Finding& finding) {
   finding.message = failing.fault.message;
   if (failing.plan.options.threads > 1) {
-    finding.message += std::format(" (on {} threads)", failing.plan.options.threads);
+    finding.message += StrFormat(" (on {} threads)", failing.plan.options.threads);
   }
   finding.reproducer = failing.traced.test_case;
   finding.evidence = GatherEvidence(failing, witness);

@@ -1,7 +1,6 @@
 #include "harness/triage/evidence.h"
 
 #include <algorithm>
-#include <format>
 #include <numeric>
 #include <ranges>
 
@@ -22,8 +21,8 @@ std::string PositionText(const TensorType& type, int64_t scalar) {
     index[axis] = element % type.shape[axis];
     element /= type.shape[axis];
   }
-  if (!kComplexes.contains(type.dtype)) return std::format("{}", index);
-  return std::format("{}.{}", index, scalar % 2 == 0 ? "real" : "imag");
+  if (!kComplexes.contains(type.dtype)) return StrFormat("{}", index);
+  return StrFormat("{}.{}", index, scalar % 2 == 0 ? "real" : "imag");
 }
 
 // Empty if the witness gives no such tensor.

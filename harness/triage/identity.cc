@@ -3,7 +3,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <format>
 #include <set>
 
 #include "harness/runner/features.h"
@@ -16,11 +15,10 @@ std::string DTypeClass(const Graph& graph) {
   if (graph.nodes().empty()) return std::string(ClassOf(graph.TypeOf(graph.outputs()[0]).dtype));
   const Node& first = graph.nodes().front();
   const TensorType& data = graph.TypeOf(first.operands[DataOperand(first.op)]);
-  if (data.quantization) return std::format("quantised {}-bit", BitsOf(data.dtype));
+  if (data.quantization) return StrFormat("quantised {}-bit", BitsOf(data.dtype));
   std::string text(ClassOf(data.dtype));
   for (const Node& node : graph.nodes()) {
-    if (node.op == Op::kCast)
-      text += std::format(" to {}", ClassOf(node.attributes.Type(Attr::kTo)));
+    if (node.op == Op::kCast) text += StrFormat(" to {}", ClassOf(node.attributes.Type(Attr::kTo)));
   }
   return text;
 }
@@ -28,23 +26,22 @@ std::string DTypeClass(const Graph& graph) {
 // Baselines hold these ids, so the text that is hashed must never change.
 std::string Hash(const Finding& finding) {
   const std::string text =
-      std::format("{}|{}|{}|{}|{}", finding.family, ToString(finding.kind),
-                  std::set(std::from_range, finding.ops), finding.dtype_class, finding.attributes);
-  return std::format("{:012x}", XXH3_64bits(text.data(), text.size()) >> 16);
+      StrFormat("{}|{}|{}|{}|{}", finding.family, ToString(finding.kind),
+                std::set(std::from_range, finding.ops), finding.dtype_class, finding.attributes);
+  return StrFormat("{:012x}", XXH3_64bits(text.data(), text.size()) >> 16);
 }
 
 }  // namespace
 
 std::string_view ClassOf(DType dtype) {
-  // clang-format off
-  constexpr std::array<std::string_view, kDTypeTable.size()> kClasses = {
-      "bool",
-      "int4", "int", "int", "int", "int64",
-      "int4", "int", "int", "int", "int64",
-      "half", "half", "f32", "f64",
-      "complex", "complex"};
-  // clang-format on
-  return kClasses[static_cast<size_t>(dtype)];
+  static constexpr ByDType<std::string_view> kClasses = {
+      {DType::kBool, "bool"},   {DType::kI4, "int4"},     {DType::kI8, "int"},
+      {DType::kI16, "int"},     {DType::kI32, "int"},     {DType::kI64, "int64"},
+      {DType::kU4, "int4"},     {DType::kU8, "int"},      {DType::kU16, "int"},
+      {DType::kU32, "int"},     {DType::kU64, "int64"},   {DType::kF16, "half"},
+      {DType::kBF16, "half"},   {DType::kF32, "f32"},     {DType::kF64, "f64"},
+      {DType::kC64, "complex"}, {DType::kC128, "complex"}};
+  return kClasses[dtype];
 }
 
 Signature SignatureOf(const Case& isolated) {

@@ -14,7 +14,7 @@ constexpr auto kNeverRuns = "no node that runs";
 Finding RefusalFinding(const Runner& runner, Signature signature, std::string_view complaint,
                        const ProbedNode& refused) {
   Finding finding = Identify(runner, FindingKind::kRefused, std::move(signature));
-  finding.message = std::format("{}: {}", complaint, refused.result.error().message);
+  finding.message = StrFormat("{}: {}", complaint, refused.result.error().message);
   finding.reproducer = refused.test_case;
   finding.evidence = {.guilty_nodes = {0}, .output = refused.result.error().output};
   return finding;
@@ -42,7 +42,7 @@ std::optional<Finding> LostSupport::Check(OpAndDType pair) {
   const std::vector<std::string> lost(std::from_range, std::views::keys(refused));
   const bool lost_all = refused.contains(std::string(kAnyNode));
   const std::string what =
-      std::format("{}{}", pair.second, lost_all ? "" : " with " + Join(lost, ", or "));
+      StrFormat("{}{}", pair.second, lost_all ? "" : " with " + Join(lost, ", or "));
   return answer->second = FindingOf(pair.first, what, refused.begin()->second);
 }
 
@@ -59,22 +59,22 @@ std::optional<Finding> LostSupport::Check(Op op, DTypeSet dtypes, const std::str
   }
   if (!example) return std::nullopt;
   const std::string with = feature == kAnyNode ? "" : " with " + feature;
-  return FindingOf(op, std::format("{:n:s}{}", lost.Members(), with), *example);
+  return FindingOf(op, StrFormat("{:n:s}{}", lost.Members(), with), *example);
 }
 
 Finding LostSupport::FindingOf(Op op, const std::string& what, const ProbedNode& refused) const {
   return RefusalFinding(runner_, {{std::string(ToString(op))}, "", {std::string(kLostSupport)}},
-                        std::format("it no longer runs {} on {}", op, what), refused);
+                        StrFormat("it no longer runs {} on {}", op, what), refused);
 }
 
 Finding NeverRunsFinding(const Runner& runner, Op op, const ProbedNode& refused) {
   return RefusalFinding(runner, {{std::string(ToString(op))}, "", {kNeverRuns}},
-                        std::format("{} is named, but never runs", op), refused);
+                        StrFormat("{} is named, but never runs", op), refused);
 }
 
 Finding NeverRunsFinding(const Runner& runner, DType dtype, const ProbedNode& refused) {
   return RefusalFinding(runner, {{}, std::string(ToString(dtype)), {kNeverRuns}},
-                        std::format("{} is named, but never runs", dtype), refused);
+                        StrFormat("{} is named, but never runs", dtype), refused);
 }
 
 }  // namespace lockstep

@@ -25,12 +25,9 @@ bool IsCertainThroughout(const Bounds& bounds) {
 
 // Whether a rounding error could tip it over, so that a correct target is far from the truth.
 bool MayJump(const Node& node, std::span<const Bounds> bounds) {
-  using enum Op;
-  constexpr OpSet kStepped = {kSign,     kRound,    kFloor, kCeil,     kTrunc,
-                              kTruncDiv, kFloorDiv, kFmod,  kRemainder};
   const auto is_uncertain = [&](ValueId id) { return !IsCertainThroughout(bounds[id]); };
   const auto is_stepped = [&](ValueId id) {
-    return (kStepped.contains(node.op) || !HasFloatScalars(bounds[id].type().dtype)) &&
+    return (HasTrait(node.op, Trait::kStepped) || !HasFloatScalars(bounds[id].type().dtype)) &&
            is_uncertain(id);
   };
   return std::ranges::any_of(node.results, is_stepped);

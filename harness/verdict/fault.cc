@@ -1,6 +1,5 @@
 #include "harness/verdict/fault.h"
 
-#include <format>
 #include <utility>
 
 namespace lockstep {
@@ -9,15 +8,15 @@ std::optional<Fault> Compare(ValueId value, const Bounds& allowed, const Tensor&
   const TensorType& type = allowed.type();
   if (actual.dtype() != type.dtype || actual.shape() != type.shape) {
     return Fault{.kind = actual.dtype() != type.dtype ? FindingKind::kDType : FindingKind::kShape,
-                 .message = std::format("gave {} where {} is expected", actual.type(), type),
+                 .message = StrFormat("gave {} where {} is expected", actual.type(), type),
                  .value = value};
   }
   std::vector<int64_t> positions = allowed.Violations(actual);
   if (positions.empty()) return std::nullopt;
   return Fault{
       .kind = FindingKind::kValue,
-      .message = std::format("{} of {} values {} outside the allowed range", positions.size(),
-                             type.scalar_count(), positions.size() == 1 ? "is" : "are"),
+      .message = StrFormat("{} of {} values {} outside the allowed range", positions.size(),
+                           type.scalar_count(), positions.size() == 1 ? "is" : "are"),
       .value = value,
       .wrong = WrongValues{allowed.FittedTo(actual), actual, std::move(positions)}};
 }

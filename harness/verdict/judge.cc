@@ -101,11 +101,9 @@ class NodeJudge {
   std::span<const Bounds> Allowed(NodeId id) {
     const Node& node = graph().nodes()[id];
     // Propagated bounds forget the sign of a zero; otherwise they are as sharp if the operands are.
-    constexpr OpSet kSeeSignOfZero = {Op::kReciprocal, Op::kRsqrt, Op::kDiv,  Op::kTruncDiv,
-                                      Op::kFloorDiv,   Op::kPow,   Op::kAtan2};
     const auto is_known = [&](ValueId operand) {
       return reported_[operand] == nullptr ||
-             (!kSeeSignOfZero.contains(node.op) && IsCertain(propagated_[operand]));
+             (!HasTrait(node.op, Trait::kSeesSignOfZero) && IsCertain(propagated_[operand]));
     };
     if (std::ranges::all_of(node.operands, is_known)) {
       return propagated_.subspan(node.results[0], node.results.size());

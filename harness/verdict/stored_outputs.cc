@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
 #include "harness/verdict/fault.h"
 #include "specs/scalars.h"
@@ -28,9 +27,9 @@ Bounds Around(const Tensor& stored, const Tolerance& tolerance) {
 
 std::string FirstDifference(const WrongValues& wrong, const Tensor& stored) {
   const int64_t at = wrong.positions.front();
-  return std::format("; value {} is {}, not {}", at,
-                     ScalarToString(ReadScalars(wrong.actual)[at], stored.dtype()),
-                     ScalarToString(ReadScalars(stored)[at], stored.dtype()));
+  return StrFormat("; value {} is {}, not {}", at,
+                   ScalarToString(ReadScalars(wrong.actual)[at], stored.dtype()),
+                   ScalarToString(ReadScalars(stored)[at], stored.dtype()));
 }
 
 }  // namespace
@@ -43,8 +42,8 @@ std::vector<std::string> UnmetOutputs(std::span<const StoredOutput> stored,
     if (each.unordered_axis) allowed = allowed.InAnyOrderAlong(*each.unordered_axis);
     const auto fault = Compare(each.index, allowed, outputs[each.index]);
     if (!fault) continue;
-    messages.push_back(std::format("{}: {}{}", each.source, fault->message,
-                                   fault->wrong ? FirstDifference(*fault->wrong, each.tensor) : ""));
+    messages.push_back(StrFormat("{}: {}{}", each.source, fault->message,
+                                 fault->wrong ? FirstDifference(*fault->wrong, each.tensor) : ""));
   }
   return messages;
 }

@@ -1,6 +1,5 @@
 #include "harness/verdict/whole_graph.h"
 
-#include <format>
 #include <ranges>
 
 #include "reference/allowed_outputs.h"
@@ -47,7 +46,7 @@ class WholeGraphJudge {
     if (auto fault = OutsideBounds(run.first())) return fault;
     if (run.overwritten_input) {
       return Fault{.kind = FindingKind::kValue,
-                   .message = std::format("the run wrote to its input {}", *run.overwritten_input),
+                   .message = StrFormat("the run wrote to its input {}", *run.overwritten_input),
                    .symptom = Symptom::kOverwritesInput};
     }
     if (auto fault = JudgeRepeats(run.first(), std::span(run.steps).subspan(1))) return fault;
@@ -74,8 +73,8 @@ class WholeGraphJudge {
         std::optional<Fault> fault = Compare(id, Bounds(before), after);
         if (!fault) continue;
         fault->symptom = Symptom::kVaries;
-        fault->message = std::format("{} of {} values differ between identical runs",
-                                     fault->wrong->positions.size(), before.type().scalar_count());
+        fault->message = StrFormat("{} of {} values differ between identical runs",
+                                   fault->wrong->positions.size(), before.type().scalar_count());
         return fault;
       }
     }

@@ -138,7 +138,7 @@ std::set<std::string> ObjectionsToInterface(const Graph& graph, const Dialect& d
   for (std::span<const ValueId> values : {graph.inputs(), graph.outputs()}) {
     for (ValueId id : values) {
       if (Objection objection = dialect.objection_to_type(graph.TypeOf(id))) {
-        objections.insert(std::format("{} ({})", graph.TypeOf(id).dtype, *objection));
+        objections.insert(StrFormat("{} ({})", graph.TypeOf(id).dtype, *objection));
       }
     }
   }
@@ -157,12 +157,12 @@ Graph Legalize(const Graph& graph, const Dialect& dialect, Spelling spelling) {
     const Objection objection = legalizer.ObjectionTo(graph, node);
     if (kinds.emplace(node.op, objection).second) {
       objections.insert(
-          std::format("{} on {} ({})", NodeLabel(node, id), graph.DTypeOf(node), *objection));
+          StrFormat("{} on {} ({})", NodeLabel(node, id), graph.DTypeOf(node), *objection));
     }
     return true;
   });
   if (objections.empty()) return *std::move(legal);
-  throw CannotHold(std::format("{} cannot hold {:n:s}", dialect.name, objections));
+  throw CannotHold(StrFormat("{} cannot hold {:n:s}", dialect.name, objections));
 }
 
 bool SumIsTooFine(const Graph& graph, const Node& node) {

@@ -17,7 +17,7 @@ void MakeNamesDistinct(std::vector<Listing::Entry>& tensors) {
   std::set<std::string> taken = {""};
   for (auto [index, tensor] : std::views::enumerate(tensors)) {
     while (!taken.insert(tensor.name).second) {
-      tensor.name += std::format("{}{}", tensor.name.empty() ? "tensor_" : "_", index);
+      tensor.name += StrFormat("{}{}", tensor.name.empty() ? "tensor_" : "_", index);
     }
   }
 }

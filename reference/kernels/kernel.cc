@@ -17,7 +17,7 @@ const Kernel& KernelFor(Op op) {
     return kernels;
   }();
   const Kernel* kernel = kKernels[static_cast<size_t>(op)];
-  if (!kernel) throw std::logic_error(std::format("the reference has no kernel for {}", op));
+  if (!kernel) throw std::logic_error(StrFormat("the reference has no kernel for {}", op));
   return *kernel;
 }
 

@@ -64,10 +64,15 @@ void RoundResults(Intervals<Real>& results, DType dtype, const Accuracy& accurac
       if (accuracy.flush_subnormals) x = OrFlushed(x, FormatOf(dtype).min_normal);
     }
   }
-  if (dtype == DType::kF16) IncludeRoundings<DType::kF16>(results);
-  if (dtype == DType::kBF16) IncludeRoundings<DType::kBF16>(results);
-  if (dtype == DType::kF32) IncludeRoundings<DType::kF32>(results);
-  if (dtype == DType::kF64) IncludeRoundings<DType::kF64>(results);
+  // The rounding is compiled for each float dtype, since this is the reference's hottest loop.
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    const auto include_if_it_is = [&]<DType kDType> {
+      if constexpr (kFloats.contains(kDType)) {
+        if (dtype == kDType) IncludeRoundings<kDType>(results);
+      }
+    };
+    (include_if_it_is.template operator()<static_cast<DType>(kIndex)>(), ...);
+  }(std::make_index_sequence<kDTypeCount>());
 }
 
 }  // namespace lockstep::reference

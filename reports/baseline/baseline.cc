@@ -47,7 +47,7 @@ auto DecodeHex(const JsonInput& input, auto decode) {
   try {
     return decode(bytes);
   } catch (const Error& error) {
-    input.Refuse(std::format("cannot be loaded: {}", error.what()));
+    input.Refuse(StrFormat("cannot be loaded: {}", error.what()));
   }
 }
 
@@ -64,12 +64,13 @@ Json EncodeReproducer(const Case& reproducer) {
 
 Case DecodeReproducer(const JsonInput& input) {
   input.AllowKeys({"graph", "inputs", "model_lsir", "inputs_npy", "spelling"});
-  Case reproducer = {DecodeHex(input["model_lsir"], DecodeGraph)};
+  Case reproducer = {
+      DecodeHex(input["model_lsir"], [](const Bytes& bytes) { return DecodeGraph(bytes); })};
   const std::span<const ValueId> ids = reproducer.graph.inputs();
   const std::vector<JsonInput> arrays = input["inputs_npy"].Items();
   if (arrays.size() != ids.size()) {
     input["inputs_npy"].Refuse(
-        std::format("has {} arrays, but the model takes {}", arrays.size(), ids.size()));
+        StrFormat("has {} arrays, but the model takes {}", arrays.size(), ids.size()));
   }
   for (size_t k = 0; k < ids.size(); ++k) {
     reproducer.inputs.push_back(DecodeHex(arrays[k], [&](const Bytes& bytes) {
@@ -104,7 +105,7 @@ BaselineEntry DecodeEntry(const JsonInput& input) {
   std::string id = input["id"].Text();
   for (char& c : id) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   if (!IsFindingId(id)) {
-    input["id"].Refuse(std::format("should be twelve hexadecimal digits, but is {:?}", text("id")));
+    input["id"].Refuse(StrFormat("should be twelve hexadecimal digits, but is {:?}", text("id")));
   }
   if (input.Find("also") && text("family").empty())
     input["also"].Refuse("needs a family beside it");
@@ -151,7 +152,7 @@ fs::path FileBehind(const fs::path& path) {
 
 fs::path BackUp(const fs::path& path, const std::string& text) {
   fs::path backup = path.native() + ".bak";
-  const auto older = [&](int number) { return std::format("{}.{}", backup.native(), number); };
+  const auto older = [&](int number) { return StrFormat("{}.{}", backup.native(), number); };
   if (Exists(backup)) {
     int number = 1;
     while (Exists(older(number))) ++number;
@@ -186,7 +187,7 @@ Baseline ParseBaseline(std::string_view json) {
   for (const JsonInput& item : input["entries"].Items()) {
     const std::string& id = baseline.entries.emplace_back(DecodeEntry(item)).id;
     if (const auto [first, fresh] = positions.emplace(id, positions.size()); !fresh) {
-      item.Refuse(std::format("repeats the id {} of entries[{}]", id, first->second));
+      item.Refuse(StrFormat("repeats the id {} of entries[{}]", id, first->second));
     }
   }
   return baseline;

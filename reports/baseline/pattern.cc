@@ -42,7 +42,7 @@ FindingPattern DecodePattern(const JsonInput& input) {
   if (const std::optional<JsonInput> rank = input.Find("least_rank")) {
     pattern.least_rank = rank->Count();
     if (pattern.least_rank < 1 || pattern.least_rank > kMaxRank) {
-      rank->Refuse(std::format("should be from 1 to {}", kMaxRank));
+      rank->Refuse(StrFormat("should be from 1 to {}", kMaxRank));
     }
   }
   pattern.empty_tensor = input.Find("empty_tensor").transform(&JsonInput::Flag).value_or(false);

@@ -43,12 +43,12 @@ std::vector<Setting> SettingsOf(const Config& config) {
     add("the number of relaxations in the contract" + of_target, relaxations.size());
     for (const Json& relaxation : relaxations) {
       for (const auto& [key, value] : relaxation.items()) {
-        add(std::format("{} of a relaxation in the contract{}", key, of_target), value);
+        add(StrFormat("{} of a relaxation in the contract{}", key, of_target), value);
       }
     }
   }
   for (const OpSpec& spec : OpTable()) {
-    add(std::format("support for {}", spec.name), saved["support"].value(spec.name, Json::array()));
+    add(StrFormat("support for {}", spec.name), saved["support"].value(spec.name, Json::array()));
   }
   return settings;
 }
@@ -60,7 +60,7 @@ std::optional<std::string> Difference(const Config& a, const Config& b) {
   const std::vector<Setting> second = SettingsOf(b);
   const auto [x, y] = std::ranges::mismatch(first, second, {}, &Setting::value, &Setting::value);
   if (x == first.end()) return std::nullopt;
-  return std::format("{} differs: {} versus {}", x->name, x->value, y->value);
+  return StrFormat("{} differs: {} versus {}", x->name, x->value, y->value);
 }
 
 }  // namespace lockstep

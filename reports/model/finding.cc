@@ -39,8 +39,8 @@ std::vector<std::string> InputLines(const Case& reproducer) {
   std::vector<std::string> lines;
   lines.reserve(reproducer.inputs.size());
   for (const Tensor& input : reproducer.inputs) {
-    lines.push_back(std::format("input {}: {} = {}", lines.size(), input.type(),
-                                ElementsToString(input, kMostElementsInText)));
+    lines.push_back(StrFormat("input {}: {} = {}", lines.size(), input.type(),
+                              ElementsToString(input, kMostElementsInText)));
   }
   return lines;
 }

@@ -50,7 +50,7 @@ bool IsPlainJson(std::string_view text) { return Json::accept(text); }
 
 JsonInput JsonInput::operator[](std::string_view key) const {
   std::optional<JsonInput> member = Find(key);
-  if (!member) Refuse(std::format("lacks the key {:?}", key));
+  if (!member) Refuse(StrFormat("lacks the key {:?}", key));
   return *std::move(member);
 }
 
@@ -71,7 +71,7 @@ std::vector<std::string> JsonInput::Keys() const {
 void JsonInput::AllowKeys(std::initializer_list<std::string_view> allowed) const {
   for (const std::string& key : Keys()) {
     if (std::ranges::contains(allowed, key)) continue;
-    Refuse(std::format("has the unknown key {:?}; the keys are {:n}", key, std::span(allowed)));
+    Refuse(StrFormat("has the unknown key {:?}; the keys are {:n}", key, std::span(allowed)));
   }
 }
 
@@ -79,7 +79,7 @@ std::vector<JsonInput> JsonInput::Items() const {
   Expect(json_->is_array(), "a list");
   std::vector<JsonInput> items;
   for (const Json& item : *json_) {
-    items.emplace_back(item, std::format("{}[{}]", path_, items.size()));
+    items.emplace_back(item, StrFormat("{}[{}]", path_, items.size()));
   }
   return items;
 }
@@ -108,7 +108,7 @@ std::string JsonInput::Text() const {
 
 size_t JsonInput::Choice(std::span<const std::string_view> names) const {
   const auto name = std::ranges::find(names, Text());
-  Expect(name != names.end(), std::format("one of {:n}", names));
+  Expect(name != names.end(), StrFormat("one of {:n}", names));
   return name - names.begin();
 }
 
@@ -127,8 +127,8 @@ void JsonInput::Refuse(std::string_view complaint) const {
 
 void JsonInput::Expect(bool holds, std::string_view expected) const {
   if (holds) return;
-  Refuse(std::format("should be {}, but is {}", expected,
-                     Head(CompactText(*json_), kLongestQuotation)));
+  Refuse(
+      StrFormat("should be {}, but is {}", expected, Head(CompactText(*json_), kLongestQuotation)));
 }
 
 }  // namespace lockstep

@@ -17,9 +17,9 @@ std::optional<std::string> LimitDifference(std::string_view name, std::optional<
                                            std::optional<Number> b) {
   if (a == b) return std::nullopt;
   const auto text = [](std::optional<Number> limit) {
-    return limit ? std::format("{}", *limit) : "none";
+    return limit ? StrFormat("{}", *limit) : "none";
   };
-  return std::format("the limit on {} differs: {} versus {}", name, text(a), text(b));
+  return StrFormat("the limit on {} differs: {} versus {}", name, text(a), text(b));
 }
 
 std::optional<std::string> Mismatch(const Config& a, const Config& b) {
@@ -41,9 +41,9 @@ std::vector<std::string> Problems(const Shards& shards) {
   const int64_t count = first.report.config.shard.count;
   std::vector<std::string> problems;
   const auto note_gap = [&](int64_t from, int64_t to) {
-    if (from == to) problems.push_back(std::format("shard {}/{} is missing", from, count));
+    if (from == to) problems.push_back(StrFormat("shard {}/{} is missing", from, count));
     if (from < to) {
-      problems.push_back(std::format("shards {0}/{2} to {1}/{2} are missing", from, to, count));
+      problems.push_back(StrFormat("shards {0}/{2} to {1}/{2} are missing", from, to, count));
     }
   };
   const ShardReport* previous = nullptr;
@@ -52,12 +52,12 @@ std::vector<std::string> Problems(const Shards& shards) {
     const bool comparable = shard->report.Started() || config.shard.count != count;
     if (const auto mismatch = comparable ? Mismatch(config, first.report.config) : std::nullopt) {
       problems.push_back(
-          std::format("{:?} does not match {:?} ({})", shard->path, first.path, *mismatch));
+          StrFormat("{:?} does not match {:?} ({})", shard->path, first.path, *mismatch));
     }
     if (config.shard.count != count) continue;
     if (previous && IndexOf(previous) == IndexOf(shard)) {
-      problems.push_back(std::format("shard {}/{} is repeated, in {:?} and {:?}", IndexOf(shard),
-                                     count, previous->path, shard->path));
+      problems.push_back(StrFormat("shard {}/{} is repeated, in {:?} and {:?}", IndexOf(shard),
+                                   count, previous->path, shard->path));
     }
     note_gap(previous ? IndexOf(previous) + 1 : 0, IndexOf(shard) - 1);
     previous = shard;
@@ -83,8 +83,8 @@ void AddReplay(std::vector<Replay>& replays, const Replay& replay) {
 void AddStopReasons(const ShardReport& shard, std::vector<std::string>& reasons) {
   if (shard.report.complete) return;
   const std::vector<std::string>& own = shard.report.stop_reasons;
-  reasons.push_back(std::format("the shard {:?} is unfinished{}", shard.path,
-                                own.empty() ? "" : " (" + Join(own, "; ") + ")"));
+  reasons.push_back(StrFormat("the shard {:?} is unfinished{}", shard.path,
+                              own.empty() ? "" : " (" + Join(own, "; ") + ")"));
 }
 
 // The output names one of the paths, or a file inside it.

@@ -22,9 +22,9 @@ void AddRequirementsThatNeverRan(const Report& report, std::vector<std::string>&
     for (const Value& value : graph.values()) dtypes = dtypes - DTypeSet{value.type.dtype};
   }
   if (!ops.empty())
-    reasons.push_back(std::format("--ops names {:n:s}, which never ran", ops.Members()));
+    reasons.push_back(StrFormat("--ops names {:n:s}, which never ran", ops.Members()));
   if (!dtypes.empty()) {
-    reasons.push_back(std::format("--dtypes names {:n:s}, which never ran", dtypes.Members()));
+    reasons.push_back(StrFormat("--dtypes names {:n:s}, which never ran", dtypes.Members()));
   }
 }
 
@@ -64,14 +64,14 @@ std::vector<std::string> ReasonsForNoVerdict(const Report& report) {
   }
   if (!report.complete && reasons.empty()) reasons.emplace_back("The run did not finish");
   for (const auto& [path, target, message] : report.unjudged) {
-    reasons.push_back(std::format("{} was not judged on {}: {}", path, target, message));
+    reasons.push_back(StrFormat("{} was not judged on {}: {}", path, target, message));
   }
   if (!report.complete) return reasons;
 
   const Outcomes& outcomes = report.tally.outcomes;
   if (outcomes.compared == 0) {
-    reasons.push_back(std::format("Nothing could be compared: {} unsupported, {} inconclusive",
-                                  outcomes.unsupported, outcomes.inconclusive));
+    reasons.push_back(StrFormat("Nothing could be compared: {} unsupported, {} inconclusive",
+                                outcomes.unsupported, outcomes.inconclusive));
   } else if (report.config.shard.count == 1) {
     // What one shard has not drawn, another may have.
     AddRequirementsThatNeverRan(report, reasons);

@@ -16,7 +16,7 @@ Integer ParseDigits(const std::string& text, const JsonInput& place) {
   Integer number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size()) {
-    place.Refuse(std::format("has {:?} where a whole number belongs", text));
+    place.Refuse(StrFormat("has {:?} where a whole number belongs", text));
   }
   return number;
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <format>
+
+#include "specs/error.h"
 
 namespace lockstep {
 namespace {
@@ -19,7 +20,7 @@ std::string Printable(std::string_view bytes) {
   // The debug format knows Unicode. Of its escapes, these four stand for harmless characters.
   constexpr std::string_view kEscapes = "nt\"\\";
   constexpr std::string_view kHarmless = "\n\t\"\\";
-  const std::string quoted = std::format("{:?}", bytes);
+  const std::string quoted = StrFormat("{:?}", bytes);
   std::string text;
   for (size_t i = 1; i + 1 < quoted.size(); ++i) {
     if (quoted[i] == '\\' && kEscapes.contains(quoted[i + 1])) {

@@ -112,16 +112,16 @@ std::string OutputExcerpt(const Evidence& evidence) {
 std::string PlainText(const Finding& finding) {
   std::vector<std::string> parts;
   for (const auto& [heading, text] : Sections(finding)) {
-    parts.push_back(std::format("{}:\n{}\n", heading, text));
+    parts.push_back(StrFormat("{}:\n{}\n", heading, text));
   }
   return Join(parts, "\n");
 }
 
 std::string Markdown(const Finding& finding) {
-  std::string page = std::format("# {}\n\nLockstep finding `{}`.\n",
-                                 MarkdownLine(finding.family + ": " + Title(finding)), finding.id);
+  std::string page = StrFormat("# {}\n\nLockstep finding `{}`.\n",
+                               MarkdownLine(finding.family + ": " + Title(finding)), finding.id);
   for (const auto& [heading, text] : Sections(finding)) {
-    page += std::format("\n## {}\n\n{}", heading, Fenced(text));
+    page += StrFormat("\n## {}\n\n{}", heading, Fenced(text));
   }
   return page;
 }

@@ -62,7 +62,7 @@ Box Describe(const Graph& graph, ValueId id) {
 
   if (!node) {
     const auto k = std::ranges::find(graph.inputs(), id) - graph.inputs().begin();
-    box.label = value.constant ? "constant" : std::format("input {}", k);
+    box.label = value.constant ? "constant" : StrFormat("input {}", k);
     return box;
   }
   box.label = ToString(node->op);
@@ -77,7 +77,7 @@ Box Describe(const Graph& graph, ValueId id) {
 }  // namespace
 
 std::string ValueLabel(const Graph& graph, ValueId id) {
-  return Head(std::format("%{} {}", id, graph.TypeOf(id)), kLongestLabel);
+  return Head(StrFormat("%{} {}", id, graph.TypeOf(id)), kLongestLabel);
 }
 
 std::vector<Box> GraphExcerpt(const Graph& graph, std::span<const NodeId> guilty, size_t limit) {

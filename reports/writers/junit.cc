@@ -35,8 +35,8 @@ std::string Xml(std::string_view text) {
 TestCase RunTest(const Report& report) {
   const Outcomes& outcomes = report.tally.outcomes;
   const std::string counts =
-      std::format("{} of {} cases were compared; {} unsupported, {} inconclusive",
-                  outcomes.compared, outcomes.cases(), outcomes.unsupported, outcomes.inconclusive);
+      StrFormat("{} of {} cases were compared; {} unsupported, {} inconclusive", outcomes.compared,
+                outcomes.cases(), outcomes.unsupported, outcomes.inconclusive);
   TestCase test = {report.config.command, "cases were compared", Result::kPassed, counts};
   const std::vector<std::string> reasons = ReasonsForNoVerdict(report);
   if (reasons.empty()) return test;
@@ -74,7 +74,7 @@ std::vector<TestCase> TestsOf(const Report& report) {
 
 std::string ToXml(const TestCase& test) {
   const bool passed = test.result == Result::kPassed;
-  return std::format(
+  return StrFormat(
       "    <testcase classname=\"lockstep.{0}\" name=\"{1}\">\n"
       "      <{2}{3}>{4}</{2}>\n"
       "    </testcase>\n",
@@ -92,14 +92,14 @@ std::string JUnitText(const Report& report) {
   };
   std::string cases;
   for (const TestCase& test : tests) cases += ToXml(test);
-  return std::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+  return StrFormat(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
   <testsuite name="lockstep {}" tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}">
 {}  </testsuite>
 </testsuites>
 )",
-                     Xml(report.config.command), tests.size(), count(Result::kFailure),
-                     count(Result::kError), count(Result::kSkipped), report.wall_seconds, cases);
+                   Xml(report.config.command), tests.size(), count(Result::kFailure),
+                   count(Result::kError), count(Result::kSkipped), report.wall_seconds, cases);
 }
 
 }  // namespace lockstep

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reports/writers/finding_text.h"
-#include "reports/writers/graph_excerpt.h"
 #include "reports/model/json_codec.h"
 #include "reports/model/report_json.h"
 #include "reports/model/text.h"
+#include "reports/writers/finding_text.h"
+#include "reports/writers/graph_excerpt.h"
 #include "specs/graph_text.h"
 
 namespace lockstep {
@@ -63,7 +63,7 @@ Json SourcesOf(const Case& reproducer, std::span<const Box> boxes) {
         Encode(std::vector{label, ValueLabel(graph, id), ElementsToString(tensor, kMostElements)}));
   };
   for (size_t k = 0; k < std::min(reproducer.inputs.size(), kMostInputs); ++k) {
-    add(std::format("input {}", k), graph.inputs()[k], reproducer.inputs[k]);
+    add(StrFormat("input {}", k), graph.inputs()[k], reproducer.inputs[k]);
   }
   for (const Box& box : boxes) {
     if (const auto& constant = graph.values()[box.value].constant)
@@ -99,7 +99,7 @@ void AddDetails(const Config& config, const Finding& finding, Json& json) {
   Json& cells = json["cells"] = Json::array();
   for (NodeId id : finding.evidence.guilty_nodes) {
     const Node& node = graph.nodes()[id];
-    const Json cell = std::format("{}/{}", node.op, graph.DTypeOf(node));
+    const Json cell = StrFormat("{}/{}", node.op, graph.DTypeOf(node));
     if (!std::ranges::contains(cells, cell)) cells.push_back(cell);
   }
 }
@@ -109,7 +109,7 @@ Json DataOf(const Report& report) {
   for (size_t i = 0; i < report.findings.size(); ++i) {
     AddDetails(report.config, report.findings[i], data["findings"][i]);
   }
-  for (const DTypeInfo& dtype : kDTypeTable) data["dtypes"].push_back(dtype.name);
+  for (DType dtype : kAllDTypes.Members()) data["dtypes"].push_back(ToString(dtype));
   for (const OpSpec& spec : OpTable()) {
     Json& admitted = data["admitted"][spec.name];
     for (DType dtype : spec.AnyDTypes().Members()) admitted.push_back(ToString(dtype));
@@ -127,7 +127,7 @@ std::string ForScriptElement(std::string_view json) {
 }  // namespace
 
 std::string PageText(const Report& report) {
-  return std::format(kSkeleton, kStyle, ForScriptElement(CompactText(DataOf(report))), kScript);
+  return StrFormat(kSkeleton, kStyle, ForScriptElement(CompactText(DataOf(report))), kScript);
 }
 
 }  // namespace lockstep

@@ -19,9 +19,9 @@ bool Fits(const Shape& shape, const std::optional<Shape>& declared) {
 
 std::string ShapeText(const std::optional<Shape>& shape) {
   if (!shape) return "of any shape";
-  return std::format("[{:n:s}]", *shape | std::views::transform([](int64_t size) {
-                       return size == kOpenSize ? "?" : std::to_string(size);
-                     }));
+  return StrFormat("[{:n:s}]", *shape | std::views::transform([](int64_t size) {
+                     return size == kOpenSize ? "?" : std::to_string(size);
+                   }));
 }
 
 std::vector<Tensor> RunAlone(Op op, std::span<const Tensor> operands, Attributes attributes) {
@@ -106,7 +106,7 @@ Tensor Importer::GivenValue(ValueId input) {
     Fail("this depends on the values of input {} ({:?}); give them with --input", k, name);
   }
   depends_on_values_ = true;
-  Note(std::format("The graph is specialised to the given values of input {} ({:?}).", k, name));
+  Note(StrFormat("The graph is specialised to the given values of input {} ({:?}).", k, name));
   return ArrayAs(*given->array, TypeOf(input));
 }
 
@@ -186,7 +186,7 @@ std::optional<Model> Importer::FinishIfOnlyInputs() {
 
 void RefuseUnsupported(const std::set<std::string>& operators_and_types) {
   if (operators_and_types.empty()) return;
-  throw UnsupportedModel(std::format("unsupported: {:n:s}", operators_and_types));
+  throw UnsupportedModel(StrFormat("unsupported: {:n:s}", operators_and_types));
 }
 
 }  // namespace lockstep::runtime

@@ -14,9 +14,9 @@ namespace {
 std::string LabelOfValue(const Graph& graph, ValueId id) {
   const Value& value = graph.values()[id];
   const std::string name =
-      value.name.empty() ? std::format("%{}", id) : std::format("{:?}", value.name);
-  if (value.producer) return std::format("{} of {}", name, graph.nodes()[*value.producer].op);
-  return std::format("{} {}", value.constant ? "constant" : "input", name);
+      value.name.empty() ? StrFormat("%{}", id) : StrFormat("{:?}", value.name);
+  if (value.producer) return StrFormat("{} of {}", name, graph.nodes()[*value.producer].op);
+  return StrFormat("{} {}", value.constant ? "constant" : "input", name);
 }
 
 void RefuseWideConstants(const Graph& graph) {
@@ -26,7 +26,7 @@ void RefuseWideConstants(const Graph& graph) {
       const std::span<const Wide> numbers = value.constant->As<Wide>();
       const auto wide = std::ranges::find_if_not(numbers, std::in_range<Narrow, Wide>);
       if (wide == numbers.end()) return;
-      too_wide.push_back(std::format("{} holds {}", LabelOfValue(graph, id), *wide));
+      too_wide.push_back(StrFormat("{} holds {}", LabelOfValue(graph, id), *wide));
     };
     if (value.constant && value.type.dtype == DType::kI64) check(int64_t{}, int32_t{});
     if (value.constant && value.type.dtype == DType::kU64) check(uint64_t{}, uint32_t{});
@@ -57,8 +57,8 @@ Model Narrow(const Graph& graph) {
   for (const auto& [id, value] : std::views::enumerate(graph.values())) {
     const auto& [dtype, shape, quantization] = value.type;
     if (Narrowed(dtype) != dtype) {
-      to.Note(std::format("narrowed {} from {} to {}", LabelOfValue(graph, id), dtype,
-                          Narrowed(dtype)));
+      to.Note(
+          StrFormat("narrowed {} from {} to {}", LabelOfValue(graph, id), dtype, Narrowed(dtype)));
     }
     if (value.constant) {
       ids.push_back(to.Constant(Converted(*value.constant, Narrowed(dtype)), value.name));

@@ -64,15 +64,14 @@ std::vector<InstructionSet> LoadAll() {
 
 std::optional<simd::Lane> LaneOf(DType dtype) {
   using enum simd::Lane;
-  // clang-format off
-  static constexpr std::array<std::optional<simd::Lane>, kDTypeTable.size()> kLanes = {
-      kBool,
-      std::nullopt, kI8, kI16, kI32, kI64,
-      std::nullopt, kU8, kU16, kU32, kU64,
-      kF16, kBF16, kF32, kF64,
-  };
-  // clang-format on
-  return kLanes[static_cast<size_t>(dtype)];
+  static constexpr ByDType<std::optional<simd::Lane>> kLanes = {
+      {DType::kBool, kBool},       {DType::kI4, std::nullopt},  {DType::kI8, kI8},
+      {DType::kI16, kI16},         {DType::kI32, kI32},         {DType::kI64, kI64},
+      {DType::kU4, std::nullopt},  {DType::kU8, kU8},           {DType::kU16, kU16},
+      {DType::kU32, kU32},         {DType::kU64, kU64},         {DType::kF16, kF16},
+      {DType::kBF16, kBF16},       {DType::kF32, kF32},         {DType::kF64, kF64},
+      {DType::kC64, std::nullopt}, {DType::kC128, std::nullopt}};
+  return kLanes[dtype];
 }
 
 std::span<const InstructionSet> AvailableInstructionSets() {

@@ -103,7 +103,7 @@ Shape Operation::PlanarShape() const {
 
 std::string Operation::Name() const {
   std::string name(ToString(op));
-  for (const FusedOp& fused : epilogue) name += std::format("+{}", fused.op);
+  for (const FusedOp& fused : epilogue) name += StrFormat("+{}", fused.op);
   return name;
 }
 

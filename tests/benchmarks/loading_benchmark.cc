@@ -47,13 +47,13 @@ Bytes AsNnapiVector(const Graph& graph) {
       R"({{"type": "{}", "dims": [], "scale": 0, "zeroPoint": 0, "lifetime": "CONSTANT_COPY", "value": [0]}})";
   Texts operands;
   for (const Value& value : graph.values()) {
-    operands.push_back(std::format(
+    operands.push_back(StrFormat(
         R"({{"type": "TENSOR_FLOAT32", "dims": {}, "scale": 0, "zeroPoint": 0, "lifetime": "{}", "value": {}}})",
         value.type.shape, value.constant ? "CONSTANT_COPY" : "TEMPORARY_VARIABLE",
         value.constant ? value.constant->As<float>() : std::span<const float>()));
   }
   const size_t zero = operands.size();
-  operands.append_range(Texts{std::format(kScalar, "INT32"), std::format(kScalar, "BOOL")});
+  operands.append_range(Texts{StrFormat(kScalar, "INT32"), StrFormat(kScalar, "BOOL")});
   const std::map<Op, std::pair<std::string, std::vector<size_t>>> calls = {
       {Op::kMatMul, {"BATCH_MATMUL", {zero + 1, zero + 1}}},
       {Op::kRelu, {"RELU", {}}},
@@ -62,16 +62,16 @@ Bytes AsNnapiVector(const Graph& graph) {
   for (const Node& node : graph.nodes()) {
     auto [name, inputs] = calls.at(node.op);
     inputs.insert_range(inputs.begin(), node.operands);
-    operations.push_back(std::format(R"({{"type": "{}", "inputs": {}, "outputs": {}}})", name,
-                                     inputs, node.results));
+    operations.push_back(
+        StrFormat(R"({{"type": "{}", "inputs": {}, "outputs": {}}})", name, inputs, node.results));
   }
-  return BytesOf(std::format(
+  return BytesOf(StrFormat(
       R"({{"operands": {::s}, "operations": {::s}, "inputs": [0], "outputs": {}, "inputValues": [{}], "expectedOutputs": [null]}})",
       operands, operations, graph.outputs(), Ints(kWidth * kWidth)));
 }
 
 Bytes Zipped(const std::map<std::string, Bytes>& records) {
-  const auto path = std::filesystem::temp_directory_path() / std::format("loading-{}", getpid());
+  const auto path = std::filesystem::temp_directory_path() / StrFormat("loading-{}", getpid());
   zip_t* archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
   for (const auto& [name, bytes] : records) {
     zip_file_add(archive, ("model/" + name).c_str(),
@@ -85,39 +85,39 @@ Bytes Zipped(const std::map<std::string, Bytes>& records) {
 
 Bytes AsExportedProgram(const Graph& graph) {
   const auto tensor = [](ValueId id) {
-    return std::format(R"({{"as_tensor": {{"name": "{}"}}}})", id);
+    return StrFormat(R"({{"as_tensor": {{"name": "{}"}}}})", id);
   };
-  const std::string type = std::format(
+  const std::string type = StrFormat(
       R"({{"dtype": 7, "sizes": [{0}, {0}], "strides": [{0}, {{"as_int": 1}}], "storage_offset": {{"as_int": 0}}}})",
-      std::format(R"({{"as_int": {}}})", kWidth));
+      StrFormat(R"({{"as_int": {}}})", kWidth));
   std::map<std::string, Bytes> records = {
       {"archive_format", BytesOf("pt2")},
       {".data/version", BytesOf("6")},
       {"data/constants/model_constants_config.json", BytesOf(R"({"config": {}})")}};
-  Texts inputs = {std::format(R"({{"user_input": {{"arg": {}}}}})", tensor(0))};
+  Texts inputs = {StrFormat(R"({{"user_input": {{"arg": {}}}}})", tensor(0))};
   Texts types;
   Texts weights;
   for (const auto& [id, value] : std::views::enumerate(graph.values())) {
-    types.push_back(std::format(R"("{}": {})", id, type));
+    types.push_back(StrFormat(R"("{}": {})", id, type));
     if (!value.constant) continue;
-    records[std::format("data/weights/{}", id)].assign_range(value.constant->bytes());
-    inputs.push_back(std::format(R"({{"parameter": {{"arg": {}}}}})", tensor(id)));
-    weights.push_back(std::format(
+    records[StrFormat("data/weights/{}", id)].assign_range(value.constant->bytes());
+    inputs.push_back(StrFormat(R"({{"parameter": {{"arg": {}}}}})", tensor(id)));
+    weights.push_back(StrFormat(
         R"("{0}": {{"path_name": "{0}", "use_pickle": false, "tensor_meta": {1}}})", id, type));
   }
   Texts nodes;
   for (const Node& node : graph.nodes()) {
     Texts arguments;
     for (const auto& [name, id] : std::views::zip(Texts{"self", "other"}, node.operands)) {
-      arguments.push_back(std::format(R"({{"name": "{}", "arg": {}}})", name, tensor(id)));
+      arguments.push_back(StrFormat(R"({{"name": "{}", "arg": {}}})", name, tensor(id)));
     }
-    nodes.push_back(std::format(
+    nodes.push_back(StrFormat(
         R"({{"target": "torch.ops.aten.{}.{}", "inputs": {::s}, "outputs": [{}]}})", node.op,
         node.op == Op::kAdd ? "Tensor" : "default", arguments, tensor(node.results[0])));
   }
   records["data/weights/model_weights_config.json"] =
-      BytesOf(std::format(R"({{"config": {{{:n:s}}}}})", weights));
-  records["models/model.json"] = BytesOf(std::format(
+      BytesOf(StrFormat(R"({{"config": {{{:n:s}}}}})", weights));
+  records["models/model.json"] = BytesOf(StrFormat(
       R"({{"graph_module": {{"graph": {{"nodes": {::s}, "tensor_values": {{{:n:s}}}}}, "signature": {{"input_specs": {::s}, "output_specs": [{{"user_output": {{"arg": {}}}}}]}}}}}})",
       nodes, types, inputs, tensor(graph.outputs()[0])));
   return Zipped(records);

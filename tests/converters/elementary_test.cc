@@ -53,9 +53,7 @@ void ExpectTrueAndRoomForAKernel(const Formula& formula, DType dtype) {
     const auto within = [&](Scalar ulps) {
       return OnValuesOf(dtype, Interval<Scalar>::Of(truth).Widened(0, ulps * ulp));
     };
-    const auto where = [&] {
-      return std::format("{}({}) in {}", formula.name, arguments[i], dtype);
-    };
+    const auto where = [&] { return StrFormat("{}({}) in {}", formula.name, arguments[i], dtype); };
     ASSERT_TRUE(within(6).Contains(results[i])) << where() << " is " << results[i];
     // These may be exact, as at the ends of their range.
     const Scalar room = truth == std::rint(truth) ? 0 : 2;

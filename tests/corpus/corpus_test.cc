@@ -83,7 +83,7 @@ Result Compare(LoadedCase& loaded) {
   }
   for (const auto& [name, outputs] : {std::pair("reference", &reference), {"runtime", &simd}}) {
     const std::vector<std::string> unmet = UnmetOutputs(loaded.stored_outputs, *outputs);
-    if (!unmet.empty()) return {"wrong", std::format("on the {}, {}", name, unmet.front())};
+    if (!unmet.empty()) return {"wrong", StrFormat("on the {}, {}", name, unmet.front())};
   }
   return {"passed"};
 }

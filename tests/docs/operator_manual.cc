@@ -46,14 +46,14 @@ std::string AttributeText(const AttributeUse& use) {
   const std::string name = use.default_value && use.attr != Attr::kQuantization
                                ? ToString(Attribute{use.attr, *use.default_value})
                                : std::string(spec.name);
-  if (spec.choices.empty()) return std::format("`{}`", name);
-  return std::format("`{}` ({})", name, Joined({spec.choices.begin(), spec.choices.end()}));
+  if (spec.choices.empty()) return StrFormat("`{}`", name);
+  return StrFormat("`{}` ({})", name, Joined({spec.choices.begin(), spec.choices.end()}));
 }
 
 std::string OperandCount(Form form) {
   if (form == Form::kConcat) return "1 or more";
   if (FewestOperands(form) == MostOperands(form)) return std::to_string(FewestOperands(form));
-  return std::format("{} to {}", FewestOperands(form), MostOperands(form));
+  return StrFormat("{} to {}", FewestOperands(form), MostOperands(form));
 }
 
 void Print(const OpSpec& spec) {

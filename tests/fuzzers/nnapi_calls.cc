@@ -242,7 +242,7 @@ void MakeNnapiCalls(std::string_view script) {
   for (int count = 0; count < kMostCalls && std::getline(lines, line); ++count) {
     const int code = caller.Call(line);
     if (code == 0 || !refusal.empty()) continue;
-    refusal = std::format("{:.60} gave {}", line, nnapi::kResultNames.at(code));
+    refusal = StrFormat("{:.60} gave {}", line, nnapi::kResultNames.at(code));
   }
   if (!refusal.empty()) throw Error(refusal);
 }

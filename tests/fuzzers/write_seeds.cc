@@ -25,37 +25,36 @@ std::string Words(const std::vector<T>& items) {
   std::string words = std::to_string(items.size());
   for (const T item : items) {
     using Bits = std::conditional_t<sizeof(T) == 1, uint8_t, uint32_t>;
-    words += std::format(" {}", std::bit_cast<Bits>(item));
+    words += StrFormat(" {}", std::bit_cast<Bits>(item));
   }
   return words;
 }
 
 std::string TypeWords(const OperandSpec& operand, const nnapi::Dimensions& dimensions) {
-  return std::format("{} {} {} {}", std::to_underlying(operand.type), Words(dimensions),
-                     std::bit_cast<uint32_t>(operand.scale), operand.zero_point);
+  return StrFormat("{} {} {} {}", std::to_underlying(operand.type), Words(dimensions),
+                   std::bit_cast<uint32_t>(operand.scale), operand.zero_point);
 }
 
 std::string ModelCalls(const ModelSpec& model, bool shares_memory) {
   std::string calls = "Model_create\n";
   for (const auto& [k, operand] : std::views::enumerate(model.operands)) {
-    calls += std::format("Model_addOperand {}\n", TypeWords(operand, operand.dimensions));
+    calls += StrFormat("Model_addOperand {}\n", TypeWords(operand, operand.dimensions));
     if (!operand.channel_scales.empty()) {
-      calls += std::format("Model_setOperandSymmPerChannelQuantParams {} {} {}\n", k,
-                           operand.channel_axis, Words(operand.channel_scales));
+      calls += StrFormat("Model_setOperandSymmPerChannelQuantParams {} {} {}\n", k,
+                         operand.channel_axis, Words(operand.channel_scales));
     }
     if (!operand.value) continue;
-    calls +=
-        shares_memory
-            ? std::format("Memory_createFromFd 1 {}\nModel_setOperandValueFromMemory {} 0 {}\n",
-                          Words(*operand.value), k, operand.value->size())
-            : std::format("Model_setOperandValue {} {}\n", k, Words(*operand.value));
+    calls += shares_memory
+                 ? StrFormat("Memory_createFromFd 1 {}\nModel_setOperandValueFromMemory {} 0 {}\n",
+                             Words(*operand.value), k, operand.value->size())
+                 : StrFormat("Model_setOperandValue {} {}\n", k, Words(*operand.value));
   }
   for (const auto& [type, inputs, outputs] : model.operations) {
-    calls += std::format("Model_addOperation {} {} {}\n", std::to_underlying(type), Words(inputs),
-                         Words(outputs));
+    calls += StrFormat("Model_addOperation {} {} {}\n", std::to_underlying(type), Words(inputs),
+                       Words(outputs));
   }
-  return calls + std::format("Model_identifyInputsAndOutputs {} {}\nModel_finish\n",
-                             Words(model.inputs), Words(model.outputs));
+  return calls + StrFormat("Model_identifyInputsAndOutputs {} {}\nModel_finish\n",
+                           Words(model.inputs), Words(model.outputs));
 }
 
 std::string NnapiCalls(const ModelSpec& model, const Buffers& inputs, int64_t index) {
@@ -79,14 +78,13 @@ std::string NnapiCalls(const ModelSpec& model, const Buffers& inputs, int64_t in
                       "Execution_setMeasureTiming 1\nExecution_enableInputAndOutputPadding 1\n";
   for (const auto& [k, input] : std::views::enumerate(inputs)) {
     const std::string type = TypeWords(model.operands[model.inputs[k]], input.dimensions);
-    calls +=
-        shares_memory
-            ? std::format("Memory_createFromFd 3 {}\nExecution_setInputFromMemory {} {} 0 {}\n",
-                          Words(input.bytes), k, type, input.bytes.size())
-            : std::format("Execution_setInput {} {} {}\n", k, type, Words(input.bytes));
+    calls += shares_memory
+                 ? StrFormat("Memory_createFromFd 3 {}\nExecution_setInputFromMemory {} {} 0 {}\n",
+                             Words(input.bytes), k, type, input.bytes.size())
+                 : StrFormat("Execution_setInput {} {} {}\n", k, type, Words(input.bytes));
   }
   for (size_t k = 0; k < model.outputs.size(); ++k) {
-    calls += std::format("Execution_setOutput {} -1 512\n", k);
+    calls += StrFormat("Execution_setOutput {} -1 512\n", k);
   }
   return calls + kEndings[index % kEndings.size()];
 }
@@ -95,7 +93,7 @@ Json ValuesOf(const OperandSpec& operand, const Bytes& bytes) {
   Json values = Json::array();
   if (bytes.empty()) return values;
   for (double value : ReadScalars<double>(Tensor(runtime::nnapi::TensorTypeOf(operand), bytes))) {
-    values.push_back(std::isfinite(value) ? Json(value) : Json(std::format("{}", value)));
+    values.push_back(std::isfinite(value) ? Json(value) : Json(StrFormat("{}", value)));
   }
   return values;
 }
@@ -138,8 +136,8 @@ void WriteNnapi(const std::filesystem::path& folder, const Case& seed, int64_t i
     inputs.push_back(position ? nnapi::client::BufferOf(seed.inputs[*position])
                               : std::get<1>(feed));
   }
-  WriteFile(folder / std::format("nnapi-calls/{}", index), NnapiCalls(model, inputs, index));
-  WriteFile(folder / std::format("nnapi-vector/{}", index), NnapiVector(model, inputs));
+  WriteFile(folder / StrFormat("nnapi-calls/{}", index), NnapiCalls(model, inputs, index));
+  WriteFile(folder / StrFormat("nnapi-vector/{}", index), NnapiVector(model, inputs));
 }
 
 void WriteSeeds(const std::filesystem::path& folder, const Format& format) {
@@ -152,7 +150,7 @@ void WriteSeeds(const std::filesystem::path& folder, const Format& format) {
     seed.spelling = RandomSpelling(0, index);
     try {
       if (format.write) {
-        WriteFile(folder / parser / std::format("{}.{}", index, format.name),
+        WriteFile(folder / parser / StrFormat("{}.{}", index, format.name),
                   format.write(seed.graph, seed.spelling).bytes);
       } else {
         WriteNnapi(folder, seed, index);

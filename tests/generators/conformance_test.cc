@@ -47,7 +47,7 @@ TEST(Conformance, HasANodeOfEveryClassOfEveryOperatorAndDType) {
     covered[subject.op].Insert(subject.dtype);
     for (const auto& [name, holds] : subject.classes) {
       EXPECT_TRUE(met.contains({&subject, name}))
-          << std::format("{} on {}: {}", subject.op, subject.dtype, name);
+          << StrFormat("{} on {}: {}", subject.op, subject.dtype, name);
     }
   }
   EXPECT_EQ(covered, Support::Of());
@@ -73,7 +73,7 @@ TEST(Conformance, SpoilsEveryOperatorAndEachSpoiltNodeIsRefused) {
   OpSet spoilt;
   for (const InvalidNode& node : InvalidNodes(OpSet::All())) {
     spoilt.Insert(node.op);
-    EXPECT_TRUE(IsRefused(node)) << std::format("{} with {}", node.op, node.flaw);
+    EXPECT_TRUE(IsRefused(node)) << StrFormat("{} with {}", node.op, node.flaw);
   }
   EXPECT_EQ(spoilt, OpSet::All());
   EXPECT_FALSE(IsRefused({Op::kNeg, {{DType::kF32}}}));

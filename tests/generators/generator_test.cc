@@ -77,7 +77,7 @@ void ExpectWithin(const Support& support, int64_t nodes, int64_t index) {
   EXPECT_EQ(std::ssize(graph.nodes()), nodes);
   for (const Node& node : graph.nodes()) {
     EXPECT_TRUE(support.Covers(graph, node))
-        << std::format("{} on {} in case {}", node.op, graph.DTypeOf(node), index);
+        << StrFormat("{} on {} in case {}", node.op, graph.DTypeOf(node), index);
     if (node.op != Op::kCast) continue;
     EXPECT_TRUE(support.dtypes().contains(node.attributes.Type(Attr::kTo))) << index;
   }

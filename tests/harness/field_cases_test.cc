@@ -141,7 +141,7 @@ Case CaseOf(const FieldCase& field_case) {
 std::string Joined(const std::vector<Tensor>& tensors) {
   Scalars all;
   for (const Tensor& tensor : tensors) all.append_range(ReadScalars(tensor));
-  return std::format("{}", all);
+  return StrFormat("{}", all);
 }
 
 TEST(FieldCases, TheReferenceAllowsTheRightValueAndNothingFarFromIt) {
@@ -167,7 +167,7 @@ TEST(FieldCases, TheRuntimeGivesTheRightValueOnEveryInstructionSet) {
     const Scalars& right =
         field_case.rounded_twice.empty() ? field_case.right : field_case.rounded_twice;
     for (const std::string& isa : runtime::InstructionSets()) {
-      EXPECT_EQ(Joined(runtime::Plan(graph, {isa}).Run(inputs)), std::format("{}", right))
+      EXPECT_EQ(Joined(runtime::Plan(graph, {isa}).Run(inputs)), StrFormat("{}", right))
           << field_case.name << " on " << isa;
     }
   }
@@ -177,7 +177,7 @@ TEST(FieldCases, PyTorchAgrees) {
   Runner witness((std::string(kWitnessName)));
   for (const FieldCase& field_case : kFieldCases) {
     EXPECT_EQ(Joined(witness.Run(CaseOf(field_case)).value().first()),
-              std::format("{}", field_case.right))
+              StrFormat("{}", field_case.right))
         << field_case.name;
   }
 }

@@ -39,8 +39,8 @@ inline testing::AssertionResult Encloses(const Bounds& bounds, int64_t index, co
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure()
-         << std::format("{} scalar {} is {}, but should hold {} and lie within {}", dtype, index,
-                        ToString(actual, dtype), ToString(needed, dtype), ToString(allowed, dtype));
+         << StrFormat("{} scalar {} is {}, but should hold {} and lie within {}", dtype, index,
+                      ToString(actual, dtype), ToString(needed, dtype), ToString(allowed, dtype));
 }
 
 }  // namespace lockstep

@@ -72,7 +72,7 @@ TEST(Integers, WrapAndNeverPassThroughADouble) {
         const Scalar b = edges[i % columns];
         const Scalar expected = Wrap(function(a, b), dtype);
         ASSERT_TRUE(y.At(i).IsPoint() && y.At(i).lo == expected)
-            << std::format("{} {} of {:.0f}, {:.0f}", dtype, op, a, b);
+            << StrFormat("{} {} of {:.0f}, {:.0f}", dtype, op, a, b);
       }
     }
   }
@@ -111,7 +111,7 @@ Interval<Scalar> ExpectedCast(Scalar real, Scalar imaginary, DType to, Overflow 
 }
 
 void ExpectCast(DType from, DType to, Overflow overflow) {
-  SCOPED_TRACE(std::format("{} to {}, {}", from, to, ToString(Attribute{kOverflow, overflow})));
+  SCOPED_TRACE(StrFormat("{} to {}, {}", from, to, ToString(Attribute{kOverflow, overflow})));
   const bool complex = kComplexes.contains(from);
   Scalars scalars = Edges(from);
   if (complex) scalars.append_range(Scalars{0, 3});
@@ -124,7 +124,7 @@ void ExpectCast(DType from, DType to, Overflow overflow) {
     const Interval<Scalar> actual = y.At(i);
     const Interval<Scalar> expected = ExpectedCast(x, imaginary, to, overflow);
     ASSERT_TRUE(actual.Within(expected) && expected.Within(actual) && actual.nan == expected.nan)
-        << std::format("{:a} gave {}, not {}", x, ToString(actual, to), ToString(expected, to));
+        << StrFormat("{:a} gave {}, not {}", x, ToString(actual, to), ToString(expected, to));
   }
 }
 

@@ -152,7 +152,7 @@ void ExpectBudgetKept(const Definition& definition, DType dtype) {
     const Scalar beside = SpecOf(op).ulps * Scalar{format.min_subnormal} +
                           (allowance ? allowance(x[i], exact.ToScalar(), format) : 0);
     ASSERT_TRUE(Encloses(bounds, i, exact, budget, budget + beside))
-        << std::format("{} of {:a}, {:a}", op, x[i], y[i]);
+        << StrFormat("{} of {:a}, {:a}", op, x[i], y[i]);
   }
 }
 

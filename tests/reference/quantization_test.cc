@@ -39,7 +39,7 @@ TEST(Requantize, RoundsAsTheContractSays) {
                                          {-15, 10, "[-2, -1]", "-2", "-1"},
                                          {30'000, 0.5, "32767", "32767", "32767"}};
   for (const auto& [x, divisor, nearest, twice, once] : examples) {
-    SCOPED_TRACE(std::format("{} / {}", x, divisor));
+    SCOPED_TRACE(StrFormat("{} / {}", x, divisor));
     EXPECT_EQ(Requantized(x, divisor, {}), nearest);
     EXPECT_EQ(Requantized(x, divisor, kTwice), twice);
     EXPECT_EQ(Requantized(x, divisor, kOnce), once);

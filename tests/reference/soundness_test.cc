@@ -80,9 +80,9 @@ void AssertSound(const EvaluatedCase& generated, Random& random) {
       const Range a = WithoutMargin(inner[k].At(i), dtype);
       const Range b = outer[k].At(i);
       if (a.Within(b) && (b.nan || !a.nan) && (a.nan || a.HasNumbers())) continue;
-      RC_FAIL(std::format("{}scalar {}: {} is not within {}\npoints:{}\nintervals:{}",
-                          ToString(generated.test_case.graph), i, ToString(a, dtype),
-                          ToString(b, dtype), Describe(points), Describe(wide)));
+      RC_FAIL(StrFormat("{}scalar {}: {} is not within {}\npoints:{}\nintervals:{}",
+                        ToString(generated.test_case.graph), i, ToString(a, dtype),
+                        ToString(b, dtype), Describe(points), Describe(wide)));
     }
   }
 }

@@ -68,7 +68,7 @@ TEST(BaselineEntry, CoversAFindingThatMeetsEachPartOfAPattern) {
   finding.reproducer.graph = std::move(builder).Build({x});
   const auto covers = [&](const std::string& patterns, const std::string& family = "npu") {
     const std::string entry =
-        std::format(R"({{"id": "{}", "family": "{}", "also": [{}]}})", IdOf(1), family, patterns);
+        StrFormat(R"({{"id": "{}", "family": "{}", "also": [{}]}})", IdOf(1), family, patterns);
     return ParseBaseline(WithEntries(entry)).entries.at(0).Covers(finding);
   };
   for (const char* pattern :

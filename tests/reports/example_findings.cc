@@ -36,7 +36,7 @@ std::string BinaryOutput() {
 }
 
 std::string IdOf(uint64_t number) {
-  return std::format("{:012x}", (number + 1) * 0x9e37'79b9'7f4a'7c15 >> 16);
+  return StrFormat("{:012x}", (number + 1) * 0x9e37'79b9'7f4a'7c15 >> 16);
 }
 
 Finding FusionFinding() {
@@ -130,7 +130,7 @@ Finding UnreducedFinding() {
   ValueId last = builder.AddInput(type, "image");
   for (int block = 0; block < 200; ++block) {
     const ValueId scale = builder.AddConstant(Pattern({DType::kF32, {1024}}));
-    const ValueId scaled = builder.Add(Op::kMul, {last, scale}, {}, std::format("block{}", block));
+    const ValueId scaled = builder.Add(Op::kMul, {last, scale}, {}, StrFormat("block{}", block));
     last = builder.Add(Op::kAdd, {builder.Add(Op::kTanh, {scaled}), last});
   }
   Finding finding = FusionFinding();

@@ -137,7 +137,7 @@ TEST_F(Planning, FusesBiasAndActivation) {
 
 TEST_F(Planning, FusesCurvesAndSlopesPerChannel) {
   for (Op op : {Op::kElu, Op::kHardSigmoid, Op::kHardSwish, Op::kSoftplus}) {
-    EXPECT_EQ(Steps({Add(op, {MatMul()})}), std::format("matmul+{}", op));
+    EXPECT_EQ(Steps({Add(op, {MatMul()})}), StrFormat("matmul+{}", op));
   }
   const ValueId spread = Add(Op::kConvTranspose, {Input({1, 2, 3}), Constant({4, 2, 2})});
   EXPECT_EQ(Steps({Add(Op::kPrelu, {spread, Input({4, 1})})}), "conv_transpose+prelu");

@@ -16,7 +16,7 @@ TEST(Structured, EveryOperatorHasAKernelForEveryDType) {
     if (!examples) continue;
     EXPECT_FALSE(examples->empty()) << spec.name;
     for (DType dtype : spec.dtypes.Members()) {
-      SCOPED_TRACE(std::format("{} on {}", spec.op, dtype));
+      SCOPED_TRACE(StrFormat("{} on {}", spec.op, dtype));
       for (const auto& [shapes, attributes] : *examples) {
         std::vector<Tensor> exact;
         std::vector<Tensor> wild;

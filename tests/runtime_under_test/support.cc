@@ -62,9 +62,9 @@ std::string Describe(const Case& test, size_t output, const Tensor& actual, cons
   const std::vector<int64_t> violations = bounds.Violations(actual);
   const int64_t at = violations.front();
   std::string text =
-      std::format("{} scalars of output {} are wrong; [{}] is {}, not {}", violations.size(),
-                  output, at, ScalarToString(ReadScalars(actual)[at], actual.dtype()),
-                  ToString(bounds.At(at), actual.dtype()));
+      StrFormat("{} scalars of output {} are wrong; [{}] is {}, not {}", violations.size(), output,
+                at, ScalarToString(ReadScalars(actual)[at], actual.dtype()),
+                ToString(bounds.At(at), actual.dtype()));
   for (const Tensor& input : test.inputs) {
     if (input.type().scalar_count() != actual.type().scalar_count()) continue;
     text += "; an input there is " + ScalarToString(ReadScalars(input)[at], input.dtype());

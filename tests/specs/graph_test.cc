@@ -172,7 +172,7 @@ TEST(Lsir, RefusesANewerVersionAndAForeignFile) {
   const uint32_t vtable = table - read(table, int32_t{});
   bytes.at(table + read(vtable + 4, uint16_t{})) = std::byte{kLsirVersion + 1};
   EXPECT_THAT([&] { DecodeGraph(bytes); },
-              FailsWith(std::format("the format version is {}", kLsirVersion + 1)));
+              FailsWith(StrFormat("the format version is {}", kLsirVersion + 1)));
   EXPECT_THAT([] { DecodeGraph(Bytes(64)); }, FailsWith("not a .lsir file"));
 }
 

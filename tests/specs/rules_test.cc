@@ -179,8 +179,8 @@ TEST_P(BrokenRule, NamesTheNodeTheRuleAndTheValues) {
   const auto& [rule, uses] = GetParam();
   for (const Use& use : uses) {
     EXPECT_THAT([&] { ResultTypes(use); },
-                FailsWith(std::format("node 0 \"stem\" ({}): breaks rule '{}' ({}): {}", use.op,
-                                      rule.label, rule.text, use.outcome)));
+                FailsWith(StrFormat("node 0 \"stem\" ({}): breaks rule '{}' ({}): {}", use.op,
+                                    rule.label, rule.text, use.outcome)));
   }
 }
 

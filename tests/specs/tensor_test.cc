@@ -88,7 +88,7 @@ void ExpectRoundingLikeMpfr(DType dtype) {
         const Scalar rounded = RoundToFloat(x, dtype);
         ASSERT_TRUE(rounded == Precise(x).RoundedTo(dtype) &&
                     std::signbit(rounded) == std::signbit(x))
-            << std::format("{:a} to {} gave {:a}", x, dtype, rounded);
+            << StrFormat("{:a} to {} gave {:a}", x, dtype, rounded);
       }
     }
   }
@@ -112,8 +112,8 @@ TEST(Scalars, PrintExactly) {
 Bytes Npy(std::string_view descr, std::string_view shape, std::string_view data,
           std::string_view fortran_order = "False", char version = 1) {
   const size_t size_bytes = version == 1 ? 2 : 4;
-  std::string header = std::format("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}", descr,
-                                   fortran_order, shape);
+  std::string header = StrFormat("{{'descr': '{}', 'fortran_order': {}, 'shape': {}, }}", descr,
+                                 fortran_order, shape);
   while ((8 + size_bytes + header.size() + 1) % 64 != 0) header += ' ';
   header += '\n';
   std::string size = {static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};

@@ -27,15 +27,17 @@ at::Tensor SaturateIntegers(const at::Tensor& x, DType from, DType to) {
 }  // namespace
 
 at::ScalarType ScalarTypeOf(DType dtype) {
-  // clang-format off
-  constexpr std::array<at::ScalarType, kDTypeTable.size()> kTypes = {
-      at::kBool,
-      at::kChar, at::kChar, at::kShort, at::kInt, at::kLong,
-      at::kByte, at::kByte, at::kUInt16, at::kUInt32, at::kUInt64,
-      at::kHalf, at::kBFloat16, at::kFloat, at::kDouble,
-      at::kComplexFloat, at::kComplexDouble};
-  // clang-format on
-  return kTypes[static_cast<size_t>(dtype)];
+  static constexpr ByDType<at::ScalarType> kTypes = {
+      {DType::kBool, at::kBool},         {DType::kI4, at::kChar},
+      {DType::kI8, at::kChar},           {DType::kI16, at::kShort},
+      {DType::kI32, at::kInt},           {DType::kI64, at::kLong},
+      {DType::kU4, at::kByte},           {DType::kU8, at::kByte},
+      {DType::kU16, at::kUInt16},        {DType::kU32, at::kUInt32},
+      {DType::kU64, at::kUInt64},        {DType::kF16, at::kHalf},
+      {DType::kBF16, at::kBFloat16},     {DType::kF32, at::kFloat},
+      {DType::kF64, at::kDouble},        {DType::kC64, at::kComplexFloat},
+      {DType::kC128, at::kComplexDouble}};
+  return kTypes[dtype];
 }
 
 at::Tensor ToInt64(const at::Tensor& x) {

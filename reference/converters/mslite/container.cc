@@ -49,7 +49,7 @@ class Serializer {
 
   TensorIndex AddTensor(TensorType type, std::optional<Tensor> constant = {}) {
     const auto index = static_cast<TensorIndex>(listing_.tensors.size());
-    std::string name = std::format("added_{}", index);
+    std::string name = StrFormat("added_{}", index);
     while (std::ranges::contains(listing_.tensors, name, &Listing::Entry::name)) name += '_';
     listing_.tensors.push_back({std::move(type), std::move(constant), std::move(name)});
     return index;
@@ -80,7 +80,7 @@ class Serializer {
       if (!nhwc) nchw_[output] = false;
     }
     const std::string& kind = operators_.emplace_back(EnumNameOperator(primitive.tag));
-    const auto name = file_.CreateString(std::format("{}_{}", kind, nodes_.size()));
+    const auto name = file_.CreateString(StrFormat("{}_{}", kind, nodes_.size()));
     const auto table = msl::CreatePrimitive(
         file_, primitive.tag,
         primitive.attributes.IsNull() ? msl::CreatePlain(file_).Union() : primitive.attributes);
@@ -160,7 +160,7 @@ class Serializer {
     const auto subgraph =
         msl::CreateSubGraph(file_, name, inputs, outputs, node_indices, IndexList(all));
     const auto [major, minor] = ReleaseFor(spelling_);
-    const auto version = file_.CreateString(std::format("MindSpore Lite {}.{}.0", major, minor));
+    const auto version = file_.CreateString(StrFormat("MindSpore Lite {}.{}.0", major, minor));
     const auto node_list = file_.CreateVector(nodes_);
     const auto tensor_list = file_.CreateVector(tensors);
     msl::FinishMetaGraphBuffer(

@@ -41,7 +41,7 @@ std::vector<Rewrite> OwnRewrites();
 template <int64_t kMost>
 Objection NeedsRankUpTo(const Site& s) {
   if (s.x.rank() <= kMost) return std::nullopt;
-  return std::format("it takes at most rank {}", kMost);
+  return StrFormat("it takes at most rank {}", kMost);
 }
 
 // For the integer kernels whose results are probabilities.

@@ -65,12 +65,12 @@ Objection ObjectionToNode(const Graph& graph, const Node& node) {
 
 void CheckInterface(const Graph& graph) {
   if (graph.inputs().empty() || graph.outputs().empty()) {
-    throw CannotHold(std::format("{} cannot hold a model without inputs or outputs", kName));
+    throw CannotHold(StrFormat("{} cannot hold a model without inputs or outputs", kName));
   }
   for (ValueId id : std::array{graph.inputs(), graph.outputs()} | std::views::join) {
     if (IsPerChannel(graph.TypeOf(id))) {
-      throw CannotHold(std::format("{} cannot hold {} (only weights are quantised per channel)",
-                                   kName, graph.TypeOf(id)));
+      throw CannotHold(StrFormat("{} cannot hold {} (only weights are quantised per channel)",
+                                 kName, graph.TypeOf(id)));
     }
   }
 }

@@ -198,7 +198,7 @@ Buffer BufferOf(const Tensor& tensor) {
   std::vector<int32_t> words;
   for (int64_t element : tensor.As<int64_t>()) {
     if (!std::in_range<int32_t>(element)) {
-      throw CannotHold(std::format("NNAPI cannot hold the i64 value {}", element));
+      throw CannotHold(StrFormat("NNAPI cannot hold the i64 value {}", element));
     }
     words.push_back(static_cast<int32_t>(element));
   }

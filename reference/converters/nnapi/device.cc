@@ -39,8 +39,8 @@ std::string ToString(const Device& device) {
   // In the order of DeviceType.
   constexpr std::array kTypeNames = {"unknown type", "other type", "CPU", "GPU", "accelerator"};
   const auto type = static_cast<size_t>(device.type);
-  return std::format("{} ({}, version {})", device.name,
-                     kTypeNames[type < kTypeNames.size() ? type : 0], device.version);
+  return StrFormat("{} ({}, version {})", device.name,
+                   kTypeNames[type < kTypeNames.size() ? type : 0], device.version);
 }
 
 Device ChooseDevice(const Library& library, const std::optional<std::string>& name) {

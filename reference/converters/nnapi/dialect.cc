@@ -42,7 +42,7 @@ Objection ObjectionToNode(const Graph& graph, const Node& node) {
   int64_t rank = site.y.rank();
   for (ValueId id : node.operands) rank = std::max(rank, graph.TypeOf(id).rank());
   if (site.x.rank() < op->least_rank || rank > op->most_rank) {
-    return std::format("its operation takes ranks from {} to {}", op->least_rank, op->most_rank);
+    return StrFormat("its operation takes ranks from {} to {}", op->least_rank, op->most_rank);
   }
   return op->objection ? op->objection(site) : std::nullopt;
 }

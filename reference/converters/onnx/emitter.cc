@@ -34,7 +34,7 @@ Wires Emitter::Append(std::string_view op_type, Wires inputs, Settings settings,
   const DType dtype =
       op_type == "QuantizeLinear" ? results[0] : program_.slots[inputs[DataInput(op_type)]].dtype;
   if (!Admits(opset, op_type, dtype)) {
-    throw CannotHold(std::format("opset {} has no {} for {}", opset, op_type, dtype));
+    throw CannotHold(StrFormat("opset {} has no {} for {}", opset, op_type, dtype));
   }
   while (inputs.back() == kNoWire) inputs.pop_back();
   Wires outputs;

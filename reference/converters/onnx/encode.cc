@@ -20,15 +20,17 @@ using onnx::TensorProto;
 constexpr std::string_view kFunctionDomain = "lockstep";
 
 TensorProto::DataType CodeOf(DType dtype) {
-  // In the order of DType.
-  static constexpr auto kCodes =
-      std::to_array({TensorProto::BOOL, TensorProto::INT4, TensorProto::INT8, TensorProto::INT16,
-                     TensorProto::INT32, TensorProto::INT64, TensorProto::UINT4, TensorProto::UINT8,
-                     TensorProto::UINT16, TensorProto::UINT32, TensorProto::UINT64,
-                     TensorProto::FLOAT16, TensorProto::BFLOAT16, TensorProto::FLOAT,
-                     TensorProto::DOUBLE, TensorProto::COMPLEX64, TensorProto::COMPLEX128});
-  static_assert(kCodes.size() == kDTypeTable.size());
-  return kCodes[static_cast<size_t>(dtype)];
+  static constexpr ByDType<TensorProto::DataType> kCodes = {
+      {DType::kBool, TensorProto::BOOL},      {DType::kI4, TensorProto::INT4},
+      {DType::kI8, TensorProto::INT8},        {DType::kI16, TensorProto::INT16},
+      {DType::kI32, TensorProto::INT32},      {DType::kI64, TensorProto::INT64},
+      {DType::kU4, TensorProto::UINT4},       {DType::kU8, TensorProto::UINT8},
+      {DType::kU16, TensorProto::UINT16},     {DType::kU32, TensorProto::UINT32},
+      {DType::kU64, TensorProto::UINT64},     {DType::kF16, TensorProto::FLOAT16},
+      {DType::kBF16, TensorProto::BFLOAT16},  {DType::kF32, TensorProto::FLOAT},
+      {DType::kF64, TensorProto::DOUBLE},     {DType::kC64, TensorProto::COMPLEX64},
+      {DType::kC128, TensorProto::COMPLEX128}};
+  return kCodes[dtype];
 }
 
 void Append(auto* field, const auto& values) { field->Add(values.begin(), values.end()); }
@@ -117,7 +119,7 @@ class Encoder {
 
  private:
   std::string Unique(std::string name) {
-    while (!taken_.insert(name).second) name = std::format("{}_{}", name, taken_.size());
+    while (!taken_.insert(name).second) name = StrFormat("{}_{}", name, taken_.size());
     return name;
   }
 
@@ -138,7 +140,7 @@ class Encoder {
     onnx::TensorShapeProto& shape = *type.mutable_shape();
     for (int64_t size : slot.constant ? slot.constant->shape() : *slot.shape) {
       if (spelling_.contains(Respelling::kOpenShapes) && !slot.constant) {
-        shape.add_dim()->set_dim_param(std::format("size_{}", size));
+        shape.add_dim()->set_dim_param(StrFormat("size_{}", size));
       } else {
         shape.add_dim()->set_dim_value(size);
       }
@@ -257,12 +259,12 @@ class Encoder {
   void MoveIntoFunction(onnx::NodeProto& node) {
     onnx::FunctionProto& function = *model_.add_functions();
     function.set_domain(kFunctionDomain);
-    function.set_name(std::format("{}_{}", node.op_type(), model_.functions_size()));
+    function.set_name(StrFormat("{}_{}", node.op_type(), model_.functions_size()));
     Import(*function.add_opset_import(), "", program_.opset);
     onnx::NodeProto& inner = *function.add_node();
     inner.set_op_type(node.op_type());
-    for (int i = 0; i < node.input_size(); ++i) function.add_input(std::format("x{}", i));
-    for (int i = 0; i < node.output_size(); ++i) function.add_output(std::format("y{}", i));
+    for (int i = 0; i < node.input_size(); ++i) function.add_input(StrFormat("x{}", i));
+    for (int i = 0; i < node.output_size(); ++i) function.add_output(StrFormat("y{}", i));
     *inner.mutable_input() = function.input();
     *inner.mutable_output() = function.output();
     for (const AttributeProto& attribute : node.attribute()) {

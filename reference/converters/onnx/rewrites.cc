@@ -46,7 +46,7 @@ Values RoundedDivision(Rewriter& r) {
 // BitShift takes only unsigned integers. A negative one shifts right as its complement does.
 Values SignedShift(Rewriter& r) {
   if (!kSigned.contains(r.x.dtype)) return {};
-  const DType bits = ParseDType(std::format("u{}", BitsOf(r.x.dtype)));
+  const DType bits = ParseDType(StrFormat("u{}", BitsOf(r.x.dtype)));
   const auto shifted = [&](ValueId x) {
     return Wrapped(r, r.Again({Wrapped(r, x, bits), Wrapped(r, r.operand(1), bits)})[0], r.x.dtype);
   };

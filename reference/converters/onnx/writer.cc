@@ -45,7 +45,7 @@ Wires WriteNode(Program& program, const Graph& graph, const Node& node, const Wi
 Dialect DialectOf(int64_t opset, Spelling spelling) {
   const auto objection_to_type = [=](const TensorType& type) -> Objection {
     if (Admits(opset, "Identity", type.dtype)) return std::nullopt;
-    return std::format("opset {} lacks it", opset);
+    return StrFormat("opset {} lacks it", opset);
   };
   const auto objection_to_node = [=](const Graph& graph, const Node& node) -> Objection {
     Program trial = {opset};

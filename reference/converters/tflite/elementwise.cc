@@ -163,8 +163,7 @@ bool IsPerAxis(const TensorType& type) { return type.quantization && type.quanti
 
 Objection QuantizeLimits(const Site& site) {
   constexpr DTypeSet kResults = {DType::kI8, DType::kU8, DType::kI16};
-  if (!kResults.contains(site.y().dtype))
-    return std::format("QUANTIZE gives no {}", site.y().dtype);
+  if (!kResults.contains(site.y().dtype)) return StrFormat("QUANTIZE gives no {}", site.y().dtype);
   return Unless(site.attributes().Chosen<Ties>(Attr::kTies) != Ties::kEven,
                 "QUANTIZE rounds ties away from zero");
 }
@@ -172,7 +171,7 @@ Objection QuantizeLimits(const Site& site) {
 Objection RequantizeLimits(const Site& site) {
   const DType to = site.y().dtype;
   if (to == DType::kU16 || (to == DType::kU8 && site.x().dtype == DType::kI16)) {
-    return std::format("QUANTIZE does not take {} to {}", site.x().dtype, to);
+    return StrFormat("QUANTIZE does not take {} to {}", site.x().dtype, to);
   }
   if (site.attributes().Chosen<Ties>(Attr::kTies) != Ties::kUnspecified) {
     return "QUANTIZE rescales in fixed point";

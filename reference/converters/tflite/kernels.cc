@@ -167,13 +167,14 @@ bool Variant::Has(Code code) const { return !std::ranges::contains(missing, code
 
 wire::TensorType Variant::TypeFor(DType dtype) const {
   using enum wire::TensorType;
-  // In the order of DType.
-  // clang-format off
-  const std::array types = {BOOL, INT4, INT8, INT16, INT32, INT64, uint4, UINT8, UINT16, UINT32,
-                            UINT64, FLOAT16, BFLOAT16, FLOAT32, FLOAT64, COMPLEX64, COMPLEX128};
-  // clang-format on
-  static_assert(types.size() == kDTypeTable.size());
-  return types[std::to_underlying(dtype)];
+  static constexpr ByDType<wire::TensorType> kTypes = {
+      {DType::kBool, BOOL},     {DType::kI4, INT4},        {DType::kI8, INT8},
+      {DType::kI16, INT16},     {DType::kI32, INT32},      {DType::kI64, INT64},
+      {DType::kU4, UINT4},      {DType::kU8, UINT8},       {DType::kU16, UINT16},
+      {DType::kU32, UINT32},    {DType::kU64, UINT64},     {DType::kF16, FLOAT16},
+      {DType::kBF16, BFLOAT16}, {DType::kF32, FLOAT32},    {DType::kF64, FLOAT64},
+      {DType::kC64, COMPLEX64}, {DType::kC128, COMPLEX128}};
+  return dtype == DType::kU4 ? uint4 : kTypes[dtype];
 }
 
 bool IsSymmetricIfWide(const TensorType& type) {
@@ -185,13 +186,13 @@ Objection ObjectionToData(Code code, const TensorType& data) {
   const Kernel& kernel = KernelFor(code);
   const char* name = wire::EnumNameBuiltinOperator(code);
   if (!(data.quantization ? kernel.quantized : kernel.plain).contains(data.dtype)) {
-    return std::format("{} takes no {}{}", name, data.quantization ? "quantised " : "", data.dtype);
+    return StrFormat("{} takes no {}{}", name, data.quantization ? "quantised " : "", data.dtype);
   }
   if (data.rank() > kernel.highest_rank) {
-    return std::format("{} takes at most {} axes", name, kernel.highest_rank);
+    return StrFormat("{} takes at most {} axes", name, kernel.highest_rank);
   }
   if (code != Code::RESHAPE && !IsSymmetricIfWide(data)) {
-    return std::format("{} takes no i16 with a zero point", name);
+    return StrFormat("{} takes no i16 with a zero point", name);
   }
   return std::nullopt;
 }

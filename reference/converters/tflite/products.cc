@@ -138,7 +138,7 @@ Tensors BatchMatMul(const Emitter& e) {
 int64_t GroupsOf(const Site& site) { return site.attributes().Int(Attr::kGroups); }
 
 Objection ConvLimits(const Site& site, int64_t rank) {
-  if (site.x().rank() != rank) return std::format("it is not {}-dimensional", rank - 2);
+  if (site.x().rank() != rank) return StrFormat("it is not {}-dimensional", rank - 2);
   if (!PaddingOf(WindowOf(site.graph, site.node))) return "it pads only as SAME or VALID";
   return SchemeLimits(site, site.x().dtype == DType::kI16 ? DTypeSet{DType::kI8}
                                                           : DTypeSet{DType::kI4, DType::kI8});
@@ -223,7 +223,7 @@ std::optional<wire::Padding> TransposedPadding(const Site& site, Spelling spelli
 template <int64_t kRank>
 Objection TransposedLimits(const Site& site) {
   const Ints& dilations = site.attributes().List(Attr::kDilations);
-  if (site.x().rank() != kRank) return std::format("it is not {}-dimensional", kRank - 2);
+  if (site.x().rank() != kRank) return StrFormat("it is not {}-dimensional", kRank - 2);
   if (GroupsOf(site) > 1) return "its transposed convolution has no groups";
   if (kRank == 5 && IsHybrid(site)) return "CONV_3D_TRANSPOSE takes only float weights";
   if (kRank == 4 && ElementCount(dilations) > 1) return "TRANSPOSE_CONV has no dilation";

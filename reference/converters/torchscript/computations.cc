@@ -187,14 +187,14 @@ Code Convolution(Emitter& e) {
       return Torch("convolution", x, weights, bias, strides, pads, dilations, transposed, overhangs,
                    groups);
     if (transposed)
-      return Torch(std::format("conv_transpose{}d", window.size()), x, weights, bias, strides, pads,
+      return Torch(StrFormat("conv_transpose{}d", window.size()), x, weights, bias, strides, pads,
                    overhangs, groups, dilations);
     Code padding = PerAxis(e, pads);
     if (e.Uses(Respelling::kOtherPadding)) {
       if (std::ranges::max(strides) == 1 && HasSamePadding(window)) padding = Quoted("same");
       if (std::ranges::max(pads) == 0) padding = Quoted("valid");
     }
-    return Torch(std::format("conv{}d", window.size()), x, weights, bias, PerAxis(e, strides),
+    return Torch(StrFormat("conv{}d", window.size()), x, weights, bias, PerAxis(e, strides),
                  padding, PerAxis(e, dilations), groups);
   });
 }
@@ -202,7 +202,7 @@ Code Convolution(Emitter& e) {
 Code Pooling(Emitter& e) {
   const Window window = WindowOf(e.graph, e.node);
   const bool averages = e.node.op == Op::kAvgPool;
-  const std::string name = std::format("{}_pool{}d", averages ? "avg" : "max", window.size());
+  const std::string name = StrFormat("{}_pool{}d", averages ? "avg" : "max", window.size());
   const Ints kernel = Each(window, &WindowAxis::kernel);
   const Ints steps = Each(window, &WindowAxis::stride);
   const Ints strides = steps == kernel && e.Uses(Respelling::kImpliedSizes) ? Ints() : steps;
@@ -251,7 +251,7 @@ Code Upsampling(Emitter& e) {
   std::string name =
       coordinates == Coordinates::kAsymmetric ? "upsample_nearest" : "_upsample_nearest_exact";
   if (e.node.op == Op::kResizeLinear) {
-    name = std::format("upsample_{}linear", std::array{"", "bi", "tri"}[axes - 1]);
+    name = StrFormat("upsample_{}linear", std::array{"", "bi", "tri"}[axes - 1]);
     arguments.push_back(Literal(coordinates == Coordinates::kAlignCorners));
   }
   if (scales_give_sizes) {
@@ -259,7 +259,7 @@ Code Upsampling(Emitter& e) {
   } else if (!fractions.empty() && e.node.op == Op::kResizeLinear) {
     arguments.append_range(scales);
   }
-  return TorchCall(std::format("{}{}d", name, axes), arguments);
+  return TorchCall(StrFormat("{}{}d", name, axes), arguments);
 }
 
 }  // namespace

@@ -8,24 +8,29 @@ namespace lockstep::torchscript {
 
 Code Literal(double number) {
   if (std::isnan(number)) return "nan";
-  const Code text = std::format("{}", number);
+  const Code text = StrFormat("{}", number);
   return text.find_first_of(".ei") == Code::npos ? text + "." : text;
 }
 
 Code Literal(DType dtype) {
-  // In the order of DType. The dialect has no four-bit types.
-  constexpr std::array kNumbers = {11, -1, 1, 2, 3, 4, -1, 0, 27, 28, 29, 5, 15, 6, 7, 9, 10};
-  return Literal(kNumbers[static_cast<size_t>(dtype)]);
+  // TorchScript has no four-bit types.
+  static constexpr ByDType<int> kNumbers = {
+      {DType::kBool, 11}, {DType::kI4, -1},  {DType::kI8, 1},   {DType::kI16, 2},
+      {DType::kI32, 3},   {DType::kI64, 4},  {DType::kU4, -1},  {DType::kU8, 0},
+      {DType::kU16, 27},  {DType::kU32, 28}, {DType::kU64, 29}, {DType::kF16, 5},
+      {DType::kBF16, 15}, {DType::kF32, 6},  {DType::kF64, 7},  {DType::kC64, 9},
+      {DType::kC128, 10}};
+  return Literal(kNumbers[dtype]);
 }
 
 Code Literal(const Ints& numbers) {
-  return numbers.empty() ? "annotate(List[int], [])" : std::format("{}", numbers);
+  return numbers.empty() ? "annotate(List[int], [])" : StrFormat("{}", numbers);
 }
 
-Code Literal(const std::vector<Code>& items) { return std::format("[{:n:s}]", items); }
+Code Literal(const std::vector<Code>& items) { return StrFormat("[{:n:s}]", items); }
 
 Code TorchCall(std::string_view function, const std::vector<Code>& arguments) {
-  return std::format("torch.{}({:n:s})", function, arguments);
+  return StrFormat("torch.{}({:n:s})", function, arguments);
 }
 
 Emitter::Emitter(const Graph& whole, const Node& written, Spelling spelling, Body& body)
@@ -87,20 +92,20 @@ Code Emitter::Filled(const Code& value) {
 
 Code Emitter::Let(const Code& value) {
   Code name = NewName();
-  Do(std::format("{} = {}", name, value));
+  Do(StrFormat("{} = {}", name, value));
   return name;
 }
 
 std::vector<Code> Emitter::Unpack(const Code& list, size_t count) {
   std::vector<Code> names(count);
   for (Code& name : names) name = NewName();
-  Do(std::format("{:n:s}, = {}", names, list));
+  Do(StrFormat("{:n:s}, = {}", names, list));
   return names;
 }
 
 void Emitter::Do(std::string_view lines) {
   for (const auto line : std::views::split(lines, '\n')) {
-    body_.text += std::format("    {}\n", std::string_view(line));
+    body_.text += StrFormat("    {}\n", std::string_view(line));
   }
 }
 

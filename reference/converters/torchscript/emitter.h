@@ -23,9 +23,9 @@ Code Literal(double number);
 Code Literal(DType dtype);
 Code Literal(const Ints& numbers);
 Code Literal(const std::vector<Code>& items);
-inline Code Quoted(std::string_view text) { return std::format("{:?}", text); }
+inline Code Quoted(std::string_view text) { return StrFormat("{:?}", text); }
 inline Code Keyword(std::string_view name, const auto& value) {
-  return std::format("{}={}", name, Literal(value));
+  return StrFormat("{}={}", name, Literal(value));
 }
 
 Code TorchCall(std::string_view function, const std::vector<Code>& arguments);
@@ -88,7 +88,7 @@ class Emitter {
   void Do(std::string_view lines);
 
  private:
-  Code NewName() { return std::format("_{}", body_.variables++); }
+  Code NewName() { return StrFormat("_{}", body_.variables++); }
   Code Size(int64_t size);
   Code FromDictionary(const std::vector<Code>& sizes);
 

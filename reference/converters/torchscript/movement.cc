@@ -163,7 +163,7 @@ Code Padded(Emitter& e) {
   if (mode != PadMode::kConstant) {
     const bool reflects = mode == PadMode::kReflect;
     if (by_name) return Torch("pad", e.x, pairs, Quoted(reflects ? "reflect" : "replicate"));
-    return Torch(std::format("{}_pad{}d", reflects ? "reflection" : "replication", rank - 2), e.x,
+    return Torch(StrFormat("{}_pad{}d", reflects ? "reflection" : "replication", rank - 2), e.x,
                  pairs);
   }
   const std::optional<Code> fill = e.Number(1);
@@ -242,7 +242,7 @@ Code IndicesFromStart(const Emitter& e) {
 
 Code IndexList(std::vector<Code> indices, int64_t whole_axes) {
   indices.insert(indices.begin(), whole_axes, "None");
-  return std::format("annotate(List[Optional[Tensor]], {})", Literal(indices));
+  return StrFormat("annotate(List[Optional[Tensor]], {})", Literal(indices));
 }
 
 std::vector<Speller> MovementSpellers() {

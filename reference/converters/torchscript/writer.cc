@@ -38,9 +38,9 @@ Code StoredConstant(const Tensor& constant, Spelling spelling, Script& script) {
   if (spelling.contains(Respelling::kOtherStorage) &&
       std::ranges::none_of(ReadScalars(plain), is_minus_zero)) {
     script.constants.push_back(std::move(plain));
-    return std::format("CONSTANTS.c{}", script.constants.size() - 1);
+    return StrFormat("CONSTANTS.c{}", script.constants.size() - 1);
   }
-  const std::string name = std::format("weight_{}", script.attributes.size());
+  const std::string name = StrFormat("weight_{}", script.attributes.size());
   script.attributes.emplace_back(name, std::move(plain));
   return "self." + name;
 }
@@ -49,15 +49,15 @@ Code StoredConstant(const Tensor& constant, Spelling spelling, Script& script) {
 std::pair<Code, Code> Returned(const std::vector<Code>& outputs, Spelling spelling) {
   if (!spelling.contains(Respelling::kRareSynonyms)) {
     if (outputs.size() == 1) return {"Tensor", outputs.front()};
-    return {std::format("Tuple{}", Literal(std::vector<Code>(outputs.size(), "Tensor"))),
-            std::format("({:n:s})", outputs)};
+    return {StrFormat("Tuple{}", Literal(std::vector<Code>(outputs.size(), "Tensor"))),
+            StrFormat("({:n:s})", outputs)};
   }
   if (!spelling.contains(Respelling::kSynonyms)) return {"List[Tensor]", Literal(outputs)};
   std::vector<Code> entries;
   entries.reserve(outputs.size());
   for (const Code& output : outputs)
-    entries.push_back(std::format("\"output_{}\": {}", entries.size(), output));
-  return {"Dict[str, Tensor]", std::format("{{{:n:s}}}", entries)};
+    entries.push_back(StrFormat("\"output_{}\": {}", entries.size(), output));
+  return {"Dict[str, Tensor]", StrFormat("{{{:n:s}}}", entries)};
 }
 
 std::vector<std::string> OperatorsIn(std::string_view text) {
@@ -65,7 +65,7 @@ std::vector<std::string> OperatorsIn(std::string_view text) {
   for (const auto call :
        std::views::split(text, std::string_view("torch.")) | std::views::drop(1)) {
     const std::string_view rest(call);
-    operators.insert(std::format("aten::{}", rest.substr(0, rest.find('('))));
+    operators.insert(StrFormat("aten::{}", rest.substr(0, rest.find('('))));
   }
   return {std::from_range, operators};
 }
@@ -90,8 +90,8 @@ Script WriteScript(const Graph& graph, Spelling spelling) {
   Body body = {.names = std::vector<Code>(legal.values().size())};
   std::string parameters;
   for (const auto& [k, id] : std::views::enumerate(legal.inputs())) {
-    body.names[id] = std::format("input_{}", k);
-    parameters += std::format(",\n    {}: Tensor", body.names[id]);
+    body.names[id] = StrFormat("input_{}", k);
+    parameters += StrFormat(",\n    {}: Tensor", body.names[id]);
     if (!spelling.contains(Respelling::kOpenShapes))
       script.traced_inputs.push_back(legal.TypeOf(id));
   }
@@ -107,9 +107,9 @@ Script WriteScript(const Graph& graph, Spelling spelling) {
   std::string declarations;
   for (const std::string& name : script.attributes | std::views::keys) {
     buffers += Quoted(name) + ", ";
-    declarations += std::format("  {} : Tensor\n", name);
+    declarations += StrFormat("  {} : Tensor\n", name);
   }
-  script.code = std::format(
+  script.code = StrFormat(
       "class Model(Module):\n"
       "  __parameters__ = []\n"
       "  __buffers__ = [{}]\n"

@@ -107,8 +107,8 @@ std::optional<std::string> UnsupportedCompression(const msl::Tensor& tensor) {
   if (std::ranges::contains(std::array{None, Indexing, Sparse, BitPacking}, tensor.compression())) {
     return std::nullopt;
   }
-  return std::format("weights with compression {} ({})", std::to_underlying(tensor.compression()),
-                     std::string_view(EnumNameCompression(tensor.compression())));
+  return StrFormat("weights with compression {} ({})", std::to_underlying(tensor.compression()),
+                   std::string_view(EnumNameCompression(tensor.compression())));
 }
 
 Tensor StoredElements(const msl::Tensor& tensor, const TensorType& type) {

@@ -74,8 +74,8 @@ Values ReadOldCast(Call& call) {
   // Converters of the time labelled the output with the input's type.
   if (DeclaredType& result = call.results.front();
       result.dtype == source && source != destination) {
-    call.to.Note(std::format("The file labels the output of a Cast {}; it is read as its dstT, {}.",
-                             source, destination));
+    call.to.Note(StrFormat("The file labels the output of a Cast {}; it is read as its dstT, {}.",
+                           source, destination));
     result = {destination, result.shape};
   }
   return {Cast(call.to, x, destination, Overflow::kWrap)};

@@ -34,7 +34,7 @@ std::set<std::string> UnsupportedIn(const Container& model) {
   std::set<std::string> unsupported;
   for (const StoredNode& node : model.nodes) {
     if (ReadersFor(model)[node.tag]) continue;
-    unsupported.insert(node.operator_name.empty() ? std::format("operator {}", node.tag)
+    unsupported.insert(node.operator_name.empty() ? StrFormat("operator {}", node.tag)
                                                   : std::string(node.operator_name));
   }
   for (const msl::Tensor* tensor : model.tensors) {
@@ -52,7 +52,7 @@ class ModelReader {
     for (uint32_t index : model_.inputs) ReadInput(index);
     if (std::optional<Model> model = to_.FinishIfOnlyInputs()) return *std::move(model);
     for (const auto& [position, node] : std::views::enumerate(model_.nodes)) {
-      to_.Within(std::format("node {} ({})", position, node.operator_name), std::string(node.name),
+      to_.Within(StrFormat("node {} ({})", position, node.operator_name), std::string(node.name),
                  [&] { ReadNode(node); });
     }
     Values outputs;

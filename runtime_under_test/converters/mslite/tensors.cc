@@ -107,7 +107,7 @@ std::optional<std::string> UnsupportedFeature(const msl::Tensor& tensor) {
   if (id != msl::TypeId::Unknown && !IsDType(std::to_underlying(id))) {
     if (id == msl::TypeId::String) return "string tensors";
     if (id == msl::TypeId::TensorList) return "tensor lists";
-    return std::format("data type {}", std::to_underlying(id));
+    return StrFormat("data type {}", std::to_underlying(id));
   }
   if (flatbuffers::VectorLength(tensor.external_data()) > 0) return "external data";
   return UnsupportedCompression(tensor);

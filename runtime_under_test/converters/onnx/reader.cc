@@ -72,7 +72,7 @@ class GraphReader {
 
   Model Read(const onnx::GraphProto& graph, int64_t opset) && {
     if (opset > kNewestKnownOpset) {
-      to_.Note(std::format("Opset {} is read as opset {}.", opset, kNewestKnownOpset));
+      to_.Note(StrFormat("Opset {} is read as opset {}.", opset, kNewestKnownOpset));
     }
     Scope scope = {opset};
     Open(graph, scope);
@@ -122,8 +122,8 @@ class GraphReader {
     for (int i : order->second) {
       CheckNodeCount(++node_count_);
       const onnx::NodeProto& node = nodes[i];
-      const std::string name = node.name().empty() ? "" : std::format(" {:?}", node.name());
-      to_.Within(std::format("node {}{} ({})", i, name, node.op_type()), node.name(),
+      const std::string name = node.name().empty() ? "" : StrFormat(" {:?}", node.name());
+      to_.Within(StrFormat("node {}{} ({})", i, name, node.op_type()), node.name(),
                  [&] { ReadNode(node, scope); });
     }
   }

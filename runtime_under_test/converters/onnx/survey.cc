@@ -13,7 +13,7 @@ bool IsDefaultDomain(std::string_view domain) { return domain.empty() || domain 
 
 // Escaped, so that a damaged name cannot break the message's line.
 std::string Printable(const std::string& name) {
-  const std::string quoted = std::format("{:?}", name);
+  const std::string quoted = StrFormat("{:?}", name);
   return quoted.substr(1, quoted.size() - 2);
 }
 
@@ -22,7 +22,7 @@ std::optional<std::string> UnsupportedOperator(const onnx::NodeProto& node, int6
   if (node.op_type() == "If") return std::nullopt;
   const Operator* found = FindOperator(node.op_type());
   if (!found) return Printable(node.op_type());
-  if (opset < found->since) return std::format("{} of opset {}", found->name, opset);
+  if (opset < found->since) return StrFormat("{} of opset {}", found->name, opset);
   return std::nullopt;
 }
 

@@ -126,7 +126,7 @@ DType ElementType(int64_t code) {
 std::optional<std::string> UnsupportedType(int64_t element_type) {
   if (FindElementType(element_type)) return std::nullopt;
   const std::string name = TensorProto::DataType_Name(static_cast<int>(element_type));
-  return std::format("type {}", name.empty() ? std::to_string(element_type) : name);
+  return StrFormat("type {}", name.empty() ? std::to_string(element_type) : name);
 }
 
 std::optional<std::string> UnsupportedType(const onnx::TypeProto& type) {

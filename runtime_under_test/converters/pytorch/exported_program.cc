@@ -89,7 +89,7 @@ std::pair<std::string, std::string> KindAndOverload(const std::string& target) {
   if (words.size() == 2 && (words[0] == "_operator" || words[0] == "math"))
     return {"aten::" + words[1], ""};
   if (words.size() < 4 || words[1] != "ops") return {target, ""};
-  return {std::format("{}::{}", words[2], words[3]),
+  return {StrFormat("{}::{}", words[2], words[3]),
           words.size() == 4 || words[4] == "default" ? "" : words[4]};
 }
 
@@ -110,7 +110,7 @@ Datum LiteralOf(const std::string& tag, const Json& value) {
     const int64_t code = IntegerIn(value);
     return kNumbers.contains(code) ? kNumbers.at(code) : code;
   }
-  return Unavailable{std::format("an argument {}", tag)};
+  return Unavailable{StrFormat("an argument {}", tag)};
 }
 
 // NOLINTBEGIN(misc-no-recursion): ParseRecord bounds the depth.
@@ -274,13 +274,13 @@ class GraphTranslator {
 std::map<std::string, Datum> WeightsOf(const Records& records, const std::string& model) {
   std::map<std::string, Datum> weights;
   for (const std::string_view kind : {"weights", "constants"}) {
-    const std::string index = std::format("data/{0}/{1}_{0}_config.json", kind, model);
+    const std::string index = StrFormat("data/{0}/{1}_{0}_config.json", kind, model);
     if (!records.contains(index))
       Fail("unsupported: a .pt2 file from before PyTorch 2.9, without {}", index);
     const Json config = ParseRecord(records, index).at("config");
     for (const auto& [name, entry] : config.items()) {
       if (entry.at("use_pickle")) {
-        weights[name] = Unavailable{std::format("the pickled object {:?}", name)};
+        weights[name] = Unavailable{StrFormat("the pickled object {:?}", name)};
         continue;
       }
       const Json& type = entry.at("tensor_meta");
@@ -288,7 +288,7 @@ std::map<std::string, Datum> WeightsOf(const Records& records, const std::string
           ExportedDType(type.at("dtype")), SizesIn(type.at("sizes"), true),
           SizesIn(type.at("strides"), true), IntegerIn(type.at("storage_offset").at("as_int"))};
       const std::string path =
-          std::format("data/{}/{}", kind, entry.at("path_name").get<std::string>());
+          StrFormat("data/{}/{}", kind, entry.at("path_name").get<std::string>());
       weights[name] = LoadLibTorch().WeightIn(RecordOf(records, path), layout, name);
     }
   }
@@ -297,12 +297,12 @@ std::map<std::string, Datum> WeightsOf(const Records& records, const std::string
 
 // They are only a convenience, and may be of classes that nothing but Python can unpickle.
 void AddSampleInputs(const Records& records, const std::string& model, Program& program) {
-  const auto samples = records.find(std::format("data/sample_inputs/{}.pt", model));
+  const auto samples = records.find(StrFormat("data/sample_inputs/{}.pt", model));
   if (samples == records.end() || samples->second.empty()) return;
   try {
     program.examples = LoadLibTorch().SavedTensors(samples->second);
   } catch (const Error& error) {
-    program.notes.push_back(std::format("The sample inputs are not used: {}.", error.what()));
+    program.notes.push_back(StrFormat("The sample inputs are not used: {}.", error.what()));
   }
   const auto fits = [](const Tensor& example, const Program::Input& input) {
     return example.dtype() == input.declared.dtype && example.shape() == input.usual_shape;
@@ -319,8 +319,8 @@ Json UserOutputs(const Json& module, Program& program) {
       outputs.push_back(details.at("arg"));
     } else if (role == "user_input_mutation") {
       program.notes.push_back(
-          std::format("The original may overwrite its input {:?}; the graph does not.",
-                      details.at("user_input_name").get<std::string>()));
+          StrFormat("The original may overwrite its input {:?}; the graph does not.",
+                    details.at("user_input_name").get<std::string>()));
     } else {
       Fail("unsupported: an output of the kind {}; a graph keeps no state", role);
     }
@@ -353,7 +353,7 @@ Program ProgramIn(const Records& records) {
           translator.AddConstant(
               weights.contains(name)
                   ? weights.at(name)
-                  : Unavailable{std::format("the {} {:?}, which the file lacks", role, name)}));
+                  : Unavailable{StrFormat("the {} {:?}, which the file lacks", role, name)}));
     } else if (argument.contains("as_tensor")) {
       translator.AddParameter(argument);
       program.inputs.push_back(translator.TypeOf(name));

@@ -86,7 +86,7 @@ class Interpreter {
     std::vector<Datum> results;
     const std::string name = statement.results.empty() ? "" : statement.results.front().name;
     const std::string label =
-        name.empty() ? statement.kind : std::format("{} {:?}", statement.kind, name);
+        name.empty() ? statement.kind : StrFormat("{} {:?}", statement.kind, name);
     to_.Within(label, name, [&] {
       const Datum result = memory_.Apply(*op, call);
       const bool unpacks = statement.results.size() > 1 || statement.kind.ends_with("Unpack");

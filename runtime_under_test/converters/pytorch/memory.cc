@@ -79,8 +79,8 @@ void Memory::Write(const Variable& variable, ValueId value) {
            allocation->name);
     }
     if (allocation->owner == Owner::kCaller && writes == 0) {
-      to_.Note(std::format("The original may overwrite its input {:?}; the graph does not.",
-                           allocation->name));
+      to_.Note(StrFormat("The original may overwrite its input {:?}; the graph does not.",
+                         allocation->name));
     }
     writes = ++allocation->writes;
   }

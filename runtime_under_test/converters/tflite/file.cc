@@ -111,10 +111,10 @@ std::optional<Code> File::CodeOf(const wire::Operator& op) const {
 
 std::string File::OperatorName(const wire::Operator& op) const {
   const std::optional<Code> code = CodeOf(op);
-  if (!code) return std::format("operator code {}", NumberOf(CodeEntryOf(op)));
+  if (!code) return StrFormat("operator code {}", NumberOf(CodeEntryOf(op)));
   if (code != Code::CUSTOM) return wire::EnumNameBuiltinOperator(*code);
   const std::string quoted =
-      std::format("{:?}", flatbuffers::GetStringView(CodeEntryOf(op).custom_code()));
+      StrFormat("{:?}", flatbuffers::GetStringView(CodeEntryOf(op).custom_code()));
   return "CUSTOM/" + quoted.substr(1, quoted.size() - 2);
 }
 
@@ -132,15 +132,15 @@ std::set<std::string> File::UnsupportedStorage(const wire::SubGraph& subgraph) c
   for (size_t i = 0; i < flatbuffers::VectorLength(subgraph.tensors()); ++i) {
     const wire::Tensor& tensor = EntryOf(subgraph.tensors(), i, "tensor");
     if (!Defines(tensor.type())) {
-      features.insert(std::format("tensor type {:d}", std::to_underlying(tensor.type())));
+      features.insert(StrFormat("tensor type {:d}", std::to_underlying(tensor.type())));
     } else if (!DTypeFor(tensor.type())) {
-      features.insert(std::format("{} tensors", wire::EnumNameTensorType(tensor.type())));
+      features.insert(StrFormat("{} tensors", wire::EnumNameTensorType(tensor.type())));
     }
     if (tensor.sparsity()) features.insert("sparse tensors");
     if (circle && tensor.compression_type() != 0) features.insert("compressed tensors");
     if (const uint8_t tag = tensor.quantization() ? tensor.quantization()->details_type() : 0) {
       features.insert(tag == variant_.blockwise_tag ? "blockwise quantisation"
-                                                    : std::format("quantisation scheme {}", tag));
+                                                    : StrFormat("quantisation scheme {}", tag));
     }
   }
   return features;

@@ -67,7 +67,7 @@ class SubgraphReader {
     Define(IntsIn(subgraph_.inputs()), inputs);
     for (const auto& [position, op] : std::views::enumerate(OperatorsOf(subgraph_))) {
       const Ints outputs = IntsIn(op.outputs());
-      to_.Within(std::format("operator {} ({})", position, file_.OperatorName(op)),
+      to_.Within(StrFormat("operator {} ({})", position, file_.OperatorName(op)),
                  outputs.empty() ? "" : NameOf(TensorAt(outputs.front())),
                  [&] { Define(outputs, ResultsOf(op)); });
     }

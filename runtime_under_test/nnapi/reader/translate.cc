@@ -23,8 +23,8 @@ class Translator {
   void AddOperation(size_t position) {
     const OperationSpec& operation = model_.operations[position];
     const std::string_view name = NameOf(operation.type);
-    to_.Within(std::format("operation {} ({})", position, name),
-               std::format("{}_{}", name, position), [&] { Read(operation); });
+    to_.Within(StrFormat("operation {} ({})", position, name), StrFormat("{}_{}", name, position),
+               [&] { Read(operation); });
   }
 
   Translation Finish() && {
@@ -41,7 +41,7 @@ class Translator {
  private:
   std::string Label(uint32_t index) const {
     const std::string& name = model_.operands[index].name;
-    return name.empty() ? std::format("operand_{}", index) : name;
+    return name.empty() ? StrFormat("operand_{}", index) : name;
   }
 
   std::optional<ValueId> ValueOf(uint32_t index) {

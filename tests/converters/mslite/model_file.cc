@@ -68,7 +68,7 @@ Bytes ModelFile::Finish() {
   // The writer makes no file of the older schema, so the fuzzer starts from these too.
   if (const char* seeds = std::getenv("LOCKSTEP_SEEDS")) {
     static int count = 0;
-    WriteFile(std::format("{}/{}.test", seeds, ++count), file);
+    WriteFile(StrFormat("{}/{}.test", seeds, ++count), file);
   }
   return {std::from_range, file};
 }

@@ -16,7 +16,7 @@ namespace lockstep {
 
 inline onnx::ModelProto ParseModel(const std::string& graph, int opset = 23) {
   const std::string text =
-      std::format(R"(<ir_version: 10, opset_import: ["": {}, "own": 1]> main {})", opset, graph);
+      StrFormat(R"(<ir_version: 10, opset_import: ["": {}, "own": 1]> main {})", opset, graph);
   onnx::ModelProto model;
   const auto status = onnx::OnnxParser::Parse(model, text.c_str());
   EXPECT_TRUE(status.IsOK()) << status.ErrorMessage();

@@ -153,10 +153,10 @@ bool Allows(const std::string& text, const std::vector<Scalar>& output) {
 
 TEST(OnnxReader, AlignedCornersGoByTheWholeLengthAndNotByTheScale) {
   const auto resized = [](const std::string& mode, double scale) {
-    return Computed(std::format(R"(() => (float[?] y) <float[5] x = {{0, 3, 6, 9, 12}},
+    return Computed(StrFormat(R"(() => (float[?] y) <float[5] x = {{0, 3, 6, 9, 12}},
         float[1] s = {{{}}}> {{ y = Resize<mode = "{}",
         coordinate_transformation_mode = "align_corners">(x, , s) }})",
-                                scale, mode));
+                              scale, mode));
   };
   EXPECT_THAT(resized("linear", 1.5),
               testing::Pointwise(testing::FloatNear(1e-5), {0.0, 2.0, 4.0, 6.0, 8.0, 10.0, 12.0}));
@@ -167,9 +167,9 @@ TEST(OnnxReader, ALinearResizeOfIntegersMayRoundOrTruncate) {
   for (const char* type : {"uint8", "int8", "uint16", "int32", "int64"}) {
     SCOPED_TRACE(type);
     // The blends are 0, 0, 0, 1.75, 5.25 and 7.
-    const std::string graph = std::format(R"(() => ({0}[6] y) <{0}[3] x = {{0, 0, 7}},
+    const std::string graph = StrFormat(R"(() => ({0}[6] y) <{0}[3] x = {{0, 0, 7}},
         int64[1] n = {{6}}> {{ y = Resize<mode = "linear">(x, , , n) }})",
-                                          type);
+                                        type);
     EXPECT_THAT(Computed(graph), ElementsAre(0, 0, 0, 2, 5, 7));
     EXPECT_TRUE(Allows(graph, {0, 0, 0, 2, 5, 7}));
     EXPECT_TRUE(Allows(graph, {0, 0, 0, 1, 5, 7}));
@@ -182,9 +182,9 @@ TEST(OnnxReader, ALinearResizeOfIntegersMayRoundOrTruncate) {
 
 TEST(OnnxReader, AnUnsortedTopKMayComeInAnyOrder) {
   const auto graph = [](int sorted) {
-    return std::format(R"(() => (float[3] y) <float[4] x = {{5, 1, 9, 7}}, int64[1] k = {{3}}>
+    return StrFormat(R"(() => (float[3] y) <float[4] x = {{5, 1, 9, 7}}, int64[1] k = {{3}}>
         {{ y, i = TopK<sorted = {}>(x, k) }})",
-                       sorted);
+                     sorted);
   };
   EXPECT_TRUE(Allows(graph(0), {5, 9, 7}));
   EXPECT_FALSE(Allows(graph(0), {5, 9, 9}));
@@ -195,9 +195,9 @@ TEST(OnnxReader, QuantizeLinearDividesInTheScalesTypeOrInPrecision) {
   // The scale is 0.1 in f16. The quotient is 202.55, which is 202.5 in f16 and 203 in bf16.
   const auto quantized = [](const std::string& scale_type, const std::string& attributes) {
     return Computed(
-        std::format(R"(() => (uint8 y) <float x = {{20.25}}, float f = {{0.0999755859375}}>
+        StrFormat(R"(() => (uint8 y) <float x = {{20.25}}, float f = {{0.0999755859375}}>
         {{ s = Cast<to = {}>(f) y = QuantizeLinear{}(x, s) }})",
-                    scale_type, attributes));
+                  scale_type, attributes));
   };
   EXPECT_THAT(quantized("10", ""), ElementsAre(202));
   EXPECT_THAT(quantized("10", "<precision = 1>"), ElementsAre(203));
@@ -207,9 +207,9 @@ TEST(OnnxReader, QuantizeLinearDividesInTheScalesTypeOrInPrecision) {
 
 TEST(OnnxReader, AnAbsentBoundOfClipIsTheLargestFiniteNumber) {
   const auto clipped = [](int type, int opset) {
-    return Computed(std::format(R"(() => (double[2] y) <double[2] a = {{-1, 1}}, double z = {{0}}>
+    return Computed(StrFormat(R"(() => (double[2] y) <double[2] a = {{-1, 1}}, double z = {{0}}>
         {{ b = Div(a, z) x = Cast<to = {}>(b) c = Clip(x) y = Cast<to = 11>(c) }})",
-                                type),
+                              type),
                     opset);
   };
   const auto both = [](DType dtype) {
@@ -230,7 +230,7 @@ TEST(OnnxReader, AnAbsentBoundOfClipIsTheLargestFiniteNumber) {
 TEST(OnnxReader, HyperbolicFunctionsReachTheEndsOfF64) {
   const auto of = [](const std::string& function, const std::string& x) {
     const auto graph =
-        std::format("() => (double y) <double x = {{{}}}> {{ y = {}(x) }}", x, function);
+        StrFormat("() => (double y) <double x = {{{}}}> {{ y = {}(x) }}", x, function);
     return static_cast<double>(Computed(graph).front());
   };
   EXPECT_DOUBLE_EQ(of("Asinh", "-1e200"), std::asinh(-1e200));
@@ -265,8 +265,8 @@ class OnnxExternalData : public InScratchFolder {
     WriteFile(folder / "model/weights", "\1\2\3");
     WriteFile(folder / "other", "\4\5\6");
     const auto text =
-        std::format(R"(() => (uint8[2] y) <uint8[2] y = ["location": "{}", "offset": "{}"]> {{}})",
-                    location, offset);
+        StrFormat(R"(() => (uint8[2] y) <uint8[2] y = ["location": "{}", "offset": "{}"]> {{}})",
+                  location, offset);
     const Graph graph = ReadText(text, 23, {.folder = folder / "model"}).graph;
     return ReadScalars(*graph.values()[graph.outputs()[0]].constant);
   }

@@ -14,16 +14,16 @@ TEST(TorchMutation, AWriteThroughAViewReachesEveryOtherView) {
         "a.detach()", "a.contiguous()", "a.to(6)", "torch.dropout(a, 0.5, False)",
         "a.expand(1, 1, 4, 5, 6)", "a[:, :0]", "a.diagonal(1, 3, 1)", "a.tensor_split(4, 3)[1]"}) {
     ExpectSameAsLibTorch(
-        std::format("a = image * 2\nearlier = a[0].transpose(0, 2)\ncopy = "
-                    "a.clone()\n{}.add_(1)\nreturn a, earlier, copy",
-                    view));
+        StrFormat("a = image * 2\nearlier = a[0].transpose(0, 2)\ncopy = "
+                  "a.clone()\n{}.add_(1)\nreturn a, earlier, copy",
+                  view));
   }
 }
 
 TEST(TorchMutation, AWriteToACopyStaysThere) {
   for (const char* copy : {"a.clone()", "a.to(7)", "a.to(6, False, True)", "a + 0",
                            "a.repeat(1, 1)", "a.floor()", "a[n % 2]", "torch.t_copy(a)"}) {
-    ExpectSameAsLibTorch(std::format("a = n.to(6)\nb = {}\nb.add_(1)\nreturn a, b", copy));
+    ExpectSameAsLibTorch(StrFormat("a = n.to(6)\nb = {}\nb.add_(1)\nreturn a, b", copy));
   }
 }
 

@@ -10,9 +10,9 @@ TEST(TorchOperators, PromoteEveryPairOfDTypesInEveryTier) {
   constexpr std::array kDTypeNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 11, 15};
   for (int a : kDTypeNumbers) {
     std::string body =
-        std::format("a = n.to({})\nresults = [a + 2, a * 0.3, a / 3, a * True, a > 1.5]\n", a);
+        StrFormat("a = n.to({})\nresults = [a + 2, a * 0.3, a / 3, a * True, a > 1.5]\n", a);
     for (int b : kDTypeNumbers) {
-      body += std::format("b = n.to({})\nresults += [a + b, a + b[0, 1], a[0, 1] * b[0, 2]]\n", b);
+      body += StrFormat("b = n.to({})\nresults += [a + b, a + b[0, 1], a[0, 1] * b[0, 2]]\n", b);
     }
     ExpectSameAsLibTorch(body + "return results");
   }
@@ -114,10 +114,8 @@ h = pool[7:31].view(4, 2, 3)
 )";
   for (const auto& [name, gates] :
        {std::pair("rnn_tanh", 1), {"rnn_relu", 1}, {"gru", 3}, {"lstm", 4}}) {
-    const auto state = [&](std::string h) {
-      return gates == 4 ? std::format("[{0}, -{0}]", h) : h;
-    };
-    ExpectSameAsLibTorch(tensors + std::format(R"(
+    const auto state = [&](std::string h) { return gates == 4 ? StrFormat("[{0}, -{0}]", h) : h; };
+    ExpectSameAsLibTorch(tensors + StrFormat(R"(
 w = pool[:{1} * 18].view(-1, 6)
 first = [w[:, :3], w[:, 3:], w[:, 0], w[:, 4]]
 second = [w, w[:, 1:4], w[:, 2], w[:, 5]]
@@ -125,8 +123,8 @@ weights = first + [-p for p in first] + second + [-p for p in second]
 deep = torch.{0}(s, {2}, weights, True, 2, 0.5, False, True, False)
 plain = torch.{0}(s.transpose(0, 1), {3}, first[:2], False, 1, 0., False, False, True)
 return deep, plain, torch.{0}_cell(x, {4}, first[0], first[1], first[2], first[3]))",
-                                               name, gates, state("h"), state("h[:1]"),
-                                               state("h[0]")));
+                                             name, gates, state("h"), state("h[:1]"),
+                                             state("h[0]")));
   }
   ExpectSameAsLibTorch(tensors + R"(
 w = pool[:72].view(12, 6)

@@ -50,7 +50,7 @@ Bytes ScriptWith(std::string_view body, std::span<const Tensor> constants) {
       "  w : Tensor\n"
       "  def forward(self: __torch__.Model, x: Tensor, y: Tensor, n: Tensor, image: Tensor):\n";
   for (const auto line : std::views::split(body, '\n'))
-    code += std::format("    {}\n", std::string_view(line));
+    code += StrFormat("    {}\n", std::string_view(line));
   const std::vector<std::pair<std::string, Tensor>> attributes = {{"w", Scattered({3, 3})}};
   const std::vector types(std::from_range, ScriptInputs() | std::views::transform(&Tensor::type));
   return runtime::pytorch::LoadLibTorch().Archive({code, attributes, constants, types});
@@ -84,7 +84,7 @@ void ExpectSameAsLibTorch(std::string_view body) {
 
 void ExpectEachSameAsLibTorch(std::string_view expressions) {
   for (const auto line : std::views::split(expressions, '\n')) {
-    if (!line.empty()) ExpectSameAsLibTorch(std::format("return {}", std::string_view(line)));
+    if (!line.empty()) ExpectSameAsLibTorch(StrFormat("return {}", std::string_view(line)));
   }
 }
 

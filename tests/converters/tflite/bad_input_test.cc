@@ -26,9 +26,9 @@ TEST(TfliteRound, RunsEveryDTypeThatItAdmitsAndNamesThemInARefusal) {
     } else if (dtype == kI32 || dtype == kI64) {
       EXPECT_THAT(file.Run({{0, 1, -3, 0x1p30 + 1}}), ElementsAre(0, 1, -3, 0x1p30 + 1));
     } else {
-      EXPECT_EQ(file.Refusal(), std::format("operator 0 (ROUND): input 0 is {}, which is not one "
-                                            "of i32, i64, f16, bf16, f32, f64",
-                                            dtype));
+      EXPECT_EQ(file.Refusal(), StrFormat("operator 0 (ROUND): input 0 is {}, which is not one "
+                                          "of i32, i64, f16, bf16, f32, f64",
+                                          dtype));
     }
   }
 }

@@ -58,7 +58,7 @@ TEST(TfliteHybrid, UnsignedWeightsHoldSignedBytes) {
       {Code::TRANSPOSE_CONV, {2, 1, 1, 1}}, {Code::EMBEDDING_LOOKUP, {1, 2}}};
   for (const Variant* variant : {&kTflite, &kCircle}) {
     for (const auto& [code, shape] : layers) {
-      SCOPED_TRACE(std::format("{} in {}", wire::EnumNameBuiltinOperator(code), variant->name));
+      SCOPED_TRACE(StrFormat("{} in {}", wire::EnumNameBuiltinOperator(code), variant->name));
       TestFile file = Layer(code, {kU8, shape, Quantization{{0.5}, {0}}}, {10, 236});
       file.variant = variant;
       EXPECT_THAT(file.Run({{1}}), ElementsAre(5, -10));

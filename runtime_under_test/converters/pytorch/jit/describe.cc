@@ -24,7 +24,7 @@ c10::IValue ArgumentOfType(const c10::TypePtr& type, const std::string& name,
   }
   std::vector<c10::IValue> members;
   for (const c10::TypePtr& member : type->containedTypes()) {
-    members.push_back(ArgumentOfType(member, std::format("{}.{}", name, members.size()), tensor));
+    members.push_back(ArgumentOfType(member, StrFormat("{}.{}", name, members.size()), tensor));
   }
   return c10::ivalue::Tuple::create(std::move(members));
 }

@@ -105,7 +105,7 @@ void WritePickle(PyTorchStreamWriter& archive, const std::string& name, const c1
   pickler.pushIValue(value);
   pickler.stop();
   for (const auto& [i, tensor] : std::views::enumerate(pickler.tensorData())) {
-    archive.writeRecord(std::format("{}/{}", name, i), tensor.storage().data(),
+    archive.writeRecord(StrFormat("{}/{}", name, i), tensor.storage().data(),
                         tensor.storage().nbytes());
   }
   archive.writeRecord(name + ".pkl", text.data(), text.size());

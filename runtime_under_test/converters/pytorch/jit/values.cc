@@ -13,7 +13,7 @@ namespace {
 std::optional<std::string> ObjectionTo(const at::Tensor& tensor) {
   if (tensor.layout() != at::kStrided || tensor.is_nested()) return "a sparse or nested tensor";
   if (DTypeNumbered(static_cast<int64_t>(tensor.scalar_type()))) return std::nullopt;
-  return std::format("a tensor of {}", c10::toString(tensor.scalar_type()));
+  return StrFormat("a tensor of {}", c10::toString(tensor.scalar_type()));
 }
 
 // The unpickler takes the file's word for a storage's size, whatever the record that it read holds.
@@ -68,13 +68,13 @@ Datum NestedDatum(const c10::IValue& value, const std::string& name, int depth) 
   if (value.isTensor()) return WeightOf(value.toTensor(), name);
   const bool is_list = value.isList() || value.isTuple();
   if (!is_list && !value.isObject() && !value.isGenericDict()) {
-    return Unavailable{std::format("a value of the type {}", value.tagKind())};
+    return Unavailable{StrFormat("a value of the type {}", value.tagKind())};
   }
   const List list = MakeList({});
   const auto record = std::make_shared<Record::element_type>();
   for (const auto& [key, member] : MembersOf(value, depth)) {
     Datum datum =
-        NestedDatum(member, name.empty() ? key : std::format("{}.{}", name, key), depth + 1);
+        NestedDatum(member, name.empty() ? key : StrFormat("{}.{}", name, key), depth + 1);
     if (is_list) {
       list->push_back(std::move(datum));
     } else {

@@ -139,10 +139,24 @@ ValueId CompareMagnitude(const Call& c, Op op) {
 
 ValueId ReplaceNonFinite(const Call& c) {
   if (!kFloats.contains(c.dtype())) return c.x();
-  // In the order of DType.
-  constexpr std::array kGreatest = {0x1.ffcp15, 0x1.fep127, 0x1.fffffep127, 0x1.fffffffffffffp1023};
-  const double greatest =
-      kGreatest[static_cast<size_t>(c.dtype()) - static_cast<size_t>(DType::kF16)];
+  static constexpr ByDType<double> kGreatest = {{DType::kBool, 0},
+                                                {DType::kI4, 0},
+                                                {DType::kI8, 0},
+                                                {DType::kI16, 0},
+                                                {DType::kI32, 0},
+                                                {DType::kI64, 0},
+                                                {DType::kU4, 0},
+                                                {DType::kU8, 0},
+                                                {DType::kU16, 0},
+                                                {DType::kU32, 0},
+                                                {DType::kU64, 0},
+                                                {DType::kF16, 0x1.ffcp15},
+                                                {DType::kBF16, 0x1.fep127},
+                                                {DType::kF32, 0x1.fffffep127},
+                                                {DType::kF64, 0x1.fffffffffffffp1023},
+                                                {DType::kC64, 0},
+                                                {DType::kC128, 0}};
+  const double greatest = kGreatest[c.dtype()];
   const Term x = {c.to, c.x()};
   return x.Unless(x(Op::kIsNan), c.RealOr("nan", 0))
       .Unless(x(Op::kEqual, HUGE_VAL), c.RealOr("posinf", greatest))

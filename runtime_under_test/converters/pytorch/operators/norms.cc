@@ -75,7 +75,7 @@ ValueId ByInstance(const Call& c) {
 
 template <ValueId (*kNorm)(const Call&)>
 Datum WithStatistics(const Call& c) {
-  const Unavailable saved = {std::format("the statistics that {} saves", c.statement.kind)};
+  const Unavailable saved = {StrFormat("the statistics that {} saves", c.statement.kind)};
   return MakeList({kNorm(c), saved, saved});
 }
 

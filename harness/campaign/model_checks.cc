@@ -1,4 +1,4 @@
-#include "harness/campaign/user_model.h"
+#include "harness/campaign/model_checks.h"
 
 #include <algorithm>
 
@@ -18,8 +18,8 @@ std::optional<Finding> CheckErrorRatio(const ErrorRatio& rule, const Case& test_
       run && pytorch ? rule.Ratio(run->first(), pytorch->first()) : std::nullopt;
   if (!ratio || *ratio <= rule.limit()) return std::nullopt;
   Finding finding = Identify(target, FindingKind::kValue, {.attributes = {"the whole network"}});
-  finding.message = std::format(
-      "its RMS error is {:.3g} times PyTorch's, where {} times is allowed", *ratio, rule.limit());
+  finding.message = StrFormat("its RMS error is {:.3g} times PyTorch's, where {} times is allowed",
+                              *ratio, rule.limit());
   finding.reproducer = test_case;
   return finding;
 }
