@@ -2,8 +2,9 @@
 # lockstep_add_test.
 set(public_headers
   harness/api/main.h harness/api/registry.h harness/api/stopwatch.h harness/api/target.h
-  specs/attributes.h specs/contract.h specs/dtype.h specs/enum_set.h specs/error.h specs/graph.h
-  specs/op.h specs/shape.h specs/spelling.h specs/support.h specs/tensor.h specs/tensor_type.h)
+  specs/types/dtype.h specs/types/enum_set.h specs/types/enum_table.h specs/types/error.h
+  specs/types/shape.h specs/types/tensor.h specs/types/tensor_type.h specs/ops/attributes.h
+  specs/ops/contract.h specs/ops/op.h specs/ir/graph.h specs/ir/spelling.h specs/ir/support.h)
 
 # The build folder is laid out as an installation is, so that a project that fetches Lockstep sees
 # no more of it, and the program finds its files in the same way.
@@ -31,7 +32,8 @@ endforeach()
 
 # It hides its dependencies, since a user's runtime may bring other versions of them.
 add_library(lockstep_library SHARED
-  $<TARGET_OBJECTS:lockstep_api> $<TARGET_OBJECTS:lockstep_harness> $<TARGET_OBJECTS:lockstep_specs>)
+  $<TARGET_OBJECTS:lockstep_types> $<TARGET_OBJECTS:lockstep_ops> $<TARGET_OBJECTS:lockstep_ir>
+  $<TARGET_OBJECTS:lockstep_api> $<TARGET_OBJECTS:lockstep_harness>)
 set_target_properties(lockstep_library PROPERTIES
   OUTPUT_NAME lockstep EXPORT_NAME harness LINKER_LANGUAGE CXX)
 target_link_libraries(lockstep_library PRIVATE lockstep_harness)

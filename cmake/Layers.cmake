@@ -18,31 +18,14 @@ function(lockstep_compile_options target)
   endif()
 endfunction()
 
-# lockstep_add_layer(SOURCES ... [USES ...]): makes the current folder the library lockstep_FOLDER.
-#
-# The project's root is on no include path. Each layer exports a directory that holds only a link to
-# its own folder, so including a header of a layer that is not in USES fails to compile.
-function(lockstep_add_layer)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "SOURCES;USES")
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  set(exported ${CMAKE_CURRENT_BINARY_DIR}/include)
-  file(MAKE_DIRECTORY ${exported})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${exported}/${folder} SYMBOLIC)
-  list(TRANSFORM arg_USES PREPEND lockstep_)
-
-  add_library(lockstep_${folder} STATIC ${arg_SOURCES})
-  target_include_directories(lockstep_${folder} PUBLIC ${exported})
-  target_link_libraries(lockstep_${folder} PUBLIC ${arg_USES})
-  lockstep_compile_options(lockstep_${folder})
-endfunction()
-
-# lockstep_add_library(NAME SOURCES ... [USES ...]): makes the current folder the library
-# lockstep_NAME.
+# lockstep_add_library(NAME [HOT] [SOURCES ...] [USES ...]): makes the current folder the library
+# lockstep_NAME. Only a HOT one, in which campaigns spend their time, is optimised in full: -O1
+# builds in two thirds of the time of -O2.
 #
 # The project's root is on no include path. Each library exports a directory that holds only a link
 # to its own folder, so including a header of a library that USES does not lead to fails to compile.
 function(lockstep_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "SOURCES;USES")
   cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
     OUTPUT_VARIABLE folder)
   cmake_path(GET folder PARENT_PATH parent)
@@ -51,19 +34,19 @@ function(lockstep_add_library name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${exported}/${folder} SYMBOLIC)
   list(TRANSFORM arg_USES PREPEND lockstep_)
 
+  if(NOT arg_SOURCES)
+    add_library(lockstep_${name} INTERFACE)
+    target_include_directories(lockstep_${name} INTERFACE ${exported})
+    target_link_libraries(lockstep_${name} INTERFACE ${arg_USES})
+    return()
+  endif()
   add_library(lockstep_${name} STATIC ${arg_SOURCES})
   target_include_directories(lockstep_${name} PUBLIC ${exported})
   target_link_libraries(lockstep_${name} PUBLIC ${arg_USES})
-  lockstep_compile_options(lockstep_${name})
-endfunction()
-
-# lockstep_add_part(NAME SOURCES ... USES ...): the library lockstep_NAME, for a part of a layer that
-# not every user of the layer should have to link.
-function(lockstep_add_part name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
-  list(TRANSFORM arg_USES PREPEND lockstep_)
-  add_library(lockstep_${name} STATIC ${arg_SOURCES})
-  target_link_libraries(lockstep_${name} PUBLIC ${arg_USES})
+  if(NOT arg_HOT)
+    # At that level, GCC 15 sees overruns in std::vector's own append_range.
+    target_compile_options(lockstep_${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1> -Wno-array-bounds)
+  endif()
   lockstep_compile_options(lockstep_${name})
 endfunction()
 

@@ -1,30 +1,7 @@
-lockstep_add_layer(
-  SOURCES
-    attributes.cc
-    case_folder.cc
-    contract.cc
-    dtype.cc
-    error.cc
-    files.cc
-    graph.cc
-    graph_text.cc
-    lsir_reader.cc
-    lsir_writer.cc
-    npy.cc
-    op.cc
-    op_table.cc
-    operand_types.cc
-    rules.cc
-    scalars.cc
-    shape.cc
-    shape_rules_compute.cc
-    shape_rules_indexing.cc
-    shape_rules_movement.cc
-    shape_rules_norms.cc
-    shape_rules_spatial.cc
-    signature.cc
-    spelling.cc
-    tensor.cc
-    tensor_type.cc
-    window.cc)
-lockstep_add_flatbuffer(lockstep_specs lsir)
+foreach(folder IN ITEMS types ops ir io schemas)
+  add_subdirectory(${folder})
+endforeach()
+
+# All of them, for the other top folders.
+add_library(lockstep_specs INTERFACE)
+target_link_libraries(lockstep_specs INTERFACE lockstep_io lockstep_schemas)

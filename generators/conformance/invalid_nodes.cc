@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "generators/generator.h"
-#include "specs/signature.h"
+#include "generators/graphs/generator.h"
+#include "specs/ops/signature.h"
 
 namespace lockstep {
 namespace {

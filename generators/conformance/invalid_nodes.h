@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "specs/op.h"
+#include "specs/ops/op.h"
 
 namespace lockstep {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "generators/choices.h"
-#include "specs/operand_types.h"
-#include "specs/signature.h"
+#include "generators/graphs/choices.h"
+#include "specs/ops/operand_types.h"
+#include "specs/ops/signature.h"
 
 namespace lockstep {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "specs/support.h"
+#include "specs/ir/support.h"
 
 namespace lockstep {
 

@@ -4,12 +4,12 @@
 #include <array>
 #include <utility>
 
-#include "generators/edges.h"
-#include "generators/form_rules.h"
-#include "generators/scales.h"
-#include "reference/domain.h"
-#include "specs/scalars.h"
-#include "specs/signature.h"
+#include "generators/graphs/form_rules.h"
+#include "generators/random/edges.h"
+#include "generators/random/scales.h"
+#include "reference/evaluation/domain.h"
+#include "specs/ops/signature.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -34,15 +34,15 @@ constexpr Forms kOfTwoValues = {Form::kBinary, Form::kComparison, Form::kComplex
 // Builds one case with the generator's own rules, by drawing until a node is of the wanted class.
 class CaseMaker {
  public:
-  CaseMaker(const Subject& subject, const Support& support, Mood mood, uint64_t stream)
+  CaseMaker(const Subject& subject, const Support& support, InputMode mode, uint64_t stream)
       : subject_(subject),
         support_(support),
         random_(static_cast<uint64_t>(subject.op), stream),
         profile_{
-            .mood = mood, .size = {6, 9}, .share_of_constants = 0.3, .dtypes = {subject.dtype}} {}
+            .mode = mode, .size = {6, 9}, .share_of_constants = 0.3, .dtypes = {subject.dtype}} {}
 
   void AddOnShape(const Shape& shape, const NodeClass& wanted) {
-    const Tensor x = RandomTensor(random_, TypeFor(shape), {.mood = profile_.mood});
+    const Tensor x = RandomTensor(random_, TypeFor(shape), {.mode = profile_.mode});
     Add(x, wanted, [](Proposal&) {});
   }
 
@@ -55,7 +55,7 @@ class CaseMaker {
     const Tensor values = TellingValues(TypeFor({}), 8);
     const Tensor column(values.type().WithShape({values.shape()[0], 1}), values.bytes());
     Add(Tensor(values.type().WithShape({})), wanted, [&](Proposal& proposal) {
-      const TensorType& partner = draft_.TypeOf(proposal.operands[1]);
+      const TensorType& partner = partial_.TypeOf(proposal.operands[1]);
       proposal.operands = {Leaf{column, false},
                            Leaf{InDomainOnly(TellingValues(partner, 8)), false}};
     });
@@ -63,15 +63,15 @@ class CaseMaker {
 
   EvaluatedCase Finish() && {
     std::vector<ValueId> outputs;
-    for (const Node& node : draft_.graph().nodes()) outputs.append_range(node.results);
-    return std::move(draft_).Finish(std::move(outputs));
+    for (const Node& node : partial_.graph().nodes()) outputs.append_range(node.results);
+    return std::move(partial_).Finish(std::move(outputs));
   }
 
  private:
   TensorType TypeFor(Shape shape) {
     TensorType type = {subject_.dtype, std::move(shape)};
     if (subject_.quantized)
-      type.quantization = RandomQuantization(random_, type, {profile_.mood, 8});
+      type.quantization = RandomQuantization(random_, type, {profile_.mode, 8});
     return type;
   }
 
@@ -90,18 +90,19 @@ class CaseMaker {
     for (int tries = 0;; ++tries) {
       // Others, such as a concat of one operand, are had only by a node that does nothing.
       const bool identity = tries == kMostTries - 1;
-      const Site site = {random_,     profile_,       support_, draft_,
-                         subject_.op, Leaf{x, false}, x.type(), identity};
-      Proposal proposal = Propose(site);
+      const NodeContext context = {random_,     profile_,       support_, partial_,
+                                   subject_.op, Leaf{x, false}, x.type(), identity};
+      Proposal proposal = Propose(context);
       std::vector<TensorType> types(proposal.operands.size());
       std::ranges::transform(proposal.operands, types.begin(),
-                             [&](const Operand& operand) { return draft_.TypeOf(operand); });
+                             [&](const Operand& operand) { return partial_.TypeOf(operand); });
       if (tries < kMostTries &&
           !wanted.holds(types, CompleteAttributes(subject_.op, proposal.attributes)))
         continue;
       finish(proposal);
-      if (std::optional<Draft::Trial> trial = draft_.Try(std::move(proposal), kMostElements)) {
-        draft_.Add(*std::move(trial));
+      if (std::optional<PartialGraph::Trial> trial =
+              partial_.Try(std::move(proposal), kMostElements)) {
+        partial_.Add(*std::move(trial));
         return;
       }
     }
@@ -111,7 +112,7 @@ class CaseMaker {
   const Support& support_;
   Random random_;
   Profile profile_;
-  Draft draft_;
+  PartialGraph partial_;
 };
 
 }  // namespace
@@ -156,11 +157,13 @@ EvaluatedCase ConformanceSuite::CaseAt(int64_t index) const {
       std::to_array<uint64_t>({static_cast<uint64_t>(subject.dtype), subject.quantized ? 1U : 0U,
                                static_cast<uint64_t>(family), node_class, shape}),
       uint64_t{0}, [](uint64_t key, uint64_t part) { return key << 8 | part; });
-  constexpr std::array kMoods = {Mood::kExtreme, Mood::kOrdinary, Mood::kExtreme, Mood::kExact};
-  CaseMaker maker(
-      subject, support_,
-      family == Family::kEdgeShape ? kMoods[(node_class + shape) % kMoods.size()] : Mood::kOrdinary,
-      stream);
+  constexpr std::array kInputModes = {InputMode::kExtreme, InputMode::kOrdinary,
+                                      InputMode::kExtreme, InputMode::kExact};
+  CaseMaker maker(subject, support_,
+                  family == Family::kEdgeShape
+                      ? kInputModes[(node_class + shape) % kInputModes.size()]
+                      : InputMode::kOrdinary,
+                  stream);
   if (family == Family::kEdgeShape) {
     maker.AddOnShape(EdgeShapes()[shape], wanted);
   } else if (family == Family::kLengths) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "generators/conformance/node_classes.h"
-#include "generators/draft.h"
+#include "generators/graphs/partial_graph.h"
 
 namespace lockstep {
 

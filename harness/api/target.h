@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "harness/api/stopwatch.h"
-#include "specs/contract.h"
-#include "specs/graph.h"
-#include "specs/support.h"
+#include "specs/ir/graph.h"
+#include "specs/ir/support.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep {
 

@@ -4,7 +4,7 @@ lockstep_add_library(campaign
   SOURCES
     campaign.cc finding_folder.cc job.cc machine.cc model_checks.cc output_folder.cc scheduler.cc
     support_check.cc tallies.cc tasks.cc
-  USES triage formats report_writers)
+  USES triage conformance formats report_writers)
 target_compile_definitions(lockstep_campaign PRIVATE
   LOCKSTEP_VERSION="${PROJECT_VERSION}"
   LOCKSTEP_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

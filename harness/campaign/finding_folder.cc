@@ -4,7 +4,7 @@
 
 #include "harness/formats/model_file.h"
 #include "reports/writers/report_folder.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 

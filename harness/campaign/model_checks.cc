@@ -5,7 +5,7 @@
 #include "harness/triage/identity.h"
 #include "harness/verdict/stored_outputs.h"
 #include "harness/verdict/whole_graph.h"
-#include "reference/evaluate.h"
+#include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
 

@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "reports/writers/report_folder.h"
-#include "specs/error.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
+#include "specs/types/error.h"
 
 namespace lockstep {
 

@@ -131,7 +131,7 @@ ProbedFormat ProbedFormatOf(const TargetInfo& info) {
   const Format& format = FindFormat(info.format);
   if (!format.write) return {format.dialect({})};
   return {format.dialect({}), [&format](const Graph& graph, Respelling respelling) {
-            return Holds(graph, format.dialect({respelling})) &&
+            return CanLegalize(graph, format.dialect({respelling})) &&
                    format.write(graph, {respelling}).bytes != format.write(graph, {}).bytes;
           }};
 }

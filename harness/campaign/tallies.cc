@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reference/sharpness.h"
+#include "reference/intervals/sharpness.h"
 
 namespace lockstep {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "generators/generator.h"
-#include "reference/evaluate.h"
+#include "generators/graphs/generator.h"
+#include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
 namespace {

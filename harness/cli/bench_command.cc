@@ -11,7 +11,7 @@
 #include "harness/cli/model_to_run.h"
 #include "reports/model/json.h"
 #include "reports/model/text.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
 
 namespace lockstep::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "harness/targets/round_trip_target.h"
 #include "harness/targets/simd_target.h"
 #include "harness/targets/target_file.h"
-#include "runtime_under_test/runtime.h"
+#include "runtime_under_test/plan/runtime.h"
 
 namespace lockstep {
 namespace {

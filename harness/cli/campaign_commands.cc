@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "generators/conformance/invalid_nodes.h"
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "harness/campaign/campaign.h"
 #include "harness/campaign/finding_folder.h"
 #include "harness/cli/builtin_targets.h"

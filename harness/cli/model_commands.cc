@@ -7,11 +7,11 @@
 #include "harness/cli/flag_values.h"
 #include "harness/cli/model_to_run.h"
 #include "reports/model/text.h"
-#include "runtime_under_test/converters/narrowing.h"
-#include "specs/case_folder.h"
-#include "specs/files.h"
-#include "specs/graph_text.h"
-#include "specs/npy.h"
+#include "runtime_under_test/converters/common/narrowing.h"
+#include "specs/io/case_folder.h"
+#include "specs/io/files.h"
+#include "specs/io/npy.h"
+#include "specs/ir/graph_text.h"
 
 namespace lockstep::cli {
 

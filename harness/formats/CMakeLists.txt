@@ -6,7 +6,7 @@ lockstep_add_library(formats
     format.cc given_inputs.cc loaded_case.cc model_file.cc mslite.cc narrowed_format.cc nnapi.cc
     nnapi_test_vector.cc onnx.cc pytorch.cc tensor_file.cc tflite.cc zip_archive.cc
   USES
-    process generators
+    process random
     mslite_reader nnapi_reader onnx_reader pytorch_reader tflite_reader
     mslite_writer nnapi_client onnx_writer torchscript_writer tflite_writer)
 lockstep_add_flatbuffer(lockstep_formats read_model)

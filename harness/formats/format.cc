@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "harness/formats/narrowed_format.h"
-#include "specs/lsir.h"
-#include "specs/number_format.h"
-#include "specs/operand_types.h"
+#include "specs/io/lsir.h"
+#include "specs/ops/operand_types.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep {
 namespace {
@@ -84,9 +84,9 @@ DTypeSet DTypesOf(const Format& format) {
   const Dialect dialect = format.dialect({});
   DTypeSet dtypes;
   for (DType dtype : kAllDTypes.Members()) {
-    const bool quantized = kIntegers.contains(dtype) &&
-                           !dialect.objection_to_type({dtype, {2}, Quantization{{1}, {0}}});
-    if (quantized || !dialect.objection_to_type({dtype, {2}})) dtypes.Insert(dtype);
+    const bool quantized =
+        kIntegers.contains(dtype) && !dialect.check_type({dtype, {2}, Quantization{{1}, {0}}});
+    if (quantized || !dialect.check_type({dtype, {2}})) dtypes.Insert(dtype);
   }
   return dtypes;
 }

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <vector>
 
-#include "reference/converters/dialect.h"
-#include "runtime_under_test/converters/model.h"
-#include "specs/contract.h"
-#include "specs/stored_output.h"
+#include "reference/converters/common/legalize.h"
+#include "runtime_under_test/converters/common/model.h"
+#include "specs/io/stored_output.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep {
 

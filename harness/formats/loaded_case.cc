@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "generators/values.h"
-#include "specs/case_folder.h"
-#include "specs/lsir.h"
+#include "generators/random/values.h"
+#include "specs/io/case_folder.h"
+#include "specs/io/lsir.h"
 
 namespace lockstep {
 namespace {
@@ -56,7 +56,8 @@ Tensor RandomInput(const TensorType& type, size_t k) {
   Random random(0, k);
   // Small integers are the likeliest to be valid as indices.
   const bool plain_integers = !HasFloatScalars(type.dtype) && !type.quantization;
-  return RandomTensor(random, type, {.mood = plain_integers ? Mood::kExact : Mood::kOrdinary});
+  return RandomTensor(random, type,
+                      {.mode = plain_integers ? InputMode::kExact : InputMode::kOrdinary});
 }
 
 Tensor ReadOutput(const fs::path& file, const TensorType& type) {

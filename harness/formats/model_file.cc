@@ -7,12 +7,12 @@
 
 #include "harness/process/forked_call.h"
 #include "read_model_generated.h"
-#include "runtime_under_test/converters/importer.h"
+#include "runtime_under_test/converters/common/importer.h"
 #include "runtime_under_test/converters/onnx/external_data.h"
-#include "specs/case_folder.h"
-#include "specs/files.h"
-#include "specs/lsir.h"
-#include "specs/npy.h"
+#include "specs/io/case_folder.h"
+#include "specs/io/files.h"
+#include "specs/io/lsir.h"
+#include "specs/io/npy.h"
 
 namespace lockstep {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime_under_test/converters/narrowing.h"
+#include "runtime_under_test/converters/common/narrowing.h"
 
 namespace lockstep {
 namespace {
@@ -11,31 +11,31 @@ Graph NarrowedOrRefused(const Graph& graph) {
   try {
     return runtime::Narrow(graph).graph;
   } catch (const Error& error) {
-    throw CannotHold(error.what());
+    throw ExportError(error.what());
   }
 }
 
 Dialect NarrowedDialect(const Dialect& wide) {
-  const auto objection_to_type = [wide](TensorType type) {
+  const auto check_type = [wide](TensorType type) {
     type.dtype = Narrowed(type.dtype);
-    return wide.objection_to_type(type);
+    return wide.check_type(type);
   };
-  const auto objection_to_node = [wide](const Graph& graph, const Node& node) -> Objection {
+  const auto check_node = [wide](const Graph& graph, const Node& node) -> UnsupportedReason {
     Rewriter alone(graph, node);
     std::vector<ValueId> results = alone.Again(alone.node.operands);
     try {
       const Graph narrow = NarrowedOrRefused(std::move(alone).Finish(std::move(results)));
       for (const Node& each : narrow.nodes()) {
-        if (Objection objection = wide.objection_to_node(narrow, each)) return objection;
+        if (UnsupportedReason objection = wide.check_node(narrow, each)) return objection;
       }
       return std::nullopt;
-    } catch (const CannotHold& error) {
+    } catch (const ExportError& error) {
       return error.what();
     }
   };
   return {.name = wide.name + ", narrowed to 32 bits",
-          .objection_to_type = objection_to_type,
-          .objection_to_node = objection_to_node,
+          .check_type = check_type,
+          .check_node = check_node,
           .rewrites = wide.rewrites,
           .fixed_point = wide.fixed_point};
 }

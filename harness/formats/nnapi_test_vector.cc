@@ -10,8 +10,8 @@
 
 #include "runtime_under_test/nnapi/reader/translate.h"
 #include "runtime_under_test/nnapi/reader/validate.h"
-#include "specs/limits.h"
-#include "specs/scalars.h"
+#include "specs/types/limits.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::nnapi {
 namespace {

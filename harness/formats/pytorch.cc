@@ -1,5 +1,5 @@
 #include "harness/formats/format.h"
-#include "reference/converters/torchscript/writer.h"
+#include "reference/converters/pytorch/writer.h"
 #include "runtime_under_test/converters/pytorch/libtorch.h"
 #include "runtime_under_test/converters/pytorch/reader.h"
 

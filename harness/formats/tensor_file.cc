@@ -4,8 +4,8 @@
 
 #include "harness/formats/model_file.h"
 #include "harness/formats/zip_archive.h"
-#include "specs/files.h"
-#include "specs/npy.h"
+#include "specs/io/files.h"
+#include "specs/io/npy.h"
 
 namespace lockstep {
 namespace {

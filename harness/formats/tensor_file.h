@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime_under_test/converters/model.h"
+#include "runtime_under_test/converters/common/model.h"
 
 namespace lockstep {
 

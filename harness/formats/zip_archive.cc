@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "specs/tensor.h"
+#include "specs/types/tensor.h"
 
 namespace lockstep {
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <functional>
 
-#include "specs/limits.h"
-#include "specs/tensor.h"
+#include "specs/types/limits.h"
+#include "specs/types/tensor.h"
 
 namespace lockstep {
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep {
 

@@ -14,7 +14,7 @@
 #include <system_error>
 
 #include "harness/process/scratch_folder.h"
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "specs/operand_types.h"
-#include "specs/signature.h"
+#include "specs/ops/operand_types.h"
+#include "specs/ops/signature.h"
 
 namespace lockstep {
 namespace {

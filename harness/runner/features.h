@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reports/model/support_record.h"
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "specs/files.h"
-#include "specs/lsir.h"
+#include "specs/io/files.h"
+#include "specs/io/lsir.h"
 #include "worker_generated.h"
 
 namespace lockstep {

@@ -6,9 +6,9 @@
 
 #include "harness/runner/runner.h"
 #include "harness/runner/support_probe.h"
-#include "reference/evaluate.h"
-#include "specs/lsir.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/io/lsir.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

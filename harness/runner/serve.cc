@@ -13,7 +13,7 @@
 #include "harness/process/heap.h"
 #include "harness/process/limits.h"
 #include "harness/runner/messages.h"
-#include "specs/lsir.h"
+#include "specs/io/lsir.h"
 
 namespace lockstep {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "harness/runner/features.h"
 
 namespace lockstep {
@@ -39,7 +39,7 @@ std::optional<Case> DrawNode(const ProbedFormat& format, OpAndDType pair, int dr
   const GeneratorSettings settings = {
       .nodes = 1, .support = Support::Of({pair.first}, {pair.second}), .size_class = size};
   Case node = GenerateCase(settings, draw).test_case;
-  if (!NeedsAKernel(node.graph) || (format.dialect && !Holds(node.graph, *format.dialect))) {
+  if (!NeedsAKernel(node.graph) || (format.dialect && !CanLegalize(node.graph, *format.dialect))) {
     return std::nullopt;
   }
   return node;

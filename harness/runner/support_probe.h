@@ -8,7 +8,7 @@
 #include <string>
 
 #include "harness/runner/runner.h"
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 #include "reports/model/support_record.h"
 
 namespace lockstep {

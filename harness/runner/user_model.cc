@@ -7,7 +7,7 @@
 #include <system_error>
 #include <utility>
 
-#include "specs/files.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/process/descriptor.h"
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep {
 

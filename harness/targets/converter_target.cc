@@ -4,7 +4,7 @@
 
 #include "harness/process/scratch_folder.h"
 #include "harness/targets/foreign_targets.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 namespace {

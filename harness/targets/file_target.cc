@@ -36,7 +36,7 @@ std::unique_ptr<Executable> FileTarget::Prepare(const Graph& graph, const Prepar
   if (!options.original_file.empty()) return LoadFile(options.original_file, options);
   try {
     return LoadWritten(*this, format_.write(graph, options.spelling), options);
-  } catch (const CannotHold& error) {
+  } catch (const ExportError& error) {
     throw Unsupported(error.what());
   }
 }

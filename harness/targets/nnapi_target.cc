@@ -4,7 +4,7 @@
 
 #include "harness/targets/round_trip_target.h"
 #include "reference/converters/nnapi/graph_client.h"
-#include "specs/operand_types.h"
+#include "specs/ops/operand_types.h"
 
 namespace lockstep {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 auto UnlessBeyondNnapi(auto work) {
   try {
     return work();
-  } catch (const CannotHold& error) {
+  } catch (const ExportError& error) {
     throw Unsupported(error.what());
   }
 }

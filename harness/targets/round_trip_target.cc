@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "harness/targets/simd_target.h"
-#include "runtime_under_test/converters/narrowing.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/npy.h"
+#include "runtime_under_test/converters/common/narrowing.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/io/npy.h"
 
 namespace lockstep {
 namespace {

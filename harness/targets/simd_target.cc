@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime_under_test/kernels/products/product.h"
-#include "runtime_under_test/runtime.h"
+#include "runtime_under_test/plan/runtime.h"
 
 namespace lockstep {
 namespace {

@@ -12,7 +12,7 @@
 #include "harness/targets/installation.h"
 #include "harness/targets/nnapi_target.h"
 #include "reports/model/json.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 namespace {

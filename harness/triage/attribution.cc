@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "harness/verdict/whole_graph.h"
 
 namespace lockstep {

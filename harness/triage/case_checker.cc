@@ -4,10 +4,10 @@
 #include <ranges>
 #include <utility>
 
-#include "generators/subgraph.h"
+#include "generators/shrink/subgraph.h"
 #include "harness/triage/identity.h"
-#include "reference/evaluate.h"
-#include "reference/sharpness.h"
+#include "reference/evaluation/evaluate.h"
+#include "reference/intervals/sharpness.h"
 
 namespace lockstep {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "harness/runner/features.h"
-#include "specs/lsir.h"
+#include "specs/io/lsir.h"
 
 namespace lockstep {
 namespace {

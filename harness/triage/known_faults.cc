@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "harness/verdict/whole_graph.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 namespace {

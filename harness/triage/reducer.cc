@@ -7,11 +7,11 @@
 #include <set>
 #include <utility>
 
-#include "generators/scales.h"
-#include "generators/variants.h"
+#include "generators/random/scales.h"
+#include "generators/shrink/variants.h"
 #include "harness/triage/identity.h"
-#include "reference/domain.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/domain.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -146,7 +146,7 @@ void Reducer::BlameWrongOperand() {
   if (current_.fault.kind == FindingKind::kValue || graph.nodes().size() < 2) return;
   const Node& last = graph.nodes().back();
   if (!HasDomain(last.op, graph.TypeOf(last.operands.back()).dtype)) return;
-  Sketch before(current_.traced);
+  EditableCase before(current_.traced);
   before.outputs = {last.operands.back()};
   std::optional<TracedCase> producers = before.Build();
   std::optional<Fault> fault = producers ? FaultInEdited(*producers) : std::nullopt;
@@ -215,7 +215,7 @@ bool Reducer::Respell() {
 std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
   const Graph& graph = current_.traced.graph();
   if (graph.nodes().size() < 2) return std::nullopt;
-  Sketch before(current_.traced);
+  EditableCase before(current_.traced);
   before.outputs = graph.nodes().back().operands;
   std::optional<TracedCase> producers = before.Build();
   if (!producers) return std::nullopt;
@@ -223,7 +223,7 @@ std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
   const std::optional<std::vector<Tensor>> run = test_.outputs_of(producers->test_case);
   if (!run) return std::nullopt;
 
-  Sketch last(current_.traced);
+  EditableCase last(current_.traced);
   last.outputs = graph.nodes().back().results;
   for (const auto& [id, computed] : std::views::zip(before.outputs, *run)) {
     const TensorType& type = graph.TypeOf(id);

@@ -5,10 +5,10 @@
 #include <map>
 #include <ranges>
 
-#include "reference/evaluate.h"
-#include "reference/sharpness.h"
-#include "specs/operand_types.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "reference/intervals/sharpness.h"
+#include "specs/ops/operand_types.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

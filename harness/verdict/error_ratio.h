@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "generators/draft.h"
-#include "specs/contract.h"
+#include "generators/graphs/partial_graph.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "generators/sketch.h"
+#include "generators/shrink/editable_case.h"
 #include "harness/verdict/run_plan.h"
-#include "reference/bounds.h"
+#include "reference/intervals/bounds.h"
 #include "reports/model/finding.h"
 
 namespace lockstep {

@@ -4,11 +4,11 @@
 #include <functional>
 #include <utility>
 
-#include "generators/subgraph.h"
-#include "generators/variants.h"
-#include "reference/evaluate.h"
-#include "reference/fusion.h"
-#include "specs/graph_text.h"
+#include "generators/shrink/subgraph.h"
+#include "generators/shrink/variants.h"
+#include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/fusion.h"
+#include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {

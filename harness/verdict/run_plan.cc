@@ -4,10 +4,10 @@
 #include <array>
 #include <ranges>
 
-#include "generators/random.h"
-#include "reference/domain.h"
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
+#include "generators/random/random.h"
+#include "reference/evaluation/domain.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "harness/verdict/fault.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "specs/stored_output.h"
+#include "specs/io/stored_output.h"
 
 namespace lockstep {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "reference/bounds.h"
-#include "specs/graph.h"
+#include "reference/intervals/bounds.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep {
 

@@ -2,10 +2,10 @@
 
 #include <ranges>
 
-#include "reference/allowed_outputs.h"
-#include "reference/domain.h"
-#include "reference/evaluate.h"
-#include "reference/fusion.h"
+#include "reference/evaluation/allowed_outputs.h"
+#include "reference/evaluation/domain.h"
+#include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/fusion.h"
 
 namespace lockstep {
 namespace {

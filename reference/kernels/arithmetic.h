@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "reference/interval.h"
-#include "specs/contract.h"
+#include "reference/intervals/interval.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep::reference {
 

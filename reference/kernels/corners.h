@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "reference/interval.h"
+#include "reference/intervals/interval.h"
 
 namespace lockstep::reference {
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "reference/bounds.h"
+#include "reference/intervals/bounds.h"
 #include "reference/kernels/arithmetic.h"
-#include "specs/op.h"
+#include "specs/ops/op.h"
 
 namespace lockstep::reference {
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "reference/kernels/winograd.h"
-#include "specs/window.h"
+#include "specs/ops/window.h"
 
 namespace lockstep::reference {
 namespace {

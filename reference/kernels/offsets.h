@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "specs/shape.h"
-#include "specs/window.h"
+#include "specs/ops/window.h"
+#include "specs/types/shape.h"
 
 namespace lockstep::reference {
 

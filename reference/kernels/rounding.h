@@ -1,7 +1,7 @@
 #pragma once
 
-#include "reference/bounds.h"
-#include "specs/contract.h"
+#include "reference/intervals/bounds.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep::reference {
 

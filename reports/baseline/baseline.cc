@@ -13,10 +13,10 @@
 
 #include "reports/model/json.h"
 #include "reports/model/text.h"
-#include "specs/files.h"
-#include "specs/graph_text.h"
-#include "specs/lsir.h"
-#include "specs/npy.h"
+#include "specs/io/files.h"
+#include "specs/io/lsir.h"
+#include "specs/io/npy.h"
+#include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "reports/model/text.h"
-#include "specs/graph_text.h"
+#include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {

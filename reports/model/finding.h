@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep {
 

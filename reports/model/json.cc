@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/model/text.h"
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep {
 namespace {

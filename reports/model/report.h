@@ -9,8 +9,8 @@
 #include "reports/model/finding.h"
 #include "reports/model/support_record.h"
 #include "reports/model/tally.h"
-#include "specs/contract.h"
-#include "specs/support.h"
+#include "specs/ir/support.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep {
 

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "reports/model/report_fields.h"
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep {
 namespace {

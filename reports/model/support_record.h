@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "reports/model/json.h"
-#include "specs/support.h"
+#include "specs/ir/support.h"
 
 namespace lockstep {
 

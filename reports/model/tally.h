@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "specs/op.h"
+#include "specs/ops/op.h"
 
 namespace lockstep {
 

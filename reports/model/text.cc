@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep {
 namespace {

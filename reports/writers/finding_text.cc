@@ -4,7 +4,7 @@
 #include <array>
 
 #include "reports/model/text.h"
-#include "specs/graph_text.h"
+#include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {

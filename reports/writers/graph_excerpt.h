@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep {
 

@@ -8,7 +8,7 @@
 #include "reports/model/text.h"
 #include "reports/writers/finding_text.h"
 #include "reports/writers/graph_excerpt.h"
-#include "specs/graph_text.h"
+#include "specs/ir/graph_text.h"
 
 namespace lockstep {
 

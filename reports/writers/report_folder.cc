@@ -7,8 +7,8 @@
 #include "reports/writers/finding_text.h"
 #include "reports/writers/junit.h"
 #include "reports/writers/page.h"
-#include "specs/case_folder.h"
-#include "specs/files.h"
+#include "specs/io/case_folder.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 namespace {

@@ -1,7 +1,3 @@
-lockstep_add_part(importer
-  SOURCES arithmetic.cc elementary.cc importer.cc movement.cc narrowing.cc slices.cc
-  USES runtime_under_test)
-
-foreach(format IN ITEMS mslite onnx pytorch tflite)
-  add_subdirectory(${format})
+foreach(folder IN ITEMS common mslite onnx pytorch tflite)
+  add_subdirectory(${folder})
 endforeach()

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime_under_test/kernels/instruction_set.h"
-#include "specs/attributes.h"
+#include "specs/ops/attributes.h"
 
 namespace lockstep::runtime {
 

@@ -5,7 +5,7 @@
 
 #include "runtime_under_test/kernels/conversion.h"
 #include "runtime_under_test/kernels/loop_nest.h"
-#include "specs/op.h"
+#include "specs/ops/op.h"
 
 namespace lockstep::runtime {
 

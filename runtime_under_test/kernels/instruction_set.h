@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime_under_test/kernels/simd/routines.h"
-#include "specs/dtype.h"
+#include "specs/types/dtype.h"
 
 namespace lockstep::runtime {
 

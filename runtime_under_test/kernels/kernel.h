@@ -9,7 +9,7 @@
 
 #include "runtime_under_test/kernels/instruction_set.h"
 #include "runtime_under_test/kernels/thread_pool.h"
-#include "specs/op.h"
+#include "specs/ops/op.h"
 
 namespace lockstep::runtime {
 

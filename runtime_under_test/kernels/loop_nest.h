@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "specs/shape.h"
+#include "specs/types/shape.h"
 
 namespace lockstep::runtime {
 

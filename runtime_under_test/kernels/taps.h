@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "specs/window.h"
+#include "specs/ops/window.h"
 
 namespace lockstep::runtime {
 

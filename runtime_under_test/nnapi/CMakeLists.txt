@@ -1,4 +1,4 @@
-lockstep_add_part(nnapi_reader
+lockstep_add_library(nnapi_reader
   SOURCES
     reader/call.cc
     reader/compiled_model.cc

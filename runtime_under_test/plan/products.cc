@@ -4,7 +4,7 @@
 
 #include "runtime_under_test/kernels/products/product.h"
 #include "runtime_under_test/plan/passes.h"
-#include "specs/operand_types.h"
+#include "specs/ops/operand_types.h"
 
 namespace lockstep::runtime {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "specs/operand_types.h"
+#include "specs/ops/operand_types.h"
 
 namespace lockstep::runtime {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "runtime_under_test/kernels/aligned_bytes.h"
 #include "runtime_under_test/kernels/kernel.h"
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep::runtime {
 

@@ -8,11 +8,11 @@
 #include <print>
 #include <ranges>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "harness/cli/builtin_targets.h"
 #include "harness/verdict/judge.h"
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/types/scalars.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

@@ -9,7 +9,7 @@
 #include <print>
 #include <vector>
 
-#include "runtime_under_test/runtime.h"
+#include "runtime_under_test/plan/runtime.h"
 #include "tests/benchmarks/eigen_gemm.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -10,9 +10,9 @@
 #include <ranges>
 
 #include "harness/formats/format.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/files.h"
-#include "specs/scalars.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/io/files.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

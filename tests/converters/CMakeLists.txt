@@ -1,6 +1,6 @@
 add_unit_tests(converters_test
   SOURCES dialect_test.cc elementary_test.cc importer_test.cc narrowing_test.cc rewrites_test.cc
-  LIBRARIES lockstep_generators lockstep_importer)
+  LIBRARIES lockstep_conformance lockstep_shrink lockstep_importer)
 
 # add_client_test(NAME SCRIPT): a script that needs the packages of tests/clients.environment.yml.
 function(add_client_test name script)

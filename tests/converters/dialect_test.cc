@@ -1,10 +1,10 @@
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 
 #include <gmock/gmock.h>
 
 #include <ranges>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 
 namespace lockstep {
 namespace {
@@ -15,11 +15,12 @@ using testing::HasSubstr;
 
 Dialect WithOnly(OpSet ops) {
   return {"Tiny",
-          [](const TensorType& type) -> Objection {
-            return type.dtype == DType::kF64 ? Objection("it has no f64") : std::nullopt;
+          [](const TensorType& type) -> UnsupportedReason {
+            return type.dtype == DType::kF64 ? UnsupportedReason("it has no f64") : std::nullopt;
           },
-          [ops](const Graph& /*graph*/, const Node& node) -> Objection {
-            return ops.contains(node.op) ? std::nullopt : Objection("it has no such operator");
+          [ops](const Graph& /*graph*/, const Node& node) -> UnsupportedReason {
+            return ops.contains(node.op) ? std::nullopt
+                                         : UnsupportedReason("it has no such operator");
           }};
 }
 
@@ -47,17 +48,17 @@ TEST(Legalizing, TakesApartOnlyWhatItMustOrIsAskedTo) {
 TEST(Legalizing, ListsAllThatTheFormatCannotHold) {
   using enum Op;
   EXPECT_THAT([] { Legalize(ChainOf({kSin, kExp, kErf}), WithOnly({kExp}), {}); },
-              testing::ThrowsMessage<CannotHold>(
+              testing::ThrowsMessage<ExportError>(
                   AllOf(HasSubstr("Tiny cannot hold"), HasSubstr("sin"), HasSubstr("erf"))));
   EXPECT_THAT([] { Legalize(ChainOf({}, DType::kF64), WithOnly({}), {}); },
-              testing::ThrowsMessage<CannotHold>(HasSubstr("it has no f64")));
+              testing::ThrowsMessage<ExportError>(HasSubstr("it has no f64")));
 }
 
 TEST(Generating, KeepsToWhatTheFormatsHold) {
   const std::array dialects = {WithOnly({Op::kAdd, Op::kExp, Op::kReshape})};
   for (int index = 0; index < 20; ++index) {
     const Graph graph = GenerateCase({.dialects = dialects}, index).test_case.graph;
-    EXPECT_TRUE(Holds(graph, dialects[0]));
+    EXPECT_TRUE(CanLegalize(graph, dialects[0]));
   }
 }
 

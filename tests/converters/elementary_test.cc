@@ -1,13 +1,13 @@
 // The formulas against the C library in extended precision, over the whole range of each dtype.
-#include "runtime_under_test/converters/elementary.h"
+#include "runtime_under_test/converters/common/elementary.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
-#include "reference/evaluate.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::runtime {
 namespace {

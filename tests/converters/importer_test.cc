@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "runtime_under_test/converters/arithmetic.h"
-#include "runtime_under_test/converters/movement.h"
-#include "specs/scalars.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/movement.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::runtime {
 namespace {

@@ -1,9 +1,9 @@
-#include "runtime_under_test/converters/narrowing.h"
+#include "runtime_under_test/converters/common/narrowing.h"
 
 #include <gmock/gmock.h>
 
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::runtime {
 namespace {

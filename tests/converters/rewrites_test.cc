@@ -3,11 +3,11 @@
 #include <cstdlib>
 #include <ranges>
 
-#include "generators/generator.h"
-#include "reference/converters/rewriter.h"
-#include "reference/evaluate.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/graph_text.h"
+#include "generators/graphs/generator.h"
+#include "reference/converters/common/rewriter.h"
+#include "reference/evaluation/evaluate.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {
@@ -47,9 +47,9 @@ TEST(CommonRewrites, EachAppliesSometimesAndStaysWithinTheBounds) {
   const char* more = std::getenv("REWRITE_CASES");
   const int cases = more ? std::stoi(more) : 300;
   // So that dynamic-range products are drawn too.
-  const auto no_objection = [](const auto&...) { return Objection(); };
+  const auto no_objection = [](const auto&...) { return UnsupportedReason(); };
   const Dialect holds_all = {
-      .objection_to_type = no_objection, .objection_to_node = no_objection, .dynamic_range = true};
+      .check_type = no_objection, .check_node = no_objection, .dynamic_range = true};
   for (const auto& [position, rewrite] : std::views::enumerate(CommonRewrites())) {
     int applied = 0;
     for (int index = 0; index < cases; ++index) {

@@ -10,9 +10,9 @@
 #include "harness/formats/loaded_case.h"
 #include "harness/targets/simd_target.h"
 #include "harness/verdict/stored_outputs.h"
-#include "reference/evaluate.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/files.h"
+#include "reference/evaluation/evaluate.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 namespace {

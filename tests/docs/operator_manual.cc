@@ -2,7 +2,7 @@
 #include <print>
 #include <ranges>
 
-#include "specs/signature.h"
+#include "specs/ops/signature.h"
 
 namespace lockstep {
 namespace {

@@ -28,8 +28,8 @@ if(LOCKSTEP_LIBFUZZER)
   target_link_libraries(borrowed PUBLIC parsers nlohmann_json::nlohmann_json)
   target_link_libraries(fuzzer PRIVATE borrowed)
   # Only what parses guides the search.
-  foreach(part IN ITEMS specs importer mslite_reader nnapi_reader onnx_reader pytorch_reader
-                        tflite_reader reports)
+  foreach(part IN ITEMS types ops ir io importer mslite_reader nnapi_reader onnx_reader pytorch_reader
+                        tflite_reader report_model)
     target_compile_options(lockstep_${part} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   target_compile_options(borrowed PRIVATE -fsanitize=fuzzer-no-link)

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <map>
 
-#include "specs/error.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
+#include "specs/types/error.h"
 #include "tests/fuzzers/parsers.h"
 
 namespace lockstep::fuzzers {

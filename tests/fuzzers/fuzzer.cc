@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 #include "tests/fuzzers/mutators.h"
 #include "tests/fuzzers/parsers.h"
 

@@ -10,7 +10,7 @@
 #include <ranges>
 
 #include "harness/formats/zip_archive.h"
-#include "specs/npy.h"
+#include "specs/io/npy.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most);
 

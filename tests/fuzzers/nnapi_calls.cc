@@ -13,8 +13,8 @@
 #include <sstream>
 #include <vector>
 
-#include "specs/error.h"
 #include "specs/schemas/nnapi.h"
+#include "specs/types/error.h"
 
 namespace lockstep::fuzzers {
 namespace {

@@ -4,12 +4,12 @@
 #include <print>
 #include <ranges>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "harness/formats/format.h"
 #include "reference/converters/nnapi/writer.h"
 #include "runtime_under_test/nnapi/reader/operands.h"
-#include "specs/files.h"
-#include "specs/scalars.h"
+#include "specs/io/files.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::fuzzers {
 namespace {
@@ -155,7 +155,7 @@ void WriteSeeds(const std::filesystem::path& folder, const Format& format) {
       } else {
         WriteNnapi(folder, seed, index);
       }
-    } catch (const CannotHold& refusal) {
+    } catch (const ExportError& refusal) {
       std::println("No {} seed {}: {}", format.name, index, refusal.what());
     }
   }

@@ -1,13 +1,13 @@
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <map>
 
-#include "generators/random.h"
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
+#include "generators/random/random.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/types/scalars.h"
 #include "tests/generators/liveness.h"
 
 namespace lockstep {

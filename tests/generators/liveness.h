@@ -4,7 +4,7 @@
 #include <ranges>
 #include <vector>
 
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep {
 

@@ -1,12 +1,12 @@
-#include "generators/variants.h"
+#include "generators/shrink/variants.h"
 
 #include <gtest/gtest.h>
 
-#include "generators/generator.h"
-#include "generators/random.h"
-#include "specs/graph_text.h"
-#include "specs/lsir.h"
-#include "specs/scalars.h"
+#include "generators/graphs/generator.h"
+#include "generators/random/random.h"
+#include "specs/io/lsir.h"
+#include "specs/ir/graph_text.h"
+#include "specs/types/scalars.h"
 #include "tests/generators/liveness.h"
 
 namespace lockstep {

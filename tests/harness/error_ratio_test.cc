@@ -2,12 +2,12 @@
 
 #include <gmock/gmock.h>
 
-#include "generators/random.h"
+#include "generators/random/random.h"
 #include "harness/api/registry.h"
 #include "harness/runner/runner.h"
-#include "reference/evaluate.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

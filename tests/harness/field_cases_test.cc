@@ -6,9 +6,9 @@
 
 #include "harness/api/registry.h"
 #include "harness/runner/runner.h"
-#include "reference/evaluate.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "harness/api/registry.h"
 #include "harness/triage/case_checker.h"
-#include "reference/evaluate.h"
+#include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
 

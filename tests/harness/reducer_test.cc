@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "harness/triage/attribution.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/harness/findings_of.h"
 
 namespace lockstep {

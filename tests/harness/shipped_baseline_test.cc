@@ -2,7 +2,7 @@
 
 #include "harness/cli/builtin_targets.h"
 #include "harness/triage/known_faults.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/harness/findings_of.h"
 
 namespace lockstep {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

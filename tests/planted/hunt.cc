@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 
 namespace lockstep::planted {
 

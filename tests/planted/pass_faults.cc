@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "specs/signature.h"
+#include "specs/ops/signature.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

@@ -2,13 +2,13 @@
 
 #include <ranges>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "harness/campaign/job.h"
 #include "harness/cli/builtin_targets.h"
 #include "harness/triage/evidence.h"
-#include "reference/evaluate.h"
-#include "specs/graph_text.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/ir/graph_text.h"
+#include "specs/types/scalars.h"
 #include "tests/planted/faults.h"
 #include "tests/planted/hunt.h"
 

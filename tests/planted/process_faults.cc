@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "generators/random.h"
+#include "generators/random/random.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "runtime_under_test/kernels/loop_nest.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/types/scalars.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

@@ -5,8 +5,8 @@
 
 #include "harness/targets/simd_target.h"
 #include "reference/kernels/offsets.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/scalars.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::planted {
 namespace {

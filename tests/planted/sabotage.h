@@ -8,7 +8,7 @@
 
 #include "harness/api/target.h"
 #include "runtime_under_test/plan/passes.h"
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::planted {
 

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "harness/targets/simd_target.h"
-#include "runtime_under_test/runtime.h"
+#include "runtime_under_test/plan/runtime.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

@@ -1,7 +1,7 @@
 // What a correct implementation may do beyond plain rounding, and what a contract adds to that.
 #include <gtest/gtest.h>
 
-#include "reference/sharpness.h"
+#include "reference/intervals/sharpness.h"
 #include "tests/reference/apply.h"
 
 namespace lockstep {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "reference/evaluate.h"
-#include "specs/scalars.h"
-#include "specs/signature.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/ops/signature.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "reference/allowed_outputs.h"
+#include "reference/evaluation/allowed_outputs.h"
 #include "tests/reference/apply.h"
 
 namespace lockstep {

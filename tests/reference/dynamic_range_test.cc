@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "generators/values.h"
-#include "reference/fusion.h"
+#include "generators/random/values.h"
+#include "reference/evaluation/fusion.h"
 #include "tests/reference/apply.h"
 
 namespace lockstep {
@@ -41,8 +41,8 @@ TEST(DynamicRange, AllowsBothKindsOfRounding) {
   for (int64_t index = 0; index < 3000; ++index) {
     Random random(1, index);
     const Shape shape = {random.Between(1, 20)};
-    const Mood mood = random.Pick({Mood::kOrdinary, Mood::kExact});
-    const Scalars x = ReadScalars(RandomTensor(random, {DType::kF32, shape}, {mood}));
+    const InputMode mode = random.Pick({InputMode::kOrdinary, InputMode::kExact});
+    const Scalars x = ReadScalars(RandomTensor(random, {DType::kF32, shape}, {mode}));
     const Scalars weights = ReadScalars(RandomTensor(random, {DType::kI8, shape}));
     const Bounds allowed = HybridDot(x, weights, 0.013F);
     for (bool asymmetric : {false, true}) {

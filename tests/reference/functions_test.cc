@@ -1,5 +1,5 @@
 // Element-wise maths against MPFR: the bounds allow the operator's budget, and no more.
-#include "generators/values.h"
+#include "generators/random/values.h"
 #include "tests/reference/encloses.h"
 
 namespace lockstep {
@@ -128,7 +128,7 @@ std::array<Tensor, 2> Arguments(DType dtype) {
   Random random(1, 0);
   for (int batch = 0; batch < 60; ++batch) {
     for (Scalars& column : columns) {
-      column.append_range(ReadScalars(RandomTensor(random, {dtype, {20}}, {Mood::kExtreme})));
+      column.append_range(ReadScalars(RandomTensor(random, {dtype, {20}}, {InputMode::kExtreme})));
     }
   }
   const TensorType type = {dtype, {std::ssize(columns[0])}};

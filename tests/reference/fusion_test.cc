@@ -1,5 +1,5 @@
 // Fusions that change the arithmetic must pass, and little else may pass with them.
-#include "reference/fusion.h"
+#include "reference/evaluation/fusion.h"
 
 #include <gtest/gtest.h>
 

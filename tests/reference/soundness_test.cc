@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "generators/generator.h"
-#include "generators/values.h"
-#include "specs/graph_text.h"
+#include "generators/graphs/generator.h"
+#include "generators/random/values.h"
+#include "specs/ir/graph_text.h"
 #include "tests/reference/apply.h"
 
 namespace lockstep {
@@ -16,8 +16,9 @@ using Range = Interval<Scalar>;
 // Stretches some of the scalars, to a near value or to an unrelated one.
 Bounds Around(Random& random, const Tensor& tensor) {
   const DType dtype = ScalarDType(tensor.dtype());
-  const Mood mood = random.Pick({Mood::kOrdinary, Mood::kExact, Mood::kExtreme});
-  const Scalars others = ReadScalars(RandomTensor(random, tensor.type(), {mood}));
+  const InputMode mode =
+      random.Pick({InputMode::kOrdinary, InputMode::kExact, InputMode::kExtreme});
+  const Scalars others = ReadScalars(RandomTensor(random, tensor.type(), {mode}));
   const double share = random.Pick({0.05, 0.5, 1.0});
   const Scalar reach = HasFloatScalars(dtype) ? random.Pick({0.0, 0x1p-20, 0x1p-6}) : 0;
   Intervals<Scalar> ranges;

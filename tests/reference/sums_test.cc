@@ -1,5 +1,5 @@
 // Operators that sum, against MPFR. Each is held to the textbook bound for its number of roundings.
-#include "generators/random.h"
+#include "generators/random/random.h"
 #include "tests/reference/encloses.h"
 
 namespace lockstep {

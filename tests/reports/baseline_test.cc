@@ -1,6 +1,6 @@
 #include "reports/baseline/baseline.h"
 
-#include "specs/files.h"
+#include "specs/io/files.h"
 #include "tests/reports/examples.h"
 #include "tests/reports/scratch_folder.h"
 

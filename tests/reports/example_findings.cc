@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/reports/examples.h"
 
 namespace lockstep {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "specs/files.h"
+#include "specs/io/files.h"
 #include "tests/reports/examples.h"
 #include "tests/reports/scratch_folder.h"
 

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep {
 

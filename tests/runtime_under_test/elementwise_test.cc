@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/runtime_under_test/support.h"
 
 namespace lockstep::runtime {

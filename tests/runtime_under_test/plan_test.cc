@@ -6,7 +6,7 @@
 
 #include "runtime_under_test/plan/executable.h"
 #include "runtime_under_test/plan/passes.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/runtime_under_test/support.h"
 
 namespace {

@@ -1,5 +1,5 @@
 // Matmul and conv, around the edges of their tiles, panels, strips and blocks.
-#include "reference/evaluate.h"
+#include "reference/evaluation/evaluate.h"
 #include "runtime_under_test/kernels/products/method.h"
 #include "runtime_under_test/plan/executable.h"
 #include "tests/runtime_under_test/guarded_kernel.h"

@@ -1,9 +1,9 @@
 // Quantised operands, on every operator that the table admits them to.
 #include <cmath>
 
-#include "specs/operand_types.h"
-#include "specs/scalars.h"
-#include "specs/signature.h"
+#include "specs/ops/operand_types.h"
+#include "specs/ops/signature.h"
+#include "specs/types/scalars.h"
 #include "tests/runtime_under_test/examples.h"
 #include "tests/runtime_under_test/guarded_kernel.h"
 #include "tests/runtime_under_test/support.h"

@@ -4,10 +4,10 @@
 #include <limits>
 #include <numbers>
 
-#include "reference/evaluate.h"
+#include "reference/evaluation/evaluate.h"
 #include "runtime_under_test/kernels/products/product.h"
-#include "specs/graph_text.h"
-#include "specs/scalars.h"
+#include "specs/ir/graph_text.h"
+#include "specs/types/scalars.h"
 #include "tests/runtime_under_test/guarded_kernel.h"
 
 namespace lockstep::runtime {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "runtime_under_test/plan/passes.h"
-#include "runtime_under_test/runtime.h"
+#include "runtime_under_test/plan/runtime.h"
 
 namespace lockstep::runtime {
 

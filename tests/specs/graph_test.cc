@@ -4,13 +4,13 @@
 
 #include <cstring>
 
-#include "generators/generator.h"
-#include "generators/random.h"
-#include "specs/case_folder.h"
-#include "specs/files.h"
-#include "specs/graph_text.h"
-#include "specs/lsir.h"
-#include "specs/scalars.h"
+#include "generators/graphs/generator.h"
+#include "generators/random/random.h"
+#include "specs/io/case_folder.h"
+#include "specs/io/files.h"
+#include "specs/io/lsir.h"
+#include "specs/ir/graph_text.h"
+#include "specs/types/scalars.h"
 #include "tests/reports/scratch_folder.h"
 
 namespace lockstep {

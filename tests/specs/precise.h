@@ -2,7 +2,7 @@
 
 #include <mpfr.h>
 
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep {
 

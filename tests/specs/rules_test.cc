@@ -1,11 +1,11 @@
 // The operator table, the rules that a node must keep, and the types that it then gives.
-#include "specs/rules.h"
+#include "specs/ops/rules.h"
 
 #include <set>
 
-#include "specs/contract.h"
-#include "specs/files.h"
-#include "specs/graph.h"
+#include "specs/io/files.h"
+#include "specs/ir/graph.h"
+#include "specs/ops/contract.h"
 #include "tests/reports/scratch_folder.h"
 
 namespace lockstep {

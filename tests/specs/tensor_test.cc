@@ -1,7 +1,7 @@
 // Tensors: their types, their scalars and their .npy files.
-#include "generators/random.h"
-#include "specs/npy.h"
-#include "specs/scalars.h"
+#include "generators/random/random.h"
+#include "specs/io/npy.h"
+#include "specs/types/scalars.h"
 #include "tests/reports/scratch_folder.h"
 #include "tests/specs/precise.h"
 

@@ -1,7 +1,7 @@
 #include <array>
 
 #include "harness/targets/pytorch/operators.h"
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::pytorch {
 namespace {

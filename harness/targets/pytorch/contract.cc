@@ -1,6 +1,6 @@
 #include "harness/targets/pytorch/contract.h"
 
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::pytorch {
 

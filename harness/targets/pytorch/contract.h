@@ -1,6 +1,6 @@
 #pragma once
 
-#include "specs/contract.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep::pytorch {
 

@@ -1,6 +1,6 @@
 // Brings a node's dtypes to those that PyTorch computes in.
 #include "harness/targets/pytorch/operators.h"
-#include "specs/operand_types.h"
+#include "specs/ops/operand_types.h"
 
 namespace lockstep::pytorch {
 

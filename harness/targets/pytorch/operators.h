@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep::pytorch {
 

@@ -10,7 +10,7 @@
 #include "harness/targets/pytorch/contract.h"
 #include "harness/targets/pytorch/operators.h"
 #include "harness/targets/pytorch_module.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::pytorch {
 namespace {

@@ -2,7 +2,7 @@
 #include <ATen/Functions.h>
 
 #include "harness/targets/pytorch/operators.h"
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::pytorch {
 namespace {

@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "harness/targets/pytorch/operators.h"
-#include "specs/number_format.h"
-#include "specs/window.h"
+#include "specs/ops/window.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::pytorch {
 namespace {

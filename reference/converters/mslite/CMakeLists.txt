@@ -1,4 +1,4 @@
-lockstep_add_part(mslite_writer
+lockstep_add_library(mslite_writer
   SOURCES
     compression.cc
     container.cc

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "mslite_generated.h"
-#include "specs/spelling.h"
-#include "specs/tensor.h"
+#include "specs/ir/spelling.h"
+#include "specs/types/tensor.h"
 
 namespace lockstep::mslite {
 

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/mslite/compression.h"
 
 namespace lockstep::mslite {

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "mslite_generated.h"
-#include "reference/converters/dialect.h"
-#include "reference/converters/listing.h"
+#include "reference/converters/common/legalize.h"
+#include "reference/converters/common/listing.h"
 
 namespace lockstep::mslite {
 

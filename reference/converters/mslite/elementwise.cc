@@ -45,14 +45,14 @@ Tensors WriteActivation(Emitter& e) {
                 e.Operands())};
 }
 
-Objection ObjectToHardSigmoid(const Site& s) {
+UnsupportedReason ObjectToHardSigmoid(const Site& s) {
   return Unless(s.attributes.Real(Attr::kAlpha) == 1.0 / 6 && s.attributes.Real(Attr::kBeta) == 0.5,
                 "its slope and offset are fixed");
 }
 
 bool IsRelu6(const Site& s) { return AsActivation(s.graph, s.node) == FusedActivation::kRelu6; }
 
-Objection ObjectToClamp(const Site& s) {
+UnsupportedReason ObjectToClamp(const Site& s) {
   if (IsRelu6(s)) return std::nullopt;
   return Unless(!s.x.quantization && s.x == s.y && s.ScalarOf(1) && s.ScalarOf(1) < s.ScalarOf(2),
                 "its bounds are two constants");
@@ -85,7 +85,7 @@ TensorIndex ChannelVector(Emitter& e) {
       Tensor({DType::kF32, {e.TypeOf(1).element_count()}}, e.ConstantOf(1)->bytes()));
 }
 
-Objection ObjectToPRelu(const Site& s) {
+UnsupportedReason ObjectToPRelu(const Site& s) {
   return Unless(s.x.rank() == 4 && s.ConstantOf(1) != nullptr && ChannelAxis(s),
                 "it takes rank 4, and a constant slope for each channel");
 }
@@ -148,26 +148,26 @@ Tensors WriteArithmetic(Emitter& e) {
       e.Add({kFusing.at(e.node.op), msl::CreateFused(e.file, e.FuseActivation())}, e.Operands())};
 }
 
-Objection ObjectToSum(const Site& s) {
+UnsupportedReason ObjectToSum(const Site& s) {
   return Unless(!SumIsTooFine(s.graph, s.node), "the result's scale is too fine for the operands'");
 }
 
-Objection NeedsOneDivisor(const Site& s) {
+UnsupportedReason NeedsOneDivisor(const Site& s) {
   return Unless(s.TypeOf(1).element_count() == 1 && s.x.element_count() > 1,
                 "it divides integers by one number only");
 }
 
-Objection ObjectToPow(const Site& s) {
+UnsupportedReason ObjectToPow(const Site& s) {
   return Unless(s.x == s.y && (s.TypeOf(1) == s.y || s.TypeOf(1).element_count() == 1),
                 "it broadcasts a single exponent only");
 }
 
-Objection ObjectToWhere(const Site& s) {
+UnsupportedReason ObjectToWhere(const Site& s) {
   return Unless(s.TypeOf(0).shape == s.y.shape && s.x == s.y && s.TypeOf(2) == s.y,
                 "it does not broadcast");
 }
 
-Objection ObjectToCast(const Site& s) {
+UnsupportedReason ObjectToCast(const Site& s) {
   const DTypeSet ends = {s.x.dtype, s.y.dtype};
   const bool widens =
       s.x.dtype == DType::kBool || (s.x.dtype == DType::kI32 && s.y.dtype == DType::kI64);
@@ -181,7 +181,7 @@ Objection ObjectToCast(const Site& s) {
 
 Tensors WriteCast(Emitter& e) { return {e.Cast(e.Operand(0), e.y.dtype)}; }
 
-Objection ObjectToConversion(const Site& s) {
+UnsupportedReason ObjectToConversion(const Site& s) {
   if (s.node.op == Op::kDequantize) {
     const std::optional<int64_t> axis = s.x.quantization->axis;
     return Unless(!axis || (s.x.dtype == DType::kI8 && (*axis == 0 || *axis == s.x.rank() - 1)),

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::mslite {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/mslite/container.h"
 
 namespace lockstep::mslite {

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "reference/converters/mslite/operators.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::mslite {
 namespace {
@@ -97,7 +97,7 @@ Tensors WriteGatherNd(Emitter& e) {
   return {e.Add(Operator::GatherNd, {e.Operand(0), PositiveIndices(e, 1)})};
 }
 
-Objection ObjectToScatterNd(const Site& s) {
+UnsupportedReason ObjectToScatterNd(const Site& s) {
   const auto reduction = s.attributes.Chosen<Reduction>(Attr::kReduction);
   if (reduction != Reduction::kNone && reduction != Reduction::kAdd) return "it replaces or adds";
   return Unless(s.TypeOf(2).rank() > 1, "its indices are a list of rows");

@@ -9,7 +9,7 @@ namespace {
 
 using msl::Operator;
 
-Objection ObjectToMatMul(const Site& s) {
+UnsupportedReason ObjectToMatMul(const Site& s) {
   return Unless(!s.x.quantization || s.TypeOf(1).rank() == 2, "quantised weights are a matrix");
 }
 
@@ -37,7 +37,7 @@ Tensors WriteMatMul(Emitter& e) {
   return {e.Add({Operator::MatMulFusion, table}, e.WithBias(a, b))};
 }
 
-Objection NeedsAxes(const Site& s) {
+UnsupportedReason NeedsAxes(const Site& s) {
   return Unless(!s.attributes.List(Attr::kAxes).empty(), "no axes stands for all of them");
 }
 
@@ -85,7 +85,7 @@ Primitive ArgExtremum(Emitter& e, bool smallest, int64_t k, bool keep_dims) {
   return {Operator::ArgMaxFusion, msl::CreateArgMax(e.file, e.Axis(), k, keep_dims)};
 }
 
-Objection ObjectToArgExtremum(const Site& s) {
+UnsupportedReason ObjectToArgExtremum(const Site& s) {
   return s.y.rank() == 0 ? "it gives no scalar" : NeedsRankUpTo<4>(s);
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 using msl::Operator;
 
-Objection ObjectToSoftmax(const Site& s) {
+UnsupportedReason ObjectToSoftmax(const Site& s) {
   return NeedsRankUpTo<5>(s).or_else([&] { return NeedsUnitRange(s); });
 }
 
@@ -25,7 +25,7 @@ Tensors WriteLogSoftmax(Emitter& e) {
   return {e.Add({Operator::LogSoftmax, msl::CreateAxis(e.file, SoftmaxAxis(e))}, e.Operands())};
 }
 
-Objection NeedsScaleAndBias(const Site& s) {
+UnsupportedReason NeedsScaleAndBias(const Site& s) {
   return Unless(s.operand_count() == 3, "it takes a scale and a bias");
 }
 
@@ -34,7 +34,7 @@ Tensors WriteLayerNorm(Emitter& e) {
   return {e.Add({Operator::LayerNormFusion, table}, e.Operands())};
 }
 
-Objection ObjectToInstanceNorm(const Site& s) {
+UnsupportedReason ObjectToInstanceNorm(const Site& s) {
   return NeedsImages(s).or_else([&] { return NeedsScaleAndBias(s); });
 }
 
@@ -46,7 +46,7 @@ Tensors WriteInstanceNorm(Emitter& e) {
   return {e.AddChannelsLast({Operator::InstanceNorm, table, msl::Layout::NHWC}, e.Operands())};
 }
 
-Objection ObjectToBatchNorm(const Site& s) {
+UnsupportedReason ObjectToBatchNorm(const Site& s) {
   return Unless(s.HasConstantParameters(), "its parameters are constants");
 }
 
@@ -65,7 +65,7 @@ Tensors WriteBatchNorm(Emitter& e) {
 }
 
 // Its epsilon is the square of the graph's, and the runtime raises it to a millionth.
-Objection ObjectToL2Norm(const Site& s) {
+UnsupportedReason ObjectToL2Norm(const Site& s) {
   return Unless(
       s.attributes.Int(Attr::kAxis) == s.x.rank() - 1 && s.attributes.Real(Attr::kEpsilon) >= 1e-3,
       "it takes the last axis, and an epsilon of at least 0.001");
@@ -78,7 +78,7 @@ Tensors WriteL2Norm(Emitter& e) {
   return {e.Add({Operator::L2NormalizeFusion, table}, e.Operands())};
 }
 
-Objection ObjectToLrn(const Site& s) {
+UnsupportedReason ObjectToLrn(const Site& s) {
   const int64_t size = s.attributes.Int(Attr::kSize);
   return size % 2 == 0 || size == 1 ? "its size is odd, and at least 3" : NeedsImages(s);
 }

@@ -14,7 +14,7 @@ struct OperatorWriter {
   DTypeSet dtypes;
   Tensors (*write)(Emitter& e);
   // For anything else that its kernels cannot take.
-  Objection (*objection)(const Site& s) = nullptr;
+  UnsupportedReason (*objection)(const Site& s) = nullptr;
 };
 
 inline constexpr DTypeSet kFloat = {DType::kF32};
@@ -39,17 +39,19 @@ Tensor RealValues(const Tensor& stored);
 std::vector<Rewrite> OwnRewrites();
 
 template <int64_t kMost>
-Objection NeedsRankUpTo(const Site& s) {
+UnsupportedReason NeedsRankUpTo(const Site& s) {
   if (s.x.rank() <= kMost) return std::nullopt;
   return StrFormat("it takes at most rank {}", kMost);
 }
 
 // For the integer kernels whose results are probabilities.
-inline Objection NeedsUnitRange(const Site& s) {
+inline UnsupportedReason NeedsUnitRange(const Site& s) {
   return Unless(!s.y.quantization || s.y.quantization == Quantization{{1.0F / 256}, {-128}},
                 "its result has the scale 1/256 and the zero point -128");
 }
 
-inline Objection NeedsImages(const Site& s) { return Unless(s.x.rank() == 4, "it takes rank 4"); }
+inline UnsupportedReason NeedsImages(const Site& s) {
+  return Unless(s.x.rank() == 4, "it takes rank 4");
+}
 
 }  // namespace lockstep::mslite

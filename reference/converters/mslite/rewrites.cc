@@ -1,8 +1,8 @@
 #include <ranges>
 
 #include "reference/converters/mslite/operators.h"
-#include "specs/operand_types.h"
-#include "specs/scalars.h"
+#include "specs/ops/operand_types.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::mslite {
 namespace {

@@ -159,7 +159,7 @@ Tensors WriteSplit(Emitter& e) {
   return e.AddSeveral({Operator::Split, table}, e.Operands(), types);
 }
 
-Objection ObjectToPad(const Site& s) {
+UnsupportedReason ObjectToPad(const Site& s) {
   const auto mode = s.attributes.Chosen<PadMode>(Attr::kMode);
   if (mode == PadMode::kEdge || mode == PadMode::kWrap) return "it has no such mode";
   if (s.x.quantization && mode == PadMode::kConstant &&

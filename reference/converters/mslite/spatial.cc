@@ -52,16 +52,16 @@ bool IsDepthwise(const Site& s) {
   return s.attributes.Int(Attr::kGroups) == s.x.shape[1] && s.x.shape[1] == s.y.shape[1];
 }
 
-Objection ObjectToConv(const Site& s) {
-  if (Objection objection = NeedsImages(s)) return objection;
+UnsupportedReason ObjectToConv(const Site& s) {
+  if (UnsupportedReason objection = NeedsImages(s)) return objection;
   return Unless(s.attributes.Int(Attr::kGroups) == 1 || IsDepthwise(s) ||
                     s.ConstantOf(1) != nullptr || s.DequantizedConstantOf(1) != nullptr,
                 "the weights of its groups are constant");
 }
 
-Objection ObjectToConvTranspose(const Site& s) {
+UnsupportedReason ObjectToConvTranspose(const Site& s) {
   if (s.x.quantization && s.TypeOf(1).quantization->axis) return "its weights have one scale";
-  if (Objection objection = NeedsImages(s)) return objection;
+  if (UnsupportedReason objection = NeedsImages(s)) return objection;
   if (!IsDepthwise(s))
     return Unless(s.attributes.Int(Attr::kGroups) == 1,
                   "it has one group, or one for each channel");
@@ -94,8 +94,8 @@ Tensors WriteConvTranspose(Emitter& e) {
                             e.WithBias(e.Operand(0), weights))};
 }
 
-Objection ObjectToPool(const Site& s) {
-  if (Objection objection = NeedsImages(s)) return objection;
+UnsupportedReason ObjectToPool(const Site& s) {
+  if (UnsupportedReason objection = NeedsImages(s)) return objection;
   const WindowLists w(WindowOf(s.graph, s.node));
   if (w.dilations != Ints{1, 1}) return "it has no dilated pooling";
   return Unless(s.node.op == Op::kMaxPool || !s.attributes.Flag(Attr::kCountPadding) ||
@@ -139,7 +139,7 @@ std::optional<msl::CoordinateMode> CoordinatesOf(const Site& s) {
   return msl::CoordinateMode::HalfPixel;
 }
 
-Objection ObjectToResize(const Site& s) {
+UnsupportedReason ObjectToResize(const Site& s) {
   if (s.x.rank() != 4 || !KeepsAxis(s, 0) || !(KeepsAxis(s, 1) || KeepsAxis(s, 3))) {
     return "it resizes the height and width of images";
   }
@@ -171,7 +171,7 @@ Tensors WriteResize(Emitter& e) {
   return {channels_first ? e.AddChannelsLast(resize, inputs) : e.Add(resize, inputs)};
 }
 
-Objection ObjectToDepthMove(const Site& s) {
+UnsupportedReason ObjectToDepthMove(const Site& s) {
   const Ints& block = s.attributes.List(Attr::kBlock);
   if (block.size() != 2 || block[0] != block[1] || block[0] == 1)
     return "its blocks are square, and larger than 1";

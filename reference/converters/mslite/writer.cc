@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "reference/converters/mslite/operators.h"
-#include "specs/operand_types.h"
+#include "specs/ops/operand_types.h"
 
 namespace lockstep {
 namespace mslite {
@@ -29,7 +29,7 @@ const OperatorWriter* WriterOf(Op op) {
   return kByOp[std::to_underlying(op)];
 }
 
-Objection ObjectionToType(const TensorType& type) {
+UnsupportedReason CheckType(const TensorType& type) {
   if (type.element_count() == 0) return "it has no empty tensors";
   if (type.quantization) {
     return Unless((kQuantized | kByte).contains(type.dtype), "it quantises to i8 and u8 only");
@@ -40,7 +40,7 @@ Objection ObjectionToType(const TensorType& type) {
 
 bool IsPerChannel(const TensorType& type) { return type.quantization && type.quantization->axis; }
 
-Objection ObjectionToNode(const Graph& graph, const Node& node) {
+UnsupportedReason CheckNode(const Graph& graph, const Node& node) {
   const OperatorWriter* writer = WriterOf(node.op);
   if (!writer) return "it has no such operator";
   const Site s(graph, node);
@@ -60,17 +60,17 @@ Objection ObjectionToNode(const Graph& graph, const Node& node) {
     if (s.x.quantization && (!s.ConstantOf(1) || s.TypeOf(1).dtype != DType::kI8))
       return "its integer kernels take constant i8 weights";
   }
-  return writer->objection ? writer->objection(s) : Objection();
+  return writer->objection ? writer->objection(s) : UnsupportedReason();
 }
 
 void CheckInterface(const Graph& graph) {
   if (graph.inputs().empty() || graph.outputs().empty()) {
-    throw CannotHold(StrFormat("{} cannot hold a model without inputs or outputs", kName));
+    throw ExportError(StrFormat("{} cannot hold a model without inputs or outputs", kName));
   }
   for (ValueId id : std::array{graph.inputs(), graph.outputs()} | std::views::join) {
     if (IsPerChannel(graph.TypeOf(id))) {
-      throw CannotHold(StrFormat("{} cannot hold {} (only weights are quantised per channel)",
-                                 kName, graph.TypeOf(id)));
+      throw ExportError(StrFormat("{} cannot hold {} (only weights are quantised per channel)",
+                                  kName, graph.TypeOf(id)));
     }
   }
 }
@@ -125,8 +125,7 @@ Tensors DistinctOutputs(const Graph& graph, Draft& draft) {
 }  // namespace mslite
 
 Dialect MindSporeLiteDialect(Spelling /*spelling*/) {
-  return {std::string(mslite::kName), mslite::ObjectionToType, mslite::ObjectionToNode,
-          mslite::OwnRewrites()};
+  return {std::string(mslite::kName), mslite::CheckType, mslite::CheckNode, mslite::OwnRewrites()};
 }
 
 WrittenModel WriteMindSporeLite(const Graph& graph, Spelling spelling) {

@@ -1,4 +1,4 @@
-lockstep_add_part(nnapi_client
+lockstep_add_library(nnapi_client
   SOURCES
     assemble.cc
     device.cc

@@ -162,7 +162,7 @@ class Assembler {
     uint32_t output = OperandOf(index);
     if (unclaimed_results_.erase(output) == 0) {
       if (!model().operands[output].channel_scales.empty()) {
-        throw CannotHold("NNAPI cannot hold an output with scales per axis");
+        throw ExportError("NNAPI cannot hold an output with scales per axis");
       }
       const uint32_t source = std::exchange(output, AddResult(listing_.tensors[index].type));
       model().operations.push_back({OperationCode::kCast, {source}, {output}});
@@ -182,7 +182,7 @@ class Assembler {
 }  // namespace
 
 WrittenGraph WriteGraph(const Graph& graph, Spelling spelling) {
-  if (graph.outputs().empty()) throw CannotHold("NNAPI cannot hold a graph with no outputs");
+  if (graph.outputs().empty()) throw ExportError("NNAPI cannot hold a graph with no outputs");
   const Graph legal = Legalize(graph, NnapiDialect(), spelling);
   Draft draft = {ListingBuilder(legal), spelling};
   WriteNodes(legal, draft);
@@ -198,7 +198,7 @@ Buffer BufferOf(const Tensor& tensor) {
   std::vector<int32_t> words;
   for (int64_t element : tensor.As<int64_t>()) {
     if (!std::in_range<int32_t>(element)) {
-      throw CannotHold(StrFormat("NNAPI cannot hold the i64 value {}", element));
+      throw ExportError(StrFormat("NNAPI cannot hold the i64 value {}", element));
     }
     words.push_back(static_cast<int32_t>(element));
   }

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <vector>
 
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep::nnapi::client {
 namespace {

@@ -1,17 +1,17 @@
 #include <algorithm>
 #include <ranges>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/nnapi/operators.h"
 #include "reference/converters/nnapi/writer.h"
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::nnapi::client {
 namespace {
 
 bool IsPerChannel(const TensorType& type) { return type.quantization && type.quantization->axis; }
 
-Objection ObjectionToType(const TensorType& type) {
+UnsupportedReason CheckType(const TensorType& type) {
   constexpr DTypeSet kPlain = kMovableOrWords.plain | DTypeSet{DType::kBool, DType::kI64};
   if (!(type.quantization ? kBytes : kPlain).contains(type.dtype)) {
     return "it computes nothing in this dtype";
@@ -25,7 +25,7 @@ Objection ObjectionToType(const TensorType& type) {
       "scales per axis need i8 and zero points of 0");
 }
 
-Objection ObjectionToNode(const Graph& graph, const Node& node) {
+UnsupportedReason CheckNode(const Graph& graph, const Node& node) {
   const Operator* op = FindOperator(node.op);
   if (!op) return "it has no such operation";
   const Site site(graph, node);
@@ -100,17 +100,17 @@ const Operator* FindOperator(Op op) {
   return nullptr;
 }
 
-Objection ObjectionToRescaling(const Site& site) {
+UnsupportedReason CheckRescaling(const Site& site) {
   return Unless(site.x.quantization == site.y.quantization, "its operation cannot rescale");
 }
 
-Objection ObjectionToResultScale(const Site& site, float scale, int64_t zero) {
+UnsupportedReason CheckResultScale(const Site& site, float scale, int64_t zero) {
   const Quantization fixed = {{scale}, {LowestInteger(site.y.dtype) + zero}};
   return Unless(site.y.quantization.value_or(fixed) == fixed, "its result has a fixed scale");
 }
 
 // The bounds allow for rounding an attribute to f32, but not to f16.
-Objection ObjectionToScalars(const Site& site, std::initializer_list<double> numbers) {
+UnsupportedReason CheckScalars(const Site& site, std::initializer_list<double> numbers) {
   const auto is_held = [&](double number) {
     if (site.x.dtype == DType::kF16) return RoundToFloat(number, DType::kF16) == number;
     return number == 0 || std::isnormal(static_cast<float>(number));
@@ -124,8 +124,8 @@ Dialect NnapiDialect() {
       kReshape,      kTranspose,    kBroadcast,    kSlice,        kConcat, kSplit, kPad,
       kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace, kGather, kWhere, kResizeNearest};
   return {.name = "NNAPI",
-          .objection_to_type = ObjectionToType,
-          .objection_to_node = ObjectionToNode,
+          .check_type = CheckType,
+          .check_node = CheckNode,
           .rewrites = {{{kTranspose, kPad, kResizeLinear}, NothingAtRankZero},
                        {kPickElements, BooleansAsBytes},
                        {{kMatMul}, MatMulAsConv},

@@ -34,20 +34,20 @@ Results WriteElu(Emitter& e) {
       e.Emit(OperationCode::kElu, {e[0], Real(e.attributes.Real(Attr::kAlpha), e.x.dtype)}, e.y)};
 }
 
-Objection ToActivation(const Site& site) {
+UnsupportedReason ToActivation(const Site& site) {
   return Unless(AsActivation(site.graph, site.node).has_value(),
                 "it clamps only to [0, inf), [-1, 1] and [0, 6], and does not rescale");
 }
 
-Objection ToElu(const Site& site) {
-  return ObjectionToScalars(site, {site.attributes.Real(Attr::kAlpha)});
+UnsupportedReason ToElu(const Site& site) {
+  return CheckScalars(site, {site.attributes.Real(Attr::kAlpha)});
 }
 
-Objection ToSigmoid(const Site& site) { return ObjectionToResultScale(site, 1.0F / 256, 0); }
-Objection ToTanh(const Site& site) { return ObjectionToResultScale(site, 1.0F / 128, 128); }
+UnsupportedReason ToSigmoid(const Site& site) { return CheckResultScale(site, 1.0F / 256, 0); }
+UnsupportedReason ToTanh(const Site& site) { return CheckResultScale(site, 1.0F / 128, 128); }
 
 // Android's own kernels refuse a multiplier of 1 or more.
-Objection ToRescaledArithmetic(const Site& site) {
+UnsupportedReason ToRescaledArithmetic(const Site& site) {
   if (!site.x.quantization) return std::nullopt;
   const double a = site.x.quantization->scales.front();
   const double b = site.TypeOf(1).quantization->scales.front();
@@ -56,7 +56,7 @@ Objection ToRescaledArithmetic(const Site& site) {
   return Unless(!too_fine, "the result's scale is too fine");
 }
 
-Objection ToSelect(const Site& site) {
+UnsupportedReason ToSelect(const Site& site) {
   const auto has_full_shape = [&](ValueId id) {
     return Lifted(site.graph.TypeOf(id).shape) == Lifted(site.y.shape);
   };
@@ -64,7 +64,7 @@ Objection ToSelect(const Site& site) {
 }
 
 // CAST saturates to u8. Of a float that is NaN or outside i32 it promises nothing.
-Objection ToCast(const Site& site) {
+UnsupportedReason ToCast(const Site& site) {
   constexpr DTypeSet kConvertible = kRealsOrWords.plain | DTypeSet{DType::kU8};
   const DType from = site.x.dtype;
   const DType to = site.y.dtype;
@@ -78,7 +78,7 @@ Objection ToCast(const Site& site) {
                 "it has another rule for overflow");
 }
 
-Objection ToQuantize(const Site& site) {
+UnsupportedReason ToQuantize(const Site& site) {
   return Unless(site.attributes.Chosen<Ties>(Attr::kTies) != Ties::kEven,
                 "it rounds ties away from zero");
 }

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "reference/converters/constants.h"
-#include "specs/scalars.h"
+#include "reference/converters/common/constants.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::nnapi::client {
 namespace {

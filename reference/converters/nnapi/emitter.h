@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "reference/converters/listing.h"
+#include "reference/converters/common/listing.h"
 #include "specs/schemas/nnapi_model.h"
 
 namespace lockstep::nnapi::client {

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 
 namespace lockstep::nnapi::client {
 namespace {

@@ -8,7 +8,7 @@
 
 namespace lockstep::nnapi::client {
 
-// Runs a graph on any library with the ABI of NNAPI. It throws CannotHold for what NNAPI cannot
+// Runs a graph on any library with the ABI of NNAPI. It throws ExportError for what NNAPI cannot
 // express, and another Error if the library refuses a call.
 class GraphClient {
  public:

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep::nnapi::client {
 

@@ -2,9 +2,9 @@
 #include <ranges>
 #include <utility>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/nnapi/operators.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::nnapi::client {
 namespace {
@@ -124,7 +124,7 @@ Results WriteSlice(Emitter& e) {
   return {e.Emit(OperationCode::kSlice, {e[0], List(starts), List(sizes)}, e.y)};
 }
 
-Objection ToSlice(const Site& site) {
+UnsupportedReason ToSlice(const Site& site) {
   return Unless(CanStride(site) || HasUnitSteps(site) || OnlyReversedAxis(site),
                 "steps need a rank of at most 4, and no i32");
 }
@@ -148,7 +148,7 @@ Results WriteConcat(Emitter& e) {
   return {e.Emit(OperationCode::kConcatenation, arguments, e.y)};
 }
 
-Objection ToConcat(const Site& site) {
+UnsupportedReason ToConcat(const Site& site) {
   return Unless(site.x.dtype != DType::kI32 || CanPack(site), "it can only stack i32");
 }
 
@@ -158,7 +158,7 @@ Results WriteSplit(Emitter& e) {
   return e.EmitMany(OperationCode::kSplit, {e[0], Int(axis), Int(std::ssize(pieces))}, pieces);
 }
 
-Objection ToSplit(const Site& site) {
+UnsupportedReason ToSplit(const Site& site) {
   const auto [least, most] = std::ranges::minmax(site.attributes.List(Attr::kSizes));
   return Unless(least == most, "its pieces have one size");
 }
@@ -180,7 +180,7 @@ Results WritePad(Emitter& e) {
   return {e.Emit(OperationCode::kPadV2, {e[0], pads, ScalarOf(fill)}, e.y)};
 }
 
-Objection ToPad(const Site& site) {
+UnsupportedReason ToPad(const Site& site) {
   const auto mode = site.attributes.Chosen<PadMode>(Attr::kMode);
   if (mode == PadMode::kReflect || mode == PadMode::kSymmetric) return std::nullopt;
   if (mode != PadMode::kConstant) return "it has no such mode";
@@ -217,7 +217,7 @@ Results WriteGather(Emitter& e) {
   return {e.Reshaped(y, e.y.shape)};
 }
 
-Objection ToGather(const Site& site) {
+UnsupportedReason ToGather(const Site& site) {
   const int64_t rank = site.TypeOf(1).rank();
   return Unless(rank == 0 ? site.x.rank() <= 4 : rank <= 4 || site.ConstantOf(1).has_value(),
                 "it cannot prepare the indices at this rank");

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 #include "reference/converters/nnapi/emitter.h"
 
 namespace lockstep::nnapi::client {
@@ -36,18 +36,18 @@ struct Operator {
   int64_t most_rank;
   Results (*write)(Emitter& e);
   // Null if there is nothing more to ask.
-  Objection (*objection)(const Site& site) = nullptr;
+  UnsupportedReason (*objection)(const Site& site) = nullptr;
 };
 
 // Null if NNAPI has nothing like it.
 const Operator* FindOperator(Op op);
 
 // Unless a quantised result has the scale and zero point of the data.
-Objection ObjectionToRescaling(const Site& site);
+UnsupportedReason CheckRescaling(const Site& site);
 // Unless a quantised result has this scale, and its zero point is `zero` steps above the lowest.
-Objection ObjectionToResultScale(const Site& site, float scale, int64_t zero);
+UnsupportedReason CheckResultScale(const Site& site, float scale, int64_t zero);
 // Unless the scalars that go with the data can hold these numbers.
-Objection ObjectionToScalars(const Site& site, std::initializer_list<double> numbers);
+UnsupportedReason CheckScalars(const Site& site, std::initializer_list<double> numbers);
 
 std::span<const Operator> ElementwiseOperators();
 std::span<const Operator> MovementOperators();

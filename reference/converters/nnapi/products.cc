@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/nnapi/operators.h"
 #include "reference/converters/nnapi/windows.h"
 
@@ -27,7 +27,7 @@ TensorIndex Bias(Emitter& e, int64_t filters) {
                   : e.Emit(OperationCode::kCast, {e[2]}, type);
 }
 
-Objection ToWeights(const Site& site) {
+UnsupportedReason ToWeights(const Site& site) {
   if (!site.x.quantization) return std::nullopt;
   const TensorType& weights = site.TypeOf(1);
   if (weights.quantization->axis) {
@@ -68,7 +68,7 @@ Results WriteConv(Emitter& e) {
   return {e.EmitImage(code, std::move(arguments))};
 }
 
-Objection ToConv(const Site& site) {
+UnsupportedReason ToConv(const Site& site) {
   const Window window = WindowOf(site.graph, site.node);
   if (!PadsWithinWindow(window)) return "its padding is shorter than its window";
   if (IsDilated(window) && site.attributes.Int(Attr::kGroups) > 1 && !IsDepthwise(site)) {
@@ -113,7 +113,7 @@ Results WriteConvTranspose(Emitter& e) {
   return {e.EmitImage(OperationCode::kTransposeConv2d, std::move(arguments))};
 }
 
-Objection ToConvTranspose(const Site& site) {
+UnsupportedReason ToConvTranspose(const Site& site) {
   const Window window = WindowOf(site.graph, site.node);
   if (IsDilated(window) || site.attributes.Int(Attr::kGroups) > 1) {
     return "it has no dilation or groups";
@@ -151,7 +151,7 @@ Results WriteMatMul(Emitter& e) {
                  e.y)};
 }
 
-Objection ToMatMul(const Site& site) {
+UnsupportedReason ToMatMul(const Site& site) {
   if (!IsFullyConnected(site) && !IsBatchProduct(site)) {
     return "it needs a matrix of weights, or equal batches with no bias and no u8";
   }

@@ -1,7 +1,7 @@
 // The operators that work along axes: reductions, rankings, softmax and the norms.
 #include <algorithm>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/nnapi/operators.h"
 
 namespace lockstep::nnapi::client {
@@ -23,9 +23,9 @@ Results WriteReduction(Emitter& e) {
                  e.y)};
 }
 
-Objection ToReduction(const Site& site) {
+UnsupportedReason ToReduction(const Site& site) {
   if (site.attributes.List(Attr::kAxes).empty()) return "it needs an axis";
-  return ObjectionToRescaling(site);
+  return CheckRescaling(site);
 }
 
 OperandSpec AxisOf(const Emitter& e) { return Int(e.Axis(e.attributes.Int(Attr::kAxis))); }
@@ -35,7 +35,7 @@ Results WriteArgExtremum(Emitter& e) {
   return {e.Emit(kCode, {e[0], AxisOf(e)}, e.y)};
 }
 
-Objection ToArgExtremum(const Site& site) {
+UnsupportedReason ToArgExtremum(const Site& site) {
   return Unless(!site.attributes.Flag(Attr::kKeepDims), "it cannot keep the axis");
 }
 
@@ -49,7 +49,7 @@ Results WriteTopK(Emitter& e) {
   return {top[0], e.Emit(OperationCode::kSub, {last, top[1], Int(0)}, indices)};
 }
 
-Objection ToTopK(const Site& site) {
+UnsupportedReason ToTopK(const Site& site) {
   return Unless(site.attributes.Int(Attr::kAxis) == site.x.rank() - 1 &&
                     !site.attributes.Flag(Attr::kSmallest),
                 "it takes only the greatest, along the last axis");
@@ -69,7 +69,7 @@ Results WriteSoftmax(Emitter& e) {
                  WithOptionalAxis(e, arguments, e.attributes.Int(Attr::kAxis)), e.y)};
 }
 
-Objection ToSoftmax(const Site& site) { return ObjectionToResultScale(site, 1.0F / 256, 0); }
+UnsupportedReason ToSoftmax(const Site& site) { return CheckResultScale(site, 1.0F / 256, 0); }
 
 Results WriteLogSoftmax(Emitter& e) {
   return {e.Emit(OperationCode::kLogSoftmax, {e[0], Real(1, e.x.dtype), AxisOf(e)}, e.y)};
@@ -80,7 +80,7 @@ Results WriteL2Norm(Emitter& e) {
                  WithOptionalAxis(e, {e[0]}, e.attributes.Int(Attr::kAxis)), e.y)};
 }
 
-Objection ToL2Norm(const Site& site) {
+UnsupportedReason ToL2Norm(const Site& site) {
   return Unless(static_cast<float>(site.attributes.Real(Attr::kEpsilon)) == 1e-6F,
                 "its epsilon is 1e-6");
 }
@@ -99,10 +99,10 @@ Results WriteResponseNorm(Emitter& e) {
       e.Emit(OperationCode::kLocalResponseNormalization, WithOptionalAxis(e, arguments, 1), e.y)};
 }
 
-Objection ToResponseNorm(const Site& site) {
+UnsupportedReason ToResponseNorm(const Site& site) {
   if (site.attributes.Int(Attr::kSize) % 2 == 0) return "its window has an odd size";
-  return ObjectionToScalars(site, {site.attributes.Real(Attr::kBias), AlphaOfEachSquare(site),
-                                   site.attributes.Real(Attr::kBeta)});
+  return CheckScalars(site, {site.attributes.Real(Attr::kBias), AlphaOfEachSquare(site),
+                             site.attributes.Real(Attr::kBeta)});
 }
 
 Results WriteInstanceNorm(Emitter& e) {
@@ -112,9 +112,9 @@ Results WriteInstanceNorm(Emitter& e) {
                        Real(e.attributes.Real(Attr::kEpsilon), dtype), e.Layout()})};
 }
 
-Objection ToInstanceNorm(const Site& site) {
+UnsupportedReason ToInstanceNorm(const Site& site) {
   if (site.node.operands.size() > 1) return "it has no scale or bias for each channel";
-  return ObjectionToScalars(site, {site.attributes.Real(Attr::kEpsilon)});
+  return CheckScalars(site, {site.attributes.Real(Attr::kEpsilon)});
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "reference/converters/nnapi/device.h"
 #include "reference/converters/nnapi/pool.h"
 #include "specs/schemas/nnapi_model.h"
-#include "specs/tensor.h"
+#include "specs/types/tensor.h"
 
 namespace lockstep::nnapi::client {
 

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <utility>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/nnapi/operators.h"
 
 namespace lockstep::nnapi::client {
@@ -28,7 +28,7 @@ Results WritePool(Emitter& e) {
   return {EmitWithLayout(e, kCode, std::move(arguments))};
 }
 
-Objection ToPool(const Site& site) {
+UnsupportedReason ToPool(const Site& site) {
   const Window window = WindowOf(site.graph, site.node);
   if (IsDilated(window)) return "it has no dilated pooling";
   if (!PadsWithinWindow(window)) return "its padding is shorter than its window";
@@ -37,7 +37,7 @@ Objection ToPool(const Site& site) {
       std::ranges::any_of(window, is_padded)) {
     return "its mean leaves out the padding";
   }
-  return ObjectionToRescaling(site);
+  return CheckRescaling(site);
 }
 
 // The first of two neighbouring axes that hold all the changes, if there are such.
@@ -97,7 +97,7 @@ bool FloatsFindTheNearest(int64_t n, int64_t m, Coordinates coordinates) {
   });
 }
 
-Objection ToResize(const Site& site) {
+UnsupportedReason ToResize(const Site& site) {
   if (!site.attributes.List(Attr::kScales).empty()) return "its scales follow from its sizes";
   if (!FirstResizedAxis(site)) return "it resizes two neighbouring axes";
   const auto coordinates = site.attributes.Chosen<Coordinates>(Attr::kCoordinates);
@@ -133,7 +133,7 @@ Results WriteDepthToSpace(Emitter& e) {
   return {EmitWithLayout(e, OperationCode::kDepthToSpace, {x, Int(block)})};
 }
 
-Objection ToDepthMove(const Site& site) {
+UnsupportedReason ToDepthMove(const Site& site) {
   const Ints& block = site.attributes.List(Attr::kBlock);
   return Unless(block[0] == block[1], "its blocks are square");
 }

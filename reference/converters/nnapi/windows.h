@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reference/converters/nnapi/emitter.h"
-#include "specs/window.h"
+#include "specs/ops/window.h"
 
 namespace lockstep::nnapi::client {
 

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 #include "reference/converters/nnapi/session.h"
 
 namespace lockstep::nnapi::client {
@@ -18,10 +18,10 @@ struct WrittenGraph {
   std::vector<std::variant<size_t, Buffer>> feeds;
 };
 
-// Throws CannotHold.
+// Throws ExportError.
 WrittenGraph WriteGraph(const Graph& graph, Spelling spelling);
 
-// A tensor as NNAPI takes it. Throws CannotHold for an i64 element that needs more than 32 bits.
+// A tensor as NNAPI takes it. Throws ExportError for an i64 element that needs more than 32 bits.
 Buffer BufferOf(const Tensor& tensor);
 
 }  // namespace lockstep::nnapi::client

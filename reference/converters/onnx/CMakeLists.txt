@@ -1,6 +1,6 @@
 find_package(ONNX REQUIRED)
 
-lockstep_add_part(onnx_writer
+lockstep_add_library(onnx_writer
   SOURCES elementwise.cc emitter.cc encode.cc movement.cc opsets.cc quantized.cc reductions.cc
           rewrites.cc windows.cc writer.cc
   USES exporter)

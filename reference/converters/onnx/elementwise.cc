@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "reference/converters/onnx/emitter.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
 namespace {

@@ -5,8 +5,8 @@
 #include <limits>
 #include <ranges>
 
-#include "reference/converters/constants.h"
-#include "specs/scalars.h"
+#include "reference/converters/common/constants.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
 namespace {
@@ -34,7 +34,7 @@ Wires Emitter::Append(std::string_view op_type, Wires inputs, Settings settings,
   const DType dtype =
       op_type == "QuantizeLinear" ? results[0] : program_.slots[inputs[DataInput(op_type)]].dtype;
   if (!Admits(opset, op_type, dtype)) {
-    throw CannotHold(StrFormat("opset {} has no {} for {}", opset, op_type, dtype));
+    throw ExportError(StrFormat("opset {} has no {} for {}", opset, op_type, dtype));
   }
   while (inputs.back() == kNoWire) inputs.pop_back();
   Wires outputs;

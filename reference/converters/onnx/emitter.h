@@ -1,10 +1,10 @@
-// Spells one node as ONNX operators. Whatever ONNX cannot hold throws CannotHold, so the same code
+// Spells one node as ONNX operators. Whatever ONNX cannot hold throws ExportError, so the same code
 // that writes a node also answers the dialect's question of whether it could be written.
 #pragma once
 
 #include <span>
 
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 #include "reference/converters/onnx/program.h"
 
 namespace lockstep::onnx_writer {
@@ -71,7 +71,7 @@ class Emitter {
 };
 
 inline void Need(bool holds, const char* objection) {
-  if (!holds) throw CannotHold(objection);
+  if (!holds) throw ExportError(objection);
 }
 
 struct Rule {

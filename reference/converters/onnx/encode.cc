@@ -7,8 +7,8 @@
 #include <ranges>
 #include <set>
 
-#include "reference/converters/constants.h"
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/constants.h"
+#include "reference/converters/common/legalize.h"
 #include "reference/converters/onnx/program.h"
 
 namespace lockstep::onnx_writer {
@@ -110,7 +110,7 @@ class Encoder {
     if (model_.functions_size() > 0) Import(*model_.add_opset_import(), kFunctionDomain, 1);
 
     Bytes bytes(model_.ByteSizeLong());
-    if (!std::in_range<int>(bytes.size())) throw CannotHold("ONNX cannot hold 2 GiB in one file");
+    if (!std::in_range<int>(bytes.size())) throw ExportError("ONNX cannot hold 2 GiB in one file");
     if (!model_.SerializeToArray(bytes.data(), static_cast<int>(bytes.size()))) {
       Fail("protobuf cannot encode the model");
     }

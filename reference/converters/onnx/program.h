@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "specs/graph.h"
+#include "specs/ir/graph.h"
 
 namespace lockstep::onnx_writer {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "reference/converters/onnx/emitter.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
 namespace {

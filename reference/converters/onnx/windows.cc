@@ -3,9 +3,9 @@
 #include <array>
 #include <cmath>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/onnx/emitter.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
 namespace {

@@ -35,7 +35,7 @@ Wires WriteNode(Program& program, const Graph& graph, const Node& node, const Wi
   const size_t steps = program.steps.size();
   try {
     return Spell({program, graph, node, operands, spelling});
-  } catch (const CannotHold&) {
+  } catch (const ExportError&) {
     program.slots.resize(slots);
     program.steps.resize(steps);
   }
@@ -43,22 +43,22 @@ Wires WriteNode(Program& program, const Graph& graph, const Node& node, const Wi
 }
 
 Dialect DialectOf(int64_t opset, Spelling spelling) {
-  const auto objection_to_type = [=](const TensorType& type) -> Objection {
+  const auto check_type = [=](const TensorType& type) -> UnsupportedReason {
     if (Admits(opset, "Identity", type.dtype)) return std::nullopt;
     return StrFormat("opset {} lacks it", opset);
   };
-  const auto objection_to_node = [=](const Graph& graph, const Node& node) -> Objection {
+  const auto check_node = [=](const Graph& graph, const Node& node) -> UnsupportedReason {
     Program trial = {opset};
     Wires operands;
     for (ValueId id : node.operands) operands.push_back(trial.Add({graph.TypeOf(id).dtype}));
     try {
       WriteNode(trial, graph, node, operands, spelling);
       return std::nullopt;
-    } catch (const CannotHold& objection) {
+    } catch (const ExportError& objection) {
       return objection.what();
     }
   };
-  return {"ONNX", objection_to_type, objection_to_node, OwnRewrites()};
+  return {"ONNX", check_type, check_node, OwnRewrites()};
 }
 
 Program ProgramOf(const Graph& original, int64_t opset, Spelling spelling) {
@@ -103,7 +103,7 @@ Dialect OnnxDialect(Spelling spelling) {
 WrittenModel WriteOnnx(const Graph& graph, Spelling spelling) {
   using namespace onnx_writer;
   int64_t opset = OpsetFor(spelling);
-  if (opset != kPlainOpset && !Holds(graph, DialectOf(opset, spelling))) opset = kPlainOpset;
+  if (opset != kPlainOpset && !CanLegalize(graph, DialectOf(opset, spelling))) opset = kPlainOpset;
   WrittenModel written;
   written.bytes = Encode(ProgramOf(graph, opset, spelling), spelling, written.operators);
   return written;

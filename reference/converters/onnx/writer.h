@@ -1,13 +1,13 @@
 // Writes a graph as an ONNX model. See docs/formats/onnx.md.
 #pragma once
 
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 
 namespace lockstep {
 
 Dialect OnnxDialect(Spelling spelling);
 
-// Throws CannotHold. An older opset is written only if it can hold the graph.
+// Throws ExportError. An older opset is written only if it can hold the graph.
 WrittenModel WriteOnnx(const Graph& graph, Spelling spelling);
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-lockstep_add_part(tflite_writer
+lockstep_add_library(tflite_writer
   SOURCES
     elementwise.cc
     indexing.cc
@@ -14,4 +14,3 @@ lockstep_add_part(tflite_writer
   USES exporter)
 lockstep_add_flatbuffer(lockstep_tflite_writer tflite)
 set_target_properties(lockstep_tflite_writer PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(lockstep_tflite_writer PRIVATE -O1)

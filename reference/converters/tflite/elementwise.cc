@@ -2,26 +2,26 @@
 #include <cmath>
 
 #include "reference/converters/tflite/lowering.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::tflite {
 namespace {
 
 double ScaleOf(const TensorType& type) { return type.quantization->scales.front(); }
 
-Objection SymmetricIfWide(const Site& site) {
+UnsupportedReason SymmetricIfWide(const Site& site) {
   const auto is_symmetric = [&](ValueId id) { return IsSymmetricIfWide(site.graph.TypeOf(id)); };
   return Unless(
       std::ranges::all_of(site.node.operands, is_symmetric) && IsSymmetricIfWide(site.y()),
       "its arithmetic on i16 has no zero points");
 }
 
-Objection SameShapes(const Site& site) {
+UnsupportedReason SameShapes(const Site& site) {
   const auto is_whole = [&](ValueId id) { return site.graph.TypeOf(id).shape == site.y().shape; };
   return Unless(std::ranges::all_of(site.node.operands, is_whole), "it does not broadcast");
 }
 
-Objection TanhScale(const Site& site) {
+UnsupportedReason TanhScale(const Site& site) {
   if (!site.y().quantization) return std::nullopt;
   const DType dtype = site.y().dtype;
   const Quantization fixed = {{dtype == DType::kI16 ? 0x1p-15F : 0x1p-7F},
@@ -29,25 +29,25 @@ Objection TanhScale(const Site& site) {
   return Unless(site.y().quantization == fixed, "the result's scale and zero point are fixed");
 }
 
-Objection KeepsShape(const Site& site) {
+UnsupportedReason KeepsShape(const Site& site) {
   return Unless(site.x().shape == site.y().shape, "only the slope is broadcast");
 }
 
-Objection HardSwishScales(const Site& site) {
+UnsupportedReason HardSwishScales(const Site& site) {
   return Unless(!site.x().quantization || ScaleOf(site.x()) < 127 * ScaleOf(site.y()),
                 "the result's scale is too fine for the operand's");
 }
 
-Objection UnitAlpha(const Site& site) {
+UnsupportedReason UnitAlpha(const Site& site) {
   return Unless(site.attributes().Real(Attr::kAlpha) == 1, "its ELU has an alpha of 1");
 }
 
 template <FusedActivation kActivation>
-Objection Activation(const Site& site) {
+UnsupportedReason Activation(const Site& site) {
   return Unless(AsActivation(site.graph, site.node) == kActivation, "it has no general clamp");
 }
 
-Objection UnitInterval(const Site& site) {
+UnsupportedReason UnitInterval(const Site& site) {
   return Unless(site.Is(1, 0) && site.Is(2, 1) && site.x() == site.y(), "it has no general clamp");
 }
 
@@ -65,7 +65,7 @@ Tensors Gelu(const Emitter& e) {
 }
 
 // The kernels abort unless the factor from the operands' common scale to the result's is below 1.
-Objection SumScales(const Site& site) {
+UnsupportedReason SumScales(const Site& site) {
   if (!site.x().quantization) return std::nullopt;
   if (SumIsTooFine(site.graph, site.node))
     return "the result's scale is too fine for the operands'";
@@ -84,7 +84,7 @@ Tensors Mul(const Emitter& e) {
   return e.Own(e.Inputs(), OptionsOf(wire::CreateMulOptions, e.activation), enlarges ? 3 : 1);
 }
 
-Objection IsSquare(const Site& site) {
+UnsupportedReason IsSquare(const Site& site) {
   return Unless(site.node.operands[0] == site.node.operands[1], "the factors differ");
 }
 
@@ -92,11 +92,11 @@ Tensors Div(const Emitter& e) {
   return e.Own(e.Inputs(), OptionsOf(wire::CreateDivOptions, e.activation));
 }
 
-Objection OnIntegers(const Site& site) {
+UnsupportedReason OnIntegers(const Site& site) {
   return Unless(kIntegers.contains(site.x().dtype), "only its division of integers truncates");
 }
 
-Objection NeverDividesByZero(const Site& site) {
+UnsupportedReason NeverDividesByZero(const Site& site) {
   const bool is_safe =
       site.constant(1) && !std::ranges::contains(ReadScalars(*site.constant(1)), 0);
   return Unless(is_safe || kIntegers.contains(site.x().dtype), "FLOOR_DIV stops at a divisor of 0");
@@ -108,10 +108,10 @@ Tensors FromZeros(const Emitter& e) {
 }
 
 // Through a float, a wider number would be rounded twice.
-Objection CastLimits(const Site& site) {
+UnsupportedReason CastLimits(const Site& site) {
   const DType from = site.x().dtype;
   const DType to = site.y().dtype;
-  if (Objection objection = ObjectionToData(Code::CAST, site.y())) return objection;
+  if (UnsupportedReason objection = CheckData(Code::CAST, site.y())) return objection;
   if (site.attributes().Chosen<Overflow>(Attr::kOverflow) == Overflow::kSaturate) {
     return "CAST does not saturate";
   }
@@ -125,21 +125,23 @@ Objection CastLimits(const Site& site) {
 
 Tensors CastData(const Emitter& e) { return {e.Cast(e.In(0), e.y().dtype)}; }
 
-Objection KeepsBits(const Site& site) {
+UnsupportedReason KeepsBits(const Site& site) {
   return Unless(kIntegers.contains(site.y().dtype) &&
                     BitsOf(site.x().dtype) == BitsOf(site.y().dtype) &&
                     site.attributes().Chosen<Overflow>(Attr::kOverflow) != Overflow::kSaturate,
                 "the bits change");
 }
 
-Objection ToF32(const Site& site) { return Unless(site.y().dtype == DType::kF32, "it gives f32"); }
+UnsupportedReason ToF32(const Site& site) {
+  return Unless(site.y().dtype == DType::kF32, "it gives f32");
+}
 
 // As f16 weights are stored.
-Objection WidensWeights(const Site& site) {
+UnsupportedReason WidensWeights(const Site& site) {
   return site.constant(0) ? ToF32(site) : "it is no constant";
 }
 
-Objection TakesFirstColumn(const Site& site) {
+UnsupportedReason TakesFirstColumn(const Site& site) {
   return Unless(site.x().dtype == DType::kI32 && site.y().dtype == DType::kBool &&
                     site.x().rank() < kMaxRank && site.x().element_count() > 0,
                 "it is no test for zero");
@@ -161,14 +163,14 @@ Tensors Reinterpret(const Emitter& e) { return {e.Relabel(e.In(0), e.y())}; }
 
 bool IsPerAxis(const TensorType& type) { return type.quantization && type.quantization->axis; }
 
-Objection QuantizeLimits(const Site& site) {
+UnsupportedReason QuantizeLimits(const Site& site) {
   constexpr DTypeSet kResults = {DType::kI8, DType::kU8, DType::kI16};
   if (!kResults.contains(site.y().dtype)) return StrFormat("QUANTIZE gives no {}", site.y().dtype);
   return Unless(site.attributes().Chosen<Ties>(Attr::kTies) != Ties::kEven,
                 "QUANTIZE rounds ties away from zero");
 }
 
-Objection RequantizeLimits(const Site& site) {
+UnsupportedReason RequantizeLimits(const Site& site) {
   const DType to = site.y().dtype;
   if (to == DType::kU16 || (to == DType::kU8 && site.x().dtype == DType::kI16)) {
     return StrFormat("QUANTIZE does not take {} to {}", site.x().dtype, to);
@@ -184,7 +186,7 @@ Tensors Quantize(const Emitter& e) {
   return e.Own(e.Inputs(), {}, IsPerAxis(e.y()) ? 3 : version);
 }
 
-Objection DequantizeLimits(const Site& site) {
+UnsupportedReason DequantizeLimits(const Site& site) {
   return Unless(site.x().dtype != DType::kI16 || !IsPerAxis(site.x()), "its i16 has one scale");
 }
 
@@ -192,7 +194,7 @@ Tensors Dequantize(const Emitter& e) { return e.Own(e.Inputs(), {}, IsPerAxis(e.
 
 }  // namespace
 
-Objection ProbabilityScale(const Site& site) {
+UnsupportedReason ProbabilityScale(const Site& site) {
   if (!site.y().quantization) return std::nullopt;
   const DType dtype = site.y().dtype;
   const Quantization fixed = {{dtype == DType::kI16 ? 0x1p-15F : 0x1p-8F},

@@ -2,7 +2,7 @@
 #include <ranges>
 
 #include "reference/converters/tflite/lowering.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::tflite {
 namespace {
@@ -37,7 +37,7 @@ Tensors Gather(const Emitter& e) {
                OptionsOf(wire::CreateGatherOptions, e.Spelled(e.axis()), 0));
 }
 
-Objection LooksUpRows(const Site& site) {
+UnsupportedReason LooksUpRows(const Site& site) {
   return Unless(site.axis() == 0 && site.x().rank() >= 2 && site.operand(1).rank() == 1 &&
                     site.operand(1).dtype == DType::kI32,
                 "it does not look up rows");
@@ -45,7 +45,7 @@ Objection LooksUpRows(const Site& site) {
 
 Tensors EmbeddingLookup(const Emitter& e) { return e.Own({IndicesOnAxis(e), e.In(0)}); }
 
-Objection GathersInRows(const Site& site) {
+UnsupportedReason GathersInRows(const Site& site) {
   const int64_t last = site.x().rank() - 1;
   return Unless(site.axis() == last && std::ranges::equal(std::span(site.x().shape).first(last),
                                                           std::span(site.y().shape).first(last)),
@@ -60,7 +60,7 @@ Tensors GatherInRows(const Emitter& e) {
 
 Tensors GatherNd(const Emitter& e) { return e.Own({e.In(0), IndexRows(e, 1)}); }
 
-Objection AddsUpdates(const Site& site) {
+UnsupportedReason AddsUpdates(const Site& site) {
   return Unless(site.attributes().Chosen<Reduction>(Attr::kReduction) == Reduction::kAdd,
                 "SCATTER_ND only adds");
 }

@@ -182,7 +182,7 @@ bool IsSymmetricIfWide(const TensorType& type) {
          type.quantization->zero_points.front() == 0;
 }
 
-Objection ObjectionToData(Code code, const TensorType& data) {
+UnsupportedReason CheckData(Code code, const TensorType& data) {
   const Kernel& kernel = KernelFor(code);
   const char* name = wire::EnumNameBuiltinOperator(code);
   if (!(data.quantization ? kernel.quantized : kernel.plain).contains(data.dtype)) {

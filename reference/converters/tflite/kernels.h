@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 #include "tflite_generated.h"
 
 namespace lockstep::tflite {
@@ -30,7 +30,7 @@ extern const Variant kTflite;
 extern const Variant kCircle;
 
 // Why the kernel does not take this as its data.
-Objection ObjectionToData(Code code, const TensorType& data);
+UnsupportedReason CheckData(Code code, const TensorType& data);
 
 // A runtime picks its kernel by this number, and refuses one that it does not know yet. So it is
 // the first that took such inputs. Options may call for a later one.

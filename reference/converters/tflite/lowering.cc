@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::tflite {
 

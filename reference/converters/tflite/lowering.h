@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "reference/converters/tflite/serialize.h"
 
 namespace lockstep::tflite {
@@ -70,7 +70,7 @@ struct Lowering {
   Code code;
   Tensors (*write)(const Emitter& e);
   // Null if the kernel asks nothing more.
-  Objection (*objection)(const Site& site) = nullptr;
+  UnsupportedReason (*objection)(const Site& site) = nullptr;
   // It is used only under this.
   std::optional<Respelling> respelling;
 };
@@ -78,7 +78,7 @@ struct Lowering {
 // The node's operands, and no options.
 Tensors Plainly(const Emitter& e);
 // A quantised probability spans its dtype's range, and i16's upper half.
-Objection ProbabilityScale(const Site& site);
+UnsupportedReason ProbabilityScale(const Site& site);
 
 // Of an operator's lowerings the first that applies is used.
 std::span<const Lowering> ElementwiseLowerings();

@@ -46,7 +46,7 @@ std::optional<int64_t> ExtraAxis(const Shape& longer, const Shape& shorter) {
   return fits ? std::optional(axis) : std::nullopt;
 }
 
-Objection DropsAxis(const Site& site) {
+UnsupportedReason DropsAxis(const Site& site) {
   return Unless(ExtraAxis(site.x().shape, site.y().shape).has_value(), "it drops no axis");
 }
 
@@ -55,7 +55,7 @@ Tensors Squeeze(const Emitter& e) {
   return e.Own({e.In(0)}, ListOption(wire::CreateSqueezeOptionsDirect, {axis}));
 }
 
-Objection AddsAxis(const Site& site) {
+UnsupportedReason AddsAxis(const Site& site) {
   return Unless(ExtraAxis(site.y().shape, site.x().shape).has_value(), "it adds no axis");
 }
 
@@ -78,7 +78,7 @@ Tensors BroadcastTo(const Emitter& e) {
   return e.Own({e.In(0), shape});
 }
 
-Objection OfOneElement(const Site& site) {
+UnsupportedReason OfOneElement(const Site& site) {
   return Unless(site.x().element_count() == 1, "it has several values");
 }
 
@@ -105,7 +105,7 @@ Ints StartsOf(const Site& site) {
   return starts;
 }
 
-Objection IsContiguous(const Site& site) {
+UnsupportedReason IsContiguous(const Site& site) {
   return Unless(std::ranges::count(StepsOf(site), 1) == site.x().rank(), "it has steps");
 }
 
@@ -118,7 +118,7 @@ Tensors WriteSlice(const Emitter& e) {
   return e.Own({e.In(0), e.List(starts), e.List(sizes)});
 }
 
-Objection ReversesOneAxis(const Site& site) {
+UnsupportedReason ReversesOneAxis(const Site& site) {
   const Ints steps = StepsOf(site);
   return Unless(site.x() == site.y() && std::ranges::count(steps, -1) == 1 &&
                     std::ranges::count(steps, 1) == site.x().rank() - 1,
@@ -167,7 +167,7 @@ Shape WithoutAxis(Shape shape, int64_t axis) {
 }
 
 // Of a concat or a split.
-Objection HasUnitPieces(const Site& site) {
+UnsupportedReason HasUnitPieces(const Site& site) {
   const auto is_unit = [&](ValueId id) { return site.graph.TypeOf(id).shape[site.axis()] == 1; };
   return Unless(std::ranges::all_of(
                     site.node.op == Op::kConcat ? site.node.operands : site.node.results, is_unit),
@@ -189,7 +189,7 @@ Tensors Unpack(const Emitter& e) {
   return pieces;
 }
 
-Objection HasEqualPieces(const Site& site) {
+UnsupportedReason HasEqualPieces(const Site& site) {
   const Ints& sizes = site.attributes().List(Attr::kSizes);
   return Unless(std::ranges::count(sizes, sizes.front()) == std::ssize(sizes), "the pieces differ");
 }
@@ -214,11 +214,11 @@ TensorIndex PadPairs(const Emitter& e) {
 
 PadMode ModeOf(const Site& site) { return site.attributes().Chosen<PadMode>(Attr::kMode); }
 
-Objection HasFill(const Site& site) {
+UnsupportedReason HasFill(const Site& site) {
   return Unless(ModeOf(site) == PadMode::kConstant, "it pads only with a constant or a mirror");
 }
 
-Objection FillsWithZero(const Site& site) {
+UnsupportedReason FillsWithZero(const Site& site) {
   const std::optional<Quantization>& quantization = site.x().quantization;
   const Tensor zero = IntegerTensor({quantization ? quantization->zero_points.front() : 0},
                                     site.x().dtype, Shape());
@@ -237,7 +237,7 @@ Tensors PadAsUpdate(const Emitter& e) {
   return e.Own({filled, e.In(0), e.List({pads.begin(), pads.begin() + e.x().rank()})});
 }
 
-Objection Mirrors(const Site& site) {
+UnsupportedReason Mirrors(const Site& site) {
   return Unless(ModeOf(site) == PadMode::kReflect || ModeOf(site) == PadMode::kSymmetric,
                 "it does not mirror");
 }

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "reference/converters/tflite/lowering.h"
-#include "specs/operand_types.h"
-#include "specs/scalars.h"
+#include "specs/ops/operand_types.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::tflite {
 namespace {
@@ -29,7 +29,7 @@ Quantization BiasQuantization(const Site& site) {
 
 // There are two schemes: u8 with one scale and any zero point, and signed weights with no zero
 // point.
-Objection SchemeLimits(const Site& site, DTypeSet signed_weights) {
+UnsupportedReason SchemeLimits(const Site& site, DTypeSet signed_weights) {
   const TensorType& weights = site.operand(1);
   if (weights.element_count() == 0) return "its weights cannot be empty";
   if (IsHybrid(site))
@@ -66,7 +66,7 @@ bool NeedsBias(const Emitter& e) { return HasBias(e) || e.x().dtype == DType::kI
 
 bool HasPackedWeights(const Site& site) { return kPacked.contains(site.operand(1).dtype); }
 
-Objection FullyConnectedLimits(const Site& site) {
+UnsupportedReason FullyConnectedLimits(const Site& site) {
   const TensorType& weights = site.operand(1);
   if (weights.rank() != 2) return "FULLY_CONNECTED takes one matrix of weights";
   if (!IsHybrid(site) && HasScalesByFilter(site) && weights.shape[1] == 1) {
@@ -106,7 +106,7 @@ std::optional<ValueId> BytesBehind(const Site& site, size_t k) {
   return cast.operands.front();
 }
 
-Objection BatchMatMulLimits(const Site& site) {
+UnsupportedReason BatchMatMulLimits(const Site& site) {
   const TensorType& b = site.operand(1);
   if (HasBias(site)) return "BATCH_MATMUL has no bias";
   if (site.x().dtype == DType::kI32) {
@@ -137,7 +137,7 @@ Tensors BatchMatMul(const Emitter& e) {
 
 int64_t GroupsOf(const Site& site) { return site.attributes().Int(Attr::kGroups); }
 
-Objection ConvLimits(const Site& site, int64_t rank) {
+UnsupportedReason ConvLimits(const Site& site, int64_t rank) {
   if (site.x().rank() != rank) return StrFormat("it is not {}-dimensional", rank - 2);
   if (!PaddingOf(WindowOf(site.graph, site.node))) return "it pads only as SAME or VALID";
   return SchemeLimits(site, site.x().dtype == DType::kI16 ? DTypeSet{DType::kI8}
@@ -153,7 +153,7 @@ TensorIndex Filters(const Emitter& e) {
   return e.Relabel(e.In(1), type);
 }
 
-Objection Conv2dLimits(const Site& site) {
+UnsupportedReason Conv2dLimits(const Site& site) {
   return GroupsOf(site) == 1 || site.variant.has_grouped_convolution
              ? ConvLimits(site, 4)
              : "its convolution has one group, or one for each channel";
@@ -172,7 +172,7 @@ Tensors Conv2d(const Emitter& e) {
       options, HasPackedWeights(e) ? 7 : version);
 }
 
-Objection DepthwiseLimits(const Site& site) {
+UnsupportedReason DepthwiseLimits(const Site& site) {
   return GroupsOf(site) > 1 && site.operand(1).shape[1] == 1 ? ConvLimits(site, 4)
                                                              : "it is not depthwise";
 }
@@ -196,7 +196,7 @@ Options VolumeOptions(const Emitter& e, const Window& window, wire::Padding padd
                    window[1].dilation);
 }
 
-Objection Conv3dLimits(const Site& site) {
+UnsupportedReason Conv3dLimits(const Site& site) {
   if (IsHybrid(site)) return "CONV_3D takes only float weights";
   return GroupsOf(site) == 1 ? ConvLimits(site, 5) : "CONV_3D has no groups";
 }
@@ -221,7 +221,7 @@ std::optional<wire::Padding> TransposedPadding(const Site& site, Spelling spelli
 }
 
 template <int64_t kRank>
-Objection TransposedLimits(const Site& site) {
+UnsupportedReason TransposedLimits(const Site& site) {
   const Ints& dilations = site.attributes().List(Attr::kDilations);
   if (site.x().rank() != kRank) return StrFormat("it is not {}-dimensional", kRank - 2);
   if (GroupsOf(site) > 1) return "its transposed convolution has no groups";

@@ -1,6 +1,6 @@
 // Operators that combine the elements along some axes.
 #include "reference/converters/tflite/lowering.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::tflite {
 namespace {
@@ -22,7 +22,7 @@ Tensors Reduce(const Emitter& e) {
                OptionsOf(wire::CreateReducerOptions, e.attributes().Flag(Attr::kKeepDims)));
 }
 
-Objection SymmetricResult(const Site& site) {
+UnsupportedReason SymmetricResult(const Site& site) {
   return Unless(IsSymmetricIfWide(site.y()), "its arithmetic on i16 has no zero points");
 }
 
@@ -32,7 +32,7 @@ Tensors CumSum(const Emitter& e) {
                          e.attributes().Flag(Attr::kReverse)));
 }
 
-Objection LosesAxis(const Site& site) {
+UnsupportedReason LosesAxis(const Site& site) {
   return Unless(!site.attributes().Flag(Attr::kKeepDims), "it cannot keep the axis");
 }
 
@@ -44,11 +44,11 @@ Tensors ArgExtremum(const Emitter& e) {
   return {dtype == DType::kI64 ? index : e.Cast(index, DType::kI64)};
 }
 
-Objection OnLastAxis(const Site& site) {
+UnsupportedReason OnLastAxis(const Site& site) {
   return Unless(site.axis() == site.x().rank() - 1, "it works only on the last axis");
 }
 
-Objection TopKLimits(const Site& site) {
+UnsupportedReason TopKLimits(const Site& site) {
   return site.attributes().Flag(Attr::kSmallest) ? "TOPK_V2 finds only the greatest"
                                                  : OnLastAxis(site);
 }
@@ -59,7 +59,7 @@ Tensors TopK(const Emitter& e) {
   return {top[0], e.Cast(top[1], DType::kI64)};
 }
 
-Objection SoftmaxLimits(const Site& site) {
+UnsupportedReason SoftmaxLimits(const Site& site) {
   return OnLastAxis(site).or_else([&] { return ProbabilityScale(site); });
 }
 
@@ -67,7 +67,7 @@ Tensors Softmax(const Emitter& e) {
   return e.Own(e.Inputs(), OptionsOf(wire::CreateSoftmaxOptions, /*beta=*/1));
 }
 
-Objection L2NormLimits(const Site& site) {
+UnsupportedReason L2NormLimits(const Site& site) {
   return site.attributes().Real(Attr::kEpsilon) == 1e-6 ? OnLastAxis(site)
                                                         : "L2_NORMALIZATION has an epsilon of 1e-6";
 }
@@ -76,9 +76,11 @@ Tensors L2Norm(const Emitter& e) {
   return e.Own(e.Inputs(), OptionsOf(wire::CreateL2NormOptions, wire::Activation::NONE));
 }
 
-Objection IsImage(const Site& site) { return Unless(site.x().rank() == 4, "it takes four axes"); }
+UnsupportedReason IsImage(const Site& site) {
+  return Unless(site.x().rank() == 4, "it takes four axes");
+}
 
-Objection ResponseLimits(const Site& site) {
+UnsupportedReason ResponseLimits(const Site& site) {
   return site.attributes().Int(Attr::kSize) % 2 == 1 ? IsImage(site) : "its window has an odd size";
 }
 
@@ -98,12 +100,12 @@ TensorIndex ParameterOr(const Emitter& e, size_t k, int64_t count, double neutra
   return e.listing.AddConstant(MakeTensor({DType::kF32, {count}}, std::vector(count, neutral)));
 }
 
-Objection HasEpsilon(const Site& site) {
+UnsupportedReason HasEpsilon(const Site& site) {
   return Unless(static_cast<float>(site.attributes().Real(Attr::kEpsilon)) != 0,
                 "onert puts a default in place of an epsilon of 0");
 }
 
-Objection InstanceNormLimits(const Site& site) {
+UnsupportedReason InstanceNormLimits(const Site& site) {
   return IsImage(site).or_else([&] { return HasEpsilon(site); });
 }
 
@@ -115,7 +117,7 @@ Tensors InstanceNorm(const Emitter& e) {
                 e.activation));
 }
 
-Objection RmsNormLimits(const Site& site) {
+UnsupportedReason RmsNormLimits(const Site& site) {
   if (site.x().rank() != 3 && site.x().rank() != 4) return "RMS_NORM takes three or four axes";
   return OnLastAxis(site).or_else([&] { return HasEpsilon(site); });
 }

@@ -2,7 +2,7 @@
 #include <ranges>
 
 #include "reference/converters/tflite/lowering.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::tflite {
 namespace {

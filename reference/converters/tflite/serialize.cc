@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 
 namespace lockstep::tflite {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "reference/converters/listing.h"
+#include "reference/converters/common/listing.h"
 #include "reference/converters/tflite/kernels.h"
 
 namespace lockstep::tflite {

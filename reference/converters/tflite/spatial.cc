@@ -7,7 +7,7 @@
 namespace lockstep::tflite {
 namespace {
 
-Objection PoolLimits(const Site& site) {
+UnsupportedReason PoolLimits(const Site& site) {
   if (site.x().rank() != 4) return "it pools over two axes";
   if (site.x().quantization != site.y().quantization) return "its pools keep their data's scale";
   const bool counts_padding =
@@ -60,7 +60,7 @@ bool HasHalfPixels(const Site& site) {
   return !AlignsCorners(site) && CoordinatesOf(site) != Coordinates::kAsymmetric;
 }
 
-Objection ResizeLimits(const Site& site) {
+UnsupportedReason ResizeLimits(const Site& site) {
   const std::optional<ResizedImage> image = AsImage(site);
   if (!image) return "it resizes two neighbouring axes";
   const Ints& scales = site.attributes().List(Attr::kScales);
@@ -93,8 +93,8 @@ bool PicksExactly(const Site& site, int64_t from, int64_t to) {
   return true;
 }
 
-Objection NearestLimits(const Site& site) {
-  if (Objection objection = ResizeLimits(site)) return objection;
+UnsupportedReason NearestLimits(const Site& site) {
+  if (UnsupportedReason objection = ResizeLimits(site)) return objection;
   const bool floors = CoordinatesOf(site) == Coordinates::kAsymmetric;
   if (site.attributes().Chosen<Rounding>(Attr::kRounding) !=
       (floors ? Rounding::kFloor : Rounding::kHalfUp)) {
@@ -120,7 +120,7 @@ Tensors Resize(const Emitter& e) {
   return {e.Reshape(resized, e.y().shape)};
 }
 
-Objection DepthMoveLimits(const Site& site) {
+UnsupportedReason DepthMoveLimits(const Site& site) {
   const Ints& block = site.attributes().List(Attr::kBlock);
   return Unless(
       block.size() == 2 && block[0] == block[1] && site.attributes().Flag(Attr::kBlocksFirst),

@@ -23,27 +23,27 @@ const std::vector<Lowering>& LoweringsOf(Op op) {
   return kByOp[std::to_underlying(op)];
 }
 
-Objection ObjectionTo(const Lowering& lowering, const Site& site) {
+UnsupportedReason Check(const Lowering& lowering, const Site& site) {
   if (!site.variant.Has(lowering.code)) return "it has no such operator";
   const TensorType widest =
       site.x().rank() < site.y().rank() ? site.x().WithShape(site.y().shape) : site.x();
-  if (Objection objection = ObjectionToData(lowering.code, widest)) return objection;
+  if (UnsupportedReason objection = CheckData(lowering.code, widest)) return objection;
   return lowering.objection ? lowering.objection(site) : std::nullopt;
 }
 
 const Lowering* FindLowering(const Site& site, Spelling spelling) {
   for (const Lowering& lowering : LoweringsOf(site.node.op)) {
     if (lowering.respelling && !spelling.contains(*lowering.respelling)) continue;
-    if (!ObjectionTo(lowering, site)) return &lowering;
+    if (!Check(lowering, site)) return &lowering;
   }
   return nullptr;
 }
 
 // What stands in the way of each plain spelling.
-Objection ObjectionsTo(const Site& site) {
+UnsupportedReason ObjectionsTo(const Site& site) {
   std::set<std::string> reasons;
   for (const Lowering& lowering : LoweringsOf(site.node.op)) {
-    if (!lowering.respelling) reasons.insert(*ObjectionTo(lowering, site));
+    if (!lowering.respelling) reasons.insert(*Check(lowering, site));
   }
   if (reasons.empty()) return "it has no such operator";
   return std::string(std::from_range, reasons | std::views::join_with(std::string_view("; ")));
@@ -51,12 +51,12 @@ Objection ObjectionsTo(const Site& site) {
 
 Dialect DialectOf(const Variant& variant) {
   return {.name = std::string(variant.name),
-          .objection_to_type =
+          .check_type =
               [](const TensorType& type) {
                 return Unless(!type.quantization || !type.quantization->scales.empty(),
                               "a tensor with no scales counts as plain");
               },
-          .objection_to_node = [&variant](const Graph& graph, const Node& node) -> Objection {
+          .check_node = [&variant](const Graph& graph, const Node& node) -> UnsupportedReason {
             const Site site = {variant, graph, node};
             return FindLowering(site, {}) ? std::nullopt : ObjectionsTo(site);
           },

@@ -1,7 +1,7 @@
 // Writes TFLite and Circle files. See docs/formats/tflite.md.
 #pragma once
 
-#include "reference/converters/dialect.h"
+#include "reference/converters/common/legalize.h"
 
 namespace lockstep {
 
@@ -9,7 +9,7 @@ namespace lockstep {
 Dialect TfliteDialect();
 Dialect CircleDialect();
 
-// These throw CannotHold.
+// These throw ExportError.
 WrittenModel WriteTflite(const Graph& graph, Spelling spelling = {});
 WrittenModel WriteCircle(const Graph& graph, Spelling spelling = {});
 

@@ -1,4 +1,4 @@
-lockstep_add_part(mslite_reader
+lockstep_add_library(mslite_reader
   SOURCES
     call.cc
     compression.cc

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime_under_test/converters/arithmetic.h"
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/movement.h"
 #include "runtime_under_test/converters/mslite/container.h"
 
 namespace lockstep::runtime::mslite {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "runtime_under_test/converters/mslite/container.h"
-#include "specs/tensor.h"
+#include "specs/types/tensor.h"
 
 namespace lockstep::runtime::mslite {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "mslite_msl1_generated.h"
-#include "specs/error.h"
-#include "specs/limits.h"
+#include "specs/types/error.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::mslite {
 namespace {

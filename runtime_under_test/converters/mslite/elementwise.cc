@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "runtime_under_test/converters/elementary.h"
+#include "runtime_under_test/converters/common/elementary.h"
 #include "runtime_under_test/converters/mslite/operators.h"
 #include "runtime_under_test/converters/mslite/tensors.h"
 

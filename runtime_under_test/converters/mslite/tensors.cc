@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/movement.h"
 #include "runtime_under_test/converters/mslite/compression.h"
 
 namespace lockstep::runtime::mslite {

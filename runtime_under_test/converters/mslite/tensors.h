@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime_under_test/converters/importer.h"
+#include "runtime_under_test/converters/common/importer.h"
 #include "runtime_under_test/converters/mslite/container.h"
 
 namespace lockstep::runtime::mslite {

@@ -4,7 +4,7 @@ find_package(ONNX REQUIRED)
 set(file_sources external_data.cc node_order.cc reader.cc survey.cc tensors.cc)
 set(value_sources call.cc elementwise.cc formulas.cc norms.cc quantized.cc reductions.cc)
 set(shape_sources indexing.cc products.cc resize.cc shapes.cc windows.cc)
-lockstep_add_part(onnx_reader
+lockstep_add_library(onnx_reader
   SOURCES ${file_sources} ${value_sources} ${shape_sources}
   USES importer)
 set_target_properties(lockstep_onnx_reader PROPERTIES UNITY_BUILD_MODE GROUP)

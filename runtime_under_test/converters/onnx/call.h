@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/movement.h"
 
 namespace lockstep::runtime::onnx_reader {
 

@@ -1,8 +1,8 @@
 // Element-wise operators that are one of ours, or nearly.
 
+#include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/term.h"
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

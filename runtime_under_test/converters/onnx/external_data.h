@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <span>
 
-#include "specs/tensor.h"
+#include "specs/types/tensor.h"
 
 namespace lockstep::runtime {
 

@@ -1,9 +1,9 @@
 // Element-wise operators that are compositions of ours.
 #include <limits>
 
-#include "runtime_under_test/converters/elementary.h"
+#include "runtime_under_test/converters/common/elementary.h"
+#include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

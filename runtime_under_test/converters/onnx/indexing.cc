@@ -1,7 +1,7 @@
 // Operators that pick or place elements by index.
-#include "runtime_under_test/converters/arithmetic.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

@@ -1,6 +1,6 @@
 // Normalisations. Ours compute in f32 at least, which meets any `stash_type`.
+#include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <ranges>
 
-#include "runtime_under_test/converters/arithmetic.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/windows.h"
-#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

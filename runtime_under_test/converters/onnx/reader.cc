@@ -7,7 +7,7 @@
 #include "runtime_under_test/converters/onnx/node_order.h"
 #include "runtime_under_test/converters/onnx/survey.h"
 #include "runtime_under_test/converters/onnx/tensors.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
-#include "runtime_under_test/converters/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

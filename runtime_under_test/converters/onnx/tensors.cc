@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "runtime_under_test/converters/onnx/reader.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <ranges>
 
-#include "runtime_under_test/converters/term.h"
+#include "runtime_under_test/converters/common/term.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {

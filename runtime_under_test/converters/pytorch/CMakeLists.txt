@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-lockstep_add_part(pytorch_reader
+lockstep_add_library(pytorch_reader
   SOURCES
     archives.cc
     call.cc
@@ -41,7 +41,7 @@ target_compile_options(lockstep_torch_jit PRIVATE -O0)
 set_target_properties(lockstep_torch_jit PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 lockstep_compile_options(lockstep_torch_jit)
 target_include_directories(lockstep_torch_jit PRIVATE
-  $<TARGET_PROPERTY:lockstep_runtime_under_test,INTERFACE_INCLUDE_DIRECTORIES>)
+  ${CMAKE_CURRENT_BINARY_DIR}/include $<TARGET_PROPERTY:lockstep_importer,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(lockstep_torch_jit PRIVATE lockstep_specs lockstep_libtorch)
 
 # Every program that links the reader can load the module.

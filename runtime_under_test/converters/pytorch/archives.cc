@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "specs/error.h"
+#include "specs/types/error.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/movement.h"
 #include "runtime_under_test/converters/pytorch/program.h"
 
 namespace lockstep::runtime::pytorch {

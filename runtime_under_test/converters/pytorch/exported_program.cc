@@ -9,7 +9,7 @@
 #include "runtime_under_test/converters/pytorch/interpreter.h"
 #include "runtime_under_test/converters/pytorch/libtorch.h"
 #include "runtime_under_test/converters/pytorch/reader.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime {
 namespace pytorch {

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "runtime_under_test/converters/pytorch/memory.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime_under_test/converters/model.h"
+#include "runtime_under_test/converters/common/model.h"
 #include "runtime_under_test/converters/pytorch/program.h"
 
 namespace lockstep::runtime::pytorch {

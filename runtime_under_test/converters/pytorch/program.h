@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime_under_test/converters/importer.h"
+#include "runtime_under_test/converters/common/importer.h"
 
 namespace lockstep::runtime::pytorch {
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "runtime_under_test/converters/model.h"
+#include "runtime_under_test/converters/common/model.h"
 
 namespace lockstep::runtime {
 

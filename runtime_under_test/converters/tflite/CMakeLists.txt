@@ -1,4 +1,4 @@
-lockstep_add_part(tflite_reader
+lockstep_add_library(tflite_reader
   SOURCES
     call.cc
     elementwise.cc
@@ -14,4 +14,3 @@ lockstep_add_part(tflite_reader
 lockstep_add_flatbuffer(lockstep_tflite_reader tflite)
 set_target_properties(lockstep_tflite_reader PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 # It runs once for each operator, and most of its compile time would go into the optimiser.
-target_compile_options(lockstep_tflite_reader PRIVATE -O1)

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "runtime_under_test/converters/arithmetic.h"
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/movement.h"
 #include "runtime_under_test/converters/tflite/file.h"
 
 namespace lockstep::runtime::tflite {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime_under_test/converters/importer.h"
+#include "runtime_under_test/converters/common/importer.h"
 #include "tflite_generated.h"
 
 namespace lockstep::runtime::tflite {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime_under_test/converters/tflite/rules.h"
-#include "specs/operand_types.h"
+#include "specs/ops/operand_types.h"
 
 namespace lockstep::runtime::tflite {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime_under_test/converters/tflite/rules.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime {
 namespace tflite {

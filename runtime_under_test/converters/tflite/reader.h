@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "runtime_under_test/converters/model.h"
+#include "runtime_under_test/converters/common/model.h"
 
 namespace lockstep::runtime {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime_under_test/kernels/kernel.h"
-#include "specs/window.h"
+#include "specs/ops/window.h"
 
 namespace lockstep::runtime {
 

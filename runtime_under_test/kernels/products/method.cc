@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::runtime {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "runtime_under_test/converters/arithmetic.h"
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/movement.h"
 
 namespace lockstep::runtime::nnapi {
 

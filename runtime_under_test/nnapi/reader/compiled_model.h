@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime_under_test/nnapi/reader/operands.h"
-#include "runtime_under_test/runtime.h"
+#include "runtime_under_test/plan/runtime.h"
 
 namespace lockstep::runtime::nnapi {
 

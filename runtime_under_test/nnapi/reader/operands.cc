@@ -6,7 +6,7 @@
 #include <ranges>
 #include <utility>
 
-#include "specs/number_format.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::runtime::nnapi {
 namespace {

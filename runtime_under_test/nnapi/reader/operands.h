@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "runtime_under_test/converters/importer.h"
+#include "runtime_under_test/converters/common/importer.h"
 #include "specs/schemas/nnapi_model.h"
 
 namespace lockstep::runtime::nnapi {

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/movement.h"
 #include "runtime_under_test/nnapi/reader/operators.h"
 #include "runtime_under_test/nnapi/reader/validate.h"
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "runtime_under_test/nnapi/reader/operators.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::nnapi {
 namespace {

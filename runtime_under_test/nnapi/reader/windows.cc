@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "runtime_under_test/converters/arithmetic.h"
-#include "runtime_under_test/converters/movement.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/movement.h"
 #include "runtime_under_test/nnapi/reader/operators.h"
 
 namespace lockstep::runtime::nnapi {

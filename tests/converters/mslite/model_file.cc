@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <ranges>
 
-#include "runtime_under_test/runtime.h"
-#include "specs/files.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/io/files.h"
 
 namespace lockstep::mslite_test {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "mslite_msl1_generated.h"
 #include "runtime_under_test/converters/mslite/reader.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::mslite_test {
 

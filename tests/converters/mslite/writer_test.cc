@@ -48,7 +48,7 @@ TEST_F(MsliteWriter, OutputsAreDistinctComputedTensorsOfTheSubgraph) {
 
 TEST_F(MsliteWriter, RefusesAModelWithoutInputs) {
   const ValueId constant = b.AddConstant(Tensor({DType::kF32, {2}}));
-  EXPECT_THAT([&] { Write({constant}); }, ThrowsMessage<CannotHold>(HasSubstr("without inputs")));
+  EXPECT_THAT([&] { Write({constant}); }, ThrowsMessage<ExportError>(HasSubstr("without inputs")));
 }
 
 TEST_F(MsliteWriter, NamesEachNodeAndDTypeThatItCannotHold) {
@@ -56,7 +56,7 @@ TEST_F(MsliteWriter, NamesEachNodeAndDTypeThatItCannotHold) {
   const ValueId wide = b.AddInput({DType::kF64, {2}});
   const auto write = [&] { Write({angle, wide}); };
   EXPECT_THAT(write,
-              ThrowsMessage<CannotHold>(testing::AllOf(HasSubstr("atan"), HasSubstr("f64"))));
+              ThrowsMessage<ExportError>(testing::AllOf(HasSubstr("atan"), HasSubstr("f64"))));
 }
 
 TEST_F(MsliteWriter, ASumThatIsTooFineForFixedPointIsComputedInFloats) {

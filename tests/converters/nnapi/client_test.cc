@@ -1,6 +1,6 @@
 // How the client carries what NNAPI lacks, and what it refuses.
 #include "reference/converters/nnapi/graph_client.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/converters/nnapi/support.h"
 
 namespace lockstep::nnapi {
@@ -83,12 +83,12 @@ TEST(NnapiClient, CopiesOutputsThatNoOperationOfTheirOwnWrites) {
 TEST(NnapiClient, NeverNarrowsAnI64Silently) {
   const Tensor wide = Numbers(DType::kI64, {1}, {0x1p32});
   EXPECT_THAT([&] { OnLibrary(Op::kReshape, {wide}, {{Attr::kShape, Ints{1, 1}}}); },
-              ThrowsMessage<CannotHold>(HasSubstr("no 64-bit integers")));
+              ThrowsMessage<ExportError>(HasSubstr("no 64-bit integers")));
   GraphBuilder builder;
   const ValueId input = builder.AddInput(wide.type());
   const Graph identity = std::move(builder).Build({input});
   EXPECT_THAT([&] { OnLibrary(identity, {wide}); },
-              ThrowsMessage<CannotHold>(HasSubstr("the i64 value 4294967296")));
+              ThrowsMessage<ExportError>(HasSubstr("the i64 value 4294967296")));
 }
 
 TEST(NnapiClient, ObjectsWhereNnapiMeansSomethingElse) {

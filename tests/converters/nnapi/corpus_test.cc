@@ -9,7 +9,7 @@
 #include "harness/verdict/stored_outputs.h"
 #include "reference/converters/nnapi/session.h"
 #include "runtime_under_test/nnapi/reader/operands.h"
-#include "specs/files.h"
+#include "specs/io/files.h"
 
 namespace lockstep::nnapi {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "runtime_under_test/nnapi/reader/compiled_model.h"
 #include "runtime_under_test/nnapi/reader/validate.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/converters/nnapi/support.h"
 
 namespace lockstep::nnapi {

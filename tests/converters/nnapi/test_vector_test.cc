@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "runtime_under_test/runtime.h"
+#include "runtime_under_test/plan/runtime.h"
 #include "tests/converters/nnapi/support.h"
 
 namespace lockstep::nnapi {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "reference/converters/onnx/writer.h"
 #include "tests/converters/onnx/models.h"
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "runtime_under_test/converters/onnx/reader.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/scalars.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/types/scalars.h"
 #include "tests/reports/scratch_folder.h"
 
 namespace lockstep {

@@ -1,9 +1,9 @@
 // What the reader makes of valid models, where the round trip or ONNX's own vectors cannot tell.
 #include <cmath>
 
-#include "reference/evaluate.h"
-#include "specs/contract.h"
-#include "specs/files.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/io/files.h"
+#include "specs/ops/contract.h"
 #include "tests/converters/onnx/models.h"
 
 namespace lockstep {

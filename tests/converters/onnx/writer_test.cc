@@ -1,9 +1,9 @@
 #include <onnx/checker.h>
 #include <onnx/shape_inference/implementation.h>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "reference/converters/onnx/writer.h"
-#include "specs/graph_text.h"
+#include "specs/ir/graph_text.h"
 #include "tests/converters/onnx/models.h"
 
 namespace lockstep {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/converters/pytorch/scripts.h"
 
 namespace lockstep {

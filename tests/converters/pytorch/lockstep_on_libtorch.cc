@@ -31,7 +31,7 @@ class ScriptTarget : public Target {
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
     try {
       return std::make_unique<ScriptRun>(FindFormat("torchscript").write(graph, options.spelling));
-    } catch (const CannotHold& error) {
+    } catch (const ExportError& error) {
       throw Unsupported(error.what());
     }
   }

@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "runtime_under_test/converters/pytorch/libtorch.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/scalars.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {

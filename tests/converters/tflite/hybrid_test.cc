@@ -3,12 +3,12 @@
 #include <ranges>
 #include <set>
 
-#include "generators/generator.h"
+#include "generators/graphs/generator.h"
 #include "reference/converters/tflite/writer.h"
-#include "runtime_under_test/runtime.h"
-#include "specs/graph_text.h"
-#include "specs/operand_types.h"
-#include "specs/scalars.h"
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/ir/graph_text.h"
+#include "specs/ops/operand_types.h"
+#include "specs/types/scalars.h"
 #include "tests/converters/tflite/test_file.h"
 
 namespace lockstep::tflite {

@@ -1,6 +1,6 @@
 // How tensors, constants and operator codes are stored.
 #include "reference/converters/tflite/writer.h"
-#include "specs/scalars.h"
+#include "specs/types/scalars.h"
 #include "tests/converters/tflite/test_file.h"
 
 namespace lockstep::tflite {

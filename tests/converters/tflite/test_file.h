@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reference/converters/tflite/serialize.h"
-#include "runtime_under_test/converters/model.h"
+#include "runtime_under_test/converters/common/model.h"
 
 namespace lockstep::tflite {
 

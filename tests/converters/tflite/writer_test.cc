@@ -1,7 +1,7 @@
 // What the formats' own runtimes demand of a file, and our reader would not miss.
 #include "reference/converters/tflite/writer.h"
 
-#include "reference/converters/constants.h"
+#include "reference/converters/common/constants.h"
 #include "tests/converters/tflite/test_file.h"
 
 namespace lockstep::tflite {
@@ -169,9 +169,9 @@ TEST(TfliteWriter, SaysWhyItCannotHoldANode) {
       [&] {
         WriteTflite(OneNode(Op::kAdd, {wide, wide}, {{Attr::kQuantization, wide.quantization}}));
       },
-      ThrowsMessage<CannotHold>(HasSubstr("ADD takes no i16 with a zero point")));
+      ThrowsMessage<ExportError>(HasSubstr("ADD takes no i16 with a zero point")));
   EXPECT_THAT([] { WriteCircle(OneNode(Op::kExp, {{kF64, {2}}})); },
-              ThrowsMessage<CannotHold>(HasSubstr("EXP takes no f64")));
+              ThrowsMessage<ExportError>(HasSubstr("EXP takes no f64")));
 }
 
 }  // namespace

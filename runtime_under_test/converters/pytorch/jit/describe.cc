@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "runtime_under_test/converters/pytorch/jit/jit.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {

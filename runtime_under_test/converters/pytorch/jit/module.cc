@@ -13,7 +13,7 @@
 
 #include "runtime_under_test/converters/pytorch/archives.h"
 #include "runtime_under_test/converters/pytorch/jit/jit.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "runtime_under_test/converters/pytorch/jit/jit.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {
 
-std::optional<std::string> ObjectionTo(const at::Tensor& tensor) {
+std::optional<std::string> Check(const at::Tensor& tensor) {
   if (tensor.layout() != at::kStrided || tensor.is_nested()) return "a sparse or nested tensor";
   if (DTypeNumbered(static_cast<int64_t>(tensor.scalar_type()))) return std::nullopt;
   return StrFormat("a tensor of {}", c10::toString(tensor.scalar_type()));
@@ -51,7 +51,7 @@ std::vector<std::pair<std::string, c10::IValue>> MembersOf(const c10::IValue& va
 
 Datum WeightOf(const at::Tensor& tensor, const std::string& name) {
   if (!tensor.defined()) return {};
-  if (const auto objection = ObjectionTo(tensor)) return Unavailable{*objection};
+  if (const auto objection = Check(tensor)) return Unavailable{*objection};
   const bool dense =
       tensor.is_contiguous() && tensor.suggest_memory_format() == at::MemoryFormat::Contiguous;
   return std::make_shared<const Weight>(FromTorch(tensor), name, dense);
@@ -102,7 +102,7 @@ at::Tensor ToTorch(const Tensor& tensor) {
 }
 
 TensorType TypeOf(const at::Tensor& tensor) {
-  if (const auto objection = ObjectionTo(tensor)) Fail("unsupported: {}", *objection);
+  if (const auto objection = Check(tensor)) Fail("unsupported: {}", *objection);
   TensorType type = {*DTypeNumbered(static_cast<int64_t>(tensor.scalar_type())),
                      tensor.sizes().vec()};
   ValidateType(type);

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "runtime_under_test/converters/elementary.h"
+#include "runtime_under_test/converters/common/elementary.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
 
 namespace lockstep::runtime::pytorch {

@@ -1,7 +1,7 @@
 // Attention, and the fused layers that PyTorch's transformers use for inference.
 #include <cmath>
 
-#include "runtime_under_test/converters/arithmetic.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
 
 namespace lockstep::runtime::pytorch {

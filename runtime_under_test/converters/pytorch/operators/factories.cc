@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "runtime_under_test/converters/pytorch/operators.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <ranges>
 
-#include "runtime_under_test/converters/arithmetic.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
-#include "specs/limits.h"
+#include "specs/types/limits.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {

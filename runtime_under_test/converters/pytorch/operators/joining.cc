@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "runtime_under_test/converters/arithmetic.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
 
 namespace lockstep::runtime::pytorch {

@@ -1,7 +1,7 @@
 // Recurrent layers, unrolled.
 #include <ranges>
 
-#include "runtime_under_test/converters/arithmetic.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
 
 namespace lockstep::runtime::pytorch {

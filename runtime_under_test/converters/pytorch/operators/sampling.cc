@@ -1,7 +1,7 @@
 // Sampling an image at places that a tensor gives, from -1 to 1 across each axis.
 #include <ranges>
 
-#include "runtime_under_test/converters/arithmetic.h"
+#include "runtime_under_test/converters/common/arithmetic.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
 
 namespace lockstep::runtime::pytorch {

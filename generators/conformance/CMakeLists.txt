@@ -1,0 +1,3 @@
+lockstep_add_library(conformance
+  SOURCES invalid_nodes.cc node_classes.cc suite.cc
+  USES graphs)

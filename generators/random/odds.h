@@ -1,0 +1,172 @@
+// All the odds of generation. A change here, or anywhere in what a seed produces, needs a new
+// kGeneratorVersion.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "generators/random/random.h"
+#include "specs/ops/op.h"
+
+namespace lockstep {
+
+// The values that a whole case leans towards.
+enum class InputMode : uint8_t {
+  kOrdinary,
+  // Small integers, on which sums are exact in any order.
+  kExact,
+  // Limits, subnormals, infinities and NaN.
+  kExtreme,
+  // Nothing but a handful of limits, so that every pair of them meets in some operator.
+  kLimits,
+};
+
+// Whether a case's chains start from plain tensors, from quantised ones, or from both.
+enum class Numbers : uint8_t { kPlain, kQuantized, kMixed };
+
+// How a result's scale relates to its values.
+enum class Fit : uint8_t { kSnug, kSaturating, kCoarse, kOperands };
+
+// The values of one tensor.
+enum class Distribution : uint8_t { kBell, kSmallIntegers, kTies, kAnyMagnitude, kAnyBits };
+
+// Between 2^fewest_bits and 2^most_bits elements in a tensor that starts a chain.
+struct SizeClass {
+  int64_t fewest_bits;
+  int64_t most_bits;
+  // Whether the case is like a network's layers: images of many channels, under the usual windows.
+  // Runtimes keep their best kernels for those, and chance alone almost never makes one.
+  bool is_network = false;
+};
+
+namespace odds {
+
+template <class T, size_t kSize>
+using Table = std::array<Weighted<T>, kSize>;
+
+// Each case.
+inline constexpr Table<InputMode, 4> kInputModes = {{{InputMode::kOrdinary, 52},
+                                                     {InputMode::kExact, 20},
+                                                     {InputMode::kExtreme, 20},
+                                                     {InputMode::kLimits, 8}}};
+inline constexpr Table<Numbers, 3> kNumbers = {
+    {{Numbers::kPlain, 80}, {Numbers::kQuantized, 13}, {Numbers::kMixed, 7}}};
+inline constexpr Table<SizeClass, 5> kSizeClasses = {
+    {{{0, 4}, 9}, {{5, 8}, 86}, {{9, 11}, 2.4}, {{7, 10, true}, 1.2}, {{14, 14}, 1.4}}};
+inline constexpr Table<double, 3> kShareOfOps = {{{0.1, 1}, {0.3, 2}, {1.0, 1}}};
+inline constexpr Table<int64_t, 3> kDTypesInCase = {{{1, 4}, {2, 3}, {4, 3}}};
+inline constexpr Table<double, 3> kShareOfConstants = {{{0.1, 1}, {0.5, 3}, {0.9, 1}}};
+inline constexpr Table<double, 2> kShareOfPatterns = {{{0.1, 4}, {0.8, 1}}};
+inline constexpr Table<double, 3> kShareOfRespellings = {{{0.1, 1}, {0.3, 2}, {0.5, 2}}};
+
+// Operators and dtypes that are not listed weigh 1.
+inline constexpr Table<Op, 14> kOps = {{{Op::kCast, 8},
+                                        {Op::kQuantize, 2},
+                                        {Op::kDequantize, 2},
+                                        {Op::kRequantize, 2},
+                                        {Op::kConvTranspose, 2},
+                                        {Op::kConv, 6},
+                                        {Op::kMatMul, 6},
+                                        {Op::kAdd, 3},
+                                        {Op::kMul, 2},
+                                        {Op::kReduceSum, 2},
+                                        {Op::kMaxPool, 2},
+                                        {Op::kAvgPool, 2},
+                                        {Op::kReshape, 2},
+                                        {Op::kTranspose, 2}}};
+inline constexpr Table<DType, 6> kDTypes = {{{DType::kF32, 14},
+                                             {DType::kF16, 4},
+                                             {DType::kBF16, 3},
+                                             {DType::kF64, 3},
+                                             {DType::kI32, 2},
+                                             {DType::kI64, 2}}};
+// In an exact case, the factor on operators that leave the integers.
+inline constexpr double kInexactOpInExactCase = 0.15;
+
+// In a case with quantised tensors, the factor on operators that compute with them.
+inline constexpr double kRescalingOpInQuantizedCase = 2;
+
+// In a network, the factor on convolutions, which are always among its operators.
+inline constexpr double kConvInNetwork = 3;
+
+// Structure.
+inline constexpr double kNearMiss = 0.2;
+inline constexpr double kIdentity = 0.05;
+inline constexpr double kNoOp = 0.12;
+inline constexpr double kDuplicate = 0.015;
+// By InputMode. Edge values are in the leaves, and few of them last through a node.
+inline constexpr std::array kNewChain = {0.04, 0.04, 0.12, 0.6};
+inline constexpr double kConstantStartsChain = 0.08;
+inline constexpr double kUnusedValueFirst = 0.75;
+inline constexpr double kSmallData = 0.3;
+inline constexpr double kExistingOtherOperand = 0.45;
+inline constexpr double kSwappedOperands = 0.35;
+inline constexpr double kOptionalOperand = 0.6;
+inline constexpr double kQuantizedInPlainCase = 0.05;
+inline constexpr double kIntermediateOutput = 0.06;
+inline constexpr double kSecondResultUnused = 0.2;
+inline constexpr double kOddOutput = 0.03;
+
+// Steering. A result is poor if it is constant, or if more than these shares say nothing.
+inline constexpr double kMostVacuous = 0.2;
+inline constexpr double kMostNaN = 0.5;
+inline constexpr double kKeepPoorResult = 0.05;
+inline constexpr double kRepairDomain = 0.8;
+
+// Shapes.
+inline constexpr Table<int64_t, 9> kRanks = {
+    {{0, 2}, {1, 12}, {2, 26}, {3, 22}, {4, 28}, {5, 6}, {6, 2}, {7, 1}, {8, 1}}};
+inline constexpr double kEmpty = 0.02;
+inline constexpr double kEdgeDimension = 0.6;
+inline constexpr double kBroadcast = 0.35;
+inline constexpr double kStretchedAxis = 0.35;
+inline constexpr double kLastAxis = 0.4;
+
+// Attributes.
+inline constexpr double kDeparture = 0.35;
+inline constexpr double kOtherChoice = 0.55;
+inline constexpr double kSquareKernel = 0.5;
+inline constexpr Table<int64_t, 6> kKernelSizes = {
+    {{1, 5}, {2, 4}, {3, 8}, {4, 1}, {5, 2}, {7, 1}}};
+inline constexpr Table<int64_t, 3> kUsualKernelSizes = {{{1, 3}, {3, 6}, {5, 1}}};
+inline constexpr Table<int64_t, 2> kUsualStrides = {{{1, 4}, {2, 1}}};
+
+// Values.
+inline constexpr Table<Distribution, 3> kOrdinaryFloats = {
+    {{Distribution::kBell, 80}, {Distribution::kTies, 14}, {Distribution::kSmallIntegers, 6}}};
+inline constexpr Table<Distribution, 4> kExtremeFloats = {{{Distribution::kBell, 55},
+                                                           {Distribution::kTies, 10},
+                                                           {Distribution::kAnyMagnitude, 25},
+                                                           {Distribution::kAnyBits, 10}}};
+inline constexpr Table<Distribution, 3> kIntegerSpreads = {{{Distribution::kSmallIntegers, 35},
+                                                            {Distribution::kAnyMagnitude, 35},
+                                                            {Distribution::kAnyBits, 30}}};
+inline constexpr Table<Distribution, 3> kQuantizedSpreads = {
+    {{Distribution::kAnyBits, 45}, {Distribution::kBell, 45}, {Distribution::kSmallIntegers, 10}}};
+inline constexpr double kRescaledBell = 0.25;
+inline constexpr Table<double, 4> kShareOfEdgeValues = {{{0, 2}, {0.02, 3}, {0.15, 3}, {0.7, 1}}};
+
+// Quantisation.
+inline constexpr Table<DType, 4> kActivationDTypes = {
+    {{DType::kI8, 5}, {DType::kU8, 3}, {DType::kI16, 2}, {DType::kU16, 1}}};
+inline constexpr Table<DType, 4> kWeightDTypes = {
+    {{DType::kI8, 8}, {DType::kU8, 2}, {DType::kI4, 1.5}, {DType::kU4, 1}}};
+inline constexpr Table<Fit, 4> kFits = {
+    {{Fit::kSnug, 74}, {Fit::kSaturating, 12}, {Fit::kCoarse, 6}, {Fit::kOperands, 8}}};
+inline constexpr double kPerAxis = 0.35;
+// Of the f32 products, in a campaign whose formats all have dynamic-range quantisation.
+inline constexpr double kDynamicRange = 0.3;
+inline constexpr double kAsymmetric = 0.5;
+inline constexpr double kConstantDynamicRangeWeights = 0.85;
+// Such a product's bound grows with each weight that is not 0, and would hide a term lost from a
+// long sum. So these weights are often pruned, to about so many in each filter.
+inline constexpr double kPrunedWeights = 0.5;
+inline constexpr double kWeightsLeftInFilter = 8;
+inline constexpr double kOwnScale = 0.85;
+inline constexpr double kSymmetricWeights = 0.7;
+inline constexpr double kSymmetricData = 0.25;
+// These scales put many results on a tie.
+inline constexpr double kPowerOfTwoScale = 0.15;
+
+}  // namespace odds
+}  // namespace lockstep

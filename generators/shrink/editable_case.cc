@@ -1,0 +1,162 @@
+#include "generators/shrink/editable_case.h"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <utility>
+
+#include "generators/shrink/refit.h"
+#include "generators/shrink/resized.h"
+#include "reference/evaluation/domain.h"
+#include "specs/ops/signature.h"
+#include "specs/types/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// Brings indices back into an axis that has become shorter.
+Tensor WrappedIndices(const Tensor& indices, const Ints& lengths) {
+  std::vector<Scalar> values = ReadScalars(indices);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto length = static_cast<Scalar>(lengths[i % lengths.size()]);
+    if (length > 0 && (values[i] >= length || values[i] < -length))
+      values[i] = std::fmod(values[i], length);
+  }
+  return MakeTensor(indices.type(), values);
+}
+
+class Rebuilder {
+ public:
+  explicit Rebuilder(const EditableCase& editable)
+      : sketch_(editable), new_ids_(editable.leaves.size()) {}
+
+  TracedCase Run() && {
+    const std::vector<bool> live = LiveNodes();
+    std::vector<NodeId> origins;
+    for (size_t i = 0; i < sketch_.nodes.size(); ++i) {
+      if (!live[i]) continue;
+      AddNode(sketch_.nodes[i]);
+      origins.push_back(sketch_.origins[i]);
+    }
+    std::vector<ValueId> outputs;
+    for (ValueId id : sketch_.outputs) {
+      if (!new_ids_[id]) AddLeaf(id, sketch_.leaves[id]->tensor);
+      outputs.push_back(*new_ids_[id]);
+    }
+    return {{std::move(builder_).Build(std::move(outputs)), std::move(inputs_)},
+            std::move(origins)};
+  }
+
+ private:
+  std::vector<bool> LiveNodes() const {
+    std::vector<bool> needed(sketch_.leaves.size());
+    for (ValueId id : sketch_.outputs) needed[id] = true;
+    std::vector<bool> live(sketch_.nodes.size());
+    for (size_t i = live.size(); i-- > 0;) {
+      const Node& node = sketch_.nodes[i];
+      live[i] = std::ranges::any_of(node.results,
+                                    [&](ValueId id) { return needed[id] && !sketch_.leaves[id]; });
+      if (!live[i]) continue;
+      for (ValueId id : node.operands) needed[id] = true;
+    }
+    return live;
+  }
+
+  void AddLeaf(ValueId id, Tensor tensor) {
+    if (sketch_.leaves[id]->constant) {
+      new_ids_[id] = builder_.AddConstant(std::move(tensor), sketch_.names[id]);
+    } else {
+      new_ids_[id] = builder_.AddInput(tensor.type(), sketch_.names[id]);
+      inputs_.push_back(std::move(tensor));
+    }
+  }
+
+  void AddNode(const Node& node) {
+    Fitting fitting = {node.op, node.attributes};
+    for (ValueId id : node.operands) {
+      const bool placed = new_ids_[id].has_value();
+      fitting.types.push_back(placed ? builder_.graph().TypeOf(*new_ids_[id])
+                                     : sketch_.leaves[id]->tensor.type());
+      fitting.free.push_back(!placed);
+    }
+    Refit(fitting);
+    std::vector<TensorType> types = InferResults(node.op, fitting.types, fitting.attributes);
+    types.append_range(fitting.types);
+    for (const TensorType& type : types) {
+      if (type.element_count() > sketch_.most_elements) Fail("{} is too large", type);
+    }
+
+    std::vector<ValueId> operands;
+    for (size_t i = 0; i < node.operands.size(); ++i) {
+      const ValueId id = node.operands[i];
+      if (!new_ids_[id]) {
+        Tensor tensor =
+            Resized(sketch_.leaves[id]->tensor, fitting.types[i].shape, sketch_.keep_end);
+        if (i == IndexOperand(node.op)) {
+          tensor = WrappedIndices(
+              tensor, IndexedLengths(fitting.types[0].shape, tensor.shape(), node.attributes));
+        }
+        AddLeaf(id, std::move(tensor));
+      }
+      operands.push_back(*new_ids_[id]);
+    }
+    const std::vector<ValueId> results =
+        builder_.AddNode(node.op, std::move(operands), std::move(fitting.attributes), node.name);
+    for (const auto& [old_id, new_id] : std::views::zip(node.results, results)) {
+      if (sketch_.leaves[old_id]) continue;
+      new_ids_[old_id] = new_id;
+      builder_.NameValue(new_id, sketch_.names[old_id]);
+    }
+  }
+
+  const EditableCase& sketch_;
+  std::vector<std::optional<ValueId>> new_ids_;
+  GraphBuilder builder_;
+  std::vector<Tensor> inputs_;
+};
+
+}  // namespace
+
+TracedCase TracedCase::Original(Case test_case) {
+  std::vector<NodeId> origins(test_case.graph.nodes().size());
+  std::ranges::iota(origins, 0);
+  return {std::move(test_case), std::move(origins)};
+}
+
+EditableCase::EditableCase(const TracedCase& source)
+    : nodes(std::from_range, source.graph().nodes()),
+      origins(source.origins),
+      outputs(std::from_range, source.graph().outputs()),
+      most_elements(std::max<int64_t>(4 * LargestTensor(source.graph()), 1 << 16)) {
+  auto next_input = source.test_case.inputs.begin();
+  for (const Value& value : source.graph().values()) {
+    names.push_back(value.name);
+    leaves.emplace_back();
+    if (value.producer) continue;
+    leaves.back() = {value.constant ? *value.constant : *next_input++, value.constant.has_value()};
+  }
+}
+
+std::optional<TracedCase> EditableCase::Build() const {
+  try {
+    return Rebuilder(*this).Run();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+ValueId EditableCase::AddLeaf(Leaf leaf) {
+  leaves.emplace_back(std::move(leaf));
+  names.emplace_back();
+  return leaves.size() - 1;
+}
+
+void EditableCase::KeepGroups(NodeId n, int64_t kept) {
+  Tensor& x = leaves[nodes[n].operands[0]]->tensor;
+  Shape shape = x.shape();
+  shape[1] = shape[1] / nodes[n].attributes.Int(Attr::kGroups) * kept;
+  x = Resized(x, shape, false);
+  nodes[n].attributes.Set(Attr::kGroups, kept);
+}
+
+}  // namespace lockstep

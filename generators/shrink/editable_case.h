@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generators/graphs/partial_graph.h"
+
+namespace lockstep {
+
+// A case that was derived from another, and for each of its nodes the node that it came from.
+struct TracedCase {
+  Case test_case;
+  std::vector<NodeId> origins;
+
+  static TracedCase Original(Case test_case);
+  const Graph& graph() const { return test_case.graph; }
+};
+
+// A case taken apart, to be edited and built again. Values keep their ids until then.
+struct EditableCase {
+  explicit EditableCase(const TracedCase& source);
+
+  // Gives nothing if the edits have left no valid graph, or one that is far larger. Nodes and
+  // leaves that no output depends on are dropped. Where an edit has changed a shape, the leaves and
+  // attributes that depend on it are refitted.
+  std::optional<TracedCase> Build() const;
+
+  ValueId AddLeaf(Leaf leaf);
+  // Leaves a node its first groups, each with all its channels. Its first operand must be a leaf.
+  void KeepGroups(NodeId n, int64_t kept);
+
+  // By ValueId. A leaf in the place of a result cuts the graph there.
+  std::vector<std::optional<Leaf>> leaves;
+  std::vector<std::string> names;
+  std::vector<Node> nodes;
+  std::vector<NodeId> origins;
+  std::vector<ValueId> outputs;
+  // Which end of an axis a refitted leaf keeps.
+  bool keep_end = false;
+  // An edit can blow a tensor up, as one group in the place of a thousand does to weights.
+  int64_t most_elements;
+};
+
+}  // namespace lockstep

@@ -1,0 +1,35 @@
+#include "generators/shrink/subgraph.h"
+
+#include <algorithm>
+
+namespace lockstep {
+
+std::optional<TracedCase> Subgraph(const TracedCase& source, const std::vector<bool>& keep,
+                                   const ValueSource& value_of) {
+  const Graph& graph = source.graph();
+  const auto is_cut = [&](ValueId id) {
+    const std::optional<NodeId> producer = graph.values()[id].producer;
+    return producer && !keep[*producer];
+  };
+  EditableCase editable(source);
+  std::erase_if(editable.outputs, is_cut);
+  for (NodeId n = 0; n < graph.nodes().size(); ++n) {
+    for (ValueId id : graph.nodes()[n].operands) {
+      if (keep[n] && is_cut(id) && !editable.leaves[id])
+        editable.leaves[id] = {value_of(id), false};
+      const bool leaves_subgraph = !keep[n] && !is_cut(id) && graph.values()[id].producer;
+      if (leaves_subgraph && !std::ranges::contains(editable.outputs, id)) {
+        editable.outputs.push_back(id);
+      }
+    }
+  }
+  return editable.Build();
+}
+
+Graph WithEveryResultExposed(const Graph& graph) {
+  std::vector<ValueId> results;
+  for (const Node& node : graph.nodes()) results.append_range(node.results);
+  return graph.WithOutputs(std::move(results));
+}
+
+}  // namespace lockstep

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "generators/shrink/editable_case.h"
+
+namespace lockstep {
+
+// The contents of a node's result, for when that node is cut away.
+using ValueSource = std::function<Tensor(ValueId)>;
+
+// The kept nodes alone. What they read from the others becomes an input, and what the others read
+// from them becomes an output. Gives nothing if no output is left.
+std::optional<TracedCase> Subgraph(const TracedCase& source, const std::vector<bool>& keep,
+                                   const ValueSource& value_of);
+
+// The same graph with every node's results as its outputs, in order. It must have a node.
+Graph WithEveryResultExposed(const Graph& graph);
+
+}  // namespace lockstep

@@ -1,0 +1,41 @@
+// Simpler variants of a case, for reduction. Each function yields its boldest variants first, and
+// all of them are strictly simpler in its own respect, so that taking one after another must end.
+#pragma once
+
+#include <generator>
+
+#include "generators/shrink/editable_case.h"
+
+namespace lockstep {
+
+// Edits that leave no valid graph yield nothing in their place.
+using Variants = std::generator<std::optional<TracedCase>>;
+using VariantSource = Variants(const TracedCase& source);
+
+// Structure.
+VariantSource LoneConstants, SingleNodes, FewerNodes, FoldedNodes, BypassedNodes, FewerOutputs;
+// What names a finding: operators, operands and attributes that could be plainer.
+VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
+// Data.
+VariantSource SmallerShapes, PlainerValues;
+
+// The same graph on small whole numbers.
+TracedCase WithSmallIntegers(const TracedCase& source, uint64_t seed);
+// The same graph on values that keep their sign, their fraction and their lowest bits.
+TracedCase WithSmallMagnitudes(const TracedCase& source);
+// The same graph with each leaf's values in another order, perhaps smaller, and with one more that
+// is not finite if it has any.
+TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed);
+// The same graph on small whole numbers, but for one value that is not finite in its first float
+// leaf. Nothing if it has no such value.
+std::optional<TracedCase> WithOneNonFinite(const TracedCase& source, uint64_t seed);
+
+// The same graph with a longer last axis on its first operand, if that is short and may grow.
+TracedCase WithLongerRows(const TracedCase& source);
+// The same graph with zeros in the place of its empty leaves, if it has any.
+std::optional<TracedCase> WithoutEmptyAxes(const TracedCase& source);
+
+// The same case with f32 or i32 in the place of other dtypes, quantised ones too.
+VariantSource PlainerDTypes;
+
+}  // namespace lockstep

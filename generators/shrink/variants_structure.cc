@@ -1,0 +1,175 @@
+#include <algorithm>
+#include <array>
+
+#include "generators/random/values.h"
+#include "generators/shrink/subgraph.h"
+#include "generators/shrink/variants.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/ops/signature.h"
+
+namespace lockstep {
+namespace {
+
+ValueSource ReferenceValues(const Case& test_case) {
+  return [bounds = EvaluateGraph(test_case.graph, test_case.inputs)](ValueId id) {
+    return bounds[id].Representative();
+  };
+}
+
+bool ReadsOnlyConstants(const Graph& graph, const Node& node) {
+  return std::ranges::all_of(node.operands,
+                             [&](ValueId id) { return graph.values()[id].constant.has_value(); });
+}
+
+// Stand-ins for an operator, plainest first.
+constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
+
+}  // namespace
+
+// A converter that spoils a constant would otherwise be blamed once for each operator that reads
+// one.
+Variants LoneConstants(const TracedCase& source) {
+  if (source.graph().values().size() < 2) co_return;
+  for (ValueId id = 0; id < source.graph().values().size(); ++id) {
+    if (!source.graph().values()[id].constant) continue;
+    EditableCase editable(source);
+    editable.outputs = {id};
+    co_yield editable.Build();
+  }
+}
+
+Variants SingleNodes(const TracedCase& source) {
+  const size_t count = source.graph().nodes().size();
+  if (count < 2) co_return;
+  const ValueSource values = ReferenceValues(source.test_case);
+  for (NodeId n = 0; n < count; ++n) {
+    std::vector<bool> keep(count, false);
+    keep[n] = true;
+    co_yield Subgraph(source, keep, values);
+  }
+}
+
+Variants FewerNodes(const TracedCase& source) {
+  const size_t count = source.graph().nodes().size();
+  const ValueSource values = ReferenceValues(source.test_case);
+  for (size_t run = count; run > 0; run /= 2) {
+    for (size_t end = count; end > 0; end -= std::min(end, run)) {
+      std::vector<bool> keep(count, true);
+      std::fill(keep.begin() + (end - std::min(end, run)), keep.begin() + end, false);
+      co_yield Subgraph(source, keep, values);
+    }
+  }
+}
+
+// Unlike a cut, this keeps a constant constant.
+Variants FoldedNodes(const TracedCase& source) {
+  const Graph& graph = source.graph();
+  if (graph.nodes().size() < 2) co_return;
+  for (const Node& node : graph.nodes()) {
+    if (!ReadsOnlyConstants(graph, node)) continue;
+    const ValueSource values = ReferenceValues(source.test_case);
+    EditableCase editable(source);
+    for (ValueId id : node.results) editable.leaves[id] = Leaf{values(id), true};
+    co_yield editable.Build();
+  }
+}
+
+// Unlike a cut, this keeps a chain joined.
+Variants BypassedNodes(const TracedCase& source) {
+  const Graph& graph = source.graph();
+  for (const Node& node : graph.nodes()) {
+    for (ValueId operand : node.operands) {
+      const ValueId result = node.results.front();
+      if (node.results.size() > 1 || !graph.values()[operand].producer) continue;
+      if (graph.TypeOf(operand).rank() != graph.TypeOf(result).rank()) continue;
+      EditableCase editable(source);
+      for (Node& user : editable.nodes) std::ranges::replace(user.operands, result, operand);
+      std::ranges::replace(editable.outputs, result, operand);
+      co_yield editable.Build();
+    }
+  }
+}
+
+Variants FewerOutputs(const TracedCase& source) {
+  const size_t count = source.graph().outputs().size();
+  for (size_t i = 0; i < count && count > 1; ++i) {
+    EditableCase editable(source);
+    editable.outputs.erase(editable.outputs.begin() + i);
+    co_yield editable.Build();
+  }
+}
+
+// A fault that needs several nodes seldom needs just those operators.
+Variants PlainerOps(const TracedCase& source) {
+  const Graph& graph = source.graph();
+  if (graph.nodes().size() < 2) co_return;
+  for (NodeId n = 0; n < graph.nodes().size(); ++n) {
+    const Node& node = graph.nodes()[n];
+    if (node.results.size() > 1) continue;
+    std::vector<ValueId> computed = node.operands;
+    std::erase_if(computed, [&](ValueId id) { return !graph.values()[id].producer; });
+    for (Op op : std::ranges::subrange(kPlainOps.begin(), std::ranges::find(kPlainOps, node.op))) {
+      EditableCase editable(source);
+      Node& plain = editable.nodes[n];
+      plain.op = op;
+      plain.attributes = {};
+      if (op != Op::kAdd && computed.empty()) {
+        Random random(0, n);
+        plain.operands = {editable.AddLeaf(
+            {RandomTensor(random, graph.TypeOf(node.results[0]), {.mode = InputMode::kExact}),
+             false})};
+      } else if (op != Op::kAdd) {
+        plain.operands = {computed.front()};
+      }
+      co_yield editable.Build();
+    }
+  }
+}
+
+// Any piece of a concat may go; otherwise only the last operand.
+Variants FewerOperands(const TracedCase& source) {
+  for (NodeId n = 0; n < source.graph().nodes().size(); ++n) {
+    const Node& node = source.graph().nodes()[n];
+    if (node.operands.size() <= FewestOperands(SpecOf(node.op).form)) continue;
+    for (size_t i = node.operands.size(); i-- > 0;) {
+      EditableCase editable(source);
+      editable.nodes[n].operands.erase(editable.nodes[n].operands.begin() + i);
+      co_yield editable.Build();
+      if (node.op != Op::kConcat) break;
+    }
+  }
+}
+
+Variants FewerConstants(const TracedCase& source) {
+  for (ValueId id = 0; id < source.graph().values().size(); ++id) {
+    if (!source.graph().values()[id].constant) continue;
+    EditableCase editable(source);
+    editable.leaves[id]->constant = false;
+    co_yield editable.Build();
+  }
+}
+
+Variants DefaultAttributes(const TracedCase& source) {
+  const Graph& graph = source.graph();
+  for (NodeId n = 0; n < graph.nodes().size(); ++n) {
+    const Node& node = graph.nodes()[n];
+    for (const auto& [attr, default_value] : SpecOf(node.op).attributes) {
+      if (!default_value || node.attributes.At(attr) == *default_value) continue;
+      EditableCase editable(source);
+      editable.nodes[n].attributes.Set(attr, *default_value);
+      if (node.op == Op::kPad) {
+        const Tensor zero(graph.TypeOf(node.operands[0]).WithShape({}));
+        editable.nodes[n].operands.push_back(editable.AddLeaf({zero, false}));
+      }
+      co_yield editable.Build();
+      // The weights for all channels in one group may be too large, but not those for a few.
+      if (attr == Attr::kGroups && editable.leaves[node.operands[0]]) {
+        editable = EditableCase(source);
+        editable.KeepGroups(n, 1);
+        co_yield editable.Build();
+      }
+    }
+  }
+}
+
+}  // namespace lockstep

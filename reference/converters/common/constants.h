@@ -1,0 +1,29 @@
+// What writers do to constants, types and attributes on the way to a foreign layout.
+#pragma once
+
+#include <optional>
+
+#include "specs/ir/graph.h"
+#include "specs/ops/window.h"
+
+namespace lockstep {
+
+// The axis of a per-axis quantisation moves along.
+TensorType Transposed(const TensorType& type, const Ints& permutation);
+Tensor Transposed(const Tensor& tensor, const Ints& permutation);
+
+// The permutation that takes one axis out and puts it back at `place`.
+Ints MovingAxis(int64_t rank, int64_t from, int64_t place);
+inline Ints ToChannelsLast(int64_t rank) { return MovingAxis(rank, 1, rank - 1); }
+inline Ints ToChannelsFirst(int64_t rank) { return MovingAxis(rank, rank - 1, 1); }
+
+// Of rank 1, unless a shape is given. The values must fit the dtype.
+Tensor IntegerTensor(const Ints& values, DType dtype, std::optional<Shape> shape = {});
+
+// The window of a convolution or a pool.
+Window WindowOf(const Graph& graph, const Node& node);
+// Whether VALID, or SAME, would place the same windows. Not for a transposed convolution.
+bool HasValidPadding(const Window& window);
+bool HasSamePadding(const Window& window);
+
+}  // namespace lockstep

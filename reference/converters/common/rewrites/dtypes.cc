@@ -1,0 +1,101 @@
+// The same operator on another dtype.
+#include <ranges>
+
+#include "reference/converters/common/rewrites/rewrites.h"
+#include "specs/ops/operand_types.h"
+#include "specs/types/scalars.h"
+
+namespace lockstep::rewrites {
+namespace {
+
+Values HalvesInF32(Rewriter& r) {
+  if (!kHalves.contains(r.x.dtype)) return {};
+  Values operands = r.node.operands;
+  for (ValueId& id : operands) {
+    if (r.TypeOf(id).dtype == r.x.dtype) id = r.Cast(id, DType::kF32);
+  }
+  Values results = r.Again(operands);
+  for (auto [id, type] : std::views::zip(results, r.results)) id = r.Cast(id, type.dtype);
+  return results;
+}
+
+ValueId BiasInF32(Rewriter& r) {
+  std::vector<double> steps;
+  for (float scale : r.TypeOf(r.operand(1)).quantization->scales) {
+    steps.push_back(double{scale} * r.x.quantization->scales.front());
+  }
+  const Tensor* constant = r.ConstantOf(r.operand(2));
+  if (!constant) {
+    const ValueId step = r.Constant(MakeTensor({DType::kF32, {std::ssize(steps)}}, steps));
+    return r.Add(Op::kMul, {r.Cast(r.operand(2), DType::kF32), step});
+  }
+  std::vector<double> bias = ReadScalars<double>(*constant);
+  for (size_t i = 0; i < bias.size(); ++i) bias[i] *= steps[i % steps.size()];
+  return r.Constant(MakeTensor({DType::kF32, constant->shape()}, bias));
+}
+
+// For an operator that carries its quantisation, too: 16 bits survive the way through f32.
+Values QuantizedInF32(Rewriter& r) {
+  if (!r.x.quantization || !kActivations.contains(r.x.dtype)) return {};
+  Values operands = r.node.operands;
+  for (ValueId& id : operands) {
+    if (r.TypeOf(id).quantization) id = r.Add(Op::kDequantize, {id});
+  }
+  if (kWeightedOps.contains(r.node.op) && operands.size() == 3) operands[2] = BiasInF32(r);
+  Attributes changes;
+  if (r.attributes().Find(Attr::kQuantization)) {
+    changes.Set(Attr::kQuantization, std::optional<Quantization>());
+  }
+  Values results = r.node.op == Op::kRequantize ? operands : r.Again(operands, changes);
+  const AttributeValue* ties = r.attributes().Find(Attr::kTies);
+  for (auto [id, type] : std::views::zip(results, r.results)) {
+    if (!type.quantization) continue;
+    id = r.Add(Op::kQuantize, {id},
+               {{Attr::kTo, type.dtype},
+                {Attr::kQuantization, type.quantization},
+                {Attr::kTies, ties ? *ties : Ties::kUnspecified}});
+  }
+  return results;
+}
+
+Values NeedlessConversion(Rewriter& r) {
+  return r.results[0] == r.x ? Values{r.operand(0)} : Values();
+}
+
+Values CastAsComparison(Rewriter& r) {
+  if (r.results[0].dtype != DType::kBool || r.x.dtype == DType::kBool) return {};
+  return {r.Add(Op::kNotEqual, {r.operand(0), r.Number(0)})};
+}
+
+Values CastAsChoice(Rewriter& r) {
+  if (r.x.dtype != DType::kBool || kComplexes.contains(r.results[0].dtype)) return {};
+  const auto number = [&](double value) {
+    return r.Constant(MakeTensor({r.results[0].dtype}, std::vector{value}));
+  };
+  return {r.Add(Op::kWhere, {r.operand(0), number(1), number(0)})};
+}
+
+// By way of a dtype that holds every value of the first.
+Values CastInTwoSteps(Rewriter& r) {
+  const DType between = kHalves.contains(r.x.dtype) ? DType::kF32 : DType::kI32;
+  if (BitsOf(r.x.dtype) > 16 || r.results[0].dtype == between) return {};
+  return r.Again({r.Add(Op::kCast, {r.operand(0)}, {{Attr::kTo, between}})});
+}
+
+}  // namespace
+
+std::span<const Rewrite> OfDTypes() {
+  using enum Op;
+  constexpr OpSet kArithmetic = OpSet::All() - OpSet{kCast, kReinterpret, kDequantize};
+  static constexpr auto kTable = std::to_array<Rewrite>({
+      {{kCast, kReinterpret}, NeedlessConversion},
+      {{kCast}, CastInTwoSteps},
+      {{kCast}, CastAsComparison},
+      {{kCast}, CastAsChoice},
+      {kArithmetic, HalvesInF32},
+      {kArithmetic, QuantizedInF32},
+  });
+  return kTable;
+}
+
+}  // namespace lockstep::rewrites

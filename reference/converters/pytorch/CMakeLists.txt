@@ -1,0 +1,16 @@
+lockstep_add_library(torchscript_writer
+  SOURCES
+    computations.cc
+    dialect.cc
+    elementwise.cc
+    emitter.cc
+    movement.cc
+    rewrites.cc
+    sizes.cc
+    special_cases.cc
+    special_computations.cc
+    special_movement.cc
+    writer.cc
+  USES exporter)
+# It only joins strings.
+target_compile_options(lockstep_torchscript_writer PRIVATE -Og)

@@ -1,0 +1,29 @@
+// A TorchScript file stores no graph, but source text that LibTorch compiles when it loads it.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "reference/converters/common/legalize.h"
+
+namespace lockstep::torchscript {
+
+// What goes into the archive. Quantised tensors are plain integers there.
+struct Script {
+  // The class `__torch__.Model`.
+  std::string code;
+  std::vector<std::pair<std::string, Tensor>> attributes;
+  // The code calls them CONSTANTS.c0 and so on.
+  std::vector<Tensor> constants;
+  // Empty if the file leaves the inputs' types open.
+  std::vector<TensorType> traced_inputs;
+  std::vector<std::string> operators;
+};
+
+Dialect TorchScriptDialect();
+
+// Throws ExportError.
+Script WriteScript(const Graph& graph, Spelling spelling);
+
+}  // namespace lockstep::torchscript

@@ -1,0 +1,3 @@
+lockstep_add_library(reference HOT
+  SOURCES allowed_outputs.cc domain.cc evaluate.cc folded_sum.cc fusion.cc requantization.cc
+  USES reference_kernels)

@@ -1,0 +1,62 @@
+#include "reference/evaluation/allowed_outputs.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "reference/evaluation/evaluate.h"
+
+namespace lockstep {
+namespace {
+
+bool HasTypeOf(const Bounds& bounds, const Tensor& tensor) {
+  return tensor.dtype() == bounds.type().dtype && tensor.shape() == bounds.type().shape;
+}
+
+// The elements of the node's operand that the indices name, unless the indices are wrong
+// themselves.
+std::optional<Bounds> PickedElements(const Node& top_k, std::span<const Bounds> bounds,
+                                     const Tensor& indices, const Contract& contract) {
+  const Bounds& allowed = bounds[top_k.results[1]];
+  if (!HasTypeOf(allowed, indices) || !allowed.Violations(indices).empty()) return std::nullopt;
+  const Bounds picks(indices);
+  const Bounds& x = bounds[top_k.operands[0]];
+  // What the contract allows top_k to make of an element, such as to flush it, it allows here.
+  Contract of_top_k;
+  for (Relaxation relaxation : contract.relaxations) {
+    if (!relaxation.ops.contains(Op::kTopK)) continue;
+    relaxation.ops = {Op::kGatherElements};
+    of_top_k.relaxations.push_back(std::move(relaxation));
+  }
+  return EvaluateOp(Op::kGatherElements, std::array{&x, &picks},
+                    {{Attr::kAxis, top_k.attributes.Int(Attr::kAxis)}}, of_top_k)[0];
+}
+
+}  // namespace
+
+std::vector<Bounds> AllowedOutputs(const Graph& graph, std::span<const Bounds> bounds,
+                                   std::span<const Tensor> outputs, const Contract& contract) {
+  const std::span<const ValueId> ids = graph.outputs();
+  std::vector<Bounds> allowed;
+  for (const auto& [id, output] : std::views::zip(ids, outputs)) {
+    if (!HasTypeOf(bounds[id], output)) {
+      allowed.push_back(bounds[id]);
+      continue;
+    }
+    allowed.push_back(bounds[id].FittedTo(output));
+    const std::optional<NodeId> producer = graph.values()[id].producer;
+    if (!producer) continue;
+    const Node& node = graph.nodes()[*producer];
+    if (node.op != Op::kTopK || node.attributes.Flag(Attr::kSorted) || id != node.results[0] ||
+        !allowed.back().Violations(output).empty()) {
+      continue;
+    }
+    const auto indices = std::ranges::find(ids, node.results[1]);
+    if (indices == ids.end()) continue;
+    allowed.back() = PickedElements(node, bounds, outputs[indices - ids.begin()], contract)
+                         .value_or(allowed.back());
+  }
+  return allowed;
+}
+
+}  // namespace lockstep

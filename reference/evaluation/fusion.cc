@@ -1,0 +1,281 @@
+#include "reference/evaluation/fusion.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <optional>
+#include <ranges>
+#include <set>
+#include <utility>
+
+#include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/folded_sum.h"
+#include "reference/evaluation/requantization.h"
+#include "specs/ops/operand_types.h"
+
+namespace lockstep {
+namespace {
+
+using reference::FoldedSum;
+
+// An optimiser sees through these to the product before them.
+constexpr OpSet kRearrangements = {Op::kReshape, Op::kTranspose};
+
+// No further than `overhang` beyond the dtype's range.
+Bounds WithFurtherSteps(const Bounds& quantized, double steps, double overhang = 0) {
+  return quantized.Visit([&]<class Real>(Intervals<Real> stored) {
+    const auto range = Interval<Real>::Anything(quantized.type().dtype).Widened(overhang);
+    for (Interval<Real>& x : stored) {
+      x = {std::max(x.lo - steps, range.lo), std::min(x.hi + steps, range.hi)};
+    }
+    return Bounds(quantized.type(), std::move(stored));
+  });
+}
+
+class Fusions {
+ public:
+  Fusions(const Graph& graph, std::span<const Bounds> carried, const Contract& contract)
+      : graph_(graph), contract_(contract) {
+    for (const auto& [bounds, value] : std::views::zip(carried, graph.values())) {
+      values_.push_back({.bounds = bounds, .constant = value.constant.has_value()});
+    }
+    for (const Node& node : graph.nodes()) {
+      if (node.op == Op::kQuantize) quantized_next_.insert(SourceOf(node.operands[0]));
+    }
+  }
+
+  std::vector<Bounds> Evaluate() && {
+    for (const Node& node : graph_.nodes()) {
+      Carry(node);
+      if (node.op == Op::kQuantize) AllowForQuantizedOperator(node);
+      AllowForMergedQuantization(node);
+      if (!kFloats.contains(graph_.DTypeOf(node))) continue;
+      if (kWeightedOps.contains(node.op)) AllowForRoundedWeights(node);
+      if (kWeightedOps.contains(node.op)) AllowForFoldingAhead(node);
+      if (CanBeFolded(node)) AllowForFoldingBehind(node);
+    }
+    return {std::from_range, values_ | std::views::transform(&State::bounds)};
+  }
+
+ private:
+  struct State {
+    Bounds bounds;
+    bool widened = false;
+    // Whether it follows from constants alone.
+    bool constant = false;
+    // Set once a product has taken its node in.
+    std::optional<FoldedSum> sum;
+  };
+
+  auto OperandsOf(const Node& node) const {
+    return node.operands |
+           std::views::transform([this](ValueId id) -> const State& { return values_[id]; });
+  }
+
+  const Node* ProducerOf(ValueId id) const {
+    const std::optional<NodeId> producer = graph_.values()[id].producer;
+    return producer ? &graph_.nodes()[*producer] : nullptr;
+  }
+
+  void Widen(ValueId id, Bounds bounds) {
+    values_[id].bounds = std::move(bounds);
+    values_[id].widened = true;
+  }
+
+  void Carry(const Node& node) {
+    const auto operands = OperandsOf(node);
+    for (ValueId id : node.results) {
+      values_[id].constant = std::ranges::all_of(operands, &State::constant);
+    }
+    if (std::ranges::none_of(operands, &State::widened)) return;
+    const std::vector bounds(std::from_range,
+                             operands | std::views::transform([](auto& x) { return &x.bounds; }));
+    std::vector<Bounds> results = EvaluateOp(node.op, bounds, node.attributes, contract_);
+    for (const auto& [id, result] : std::views::zip(node.results, results)) {
+      Widen(id, std::move(result));
+    }
+  }
+
+  // The node that computes the value, past any that only move or limit it.
+  const Node* SourceOf(ValueId id) const {
+    const Node* node = ProducerOf(id);
+    while (node != nullptr &&
+           (SpecOf(node->op).quantized == Quantized::kCarried || node->op == Op::kRelu)) {
+      node = ProducerOf(node->operands[DataOperand(node->op)]);
+    }
+    return node;
+  }
+
+  // The quantised operator has its own terms in the contract. Fixed point may miss by one step.
+  void AllowForQuantizedOperator(const Node& quantize) {
+    const Node* middle = SourceOf(quantize.operands[0]);
+    if (middle == nullptr || SpecOf(middle->op).quantized != Quantized::kRescaled) return;
+    const Node* first = SourceOf(middle->operands[0]);
+    if (first == nullptr || first->op != Op::kDequantize) return;
+    const ValueId result = quantize.results[0];
+    const Accuracy accuracy = contract_.For(middle->op, graph_.TypeOf(result).dtype);
+    const bool fixed_point =
+        accuracy.requantization != Requantization::kNearest && kFixedPointOps.contains(middle->op);
+    const double steps = std::floor(accuracy.steps) + (fixed_point ? 1 : 0);
+    if (steps > 0) Widen(result, WithFurtherSteps(values_[result].bounds, steps));
+  }
+
+  // Null unless the value is a quantised one, or has been dequantised from one.
+  const Quantization* QuantizationBehind(ValueId id) const {
+    const Node* source = SourceOf(id);
+    if (source != nullptr && source->op == Op::kDequantize) id = source->operands[0];
+    const std::optional<Quantization>& quantization = graph_.TypeOf(id).quantization;
+    return quantization ? &*quantization : nullptr;
+  }
+
+  // The result then lies between the node's own steps, which only a later node can show.
+  void AllowForMergedQuantization(const Node& node) {
+    const ValueId result = node.results[0];
+    const TensorType& type = graph_.TypeOf(result);
+    // A quantised relu is a requantisation where its result has no negative values.
+    constexpr OpSet kChangeSteps = {Op::kQuantize, Op::kRequantize, Op::kRelu};
+    if (!kChangeSteps.contains(node.op) || !type.quantization ||
+        !contract_.Allows(Relaxation::Kind::kMergedQuantization, node.op, type.dtype) ||
+        std::ranges::contains(graph_.outputs(), result)) {
+      return;
+    }
+    const Quantization* first = QuantizationBehind(node.operands[0]);
+    const double steps = first ? reference::StepsOfMerging(*first, *type.quantization) : 0;
+    // The merged zero point is rounded, which shifts the range by up to half a step.
+    if (steps > 0) Widen(result, WithFurtherSteps(values_[result].bounds, steps, 1));
+  }
+
+  // Float weights go into 8 bits, and a float bias into the steps of the products.
+  void AllowForRoundedWeights(const Node& product) {
+    const Quantization* of_data = QuantizationBehind(product.operands[0]);
+    if (of_data == nullptr || !quantized_next_.contains(&product) ||
+        !contract_.Allows(Relaxation::Kind::kRoundedWeights, product.op, graph_.DTypeOf(product))) {
+      return;
+    }
+    std::vector operands(std::from_range,
+                         OperandsOf(product) | std::views::transform(&State::bounds));
+    std::optional<double> step;
+    if (const Quantization* of_weights = QuantizationBehind(product.operands[1])) {
+      step = std::ranges::max(of_weights->scales);
+    } else if (values_[product.operands[1]].constant) {
+      step = reference::StepOfEightBits(operands[1]);
+      if (step) operands[1] = reference::WithinHalfAStep(operands[1], *step);
+    }
+    if (!step) return;
+    if (operands.size() == 3 && values_[product.operands[2]].constant &&
+        QuantizationBehind(product.operands[2]) == nullptr) {
+      operands[2] =
+          reference::WithinHalfAStep(operands[2], *step * std::ranges::max(of_data->scales));
+    }
+    const std::vector pointers(std::from_range,
+                               operands | std::views::transform([](const auto& x) { return &x; }));
+    Widen(product.results[0], EvaluateOp(product.op, pointers, product.attributes, contract_)[0]);
+  }
+
+  // The value before any rearrangements.
+  ValueId OriginOf(ValueId id) const {
+    while (ProducerOf(id) != nullptr && kRearrangements.contains(ProducerOf(id)->op)) {
+      id = ProducerOf(id)->operands[0];
+    }
+    return id;
+  }
+
+  bool IsSum(ValueId id) const {
+    const ValueId origin = OriginOf(id);
+    const Node* producer = ProducerOf(origin);
+    return values_[origin].sum || (producer != nullptr && kWeightedOps.contains(producer->op));
+  }
+
+  // The weights of a dynamic-range product count as the numbers that they stand for.
+  FoldedSum AsTerm(ValueId id) const {
+    const Bounds& bounds = values_[id].bounds;
+    if (!bounds.type().quantization) return FoldedSum(bounds);
+    return FoldedSum(EvaluateOp(Op::kDequantize, std::array{&bounds}, {}).front());
+  }
+
+  FoldedSum AsSum(ValueId id) const {
+    if (!IsSum(id)) return AsTerm(id);
+    std::vector<const Node*> rearrangements;
+    for (const ValueId origin = OriginOf(id); id != origin; id = ProducerOf(id)->operands[0]) {
+      rearrangements.push_back(ProducerOf(id));
+    }
+    const std::optional<FoldedSum>& folded = values_[id].sum;
+    FoldedSum sum = folded ? *folded : SumOfProduct(*ProducerOf(id));
+    for (const Node* node : rearrangements | std::views::reverse) sum = sum.Rearranged(*node);
+    return sum;
+  }
+
+  FoldedSum SumOfProduct(const Node& product) const {
+    std::vector<FoldedSum> operands;
+    operands.reserve(product.operands.size());
+    for (ValueId id : product.operands) {
+      const Node* before = AffineProducerOf(id);
+      operands.push_back(before ? Joined(*before, &Fusions::AsTerm) : AsTerm(id));
+    }
+    return {product, operands, values_[product.operands[0]].constant};
+  }
+
+  FoldedSum Joined(const Node& node, FoldedSum (Fusions::*view)(ValueId) const) const {
+    const std::vector operands(std::from_range,
+                               node.operands | std::views::transform(std::bind_front(view, this)));
+    return {node, operands};
+  }
+
+  // Null unless the value is another one, scaled or shifted by constants.
+  const Node* AffineProducerOf(ValueId id) const {
+    const Node* node = ProducerOf(id);
+    if (node == nullptr || !FoldedSum::Folds(node->op) || ComputesQuantized(*node)) return nullptr;
+    const auto operands = OperandsOf(*node);
+    const bool is_affine =
+        std::ranges::count(operands, false, &State::constant) == 1 &&
+        (!operands[0].constant || (node->op != Op::kDiv && node->op != Op::kBatchNorm));
+    return is_affine ? node : nullptr;
+  }
+
+  void AllowForFoldingAhead(const Node& product) {
+    const ValueId result = product.results[0];
+    for (ValueId operand : product.operands) {
+      const Node* before = AffineProducerOf(operand);
+      if (before == nullptr) continue;
+      Widen(result,
+            SumOfProduct(product).Widen(values_[result].bounds, before->op, true,
+                                        contract_.For(product.op, graph_.DTypeOf(product))));
+    }
+  }
+
+  // Anything may start a sum off, but only constants can go into its weights.
+  bool CanBeFolded(const Node& node) const {
+    if (!FoldedSum::Folds(node.op)) return false;
+    const ValueId left = node.operands[0];
+    const ValueId right = node.operands[1];
+    if (node.op == Op::kAdd || node.op == Op::kSub) return IsSum(left) || IsSum(right);
+    if (node.op == Op::kMul && values_[left].constant && IsSum(right)) return true;
+    return IsSum(left) &&
+           std::ranges::all_of(OperandsOf(node) | std::views::drop(1), &State::constant);
+  }
+
+  void AllowForFoldingBehind(const Node& node) {
+    const ValueId result = node.results[0];
+    const FoldedSum& sum = values_[result].sum.emplace(Joined(node, &Fusions::AsSum));
+    Widen(result, sum.Widen(values_[result].bounds, node.op,
+                            std::ranges::any_of(OperandsOf(node), &State::constant),
+                            contract_.For(node.op, graph_.DTypeOf(node))));
+  }
+
+  const Graph& graph_;
+  const Contract& contract_;
+  // By ValueId.
+  std::vector<State> values_;
+  // The nodes whose results go on to a quantize.
+  std::set<const Node*> quantized_next_;
+};
+
+}  // namespace
+
+std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> carried,
+                                   const Contract& contract) {
+  return Fusions(graph, carried, contract).Evaluate();
+}
+
+}  // namespace lockstep

@@ -1,0 +1,192 @@
+#include "runtime_under_test/converters/common/importer.h"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "runtime_under_test/plan/runtime.h"
+#include "specs/io/npy.h"
+#include "specs/types/limits.h"
+
+namespace lockstep::runtime {
+namespace {
+
+bool Fits(const Shape& shape, const std::optional<Shape>& declared) {
+  return !declared || std::ranges::equal(shape, *declared, [](int64_t size, int64_t stated) {
+    return stated == kOpenSize || size == stated;
+  });
+}
+
+std::string ShapeText(const std::optional<Shape>& shape) {
+  if (!shape) return "of any shape";
+  return StrFormat("[{:n:s}]", *shape | std::views::transform([](int64_t size) {
+                     return size == kOpenSize ? "?" : std::to_string(size);
+                   }));
+}
+
+std::vector<Tensor> RunAlone(Op op, std::span<const Tensor> operands, Attributes attributes) {
+  GraphBuilder builder;
+  std::vector<ValueId> inputs;
+  for (const Tensor& operand : operands) inputs.push_back(builder.AddInput(operand.type()));
+  std::vector<ValueId> results = builder.AddNode(op, std::move(inputs), std::move(attributes));
+  return Plan(std::move(builder).Build(std::move(results))).Run(operands);
+}
+
+template <class Number>
+std::vector<Number> NumbersOf(const Tensor& tensor, DType dtype) {
+  const std::array plain = {Tensor({tensor.dtype(), tensor.shape()}, tensor.bytes())};
+  const Overflow overflow = dtype == DType::kI64 ? Overflow::kSaturate : Overflow::kUnspecified;
+  const Tensor wide =
+      tensor.dtype() == dtype
+          ? tensor
+          : RunAlone(Op::kCast, plain, {{Attr::kTo, dtype}, {Attr::kOverflow, overflow}}).front();
+  return {std::from_range, wide.As<Number>()};
+}
+
+auto OnlyElement(const auto& numbers) {
+  if (numbers.size() != 1) Fail("an operand has {} elements where one is due", numbers.size());
+  return numbers.front();
+}
+
+}  // namespace
+
+ValueId Importer::Input(const DeclaredType& declared, std::string name,
+                        const std::optional<Shape>& usual_shape) {
+  const size_t k = graph().inputs().size();
+  const std::optional<GivenInput> given = options_.Given(k, name, declared);
+  if (!given && !options_.inputs.empty()) {
+    Fail("the model takes more than the {} inputs that were given", k);
+  }
+  std::optional<Shape> shape = given ? given->shape : declared.shape;
+  if (!given && (!shape || std::ranges::contains(*shape, kOpenSize))) shape = usual_shape;
+  if (!shape) {
+    Fail("input {} ({:?}) is {}; give its shape with --shape, or its values with --input", k, name,
+         ShapeText(declared.shape));
+  }
+  if (!Fits(*shape, declared.shape)) {
+    Fail("input {} ({:?}) is {}, but was given as {}{}", k, name, ShapeText(declared.shape), *shape,
+         AdviceOnLayout(*shape, *declared.shape));
+  }
+  const DType dtype =
+      declared.dtype.value_or(given ? given->dtype.value_or(DType::kF32) : DType::kF32);
+  const ValueId id = builder_.AddInput({dtype, *shape, declared.quantization}, std::move(name));
+  fixed_.push_back(false);
+  return id;
+}
+
+ValueId Importer::Constant(Tensor tensor, std::string name) {
+  ValidateType(tensor.type());
+  const ValueId id = builder_.AddConstant(std::move(tensor), std::move(name));
+  fixed_.push_back(true);
+  return id;
+}
+
+std::vector<ValueId> Importer::AddNode(Op op, std::vector<ValueId> operands,
+                                       Attributes attributes) {
+  std::vector<ValueId> results = builder_.AddNode(op, operands, std::move(attributes), node_name_);
+  fixed_.resize(graph().values().size(),
+                std::ranges::all_of(operands, [&](ValueId id) { return IsFixed(id); }));
+  return results;
+}
+
+ValueId Importer::Add(Op op, std::vector<ValueId> operands, Attributes attributes) {
+  return AddNode(op, std::move(operands), std::move(attributes)).front();
+}
+
+const Node* Importer::ProducerOf(ValueId id) const {
+  const std::optional<NodeId> producer = graph().values()[id].producer;
+  return producer ? &graph().nodes()[*producer] : nullptr;
+}
+
+Tensor Importer::GivenValue(ValueId input) {
+  const size_t k = std::ranges::find(graph().inputs(), input) - graph().inputs().begin();
+  const std::string& name = graph().values()[input].name;
+  const std::optional<GivenInput> given = options_.Given(k, name, {DTypeOf(input), ShapeOf(input)});
+  if (!given || !given->array) {
+    Fail("this depends on the values of input {} ({:?}); give them with --input", k, name);
+  }
+  depends_on_values_ = true;
+  Note(StrFormat("The graph is specialised to the given values of input {} ({:?}).", k, name));
+  return ArrayAs(*given->array, TypeOf(input));
+}
+
+void Importer::Compute(const Node& node) {
+  for (ValueId id : node.results) CheckByteCount(TypeOf(id).byte_size(), "a computed constant");
+  std::vector<Tensor> operands;
+  operands.reserve(node.operands.size());
+  for (ValueId id : node.operands) {
+    operands.push_back(IsConstant(id) ? *graph().values()[id].constant : computed_.at(id));
+  }
+  const std::vector<Tensor> results = RunAlone(node.op, operands, node.attributes);
+  for (const auto& [id, result] : std::views::zip(node.results, results)) {
+    computed_.emplace(id, Tensor(TypeOf(id), result.bytes()));
+  }
+}
+
+Tensor Importer::Known(ValueId id) {
+  if (IsConstant(id)) return *graph().values()[id].constant;
+  std::set<ValueId> missing;
+  for (std::vector pending = {id}; !pending.empty();) {
+    const ValueId next = pending.back();
+    pending.pop_back();
+    if (IsConstant(next) || computed_.contains(next) || !missing.insert(next).second) continue;
+    if (const Node* node = ProducerOf(next)) pending.append_range(node->operands);
+  }
+  for (ValueId next : missing) {
+    if (const Node* node = ProducerOf(next)) {
+      Compute(*node);
+    } else {
+      computed_.emplace(next, GivenValue(next));
+    }
+  }
+  return computed_.at(id);
+}
+
+Ints Importer::KnownInts(ValueId id) {
+  if (HasFloatScalars(DTypeOf(id))) Fail("an operand is {} where integers are due", TypeOf(id));
+  return NumbersOf<int64_t>(Known(id), DType::kI64);
+}
+
+std::vector<double> Importer::KnownReals(ValueId id) {
+  return NumbersOf<double>(Known(id), DType::kF64);
+}
+
+int64_t Importer::KnownInt(ValueId id) { return OnlyElement(KnownInts(id)); }
+
+double Importer::KnownReal(ValueId id) { return OnlyElement(KnownReals(id)); }
+
+void Importer::Declare(ValueId id, const DeclaredType& declared, std::string name) {
+  const TensorType& type = graph().TypeOf(id);
+  if (declared.dtype.value_or(type.dtype) != type.dtype || !Fits(type.shape, declared.shape)) {
+    Fail("the file declares {:?} to be {} {}, but it comes out as {}", name,
+         declared.dtype.value_or(type.dtype), ShapeText(declared.shape), type);
+  }
+  if (graph().values()[id].name.empty()) builder_.NameValue(id, std::move(name));
+}
+
+void Importer::Note(std::string note) {
+  if (noted_.insert(note).second) notes_.push_back(std::move(note));
+}
+
+Model Importer::Finish(std::vector<ValueId> outputs) && {
+  if (options_.inputs.size() > graph().inputs().size()) {
+    Fail("the model takes {} inputs, but {} were given", graph().inputs().size(),
+         options_.inputs.size());
+  }
+  return {.graph = Pruned(std::move(builder_).Build(std::move(outputs))),
+          .notes = std::move(notes_),
+          .depends_on_values = depends_on_values_};
+}
+
+std::optional<Model> Importer::FinishIfOnlyInputs() {
+  if (!options_.only_inputs) return std::nullopt;
+  const ValueId placeholder = Constant(Tensor({DType::kBool}));
+  return std::move(*this).Finish({placeholder});
+}
+
+void RefuseUnsupported(const std::set<std::string>& operators_and_types) {
+  if (operators_and_types.empty()) return;
+  throw UnsupportedModel(StrFormat("unsupported: {:n:s}", operators_and_types));
+}
+
+}  // namespace lockstep::runtime

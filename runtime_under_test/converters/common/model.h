@@ -1,0 +1,66 @@
+// What every reader of a foreign format takes and gives.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "specs/ir/graph.h"
+
+namespace lockstep::runtime {
+
+inline constexpr int64_t kOpenSize = -1;
+
+// What a file says of a tensor.
+struct DeclaredType {
+  std::optional<DType> dtype;
+  // None if even the rank is open.
+  std::optional<Shape> shape;
+  std::optional<Quantization> quantization;
+};
+
+// What the caller knows of an input. A graph has static shapes, so a model is specialised to this.
+struct GivenInput {
+  Shape shape;
+  // For a format that declares none.
+  std::optional<DType> dtype;
+  // As a .npy file holds it. Read only if shapes, axes or scales depend on it.
+  std::optional<Tensor> array;
+
+  static GivenInput Of(const Tensor& array) { return {array.shape(), array.dtype(), array}; }
+};
+
+struct ReadOptions {
+  // None, or one for each input in order.
+  std::vector<GivenInput> inputs;
+  // Where the files are that the model refers to.
+  std::filesystem::path folder;
+  // In place of `inputs`, for a caller who must first learn an input's name and type.
+  std::function<std::optional<GivenInput>(size_t k, const std::string& name, const DeclaredType&)>
+      ask;
+  // Reads no operator, for a caller who hands the file to another runtime. The graph then has the
+  // model's inputs, and an output that means nothing.
+  bool only_inputs = false;
+
+  bool GivesInputs() const { return ask || !inputs.empty(); }
+  std::optional<GivenInput> Given(size_t k, const std::string& name,
+                                  const DeclaredType& declared) const {
+    if (ask) return ask(k, name, declared);
+    return k < inputs.size() ? std::optional(inputs[k]) : std::nullopt;
+  }
+};
+
+struct Model {
+  Graph graph;
+  // What a user should know of how it was read.
+  std::vector<std::string> notes;
+  // For a file that holds them: one for each input, and by output what those should give.
+  std::vector<Tensor> example_inputs;
+  std::vector<std::optional<Tensor>> stored_outputs;
+  // Whether the graph holds only for the values of the inputs that were given.
+  bool depends_on_values = false;
+};
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,157 @@
+#include <algorithm>
+#include <utility>
+
+#include "lsir_generated.h"
+#include "specs/io/lsir.h"
+#include "specs/ir/graph_text.h"
+#include "specs/types/limits.h"
+
+namespace lockstep {
+namespace {
+
+template <class Root>
+const Root& Verified(std::span<const std::byte> bytes) {
+  const auto* data = reinterpret_cast<const uint8_t*>(bytes.data());
+  // A table takes at least four bytes. The default would refuse a graph within our own limits.
+  const flatbuffers::Verifier::Options limits = {
+      .max_tables = static_cast<flatbuffers::uoffset_t>(bytes.size() / 4)};
+  if (bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
+      !flatbuffers::Verifier(data, bytes.size(), limits).VerifyBuffer<Root>(nullptr)) {
+    Fail("the data is truncated or corrupt");
+  }
+  return *flatbuffers::GetRoot<Root>(data);
+}
+
+// The verifier does not check that 8-byte elements are aligned, so they are copied as bytes.
+template <class T>
+std::vector<T> ReadList(const flatbuffers::Vector<T>* list) {
+  if (!list) return {};
+  std::vector<T> items(list->size());
+  std::copy_n(list->Data(), items.size() * sizeof(T), reinterpret_cast<uint8_t*>(items.data()));
+  return items;
+}
+
+std::vector<ValueId> ReadIds(const flatbuffers::Vector<uint32_t>& ids) {
+  return {ids.begin(), ids.end()};
+}
+
+std::optional<Quantization> ReadQuantization(const lsir::Quantization* stored) {
+  if (!stored) return std::nullopt;
+  return Quantization{ReadList(stored->scales()), ReadList(stored->zero_points()), stored->axis()};
+}
+
+TensorType ReadType(const lsir::Value& value) {
+  return {ParseDType(value.dtype()->string_view()), ReadList(value.shape()),
+          ReadQuantization(value.quantization())};
+}
+
+Tensor ReadTensor(const lsir::Value& value) {
+  if (!value.data()) Fail("a tensor has no data");
+  return {ReadType(value), std::as_bytes(std::span(value.data()->data(), value.data()->size()))};
+}
+
+AttributeValue ReadAttributeValue(Attr attr, const lsir::Attribute& stored) {
+  const std::string_view text = flatbuffers::GetStringView(stored.text());
+  // clang-format off
+  switch (SpecOf(attr).kind) {
+    case AttributeKind::kFlag: return stored.integer() != 0;
+    case AttributeKind::kInt: return stored.integer();
+    case AttributeKind::kReal: return stored.real().value_or(0);
+    case AttributeKind::kInts: return ReadList(stored.integers());
+    case AttributeKind::kDType: return ParseDType(text);
+    case AttributeKind::kChoice: return ParseChoice(attr, text);
+    case AttributeKind::kQuantization: return ReadQuantization(stored.quantization());
+  }
+  // clang-format on
+  std::unreachable();
+}
+
+Tensor SharedTensor(const lsir::Value& value, const SharedBytes& shared) {
+  TensorType type = ReadType(value);
+  ValidateType(type);
+  const uint64_t offset = *value.shared_offset();
+  if (!shared.owner || offset > shared.view.size() ||
+      type.byte_size() > shared.view.size() - offset) {
+    Fail("its data is not in the file");
+  }
+  SharedBytes bytes = shared.Part(offset, type.byte_size());
+  return Tensor::Sharing(std::move(type), std::move(bytes));
+}
+
+void AddLeaf(GraphBuilder& builder, const lsir::Value& value, const SharedBytes& shared) {
+  std::string name = flatbuffers::GetString(value.name());
+  try {
+    if (value.shared_offset()) {
+      builder.AddConstant(SharedTensor(value, shared), std::move(name));
+    } else if (value.data()) {
+      builder.AddConstant(ReadTensor(value), std::move(name));
+    } else {
+      builder.AddInput(ReadType(value), std::move(name));
+    }
+  } catch (const Error& error) {
+    Fail("value %{}: {}", builder.graph().values().size(), error.what());
+  }
+}
+
+// Adds the node, and holds the results that the file declares to the inferred ones.
+void AddNode(GraphBuilder& builder, const lsir::Node& stored, const lsir::Graph& file) {
+  Attributes attributes;
+  for (const lsir::Attribute* attribute : *stored.attributes()) {
+    const Attr attr = ParseAttr(attribute->name()->string_view());
+    attributes.Set(attr, ReadAttributeValue(attr, *attribute));
+  }
+  const std::vector<ValueId> results =
+      builder.AddNode(ParseOp(stored.op()->string_view()), ReadIds(*stored.operands()),
+                      std::move(attributes), flatbuffers::GetString(stored.name()));
+  const Graph& graph = builder.graph();
+  const auto label = [&] { return NodeLabel(graph.nodes().back(), graph.nodes().size() - 1); };
+  if (results != ReadIds(*stored.results()) || results.back() >= file.values()->size()) {
+    Fail("{}: its results should be the values {}", label(), results);
+  }
+  for (ValueId id : results) {
+    const lsir::Value& declared = *file.values()->Get(static_cast<uint32_t>(id));
+    if (ReadType(declared) != graph.TypeOf(id)) {
+      Fail("{}: the file declares {}, but the result is {}", label(), ReadType(declared),
+           graph.TypeOf(id));
+    }
+    builder.NameValue(id, flatbuffers::GetString(declared.name()));
+  }
+}
+
+}  // namespace
+
+Graph DecodeGraph(std::span<const std::byte> bytes, const SharedBytes& shared) {
+  constexpr size_t kHeaderSize = 8;
+  if (bytes.size() < kHeaderSize) Fail("the data is truncated: it has {} bytes", bytes.size());
+  if (!lsir::GraphBufferHasIdentifier(bytes.data())) Fail("not a .lsir file: no LSIR identifier");
+  const auto& file = Verified<lsir::Graph>(bytes);
+  if (file.format_version() == 0 || file.format_version() > kLsirVersion) {
+    Fail("the format version is {}, and this release reads 1 to {}", file.format_version(),
+         kLsirVersion);
+  }
+  CheckNodeCount(file.nodes()->size());
+
+  GraphBuilder builder;
+  const auto add_leaves_before = [&](uint32_t end) {
+    end = std::min(end, file.values()->size());
+    for (auto id = static_cast<uint32_t>(builder.graph().values().size()); id < end; ++id) {
+      AddLeaf(builder, *file.values()->Get(id), shared);
+    }
+  };
+  for (const lsir::Node* node : *file.nodes()) {
+    if (!node->results()->empty()) add_leaves_before(node->results()->Get(0));
+    AddNode(builder, *node, file);
+  }
+  add_leaves_before(file.values()->size());
+  return std::move(builder).Build(ReadIds(*file.outputs()));
+}
+
+std::vector<Tensor> DecodeTensors(std::span<const std::byte> bytes) {
+  std::vector<Tensor> tensors;
+  for (const lsir::Value* value : *Verified<lsir::Tensors>(bytes).values()) {
+    tensors.push_back(ReadTensor(*value));
+  }
+  return tensors;
+}
+
+}  // namespace lockstep

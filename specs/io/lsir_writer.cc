@@ -1,0 +1,121 @@
+#include "lsir_generated.h"
+#include "specs/io/lsir.h"
+
+namespace lockstep {
+namespace {
+
+using flatbuffers::FlatBufferBuilder;
+using flatbuffers::Offset;
+
+template <class Table>
+auto WriteEach(FlatBufferBuilder& out, const auto& items, auto write) {
+  std::vector<Offset<Table>> tables;
+  tables.reserve(std::ranges::distance(items));
+  for (const auto& item : items) tables.push_back(write(out, item));
+  return out.CreateVector(tables);
+}
+
+auto WriteIds(FlatBufferBuilder& out, std::span<const ValueId> ids) {
+  return out.CreateVectorScalarCast<uint32_t>(ids.data(), ids.size());
+}
+
+Offset<flatbuffers::String> WriteName(FlatBufferBuilder& out, std::string_view name) {
+  return name.empty() ? 0 : out.CreateString(name);
+}
+
+Offset<lsir::Quantization> WriteQuantization(FlatBufferBuilder& out,
+                                             const std::optional<Quantization>& quantization) {
+  if (!quantization) return 0;
+  return lsir::CreateQuantizationDirect(out, &quantization->scales, &quantization->zero_points,
+                                        quantization->axis);
+}
+
+Offset<flatbuffers::Vector<uint8_t>> WriteData(FlatBufferBuilder& out, const Tensor* tensor) {
+  if (!tensor) return 0;
+  const std::span<const uint8_t> data = tensor->As<uint8_t>();
+  constexpr size_t kRoomForTables = size_t{1} << 24;
+  if (out.GetSize() + data.size() + kRoomForTables > FLATBUFFERS_MAX_BUFFER_SIZE) {
+    Fail("the tensors of one graph must total less than 2 GiB");
+  }
+  return out.CreateVector(data.data(), data.size());
+}
+
+// Parts are written in separate statements here and below, so that the bytes do not depend on the
+// compiler's order of evaluation.
+Offset<lsir::Value> WriteTyped(FlatBufferBuilder& out, std::string_view name,
+                               const TensorType& type, const Tensor* tensor,
+                               std::optional<uint64_t> shared_offset = {}) {
+  const auto name_text = WriteName(out, name);
+  const auto dtype = out.CreateString(ToString(type.dtype));
+  const auto shape = out.CreateVector(type.shape);
+  const auto quantization = WriteQuantization(out, type.quantization);
+  return lsir::CreateValue(out, name_text, dtype, shape, quantization, WriteData(out, tensor),
+                           shared_offset);
+}
+
+Offset<lsir::Value> WriteValue(FlatBufferBuilder& out, const Value& value,
+                               const SharedBytes& shared) {
+  if (!value.constant) return WriteTyped(out, value.name, value.type, nullptr);
+  const std::optional<size_t> offset = shared.OffsetOf(value.constant->bytes());
+  return WriteTyped(out, value.name, value.type, offset ? nullptr : &*value.constant, offset);
+}
+
+Offset<lsir::Value> WriteTensor(FlatBufferBuilder& out, const Tensor& tensor) {
+  return WriteTyped(out, {}, tensor.type(), &tensor);
+}
+
+Offset<lsir::Attribute> WriteAttribute(FlatBufferBuilder& out, const Attribute& attribute) {
+  const AttributeSpec& spec = SpecOf(attribute.attr);
+  const auto name = out.CreateString(spec.name);
+  const auto write = [&]<class T>(const T& value) {
+    if constexpr (std::integral<T>) {
+      return lsir::CreateAttribute(out, name, value);
+    } else if constexpr (std::same_as<T, double>) {
+      return lsir::CreateAttribute(out, name, 0, value);
+    } else if constexpr (std::same_as<T, Ints>) {
+      return lsir::CreateAttribute(out, name, 0, {}, out.CreateVector(value));
+    } else if constexpr (std::same_as<T, DType>) {
+      return lsir::CreateAttribute(out, name, 0, {}, 0, out.CreateString(ToString(value)));
+    } else if constexpr (std::same_as<T, Choice>) {
+      return lsir::CreateAttribute(out, name, 0, {}, 0,
+                                   out.CreateString(spec.choices[value.index]));
+    } else {
+      return lsir::CreateAttribute(out, name, 0, {}, 0, 0, WriteQuantization(out, value));
+    }
+  };
+  return std::visit(write, attribute.value);
+}
+
+Offset<lsir::Node> WriteNode(FlatBufferBuilder& out, const Node& node) {
+  const auto name = WriteName(out, node.name);
+  const auto op = out.CreateString(ToString(node.op));
+  const auto operands = WriteIds(out, node.operands);
+  const auto results = WriteIds(out, node.results);
+  const auto attributes = WriteEach<lsir::Attribute>(out, node.attributes, WriteAttribute);
+  return lsir::CreateNode(out, name, op, operands, results, attributes);
+}
+
+Bytes Finished(const FlatBufferBuilder& out) {
+  const auto* first = reinterpret_cast<const std::byte*>(out.GetBufferPointer());
+  return {first, first + out.GetSize()};
+}
+
+}  // namespace
+
+Bytes EncodeGraph(const Graph& graph, const SharedBytes& shared) {
+  FlatBufferBuilder out;
+  const auto values =
+      WriteEach<lsir::Value>(out, graph.values(), std::bind_back(WriteValue, shared));
+  const auto nodes = WriteEach<lsir::Node>(out, graph.nodes(), WriteNode);
+  const auto outputs = WriteIds(out, graph.outputs());
+  lsir::FinishGraphBuffer(out, lsir::CreateGraph(out, kLsirVersion, values, nodes, outputs));
+  return Finished(out);
+}
+
+Bytes EncodeTensors(std::span<const Tensor> tensors) {
+  FlatBufferBuilder out;
+  out.Finish(lsir::CreateTensors(out, WriteEach<lsir::Value>(out, tensors, WriteTensor)));
+  return Finished(out);
+}
+
+}  // namespace lockstep

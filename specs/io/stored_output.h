@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "specs/types/tensor.h"
+
+namespace lockstep {
+
+// How far a result may be from a stored output. The three parts add up; for integers they count in
+// steps.
+struct Tolerance {
+  double absolute = 0;
+  double of_element = 0;
+  // Of the stored output's largest finite magnitude.
+  double of_largest = 0;
+};
+
+// Some other implementation's result for one of a model's outputs.
+struct StoredOutput {
+  // Where it comes from, such as "output_0.npy".
+  std::string source;
+  // The output's position.
+  size_t index;
+  Tensor tensor;
+  Tolerance tolerance;
+  // Whether PyTorch has just computed it, so that it has any fault that PyTorch shows on the case.
+  bool from_pytorch = false;
+  // For a result whose order along an axis is left open.
+  std::optional<int64_t> unordered_axis;
+};
+
+}  // namespace lockstep

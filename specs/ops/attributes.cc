@@ -1,0 +1,117 @@
+#include "specs/ops/attributes.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace lockstep {
+namespace {
+
+std::span<const AttributeSpec> AttributeTable() {
+  using enum AttributeKind;
+  static const std::vector<AttributeSpec> kTable = {
+      {Attr::kAlpha, "alpha", kReal},
+      {Attr::kApproximation, "approximation", kChoice, {"none", "tanh"}},
+      {Attr::kAsymmetric, "asymmetric", kFlag},
+      {Attr::kAxes, "axes", kInts},
+      {Attr::kAxis, "axis", kInt},
+      {Attr::kBeta, "beta", kReal},
+      {Attr::kBias, "bias", kReal},
+      {Attr::kBlock, "block", kInts},
+      {Attr::kBlocksFirst, "blocks_first", kFlag},
+      {Attr::kCeilMode, "ceil_mode", kFlag},
+      {Attr::kCoordinates,
+       "coordinates",
+       kChoice,
+       {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners", "asymmetric"}},
+      {Attr::kCountPadding, "count_padding", kFlag},
+      {Attr::kDilations, "dilations", kInts},
+      {Attr::kDynamicRange, "dynamic_range", kFlag},
+      {Attr::kEpsilon, "epsilon", kReal},
+      {Attr::kExclusive, "exclusive", kFlag},
+      {Attr::kGroups, "groups", kInt},
+      {Attr::kK, "k", kInt},
+      {Attr::kKeepDims, "keep_dims", kFlag},
+      {Attr::kKernel, "kernel", kInts},
+      {Attr::kMode, "mode", kChoice, {"constant", "reflect", "edge", "symmetric", "wrap"}},
+      {Attr::kNearest, "nearest", kFlag},
+      {Attr::kOutputPadding, "output_padding", kInts},
+      {Attr::kOverflow, "overflow", kChoice, {"unspecified", "wrap", "saturate"}},
+      {Attr::kPads, "pads", kInts},
+      {Attr::kPermutation, "permutation", kInts},
+      {Attr::kQuantization, "quantization", kQuantization},
+      {Attr::kReduction, "reduction", kChoice, {"none", "add", "mul", "max", "min"}},
+      {Attr::kReverse, "reverse", kFlag},
+      {Attr::kRounding, "rounding", kChoice, {"half_up", "half_down", "floor", "ceil"}},
+      {Attr::kScales, "scales", kInts},
+      {Attr::kShape, "shape", kInts},
+      {Attr::kSize, "size", kInt},
+      {Attr::kSizes, "sizes", kInts},
+      {Attr::kSmallest, "smallest", kFlag},
+      {Attr::kSorted, "sorted", kFlag},
+      {Attr::kStarts, "starts", kInts},
+      {Attr::kSteps, "steps", kInts},
+      {Attr::kStrides, "strides", kInts},
+      {Attr::kTies, "ties", kChoice, {"unspecified", "even", "away"}},
+      {Attr::kTo, "to", kDType},
+  };
+  return kTable;
+}
+
+}  // namespace
+
+const AttributeSpec& SpecOf(Attr attr) { return AttributeTable()[static_cast<size_t>(attr)]; }
+
+Attr ParseAttr(std::string_view name) {
+  const auto row = std::ranges::find(AttributeTable(), name, &AttributeSpec::name);
+  if (row == AttributeTable().end()) Fail("unknown attribute {:?}", name);
+  return row->attr;
+}
+
+Choice ParseChoice(Attr attr, std::string_view name) {
+  const AttributeSpec& spec = SpecOf(attr);
+  const auto choice = std::ranges::find(spec.choices, name);
+  if (choice == spec.choices.end())
+    Fail("{} is {:?}, not one of {}", spec.name, name, spec.choices);
+  return Choice(static_cast<size_t>(choice - spec.choices.begin()));
+}
+
+std::string ToString(const Attribute& attribute) {
+  const AttributeSpec& spec = SpecOf(attribute.attr);
+  const auto text = [&]<class T>(const T& value) -> std::string {
+    if constexpr (std::same_as<T, Choice>) {
+      if (value.index >= spec.choices.size()) return std::to_string(value.index);
+      return std::string(spec.choices[value.index]);
+    } else if constexpr (std::same_as<T, std::optional<Quantization>>) {
+      return value ? ToString(*value) : "none";
+    } else {
+      return StrFormat("{}", value);
+    }
+  };
+  return StrFormat("{}={}", spec.name, std::visit(text, attribute.value));
+}
+
+Attributes::Attributes(std::initializer_list<Attribute> attributes) {
+  for (const auto& [attr, value] : attributes) Set(attr, value);
+}
+
+void Attributes::Set(Attr attr, AttributeValue value) {
+  const auto place = std::ranges::lower_bound(sorted_, attr, {}, &Attribute::attr);
+  if (place != sorted_.end() && place->attr == attr) {
+    place->value = std::move(value);
+  } else {
+    sorted_.insert(place, {attr, std::move(value)});
+  }
+}
+
+const AttributeValue* Attributes::Find(Attr attr) const {
+  const auto found = std::ranges::find(sorted_, attr, &Attribute::attr);
+  return found == sorted_.end() ? nullptr : &found->value;
+}
+
+const AttributeValue& Attributes::At(Attr attr) const {
+  const AttributeValue* value = Find(attr);
+  if (!value) Fail("attribute {} is missing", SpecOf(attr).name);
+  return *value;
+}
+
+}  // namespace lockstep

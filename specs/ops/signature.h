@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "specs/ops/op.h"
+
+namespace lockstep {
+
+// Adds the defaults of the attributes that are left out. Throws if any is foreign or out of range.
+Attributes CompleteAttributes(Op op, Attributes attributes);
+
+// The types of a node's results, given complete attributes. Throws if the node breaks a rule.
+std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands,
+                                     const Attributes& attributes);
+
+// The most that a pad may add at one end of an axis.
+int64_t LongestPad(PadMode mode, int64_t length);
+
+size_t FewestOperands(Form form);
+size_t MostOperands(Form form);
+
+}  // namespace lockstep

@@ -1,0 +1,1 @@
+lockstep_add_library(schemas USES types)
