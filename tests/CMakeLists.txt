@@ -24,6 +24,7 @@ function(add_unit_tests name)
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" LABELS ${arg_LABEL})
 endfunction()
 
+add_subdirectory(layers)
 add_subdirectory(specs)
 add_subdirectory(reference)
 add_subdirectory(generators)

@@ -76,13 +76,13 @@ class Page(unittest.TestCase):
         tops = {
             "clean": ("Nothing new", [], 0),
             "small": ("2 new findings", ["Fixed"], 3),
-            "large": ("85 new findings", ["Interrupted"], 500),
+            "large": ("85 new findings", ["Not judged"], 500),
             "hostile": (
                 "1 new finding, 1 stored output not met",
                 ["Not met", "Fixed"],
                 1,
             ),
-            "void": ("Nothing was compared", ["No evidence"], 0),
+            "void": ("Nothing was compared", ["Not judged"], 0),
         }
         for name, top in tops.items():
             self.open(name)

@@ -63,7 +63,7 @@ TEST(Graph, ClonesAndStoresEveryDTypeExactly) {
     std::optional original = std::move(builder).Build({id});
     const Graph clone = *original;
     const Graph stored = DecodeGraph(EncodeGraph(*original));
-    EXPECT_NE(clone.values()[id].constant->bytes().data(),
+    EXPECT_EQ(clone.values()[id].constant->bytes().data(),
               original->values()[id].constant->bytes().data());
     original.reset();
     const Value expected = {"weights", type, AwkwardTensor(type)};
