@@ -15,6 +15,15 @@ Interval<Real> OrFlushed(Interval<Real> x, auto min_normal) {
   return x;
 }
 
+// Adds an infinity on each side where the interval reaches the limit.
+template <class Real>
+Interval<Real> OrOverflowed(Interval<Real> x, std::optional<double> limit) {
+  if (!limit || !x.HasNumbers()) return x;
+  if (x.hi >= *limit) x.hi = kInf<Real>;
+  if (x.lo <= -*limit) x.lo = -kInf<Real>;
+  return x;
+}
+
 template <class Real>
 bool MayExceed(const Interval<Real>& x, auto max) {
   return x.HasNumbers() && x.Magnitude() > max;
@@ -51,10 +60,7 @@ void RoundResults(Intervals<Real>& results, DType dtype, const Accuracy& accurac
     // f16 and bf16 operators work in f32.
     const auto max = static_cast<Real>(FormatOf(kHalves.contains(dtype) ? DType::kF32 : dtype).max);
     for (Interval<Real>& x : results) {
-      if (accuracy.overflows_from && x.HasNumbers()) {
-        if (x.hi >= *accuracy.overflows_from) x.hi = kInf<Real>;
-        if (x.lo <= -*accuracy.overflows_from) x.lo = -kInf<Real>;
-      }
+      x = OrOverflowed(x, accuracy.overflows_from);
       if (MayExceed(x, max)) {
         if (accuracy.clamped_infinity) x = {std::min(x.lo, max), std::max(x.hi, -max), x.nan};
         x.nan = x.nan || accuracy.unspecified_infinity;

@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace lockstep {
+namespace {
+
+void LowerTo(std::optional<double>& limit, double amount) {
+  limit = std::min(limit.value_or(amount), amount);
+}
+
+}  // namespace
 
 Accuracy Contract::For(Op op, DType dtype) const {
   using enum Relaxation::Kind;
@@ -12,15 +19,10 @@ Accuracy Contract::For(Op op, DType dtype) const {
     if (kind == kUlps) accuracy.ulps = std::max(accuracy.ulps, amount);
     if (kind == kAbsolute) accuracy.absolute = std::max(accuracy.absolute, amount);
     if (kind == kSteps) accuracy.steps = std::max(accuracy.steps, amount);
-    if (kind == kWinograd || kind == kLargeWinograd) {
-      auto& fewest =
-          kind == kWinograd ? accuracy.winograd_channels : accuracy.large_winograd_channels;
-      fewest = std::min(fewest.value_or(amount), amount);
-    }
-    if (kind == kEarlyOverflow || kind == kShortReduction) {
-      auto& limit = kind == kEarlyOverflow ? accuracy.overflows_from : accuracy.reduces_up_to;
-      limit = std::min(limit.value_or(amount), amount);
-    }
+    if (kind == kWinograd) LowerTo(accuracy.winograd_channels, amount);
+    if (kind == kLargeWinograd) LowerTo(accuracy.large_winograd_channels, amount);
+    if (kind == kEarlyOverflow) LowerTo(accuracy.overflows_from, amount);
+    if (kind == kShortReduction) LowerTo(accuracy.reduces_up_to, amount);
     accuracy.running_sum |= kind == kRunningSum;
     if (kind == kDoubleRounding) accuracy.requantization = Requantization::kDoubleRounding;
     if (kind == kSingleRounding) accuracy.requantization = Requantization::kSingleRounding;

@@ -29,6 +29,7 @@ std::vector<Device> DevicesOf(const Library& library) {
   NNAPI_CALL(library, ANeuralNetworks_getDeviceCount, &count);
   if (count == 0) Fail("the library has no device");
   std::vector<Device> devices;
+  devices.reserve(count);
   for (uint32_t index = 0; index < count; ++index) devices.push_back(DeviceAt(library, index));
   return devices;
 }

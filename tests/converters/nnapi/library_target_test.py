@@ -41,7 +41,7 @@ class LibraryTargets(CommandLineTest):
         target.write_text(json.dumps(keys))
         environment = os.environ | {"LD_LIBRARY_PATH": str(self.folder)}
         self.assert_clean(target, "--cases 10 --ops add", env=environment)
-        run = self.fuzz(3, "", self.out, "--target", target)
+        run = self.fuzz(3, "", self.folder / "second", "--target", target)
         self.assert_one_line(run, "cannot load", "libinstalled.so")
 
     def test_what_is_no_such_library_is_named(self):

@@ -38,7 +38,8 @@ std::vector<ANeuralNetworksDevice*> Present() {
   const char* names = std::getenv("NNAPI_DEVICES");
   std::vector<ANeuralNetworksDevice*> present;
   for (ANeuralNetworksDevice& device : all_devices) {
-    if (names && std::string_view(names).contains(device.name)) present.push_back(&device);
+    if (names != nullptr && std::string_view(names).contains(device.name))
+      present.push_back(&device);
   }
   return present;
 }
