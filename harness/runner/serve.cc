@@ -13,7 +13,9 @@
 #include "harness/process/heap.h"
 #include "harness/process/limits.h"
 #include "harness/runner/messages.h"
+#include "reference/converters/common/legalize.h"
 #include "specs/io/lsir.h"
+#include "specs/ops/operand_types.h"
 
 namespace lockstep {
 namespace {
@@ -67,6 +69,15 @@ Reply LoadAndRun(Target& target, RunRequest& request, const std::function<void(R
   return RunStep(*executable, request.steps.back(), request.options.stopwatch);
 }
 
+Graph AsTakenBy(const TargetInfo& info, Graph graph) {
+  if (info.takes_dynamic_range || !info.format.empty() ||
+      std::ranges::none_of(graph.nodes(), IsDynamicRange, &Node::attributes)) {
+    return graph;
+  }
+  const auto accept = [](const auto&...) { return UnsupportedReason(); };
+  return Legalize(graph, {.check_type = accept, .check_node = accept}, {});
+}
+
 TargetInfo DescribeNamed(const Target& target, std::string_view name) {
   TargetInfo info = target.Describe();
   if (info.family.empty()) {
@@ -80,10 +91,12 @@ void Serve(const std::function<TargetEntry(std::string_view)>& find, std::string
   const Channel channel(kWorkerSocket);
   TargetEntry entry;
   std::unique_ptr<Target> target;
+  TargetInfo info;
   channel.Send(EncodeReply(ReplyFrom([&] {
     entry = find(name);
     target = entry.create();
-    return Reply{.info = DescribeNamed(*target, name)};
+    info = DescribeNamed(*target, name);
+    return Reply{.info = info};
   })));
   if (!target) return;
 
@@ -105,6 +118,7 @@ void Serve(const std::function<TargetEntry(std::string_view)>& find, std::string
     const auto answer = [&] {
       std::optional<RunRequest> request = DecodeRequest(message);
       if (!request) std::_Exit(EXIT_SUCCESS);
+      request->graph = AsTakenBy(info, std::move(request->graph));
       return LoadAndRun(*target, *request, std::bind_back(send, true));
     };
     send(ReplyFrom(answer), false);

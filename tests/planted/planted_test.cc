@@ -159,6 +159,17 @@ TEST_F(Planted, AFaultThatANewProcessDoesNotRepeatBlamesNoOperator) {
   }
 }
 
+TEST_F(Planted, ATargetThatKnowsNoDynamicRangeGetsFloatWeights) {
+  const Tensor x = MakeTensor<double>({DType::kF32, {1, 2}}, {1, -2});
+  const Tensor w = MakeTensor<double>({DType::kI8, {2, 1}, Quantization{{0.5}, {0}}}, {3, 4});
+  GraphBuilder builder;
+  const ValueId input = builder.AddInput(x.type());
+  const ValueId y =
+      builder.Add(Op::kMatMul, {input, builder.AddConstant(w)}, {{Attr::kDynamicRange, true}});
+  const RunResult run = Runner("knows-no-dynamic-range").Run({std::move(builder).Build({y}), {x}});
+  EXPECT_THAT(ReadScalars<double>(run.value().first().at(0)), testing::ElementsAre(-2.5));
+}
+
 // Baselines hold ids, so this value may never change.
 TEST_F(Planted, AnIdIsTheSameOnEverySeed) {
   for (uint64_t seed : {1, 2, 3}) {

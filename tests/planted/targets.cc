@@ -69,6 +69,19 @@ class IntegersOnly : public BestSimd {
   }
 };
 
+// Like a target that was written before products could have quantised weights beside float data.
+class KnowsNoDynamicRange : public BestSimd {
+ public:
+  TargetInfo Describe() const override { return {}; }
+
+  std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
+    for (const Node& node : graph.nodes()) {
+      if (node.op == Op::kMatMul && graph.TypeOf(node.operands[1]).quantization) std::abort();
+    }
+    return SimdTarget::Prepare(graph, options);
+  }
+};
+
 class CannotStart : public BestSimd {
  public:
   CannotStart() { throw std::runtime_error("no NPU is attached"); }
@@ -146,6 +159,7 @@ TargetRegistry PlantedTargets() {
   registry.Add(std::move(forkable));
   registry.Add(Odd<KeepsPrecision>("keeps-precision"));
   registry.Add(Odd<IntegersOnly>("integers-only"));
+  registry.Add(Odd<KnowsNoDynamicRange>("knows-no-dynamic-range"));
   registry.Add(Odd<CannotStart>("cannot-start"));
   registry.Add(Odd<CrashesOnce>("crashes-once"));
   registry.Add(Odd<DamagesItself<FindingKind::kRefused>>("damages-itself"));

@@ -116,7 +116,8 @@ class PyTorchTarget : public Target {
                   "Dynamic-range products are computed in f32, on data rounded to 8 bits.",
                   kComposedOperators,
                   "instance_norm runs as group_norm, and f16 and bf16 resize_linear in f32."},
-        .eager = true};
+        .eager = true,
+        .takes_dynamic_range = true};
   }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
