@@ -45,7 +45,8 @@ function(lockstep_add_library name)
   target_link_libraries(lockstep_${name} PUBLIC ${arg_USES})
   if(NOT arg_HOT)
     # At that level, GCC 15 sees overruns in std::vector's own append_range.
-    target_compile_options(lockstep_${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1> -Wno-array-bounds)
+    target_compile_options(lockstep_${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>
+      -Wno-array-bounds -Wno-stringop-overflow)
   endif()
   lockstep_compile_options(lockstep_${name})
 endfunction()

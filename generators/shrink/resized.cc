@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {

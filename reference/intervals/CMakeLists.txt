@@ -1,3 +1,3 @@
 lockstep_add_library(intervals HOT
-  SOURCES bounds.cc sharpness.cc
+  SOURCES bounds.cc offsets.cc sharpness.cc
   USES specs)

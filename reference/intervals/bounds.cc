@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "reference/intervals/matching.h"
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {

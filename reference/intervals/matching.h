@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reference/intervals/bounds.h"
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 
 namespace lockstep::reference {
 

@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/quantization.h"
 
 namespace lockstep::reference {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/corners.h"
 #include "reference/kernels/kernel.h"
-#include "reference/kernels/offsets.h"
 
 namespace lockstep::reference {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/quantization.h"
 
 namespace lockstep::reference {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <array>
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/folds.h"
-#include "reference/kernels/offsets.h"
 
 namespace lockstep::reference {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/kernel.h"
 #include "reference/kernels/large_winograd.h"
 #include "reference/kernels/matrix_product.h"
-#include "reference/kernels/offsets.h"
 #include "reference/kernels/winograd.h"
 
 namespace lockstep::reference {

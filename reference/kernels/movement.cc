@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/kernel.h"
-#include "reference/kernels/offsets.h"
 #include "reference/kernels/take.h"
 
 namespace lockstep::reference {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/rounding.h"
 
 namespace lockstep::reference {

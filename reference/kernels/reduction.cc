@@ -4,8 +4,8 @@
 #include <functional>
 #include <ranges>
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/folds.h"
-#include "reference/kernels/offsets.h"
 
 namespace lockstep::reference {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/kernel.h"
-#include "reference/kernels/offsets.h"
 
 namespace lockstep::reference {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/kernel.h"
-#include "reference/kernels/offsets.h"
 
 namespace lockstep::reference {
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <numeric>
 
+#include "reference/intervals/offsets.h"
 #include "reference/kernels/kernel.h"
-#include "reference/kernels/offsets.h"
 
 namespace lockstep::reference {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 
 namespace lockstep::reference {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "harness/targets/simd_target.h"
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 #include "runtime_under_test/plan/runtime.h"
 #include "specs/types/scalars.h"
 

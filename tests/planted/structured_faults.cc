@@ -3,7 +3,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 #include "tests/planted/faults.h"
 
 namespace lockstep::planted {

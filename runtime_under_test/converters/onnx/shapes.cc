@@ -27,7 +27,7 @@ Values Constant(Call& call) {
 }
 
 Values ConstantOfShape(Call& call) {
-  const ValueId value = call.to.Constant(call.Find<Tensor>("value").value_or(Tensor({})));
+  const ValueId value = call.to.Constant(call.Find<Tensor>("value").value_or(Tensor(TensorType{})));
   return {BroadcastTo(call.to, Reshape(call.to, value, {}), call.List("shape", 0))};
 }
 

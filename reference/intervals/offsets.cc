@@ -1,4 +1,4 @@
-#include "reference/kernels/offsets.h"
+#include "reference/intervals/offsets.h"
 
 #include <algorithm>
 #include <ranges>
