@@ -15,12 +15,34 @@ function(lockstep_compile_options target)
     target_compile_options(${target} PRIVATE
       -O0 --coverage -fprofile-filter-files=runtime_under_test/)
     target_link_options(${target} PUBLIC --coverage)
+    set_target_properties(${target} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
   endif()
 endfunction()
 
+# lockstep_optimize(TARGET HOT): only a HOT target, one that works on the elements of tensors, is
+# optimised. The rest builds in half the time that way, and campaigns spend little of theirs in it.
+# A precompiled header serves only the options that it was made with, so there are two.
+function(lockstep_optimize target hot)
+  if(LOCKSTEP_OPTIMIZE_ALL)
+    return()
+  endif()
+  set(headers lockstep_standard_headers_${hot})
+  set(options -fPIC -pthread $<$<NOT:$<BOOL:${hot}>>:-O0>)
+  if(NOT TARGET ${headers})
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
+    add_library(${headers} OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+    target_precompile_headers(${headers} PRIVATE
+      <algorithm> <array> <chrono> <cmath> <filesystem> <format> <functional> <map> <memory>
+      <numeric> <optional> <ranges> <set> <span> <string> <variant> <vector>)
+    target_compile_options(${headers} PRIVATE ${options})
+    lockstep_compile_options(${headers})
+  endif()
+  target_compile_options(${target} PRIVATE ${options})
+  target_precompile_headers(${target} REUSE_FROM ${headers})
+endfunction()
+
 # lockstep_add_library(NAME [HOT] [SOURCES ...] [USES ...]): makes the current folder the library
-# lockstep_NAME. Only a HOT one, in which campaigns spend their time, is optimised in full: -O1
-# builds in two thirds of the time of -O2.
+# lockstep_NAME.
 #
 # The project's root is on no include path. Each library exports a directory that holds only a link
 # to its own folder, so including a header of a library that USES does not lead to fails to compile.
@@ -43,11 +65,7 @@ function(lockstep_add_library name)
   add_library(lockstep_${name} STATIC ${arg_SOURCES})
   target_include_directories(lockstep_${name} PUBLIC ${exported})
   target_link_libraries(lockstep_${name} PUBLIC ${arg_USES})
-  if(NOT arg_HOT)
-    # At that level, GCC 15 sees overruns in std::vector's own append_range.
-    target_compile_options(lockstep_${name} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>
-      -Wno-array-bounds -Wno-stringop-overflow)
-  endif()
+  lockstep_optimize(lockstep_${name} ${arg_HOT})
   lockstep_compile_options(lockstep_${name})
 endfunction()
 

@@ -10,7 +10,7 @@ add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE ${exported})
 target_link_libraries(test_support INTERFACE lockstep_specs GTest::gmock rapidcheck)
 # Tests spend their time in the libraries, so their own code is built for a quick compile.
-target_compile_options(test_support INTERFACE -O0 -Wall -ffp-contract=off)
+target_compile_options(test_support INTERFACE -O0 -Wall -ffp-contract=off -fno-math-errno)
 
 # add_unit_tests(NAME SOURCES ... LIBRARIES ... [LABEL L]): a GoogleTest program, with fixed seeds.
 function(add_unit_tests name)
@@ -20,6 +20,7 @@ function(add_unit_tests name)
   endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main ${arg_LIBRARIES})
+  lockstep_optimize(${name} FALSE)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" LABELS ${arg_LABEL})
 endfunction()

@@ -9,9 +9,8 @@ lockstep_add_library(harness
 target_compile_definitions(lockstep_harness PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lockstep_harness PRIVATE
   CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
-# Nothing here is hot, and optimising the templates of CLI11 takes long.
-target_compile_options(lockstep_harness PRIVATE -O0)
 
 add_executable(lockstep lockstep.cc)
+lockstep_optimize(lockstep FALSE)
 lockstep_compile_options(lockstep)
 target_link_libraries(lockstep PRIVATE lockstep_harness)

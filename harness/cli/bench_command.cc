@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <print>
 #include <ranges>
 
 #include "harness/campaign/output_folder.h"
@@ -72,19 +71,19 @@ void PrintProfile(const TimedTarget& timed) {
   std::vector<std::pair<std::string, Sum>> rows(std::from_range, by_name);
   std::ranges::stable_sort(rows, std::greater(),
                            [](const auto& row) { return row.second.seconds; });
-  std::println("\n{:>10} {:>6} {:>6}  operators of {}", "ms", "share", "steps",
-               OneLine(timed.runner->target()));
+  PrintLine("\n{:>10} {:>6} {:>6}  operators of {}", "ms", "share", "steps",
+            OneLine(timed.runner->target()));
   for (const auto& [name, sum] : rows) {
-    std::println("{:10.3f} {:5.1f}% {:6}  {}", 1e3 * sum.seconds, 100 * sum.seconds / total,
-                 sum.steps, OneLine(name));
+    PrintLine("{:10.3f} {:5.1f}% {:6}  {}", 1e3 * sum.seconds, 100 * sum.seconds / total, sum.steps,
+              OneLine(name));
   }
 }
 
 void PrintTimes(const std::vector<TimedTarget>& timed_targets) {
-  std::println("{:>10} {:>6} {:>10} {:>10} {:>9} {:>7}  target", "median ms", "ratio", "fastest",
-               "p90", "peak MiB", "runs");
+  PrintLine("{:>10} {:>6} {:>10} {:>10} {:>9} {:>7}  target", "median ms", "ratio", "fastest",
+            "p90", "peak MiB", "runs");
   for (const TimedTarget& each : timed_targets) {
-    std::println(
+    PrintLine(
         "{:10.3f} {:6.2f} {:10.3f} {:10.3f} {:9.1f} {:7}  {}{}", each.Milliseconds(0.5),
         each.Milliseconds(0.5) / timed_targets.front().Milliseconds(0.5), each.Milliseconds(0),
         each.Milliseconds(0.9), each.PeakMebibytes(), each.total.seconds.size(),

@@ -1,6 +1,5 @@
 // The commands that write a report.
 #include <algorithm>
-#include <print>
 #include <thread>
 #include <utility>
 
@@ -50,8 +49,8 @@ int Conclude(Report report, KnownFaults& known, const ReportFlags& flags, const 
   WriteReport(out.path(), report);
   if (flags.update_baseline && report.Started()) {
     const auto backup = known.Update(report);
-    std::println("Updated {:?}{}", flags.baseline->native(),
-                 backup ? StrFormat("; the earlier file is {:?}", backup->native()) : "");
+    PrintLine("Updated {:?}{}", flags.baseline->native(),
+              backup ? StrFormat("; the earlier file is {:?}", backup->native()) : "");
     WriteReport(out.path(), report);
   }
   PrintSummary(report, out);
@@ -152,7 +151,7 @@ int RunFuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
 
   Report report = Run(std::move(campaign), flags.campaign, known, out);
   if (was_complete && report.complete && report.tally.outcomes.cases() == cases_before) {
-    std::println(
+    PrintLine(
         "The campaign had already finished, so --resume ran nothing. This is its earlier "
         "result; raise --cases or --time to go on.");
   }
@@ -180,7 +179,7 @@ int RunConform(const ConformFlags& flags, const TargetRegistry& registry) {
     if (!IsRefused(node))
       throw std::logic_error(StrFormat("{} was accepted with {}", node.op, node.flaw));
   }
-  std::println("{} invalid graphs were refused", invalid.size());
+  PrintLine("{} invalid graphs were refused", invalid.size());
   return Conclude(Run(std::move(campaign), flags.campaign, known, out), known, report_flags, out);
 }
 
@@ -241,7 +240,7 @@ int RunMerge(const MergeFlags& flags, const TargetRegistry& registry) {
     SaveFinding(out.path(), finding, report.config);
   }
   for (const ShardReport& shard : shards) {
-    if (!shard.report.complete) std::println("UNFINISHED shard {:?}", shard.path);
+    if (!shard.report.complete) PrintLine("UNFINISHED shard {:?}", shard.path);
   }
   return Conclude(std::move(report), known, flags.report, out);
 }

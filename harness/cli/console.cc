@@ -7,7 +7,6 @@
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 #include <memory>
-#include <print>
 
 #include "reports/model/text.h"
 
@@ -79,9 +78,9 @@ class Progress {
 };
 
 void PrintFinding(const Finding& finding, bool decides, const std::filesystem::path& out) {
-  std::println("{} {} ({})", decides ? "NEW" : "WITNESS", Headline(finding),
-               Plural(finding.count, "case"));
-  const auto detail = [](const std::string& text) { std::println("    {}", OneLine(text)); };
+  PrintLine("{} {} ({})", decides ? "NEW" : "WITNESS", Headline(finding),
+            Plural(finding.count, "case"));
+  const auto detail = [](const std::string& text) { PrintLine("    {}", OneLine(text)); };
   detail((out / DirectoryOf(finding)).native() + ": " + finding.message);
   if (!finding.entry.empty())
     detail("It is the listed fault " + finding.entry + ": " + finding.note);
@@ -99,24 +98,23 @@ void PrintFindings(const Report& report, const std::filesystem::path& out) {
     if (finding.known || ++fresh > kMostListed) continue;
     PrintFinding(finding, Decides(report.config, finding), out);
   }
-  if (fresh > kMostListed) std::println("... and {} more in the report", fresh - kMostListed);
+  if (fresh > kMostListed) PrintLine("... and {} more in the report", fresh - kMostListed);
   for (const auto& [path, target, message] : report.unmet_outputs) {
-    std::println("UNMET {}", OneLine(StrFormat("{} on {}: {}", path, target, message)));
+    PrintLine("UNMET {}", OneLine(StrFormat("{} on {}: {}", path, target, message)));
   }
   for (const Replay& replay : report.replays) {
     if (!replay.fixed) continue;
-    std::println("FIXED {}  {}: {}", replay.id, replay.target, OneLine(replay.title));
+    PrintLine("FIXED {}  {}: {}", replay.id, replay.target, OneLine(replay.title));
   }
-  std::println("{}, {} known", Plural(CountFindings(report, false), "new finding"),
-               CountFindings(report, true));
+  PrintLine("{}, {} known", Plural(CountFindings(report, false), "new finding"),
+            CountFindings(report, true));
 }
 
 void PrintReasonsForNoVerdict(const Report& report, const OutputFolder& out) {
-  for (const std::string& reason : ReasonsForNoVerdict(report))
-    std::println("{}.", OneLine(reason));
+  for (const std::string& reason : ReasonsForNoVerdict(report)) PrintLine("{}.", OneLine(reason));
   if (report.complete || report.config.command != "fuzz" || !report.Started()) return;
-  std::println("{}", out.IsMerged() ? "Resume those shards and merge again."
-                                    : "fuzz --resume goes on with it.");
+  PrintLine("{}", out.IsMerged() ? "Resume those shards and merge again."
+                                 : "fuzz --resume goes on with it.");
 }
 
 }  // namespace
@@ -130,14 +128,15 @@ Scheduler::Observer ProgressDisplay() {
 
 void PrintSummary(const Report& report, const OutputFolder& out) {
   const Outcomes& outcomes = report.tally.outcomes;
-  std::println("{} in {:.1f} s: {} compared, {} unsupported, {} inconclusive",
-               Plural(outcomes.cases(), "case"), report.wall_seconds, outcomes.compared,
-               outcomes.unsupported, outcomes.inconclusive);
+  PrintLine("{} in {:.1f} s: {} compared, {} unsupported, {} inconclusive",
+            Plural(outcomes.cases(), "case"), report.wall_seconds, outcomes.compared,
+            outcomes.unsupported, outcomes.inconclusive);
   PrintFindings(report, out.path());
   PrintReasonsForNoVerdict(report, out);
-  std::println("Report: {}",
-               OneLine(std::filesystem::absolute(out.path() / "report.html").native()));
+  PrintLine("Report: {}", OneLine(std::filesystem::absolute(out.path() / "report.html").native()));
 }
+
+void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void Log(std::string line) {
   line += '\n';

@@ -15,6 +15,15 @@ Scheduler::Observer ProgressDisplay();
 
 void PrintSummary(const Report& report, const OutputFolder& out);
 
+// To standard output. A failed write is reported when the command ends.
+void Print(std::string_view text);
+
+// As std::println, which would compile the whole formatting library again.
+template <class... Args>
+void PrintLine(std::format_string<const Args&...> format, const Args&... args) {
+  Print(StrFormat(format, args...) + '\n');
+}
+
 // To standard error. Unlike std::println it never throws: a full log must not end a campaign, or
 // turn an error into an abort.
 void Log(std::string line);

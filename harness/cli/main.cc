@@ -232,7 +232,6 @@ int Main(int argc, char** argv, const TargetRegistry& registry) {
   } catch (const TargetUnavailable& error) {
     return Complain(error, kExitNoVerdict);
   } catch (const std::exception& error) {
-    if (std::ferror(stdout) != 0) return ComplainOfStandardOutput();
     return Complain(error, kExitNoVerdict, "internal error: ");
   }
 }

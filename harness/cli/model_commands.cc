@@ -1,6 +1,5 @@
 // The commands that judge nothing.
 #include <algorithm>
-#include <print>
 
 #include "harness/campaign/output_folder.h"
 #include "harness/cli/console.h"
@@ -41,8 +40,8 @@ int Exec(const ExecFlags& flags, const TargetRegistry& registry) {
   out.SetAside(names);
   for (size_t i = 0; i < names.size(); ++i) {
     WriteFile(out.path() / names[i], EncodeNpy(*tensors[i]));
-    std::println("{}: {} = {}", OneLine((out.path() / names[i]).native()), tensors[i]->type(),
-                 ElementsToString(*tensors[i]));
+    PrintLine("{}: {} = {}", OneLine((out.path() / names[i]).native()), tensors[i]->type(),
+              ElementsToString(*tensors[i]));
   }
   return EXIT_SUCCESS;
 }
@@ -66,7 +65,7 @@ int Convert(const ConvertFlags& flags) {
 int Show(const std::filesystem::path& path, const InputFlags& inputs) {
   const runtime::Model model = LoadModel(path, ParseInputFlags(inputs));
   LogNotes(path, model.notes);
-  std::print("{}", ToString(model.graph));
+  Print(ToString(model.graph));
   return EXIT_SUCCESS;
 }
 
@@ -74,7 +73,7 @@ int ListTargets(const TargetRegistry& registry) {
   size_t width = 0;
   for (const TargetEntry& entry : registry.entries()) width = std::max(width, entry.name.size());
   for (const TargetEntry& entry : registry.entries()) {
-    std::println("{:{}}  {}", entry.name, width, entry.summary);
+    PrintLine("{:{}}  {}", entry.name, width, entry.summary);
   }
   return EXIT_SUCCESS;
 }

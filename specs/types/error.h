@@ -29,11 +29,16 @@ std::string StrFormat(std::format_string<const Args&...> format, const Args&... 
   return FormatArguments(format.get(), std::make_format_args(args...));
 }
 
+// Not inline, for the same reason.
+std::format_context::iterator FormatText(const std::formatter<std::string_view>& formatter,
+                                         std::string_view text, std::format_context& context);
+
 // Lets StrFormat print any of our types that has a ToString.
 template <class T>
 struct ToStringFormatter : std::formatter<std::string_view> {
-  auto format(const T& value, auto& context) const {
-    return std::formatter<std::string_view>::format(ToString(value), context);
+  template <class Context>
+  typename Context::iterator format(const T& value, Context& context) const {
+    return FormatText(*this, ToString(value), context);
   }
 };
 

@@ -40,10 +40,7 @@ Tensor::Tensor(TensorType type, std::span<const std::byte> bytes) : type_(std::m
 
 Tensor Tensor::Sharing(TensorType type, SharedBytes bytes) {
   CheckTensorSize(type, bytes.view.size());
-  Tensor tensor;
-  tensor.type_ = std::move(type);
-  tensor.shared_ = std::move(bytes);
-  return tensor;
+  return Tensor(std::move(bytes), std::move(type));
 }
 
 Tensor Tensor::Shared() && {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "specs/types/tensor_type.h"
@@ -64,7 +65,7 @@ class Tensor {
   bool operator==(const Tensor& other) const;
 
  private:
-  Tensor() = default;
+  Tensor(SharedBytes bytes, TensorType type) : type_(std::move(type)), shared_(std::move(bytes)) {}
   void Unshare();
 
   TensorType type_;

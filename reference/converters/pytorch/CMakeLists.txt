@@ -12,5 +12,3 @@ lockstep_add_library(torchscript_writer
     special_movement.cc
     writer.cc
   USES exporter)
-# It only joins strings.
-target_compile_options(lockstep_torchscript_writer PRIVATE -Og)

@@ -31,12 +31,10 @@ lockstep_add_library(pytorch_reader
     operators/windows.cc
     exported_program.cc
   USES importer)
-# A model is read once, and most of that time is LibTorch's.
-target_compile_options(lockstep_pytorch_reader PRIVATE -Og)
 target_link_libraries(lockstep_pytorch_reader PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 add_library(lockstep_torch_jit MODULE archives.cc jit/describe.cc jit/module.cc jit/values.cc)
-target_compile_options(lockstep_torch_jit PRIVATE -O0)
+lockstep_optimize(lockstep_torch_jit FALSE)
 # Or LibTorch would call this module's unoptimised copies of its own inline functions.
 set_target_properties(lockstep_torch_jit PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 lockstep_compile_options(lockstep_torch_jit)
