@@ -3,7 +3,7 @@ project(Lockstep VERSION 0.2.0 LANGUAGES CXX)
 
 option(LOCKSTEP_BUILD_TESTS "Build Lockstep's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_WARNINGS_AS_ERRORS "Treat warnings in Lockstep's source as errors" OFF)
-option(LOCKSTEP_OPTIMIZE_ALL "Optimise all of Lockstep, not only its kernels" OFF)
+option(LOCKSTEP_OPTIMIZE_ALL "Optimise all of Lockstep, at the cost of a longer build" OFF)
 option(LOCKSTEP_COVERAGE "Count which lines of runtime_under_test/ are run, for gcov" OFF)
 option(LOCKSTEP_LIBFUZZER "Build Lockstep's parsers for libFuzzer, in place of the tests" OFF)
 

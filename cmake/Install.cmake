@@ -31,12 +31,10 @@ foreach(header IN LISTS public_headers)
 endforeach()
 
 # It hides its dependencies, since a user's runtime may bring other versions of them.
-add_library(lockstep_library SHARED
-  $<TARGET_OBJECTS:lockstep_types> $<TARGET_OBJECTS:lockstep_ops> $<TARGET_OBJECTS:lockstep_ir>
-  $<TARGET_OBJECTS:lockstep_api> $<TARGET_OBJECTS:lockstep_harness>)
+add_library(lockstep_library SHARED ${PROJECT_BINARY_DIR}/empty.cc)
 set_target_properties(lockstep_library PROPERTIES
   OUTPUT_NAME lockstep EXPORT_NAME harness LINKER_LANGUAGE CXX)
-target_link_libraries(lockstep_library PRIVATE lockstep_harness)
+target_link_libraries(lockstep_library PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,lockstep_harness>)
 target_link_options(lockstep_library PRIVATE LINKER:-Bsymbolic-functions
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map LINKER:--no-undefined)
 target_compile_features(lockstep_library PUBLIC cxx_std_23)

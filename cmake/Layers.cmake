@@ -1,5 +1,7 @@
 # Headers that the build writes. The linters need them, and nothing else built.
 add_custom_target(generated_sources)
+# For targets that have no source of their own.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
 
 # lockstep_compile_options(TARGET): the options for all of Lockstep's own source.
 function(lockstep_compile_options target)
@@ -19,17 +21,22 @@ function(lockstep_compile_options target)
   endif()
 endfunction()
 
-# lockstep_optimize(TARGET HOT): only a HOT target, one that works on the elements of tensors, is
-# optimised. The rest builds in half the time that way, and campaigns spend little of theirs in it.
-# A precompiled header serves only the options that it was made with, so there are two.
-function(lockstep_optimize target hot)
+# lockstep_optimize(TARGET LEVEL): trades the target's speed against the time that it takes to build.
+#   HOT   works on the elements of tensors, and is optimised as the build type says.
+#   WARM  runs for each case, and gets -O1.
+#   COLD  runs once for a command, a finding or a model, and is not optimised.
+function(lockstep_optimize target level)
   if(LOCKSTEP_OPTIMIZE_ALL)
     return()
   endif()
-  set(headers lockstep_standard_headers_${hot})
-  set(options -fPIC -pthread $<$<NOT:$<BOOL:${hot}>>:-O0>)
+  # A precompiled header serves only the options that it was made with, so there are two.
+  set(headers lockstep_optimised_headers)
+  set(options -fPIC -pthread)
+  if(level STREQUAL COLD)
+    set(headers lockstep_unoptimised_headers)
+    list(APPEND options -O0)
+  endif()
   if(NOT TARGET ${headers})
-    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cc CONTENT "")
     add_library(${headers} OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
     target_precompile_headers(${headers} PRIVATE
       <algorithm> <array> <chrono> <cmath> <filesystem> <format> <functional> <map> <memory>
@@ -37,17 +44,22 @@ function(lockstep_optimize target hot)
     target_compile_options(${headers} PRIVATE ${options})
     lockstep_compile_options(${headers})
   endif()
-  target_compile_options(${target} PRIVATE ${options})
   target_precompile_headers(${target} REUSE_FROM ${headers})
+  target_compile_options(${target} PRIVATE ${options})
+  if(level STREQUAL WARM)
+    # At that level, GCC 15 sees overruns in std::vector's own append_range.
+    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>
+      -Wno-array-bounds -Wno-stringop-overflow)
+  endif()
 endfunction()
 
-# lockstep_add_library(NAME [HOT] [SOURCES ...] [USES ...]): makes the current folder the library
-# lockstep_NAME.
+# lockstep_add_library(NAME [HOT|COLD] [SOURCES ...] [USES ...]): makes the current folder the library
+# lockstep_NAME, which is WARM unless it says otherwise.
 #
 # The project's root is on no include path. Each library exports a directory that holds only a link
 # to its own folder, so including a header of a library that USES does not lead to fails to compile.
 function(lockstep_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "HOT" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
     OUTPUT_VARIABLE folder)
   cmake_path(GET folder PARENT_PATH parent)
@@ -65,7 +77,13 @@ function(lockstep_add_library name)
   add_library(lockstep_${name} STATIC ${arg_SOURCES})
   target_include_directories(lockstep_${name} PUBLIC ${exported})
   target_link_libraries(lockstep_${name} PUBLIC ${arg_USES})
-  lockstep_optimize(lockstep_${name} ${arg_HOT})
+  set(levels ${arg_UNPARSED_ARGUMENTS} WARM)
+  list(GET levels 0 level)
+  lockstep_optimize(lockstep_${name} ${level})
+  # The linker keeps the first copy of an inline function, and objects come before libraries.
+  if(NOT level STREQUAL COLD)
+    target_link_libraries(lockstep_${name} INTERFACE $<TARGET_OBJECTS:lockstep_${name}>)
+  endif()
   lockstep_compile_options(lockstep_${name})
 endfunction()
 

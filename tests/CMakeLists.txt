@@ -20,7 +20,7 @@ function(add_unit_tests name)
   endif()
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main ${arg_LIBRARIES})
-  lockstep_optimize(${name} FALSE)
+  lockstep_optimize(${name} COLD)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" LABELS ${arg_LABEL})
 endfunction()

@@ -1,3 +1,3 @@
-lockstep_add_library(conformance
+lockstep_add_library(conformance COLD
   SOURCES invalid_nodes.cc node_classes.cc suite.cc
   USES graphs)

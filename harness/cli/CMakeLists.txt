@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 
-lockstep_add_library(harness
+lockstep_add_library(harness COLD
   SOURCES
     bench_command.cc builtin_targets.cc campaign_commands.cc console.cc flag_values.cc main.cc
     model_commands.cc model_to_run.cc
@@ -11,6 +11,6 @@ target_link_libraries(lockstep_harness PRIVATE
   CLI11::CLI11 indicators::indicators nlohmann_json::nlohmann_json)
 
 add_executable(lockstep lockstep.cc)
-lockstep_optimize(lockstep FALSE)
+lockstep_optimize(lockstep COLD)
 lockstep_compile_options(lockstep)
 target_link_libraries(lockstep PRIVATE lockstep_harness)

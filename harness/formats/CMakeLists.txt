@@ -1,7 +1,7 @@
 find_path(ZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
-lockstep_add_library(formats
+lockstep_add_library(formats COLD
   SOURCES
     format.cc given_inputs.cc loaded_case.cc model_file.cc mslite.cc narrowed_format.cc nnapi.cc
     nnapi_test_vector.cc onnx.cc pytorch.cc tensor_file.cc tflite.cc zip_archive.cc

@@ -1,4 +1,4 @@
-lockstep_add_library(process
+lockstep_add_library(process COLD
   SOURCES
     channel.cc child_process.cc descriptor.cc fork_server.cc forked_call.cc heap.cc interruption.cc
     limits.cc scratch_folder.cc spawn.cc

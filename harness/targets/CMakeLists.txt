@@ -25,9 +25,7 @@ add_library(lockstep_pytorch MODULE
   pytorch/windows.cc)
 # Most of the time goes into ATen's headers, and at run time into ATen itself.
 set_target_properties(lockstep_pytorch PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-lockstep_optimize(lockstep_pytorch FALSE)
-# Or LibTorch would call this module's unoptimised copies of its own inline functions.
-set_target_properties(lockstep_pytorch PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+lockstep_optimize(lockstep_pytorch WARM)
 lockstep_compile_options(lockstep_pytorch)
 target_include_directories(lockstep_pytorch PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
 target_link_libraries(lockstep_pytorch PRIVATE lockstep_api lockstep_libtorch)

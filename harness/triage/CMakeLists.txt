@@ -1,7 +1,7 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-lockstep_add_library(triage
+lockstep_add_library(triage COLD
   SOURCES
     attribution.cc case_checker.cc diagnosis.cc evidence.cc identity.cc known_faults.cc reducer.cc
     support_findings.cc

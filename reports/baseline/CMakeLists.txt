@@ -1,1 +1,1 @@
-lockstep_add_library(baseline SOURCES baseline.cc pattern.cc USES report_model)
+lockstep_add_library(baseline COLD SOURCES baseline.cc pattern.cc USES report_model)

@@ -1,4 +1,4 @@
-lockstep_add_library(report_writers
+lockstep_add_library(report_writers COLD
   SOURCES finding_text.cc graph_excerpt.cc junit.cc page.cc report_folder.cc
   USES report_model)
 

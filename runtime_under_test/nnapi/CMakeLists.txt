@@ -26,7 +26,7 @@ add_library(neuralnetworks SHARED
   library/memory.cc
   library/memory_desc.cc
   library/model.cc)
-lockstep_optimize(neuralnetworks FALSE)
+lockstep_optimize(neuralnetworks WARM)
 lockstep_compile_options(neuralnetworks)
 target_compile_definitions(neuralnetworks PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(neuralnetworks PRIVATE lockstep_nnapi_reader Threads::Threads)

@@ -1,4 +1,4 @@
-lockstep_add_library(mslite_reader
+lockstep_add_library(mslite_reader COLD
   SOURCES
     call.cc
     compression.cc
