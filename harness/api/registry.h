@@ -21,7 +21,8 @@ struct TargetEntry {
   // Called only in a worker.
   std::function<std::unique_ptr<Target>()> create;
   // Whether a target that has been created but not yet used still works after a fork(): it has no
-  // threads, and no connection to a device. Then a crash does not cost creating it again.
+  // threads, and no connection to a device. After a crash it is then forked, and need not be
+  // created again.
   bool forkable = false;
   // Whether Lockstep ships a baseline for it.
   bool has_shipped_baseline = false;

@@ -10,7 +10,7 @@ namespace lockstep {
 
 struct OperatorTime {
   std::string name;
-  // Whatever tells it from the others of that name, such as its shapes.
+  // What distinguishes it from other steps of that name, such as its shapes.
   std::string detail;
   double seconds = 0;
 };

@@ -18,8 +18,8 @@ namespace lockstep {
 // An optimisation that a target can run without.
 struct PassInfo {
   std::string name;
-  // False for a pass such as memory planning, whose faults strike whichever operators are at hand.
-  // Findings that need such a pass are grouped by the pass.
+  // False for a pass such as memory planning, whose faults can affect any operator. Findings that
+  // need such a pass are grouped by the pass, and not by their operators.
   bool concerns_operators = true;
 };
 
@@ -34,8 +34,8 @@ struct TargetInfo {
   bool eager = false;
   // The foreign format in which it takes graphs, if any. Campaigns stay within what that can hold.
   std::string format;
-  // True if `support` is only an upper limit. Then it is probed, and where the target refuses a
-  // node alone, a graph with that node is unsupported.
+  // True if `support` is only an upper limit. The real support is then probed, and a graph counts
+  // as unsupported if the target also refuses one of its nodes alone.
   bool probed = false;
   // What its findings' ids are made from, if that is not its name up to the colon.
   std::string family;
@@ -43,7 +43,7 @@ struct TargetInfo {
   Spelling unknown_spellings;
   // What tells it from the other targets of its family, if that is not its name after the colon.
   std::string variant;
-  // Those that its description names one by one. It is a finding if one of them never runs.
+  // The operators and dtypes that its target file lists. It is a finding if one of them never runs.
   OpSet claimed_ops;
   DTypeSet claimed_dtypes;
   // False if identical runs may give different results, each within the bounds.

@@ -20,7 +20,8 @@ TargetRecord RecordOf(const Job::Member& member) {
           info.contract,          info.notes,  info.format};
 }
 
-// A merge has no targets to ask, so the first shard measures what a baseline may come to need.
+// A merge starts no targets. So the first shard always records their support, in case the merge is
+// asked to update a baseline.
 bool RecordsSupport(const Config& config, const KnownFaults& known) {
   return known.will_update() || (config.shard.count > 1 && config.shard.index == 0);
 }
@@ -72,7 +73,9 @@ std::optional<std::string> ObstacleToResuming(const Report& earlier, const Confi
   return std::nullopt;
 }
 
-// What a release decides may change with the next. What the user chose must still agree.
+// Lets a campaign from another release resume. The generator, the support and the targets'
+// descriptions may differ between releases, so the current ones are taken. The user's settings must
+// still agree.
 void Upgrade(Report& earlier, const Config& config) {
   const Environment now = DescribeEnvironment();
   if (earlier.environment.lockstep_version == now.lockstep_version) return;

@@ -25,7 +25,7 @@ Tally MeasureUlps(Runner& runner, const EvaluatedCase& evaluated) {
   return run ? Tally{.worst_ulps = WorstUlpErrors(graph, evaluated.bounds, run->first())} : Tally();
 }
 
-// A refusal is what shows that a pair may have lost some of its support.
+// Checks the operator and dtype of each refused node against the target's recorded support.
 void AddLostSupport(LostSupport& lost, const Graph& graph, CaseResult& result) {
   std::vector<NodeId> refused = result.respelled_nodes;
   refused.append_range(std::views::keys(result.refused_nodes));

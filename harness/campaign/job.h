@@ -32,7 +32,7 @@ struct JobSettings {
   std::map<std::string, std::string> paths;
 };
 
-// One thread's share of a campaign: a process for each target, and what it has learnt of them.
+// Runs cases on one of a campaign's threads. It has its own worker process for each target.
 class Job {
  public:
   // Whether the report already has a reproducer for this id.

@@ -14,12 +14,12 @@ namespace lockstep {
 std::optional<Finding> CheckErrorRatio(const ErrorRatio& rule, const Case& test_case,
                                        Runner& target, Runner& witness);
 
-// One message for each stored output that the target does not meet. Those that PyTorch computed are
-// left out if it is itself wrong on the case.
+// One message for each stored output that the target does not meet. Outputs that PyTorch computed
+// are skipped if PyTorch is itself wrong on the case.
 std::vector<std::string> CheckStoredOutputs(const Task& task, const Case& test_case, Runner& target,
                                             bool pytorch_is_wrong);
 
-// Those of these passes without any one of which the model passes the whole-graph verdict.
+// The passes for which switching off that one alone makes the model pass the whole-graph verdict.
 std::vector<std::string> PassesThatAvoid(std::span<const std::string> passes, const Task& task,
                                          const Case& test_case, Runner& target);
 

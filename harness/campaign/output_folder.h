@@ -9,7 +9,7 @@
 
 namespace lockstep {
 
-// The folder that --out names, held against other runs for as long as this lives.
+// The folder that --out names, locked against other runs for as long as this lives.
 class OutputFolder {
  public:
   using OnSetAside = std::function<void(const std::filesystem::path& earlier)>;
@@ -26,7 +26,8 @@ class OutputFolder {
 
   // Moves whichever of these entries exist into a new folder earlier/N.
   void SetAside(std::span<const std::string> names) const;
-  // The same, for all that a report is made of. One that holds nothing is removed.
+  // Does the same for the report's files. A report with no cases and no findings is deleted
+  // instead.
   void SetReportAside() const;
 
  private:

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr auto kSaveEvery = 1s;
 constexpr auto kObserveEvery = 100ms;
-// Bounds the memory of results that wait while one job sits out a hang.
+// Bounds the memory of results that wait while one job is stuck in a hang.
 constexpr int64_t kMostAhead = 1024;
 
 }  // namespace
@@ -34,7 +34,7 @@ Scheduler::Scheduler(Report& report, std::filesystem::path out, const KnownFault
   report_.complete = false;
   report_.stop_reasons.clear();
   for (Finding& finding : report_.findings) known_.Mark(finding, report_);
-  // All of it, so that no passing junit.xml is left if this process is killed.
+  // Write junit.xml and the page too, so that no passing one is left if this process is killed.
   WriteReport(out_, report_);
 }
 

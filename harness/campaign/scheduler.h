@@ -13,9 +13,9 @@
 
 namespace lockstep {
 
-// Hands out a campaign's cases to its jobs, and records their results in the report in order. So
-// the report, as saved at any moment, is that of the first so many cases, whatever the number of
-// jobs; and resuming from it loses no case and counts none twice.
+// Hands out a campaign's cases to its jobs, and records their results in the report in order. So a
+// saved report always covers the cases up to some index with no gaps, whatever the number of jobs.
+// Resuming from it loses no case and counts none twice.
 class Scheduler {
  public:
   // Called now and then, and with each finding as it is first recorded.
@@ -60,8 +60,9 @@ class Scheduler {
   mutable std::mutex mutex_;
   std::condition_variable recorded_;
   int64_t handed_out_;
-  // The time limit holds only from this many cases on. So a campaign that was stopped in a case
-  // that hangs does not finish by being resumed with no time left.
+  // The time limit is ignored until this many cases have been handed out. Otherwise a campaign that
+  // was stopped during a hang, with no time left, would finish on resuming without running that
+  // case.
   int64_t fewest_cases_;
   bool out_of_time_ = false;
   // By index: results that wait for an earlier case.

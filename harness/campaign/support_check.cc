@@ -78,8 +78,8 @@ class SupportChecker {
     }
   }
 
-  // A flag asks for its operator or dtype within the other flags. A target file only claims that it
-  // runs with something.
+  // An operator from --ops must run on one of the chosen dtypes. An operator or dtype from the
+  // target file need only run in some combination.
   void FindNamedThatNeverRun() {
     const TargetInfo& info = runner_.info();
     for (Op op :
@@ -96,7 +96,7 @@ class SupportChecker {
     }
   }
 
-  // One of the nodes, if the target has been given some among these and has refused them all.
+  // A refused node, if the target was given nodes of these pairs and refused every one.
   std::optional<ProbedNode> RefusalOfAll(const Support& among) {
     if (!(among & check_.support).dtypes().empty()) return std::nullopt;
     std::optional<ProbedNode> refused;

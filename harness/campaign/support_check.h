@@ -18,7 +18,7 @@ struct SupportCheck {
   Spelling refused_spellings;
   // For lost support, and for what is named and never runs.
   std::vector<Finding> findings;
-  // If it runs nothing at all: its own words.
+  // The target's error message, if it runs nothing at all.
   std::optional<std::string> runs_nothing;
 };
 

@@ -14,7 +14,8 @@ Tally MeasureCase(const EvaluatedCase& evaluated);
 void CountForTarget(const std::string& target, const Graph& graph, const CaseResult& result,
                     Tally& tally);
 
-// A case has its worst outcome on any named target, and a node counts if all were judged on it.
+// A case has its worst outcome on any named target, and a node counts as covered only if it was
+// compared on all of them.
 void CountOverTargets(const Graph& graph, std::span<const CaseResult> of_named, Tally& tally);
 
 }  // namespace lockstep

@@ -1,4 +1,5 @@
-// Times a model. The targets take turns, so that a change in the machine's load strikes them alike.
+// Times a model. The targets take turns, so that a change in the machine's load affects them all
+// equally.
 #include <algorithm>
 #include <map>
 #include <nlohmann/json.hpp>

@@ -14,7 +14,7 @@ namespace lockstep {
 // that lists the names.
 TargetEntry ResolveTarget(const TargetRegistry& registry, std::string_view name);
 
-// As ServeIfWorker does for these targets.
+// Calls the ServeIfWorker of runner/serve.h, which then finds its target with ResolveTarget.
 void ServeIfWorker(int argc, char** argv, const TargetRegistry& registry);
 
 // The faults and the support of a target that Lockstep ships. Null for any other, whatever its

@@ -26,8 +26,8 @@ KnownFaults KnownFaultsOf(const ReportFlags& flags, const TargetRegistry& regist
        [&registry](const std::string& name) { return ShippedBaselineOf(registry, name); }});
 }
 
-// A command that is refused leaves --out alone, unless that holds a passing report: CI would take
-// it for this run's.
+// Runs the command. If it fails on bad input, --out is left alone, except that a passing report is
+// moved aside: CI would take that for this run's result.
 int WithoutStalePass(const fs::path& out, const std::function<int()>& command) {
   try {
     return command();
@@ -197,7 +197,8 @@ void NoteConversions(const std::set<std::string>& model_formats, Config& config)
 int RunCheck(const CheckFlags& flags, const TargetRegistry& registry) {
   Campaign campaign = {.config = {.command = "check", .ops = OpSet::All(), .dtypes = kAllDTypes},
                        .job = ApplyTargetFlags(flags.campaign.targets, registry)};
-  // All are read first: a bad one is refused at once, and one inside --out may be set aside.
+  // Read all models first: a bad one should fail at once, and one that lies inside --out is about
+  // to be moved aside.
   std::vector<LoadedCase> models;
   std::set<std::string> formats;
   const InputChoice inputs = ParseInputFlags(flags.inputs);
@@ -214,7 +215,7 @@ int RunCheck(const CheckFlags& flags, const TargetRegistry& registry) {
   campaign.task_for = [&](const Config& /*config*/, int64_t index) {
     return UserModelTask(std::move(models[index]));
   };
-  // A fault breaks the user's model no less for being listed.
+  // A fault that a shipped baseline lists still breaks the user's model, so it is not excused.
   ReportFlags report_flags = flags.campaign.report;
   report_flags.no_shipped_baseline = true;
   KnownFaults known = KnownFaultsOf(report_flags, registry);
@@ -235,7 +236,7 @@ int RunMerge(const MergeFlags& flags, const TargetRegistry& registry) {
   out.SetReportAside();
   out.MarkMerged(flags.folders);
   for (Finding& finding : report.findings) {
-    // With no baseline flag of its own, the merged report keeps what the shards knew.
+    // With no baseline flag of its own, the merged report keeps the shards' marks of known and new.
     if (flags.report.baseline || flags.report.no_shipped_baseline) known.Mark(finding, report);
     SaveFinding(out.path(), finding, report.config);
   }

@@ -31,7 +31,7 @@ std::string Plural(int64_t count, std::string_view noun) {
   return StrFormat("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-// The witness's are left out: they say nothing of the named targets.
+// Findings that only the witness showed are left out: they say nothing of the named targets.
 int64_t CountFindings(const Report& report, bool known) {
   return std::ranges::count_if(report.findings, [&](const Finding& finding) {
     return finding.known == known && IsOfNamedTarget(report.config, finding);
@@ -57,7 +57,7 @@ class Progress {
       if (Decides(report.config, *first_seen)) Log("found " + Headline(*first_seen));
     } else if (on_terminal_) {
       bar_.set_option(indicators::option::PostfixText(Status(report)));
-      // At 100 the bar would finish its line for good.
+      // Stop at 99: at 100 the bar would end its line, and could no longer be erased.
       bar_.set_progress(static_cast<size_t>(99 * ShareDone(report)));
     } else if (report.wall_seconds >= next_line_at_) {
       next_line_at_ = report.wall_seconds + kSecondsPerLogLine;

@@ -70,8 +70,8 @@ Tensor ReadOutput(const fs::path& file, const TensorType& type) {
   return stored.As(type);
 }
 
-// A format's own criterion is for its own tests, of single operators. Alone it would fail a network
-// on each result that is near zero.
+// A format's own tolerance is meant for its tests of single operators. On a network it would fail
+// every result near zero, so other files also get the usual tolerance.
 Tolerance ToleranceFor(const fs::path& file, Tolerance own, const Tolerance& usual) {
   if (LowerCaseExtension(file) == ".pb") return own;
   own.absolute = std::max(own.absolute, usual.absolute);
@@ -79,7 +79,8 @@ Tolerance ToleranceFor(const fs::path& file, Tolerance own, const Tolerance& usu
   return own;
 }
 
-// The implementation that gave a stored output has made one of the choices that the model leaves.
+// Some operators leave a choice, such as the order of an unsorted top_k. A stored output shows only
+// one choice, so the others are allowed too.
 void AllowOtherChoices(const Graph& graph, StoredOutput& stored) {
   std::optional<NodeId> producer = graph.values()[graph.outputs()[stored.index]].producer;
   for (; producer; producer = graph.values()[graph.nodes()[*producer].operands.front()].producer) {

@@ -152,7 +152,7 @@ ModelFile::ModelFile(fs::path path)
   if (magic && magic->extensions.empty()) {
     Fail("cannot load {:?}: it is {}", path_.native(), magic->what);
   }
-  // A name that says nothing cannot be wrong.
+  // If the extension is unknown, go by the contents.
   if (magic && !format_ && magic->extensions.size() == 1) {
     format_ = FormatOfName(StrFormat("model{}", magic->extensions.front()));
   } else if (magic != nullptr &&
@@ -197,7 +197,7 @@ void ModelFile::RefuseIfUnsupported() const {
     } catch (const runtime::UnsupportedModel&) {
       throw;
     } catch (const Error&) {
-      // Inputs may yet make up for it.
+      // This error may go away once inputs are given.
       return Bytes();
     }
     return Bytes();

@@ -35,7 +35,7 @@ class ModelFile {
 
   // See ReadOptions::only_inputs.
   runtime::Model Read(GivenInputs& inputs, bool only_inputs = false) const;
-  // Throws only if the model has operators or types that no inputs could make up for.
+  // Throws only if the model has operators or types that are unsupported whatever its inputs are.
   void RefuseIfUnsupported() const;
 
  private:

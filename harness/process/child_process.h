@@ -23,7 +23,7 @@ class ChildProcess {
   // Collects the child's printing until the socket is ready or the child is dead; false on timeout.
   bool WaitForSocket(short events, std::chrono::milliseconds limit);
 
-  // The two ends of what it has printed since the last call.
+  // The start and the end of what it has printed since the last call.
   std::string TakeOutput();
 
   // Gives a dying child `grace` to exit by itself, kills what is left, and returns its wait status.

@@ -17,7 +17,7 @@ struct ProgramLimits {
 };
 
 // What `work` returns in a fork of this process, which must not have started threads. Throws an
-// Error with the words of the one that `work` threw, or else with how the fork ended.
+// Error with the message of any that `work` threw, or else one that says how the fork ended.
 Bytes CallInFork(const ProgramLimits& limits, const std::function<Bytes()>& work);
 
 }  // namespace lockstep

@@ -1,4 +1,4 @@
-// What sets a graph apart from the plainest one of its operators, in words and without numbers.
+// Describes a graph in words and without numbers, such as "bias" or "rank above 4".
 #pragma once
 
 #include "reports/model/support_record.h"

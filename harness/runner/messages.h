@@ -43,7 +43,7 @@ struct Reply {
   enum class Status : uint8_t { kDone, kUnsupported, kRejected, kOutOfMemory, kBroken, kDied };
 
   Status status = Status::kDone;
-  // The target's words, for any status but kDone and kDied.
+  // The target's error message, for any status but kDone and kDied.
   std::string text;
   // For kDied, which a fork server sends in the place of its child.
   int wait_status = 0;

@@ -13,7 +13,7 @@
 namespace lockstep {
 namespace {
 
-// What a runtime says, in lower case, when it did not expect to get where it is.
+// Signs of a failed assertion in a runtime's message, in lower case.
 constexpr auto kAssertionWords = std::to_array<std::string_view>(
     {"assert", "internal error", "internalerror", "unreachable", "::at", "_m_range_check",
      "out_of_range", "bad_cast", "bad_optional_access", "bad_variant_access", "narrowing_error"});
@@ -90,7 +90,7 @@ class NodeQuestions {
  private:
   const Graph& graph() const { return case_.graph; }
 
-  // The target's words, if it refuses the node alone for want of a kernel.
+  // The target's message, if it refuses the node alone because it has no kernel for it.
   std::optional<std::string> Lack(const Node& node, Spelling spelling) {
     std::vector<ValueId> fed;
     Case alone = {GraphOf(node, fed), {}, spelling};
@@ -134,8 +134,8 @@ class NodeQuestions {
     return std::move(builder).Build(std::move(results));
   }
 
-  // A kernel that stops at some numbers is faulty and not missing, so floats are all 1. Integers
-  // may be indices or divisors, and keep their values.
+  // Floats are all 1, so that a kernel which fails on certain values is not taken for a missing
+  // one. Integers may be indices or divisors, and keep their values.
   Tensor HarmlessValue(ValueId id) {
     const TensorType& type = graph().TypeOf(id);
     if (HasFloatScalars(type.dtype)) return MakeTensor(type, std::vector(type.scalar_count(), 1.0));
@@ -160,7 +160,8 @@ void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, Ru
   const size_t nodes = test_case.graph.nodes().size();
   NodeQuestions questions(runner, test_case, memo);
   questions.FindLacking(test_case.spelling, refusal);
-  // A writer turns to its newest version if one node needs that, and then so do all the others.
+  // If one node needs the format's newest version, the writer uses it for the whole graph. So try
+  // the nodes in that version too.
   const Spelling newest =
       test_case.spelling - Spelling{Respelling::kOlderVersion, Respelling::kOldestVersion};
   if (!lacks_something() && newest != test_case.spelling && nodes > 1) {

@@ -21,11 +21,12 @@ struct RefusalMemo {
   std::map<std::pair<Op, DType>, bool> pairs;
 };
 
-// Makes the refusal unsupported, and names what is lacking, if anything is.
+// If the target lacks a node or a respelling of the case, changes `refusal` to kUnsupported and
+// lists what it lacks.
 void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, RunFailure& refusal);
 
-// Whether the runtime's words say that one of its own assertions has failed. That is a fault even
-// where it has no kernel.
+// Whether the runtime's message says that one of its own assertions has failed. That is a fault
+// even where it has no kernel.
 bool IsFailedAssertion(const RunFailure& refusal);
 
 }  // namespace lockstep

@@ -43,14 +43,14 @@ struct RunFailure {
   Kind kind;
   // One line.
   std::string message;
-  // The two ends of what the target printed.
+  // The start and the end of what the target printed.
   std::string output;
   // How many steps had succeeded.
   size_t steps_done = 0;
-  // Whether the process died of a signal that people and schedulers send.
+  // Whether the process died of a signal that usually comes from outside, such as SIGTERM.
   bool killed = false;
-  // Of an unsupported graph, with the target's words for each: the nodes that it refuses alone, and
-  // the respellings in which it refuses a node that it otherwise runs.
+  // For an unsupported graph, with the target's message for each: the nodes that it refuses alone,
+  // and the respellings in which it refuses a node that it otherwise runs.
   std::map<NodeId, std::string> refused_nodes;
   std::map<Respelling, std::string> refused_spellings;
   // The nodes in which it refuses those respellings.

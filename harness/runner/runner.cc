@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 
 // Loading LibTorch from a cold network file system is slow.
 constexpr Seconds kStartLimit{120};
-// A process that is killed this often in a row is being killed for a reason.
+// After this many kills in a row, the cause is taken to be the case and not someone outside.
 constexpr int kMostKills = 8;
 // Enough that a refusal by chance does not end a campaign.
 constexpr int kMostRestarts = 4;
@@ -20,7 +20,7 @@ constexpr int kMostRestarts = 4;
 // Enough that a fault which shows half of the time is seldom taken for a steady one.
 constexpr int kReruns = 12;
 constexpr int kCostlyReruns = 3;
-// The runs that a flaky fault gets to show itself in.
+// How many runs a flaky fault is given to recur.
 constexpr int kFlakyRuns = 24;
 constexpr int kRunsBeforeFixed = 192;
 
@@ -114,7 +114,7 @@ RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOption
       run = Submit(test_case, steps, options, limit);
       case_has_hung_ = had_hung || FailedAs(run, RunFailure::Kind::kTimedOut);
     }
-    // A model that has run once lacks nothing.
+    // If the model has run once, a later refusal cannot be due to a missing kernel.
     if (!info_.probed || !IsRefusal(run) || run.error().steps_done > 0) break;
     ExplainRefusal(*this, test_case, refusals_, run.error());
     if (!RestartIfDegraded()) break;
@@ -140,7 +140,8 @@ std::optional<RunFailure> Runner::RefusalOf(const Case& test_case, const RunOpti
 }
 
 RunResult Runner::Execute(const Case& test_case, Stopwatch* stopwatch) {
-  // What Lockstep makes of a file's operators is no concern of a target that gets the file.
+  // A target that gets the user's file need not support the operators that our reader turned it
+  // into.
   if (auto failure = UndeclaredNodes(info_.support, test_case.graph);
       failure && !(info_.needs_only_file && SendsUserFile(test_case.graph))) {
     return std::unexpected(*std::move(failure));
@@ -165,8 +166,8 @@ bool Runner::FailsEver(const Trial& fails) const {
   return FailsWithin(fails, kFlakyRuns, kRunsBeforeFixed, limits_.timeout);
 }
 
-// A hang may come and go. Runs that end cost little beside one that does not, so they are repeated
-// for as long as that one would take.
+// A hang may be intermittent. Runs that finish are cheap, so they are repeated for up to one
+// timeout.
 bool Runner::ConfirmHang(const Trial& hangs) {
   confirms_hang_ = true;
   const bool confirmed = FailsWithin(hangs, 1, kFlakyRuns, limits_.timeout);

@@ -15,7 +15,7 @@
 
 namespace lockstep {
 
-// The target cannot be used at all. The message has its own words.
+// The target cannot be used at all. The message includes the target's own error.
 class TargetUnavailable : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -73,7 +73,7 @@ class Runner {
   using Trial = std::function<bool()>;
 
   // Whether it fails on each of several reruns, starting in a new process: an earlier case may have
-  // damaged the old one. Fewer are made if each costs a process.
+  // damaged the old one. There are fewer reruns if each failure ends the process.
   bool FailsEveryTime(const Trial& fails, bool costs_process);
   // Whether it fails on any of a few dozen runs.
   static bool FailsSometimes(const Trial& fails);
@@ -88,10 +88,10 @@ class Runner {
   bool LimitIsShort() const { return Limit() < limits_.timeout; }
 
   // A target that has leaked some resource may come to refuse everything. If the last run was
-  // refused, this repeats one that succeeded, and restarts a process that refuses that too. Returns
-  // whether it did.
+  // refused, this repeats one that succeeded, and restarts the process if it refuses that too.
+  // Returns whether it restarted.
   bool RestartIfDegraded();
-  // What the last such process said, if there was one since the last call.
+  // The error message of the last degraded process, if there was one since the last call.
   std::optional<std::string> TakeDegradation() { return std::exchange(degradation_, {}); }
 
  private:
@@ -115,7 +115,7 @@ class Runner {
   TargetInfo info_;
   Spelling refused_spellings_;
 
-  // Of the case at hand.
+  // These are reset for each case.
   const UserModel* user_model_ = nullptr;
   RefusalMemo refusals_;
   bool case_has_hung_ = false;
@@ -123,11 +123,11 @@ class Runner {
 
   bool has_confirmed_hang_ = false;
   bool confirms_hang_ = false;
-  // Of the runs that gave tensors.
+  // The total time and the number of the runs that gave outputs.
   Seconds healthy_time_{};
   int64_t healthy_runs_ = 0;
 
-  // The smallest request that gave tensors.
+  // The smallest request that gave outputs, for RestartIfDegraded.
   std::optional<Request> known_good_;
   bool last_was_refused_ = false;
   std::optional<std::string> degradation_;

@@ -13,16 +13,16 @@ namespace {
 constexpr int kMostDraws = 24;
 constexpr int kMostRefusals = 8;
 
-// How far a survey goes: the nodes that it draws, the first so many of which it also respells, and
-// the refusals after which it gives a feature up.
+// How many nodes a survey draws, how many of those it also tries with respellings, and after how
+// many refusals it gives up on a feature.
 struct SurveyEffort {
   int draws;
   int respelled_draws;
   int refusals;
 };
 constexpr SurveyEffort kRecording = {32, 6, 3};
-// No feature is given up before every node of a recording has been tried. The further nodes are for
-// a record that another version of the generator made.
+// A check tries every node that a recording does before it gives up on a feature. It draws more, in
+// case another version of the generator made the record.
 constexpr SurveyEffort kChecking = {160, 160, kRecording.draws};
 
 // Positions in odds::kSizeClasses, by draw. Large nodes are costly to draw, so there are few.

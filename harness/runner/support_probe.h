@@ -43,7 +43,7 @@ Features SurveyFeatures(Runner& runner, const ProbedFormat& format, OpAndDType p
 inline constexpr std::string_view kAnyNode = "any node";
 
 // For each expected feature of which the target refuses every node: one such node. It tries all
-// that SurveyFeatures does and more, so a target that has not changed lacks none that it had.
+// that SurveyFeatures does and more, so an unchanged target never seems to have lost a feature.
 std::map<std::string, ProbedNode> FindRefusedFeatures(Runner& runner, const ProbedFormat& format,
                                                       OpAndDType pair, const Features& expected);
 

@@ -33,7 +33,8 @@ std::string Flattened(std::string_view text, size_t limit) {
 
 RunFailure FailureOfExit(int wait_status) {
   const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-  // What kills a process again and again with SIGKILL is the kernel, for want of memory.
+  // Runner retries after a SIGKILL. If that keeps happening, the kernel's out-of-memory killer is
+  // the cause.
   return {.kind = signal == SIGKILL ? RunFailure::Kind::kOutOfMemory : RunFailure::Kind::kCrashed,
           .message = DescribeExit(wait_status),
           .killed = std::ranges::contains(kSignalsFromOutside, signal)};
@@ -67,7 +68,7 @@ std::expected<TargetInfo, RunFailure> Worker::Start(Seconds limit) {
     process_->TakeOutput();
     return greeting->info.value();
   }
-  // An adapter's last words may come after the worker's reply.
+  // An adapter's last output may come after the worker's reply.
   if (process_) greeting.error().output += Reap(0ms).output;
   return std::unexpected(std::move(greeting.error()));
 }

@@ -10,7 +10,7 @@
 
 namespace lockstep {
 
-// One life of an adapter. The supervisor's time limit ends any wait for it. Once a method has
+// One running adapter process. The supervisor's time limit ends any wait for it. Once a method has
 // thrown TargetBroken, the process is of no further use.
 class AdapterProcess {
  public:
@@ -35,8 +35,9 @@ class AdapterProcess {
   pid_t id_ = 0;
   Bytes request_;
   std::span<const std::byte> unsent_;
-  // What came ahead of the greeting, if no request has followed. It is kept apart from the standard
-  // error, whose last line it would otherwise race for.
+  // What the adapter wrote to standard output before its greeting. It is dropped at the first
+  // request. It is kept apart from standard error, so that an error message can have the last line
+  // of each.
   std::string banner_;
   adapter::Decoder decoder_{[this](std::span<char> buffer) { return Read(buffer); },
                             [this](std::string_view text) { TakeStray(text); }};

@@ -41,8 +41,9 @@ class AdapterRun : public Executable {
   std::optional<size_t> overwritten_input_;
 };
 
-// Some formats demand an input. If a graph on constants could not run, a fault in it would be
-// reduced with some other node beside it, and would get an id for each.
+// Adds an unused input to a graph that has none, since some formats demand one. Otherwise the
+// reducer would have to keep an unrelated node beside a fault in constants, and the fault would get
+// an id for each such node.
 class RunWithSpareInput : public Executable {
  public:
   RunWithSpareInput(FileTarget& target, const Graph& graph, const PrepareOptions& options) {

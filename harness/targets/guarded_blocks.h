@@ -5,9 +5,9 @@
 
 namespace lockstep {
 
-// Memory for a runtime's tensors, in which two faults show on every run and in the case that has
-// them: a new block holds no plausible numbers, and a write past its end lands in a margin, where
-// it harms nothing and is noticed.
+// Memory for a runtime's tensors that makes two faults show at once and on every run. A new block
+// is filled with implausible numbers, which shows reads of unset memory. A margin after the block
+// catches writes past its end.
 class GuardedBlocks {
  public:
   // Aligned for any vector. It throws if there is no memory, for ONNX Runtime expects no null.

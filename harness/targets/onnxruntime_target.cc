@@ -203,7 +203,7 @@ class OnnxRuntimeTarget final : public FileTarget {
   }
 
   std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
-    // That of a run which threw.
+    // Forget any overrun from an earlier run that threw.
     allocator_.blocks.TakeOverrun();
     return WithBadAllocRestored([&] {
       return std::make_unique<OrtRun>(

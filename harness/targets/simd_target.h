@@ -7,7 +7,8 @@
 
 namespace lockstep {
 
-// Lockstep's own runtime. It is held to the operator table, with its requantisation pinned.
+// Lockstep's own runtime. Its contract allows Winograd's algorithm, and demands TFLite's
+// fixed-point rounding.
 class SimdTarget : public Target {
  public:
   explicit SimdTarget(std::string instruction_set,

@@ -84,8 +84,9 @@ bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std
       TestOn(runner, without, flaky).fault_in(failing.traced.test_case);
   if (!fault) return true;
   if (fault->kind != FindingKind::kValue || failing.fault.kind == FindingKind::kValue) return false;
-  // Once a refusal is out of the way, the run may meet another fault. Damaged memory may give a
-  // crash and wrong values by turns, so there the other fault must show in a node alone.
+  // Without the pass, the run gives wrong values instead. After a refusal, that is a different
+  // fault, so the pass was needed. But one memory corruption can cause both crashes and wrong
+  // values, so after any other failure the wrong values must also show in a single node.
   return failing.fault.kind == FindingKind::kRefused ||
          FailsInOneNode({failing.traced, *fault}, TestOn(runner, failing.plan, flaky));
 }

@@ -1,4 +1,5 @@
-// What a fault needs beside its graph: which way of running, and which of the target's passes.
+// Finds what a fault needs beside its graph: which parts of the run plan, and which of the target's
+// passes.
 #pragma once
 
 #include <string>
@@ -8,14 +9,14 @@
 
 namespace lockstep {
 
-// A fault that is `flaky` gets many runs to show itself in.
+// With `flaky`, each case is run many times, and fails if any run does.
 FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky = false);
 
 // The failure under the simplest plan that shows one. Most faults need no more than one plain run.
 FailingCase WithSimplestPlan(Runner& runner, FailingCase failing);
 
-// What is left beyond the simplest plan, such as "several threads". Findings' ids are hashed from
-// these words.
+// The symptom and the parts of the plan that the fault needs, such as "several threads". Findings'
+// ids are hashed from these words.
 std::vector<std::string> RunAttributes(const FailingCase& failing);
 
 // Whether nodes of most operators have this symptom under this plan, as they do on a target that

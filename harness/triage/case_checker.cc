@@ -33,7 +33,8 @@ std::optional<TracedCase> Without(const TracedCase& traced, std::span<const Node
   return rest;
 }
 
-// Judges it again without the respellings that the target refuses, so that these cost no case.
+// Judges it again without the respellings that the target refuses, so that the case is not lost to
+// them.
 Verdict JudgeInAcceptedSpelling(Runner& runner, TracedCase& traced, std::span<const Bounds> bounds,
                                 std::span<const RunPlan> plans, NodeMemo& memo,
                                 CaseResult& result) {
@@ -57,7 +58,7 @@ bool HasSharpOutputs(const Graph& graph, std::span<const Bounds> bounds) {
   });
 }
 
-// The case is only the one during which it showed.
+// The reproducer is only the case during which the process degraded, and may well pass.
 Finding DegradationFinding(const Runner& runner, const std::string& words, const Case& test_case) {
   Finding finding = Identify(runner, FindingKind::kRefused, {.attributes = {"a worn-out process"}});
   finding.message = "until it was restarted, it refused a graph that it had run: " + words;

@@ -30,8 +30,9 @@ Recurrence Confirm(Runner& runner, const FailingCase& isolated, TriageHistory& h
   return once && Runner::FailsSometimes(fails) ? Recurrence::kSometimes : Recurrence::kNever;
 }
 
-// It blames no operator, since an earlier case may be the cause. But it says where it showed, if it
-// can, so that a baseline that accepts one rare fault does not accept them all.
+// For a failure that did not recur. It lists no operator as the cause, since an earlier case may be
+// to blame. But it names the node where the failure showed, if there is one, so that a baseline
+// entry for one rare fault does not hide all others.
 Signature SignatureOfUnrepeated(const FailingCase& failing) {
   const Graph& graph = failing.traced.graph();
   std::optional<NodeId> place;
@@ -56,7 +57,7 @@ bool IsOfAnyOperator(Runner& runner, const FailingCase& failing, TriageHistory& 
   return answer->second;
 }
 
-// A fault of a pass such as memory planning strikes whichever operators are at hand.
+// A fault in a pass such as memory planning can affect any operator, so it is named after the pass.
 std::optional<Signature> SignatureOfPass(Runner& runner, const FailingCase& isolated, bool flaky) {
   for (const PassInfo& pass : runner.info().passes) {
     if (!pass.concerns_operators && NeedsPass(runner, isolated, flaky, pass.name)) {

@@ -30,8 +30,8 @@ struct Diagnosis {
   std::vector<NodeId> failing_nodes;
 };
 
-// Nothing if the failure was a timeout that only the runner's short limit caused. The runner has
-// then raised that limit, and the case must be judged again.
+// Returns nothing if the failure was a timeout that only the runner's short limit caused. The
+// runner has then raised that limit, and the case must be judged again.
 std::optional<Diagnosis> Diagnose(Runner& target, Runner& witness, const FailingCase& failing,
                                   TriageHistory& history);
 

@@ -19,7 +19,7 @@ struct Signature {
   bool operator==(const Signature&) const = default;
 };
 
-// Of a case that Isolate has left.
+// The case must be a result of Isolate.
 Signature SignatureOf(const Case& isolated);
 
 // The name of the dtypes that usually share their kernels with this one, such as "half".

@@ -15,14 +15,14 @@ Baseline ReadForUpdate(const std::filesystem::path& file) {
   return blank ? Baseline() : ReadBaseline(file);
 }
 
-// Nothing if the target does not support the reproducer. A user's entry may be flaky without saying
-// so, and gets more runs.
+// Whether the reproducer still fails; nothing if the target does not support it. A user's entry may
+// be flaky without saying so, and gets more runs.
 std::optional<bool> Reproduces(Runner& runner, Case reproducer, bool shipped) {
   runner.BeginCase();
   reproducer.spelling = reproducer.spelling & runner.DescribedSpellings();
   const RunResult run = runner.Run(reproducer);
   if (FailedAs(run, RunFailure::Kind::kUnsupported)) return std::nullopt;
-  // From the last, which is the simplest.
+  // Cycle through the plans in reverse, since the last is the simplest.
   const std::span<const RunPlan> plans = EveryRunPlan();
   size_t runs = 0;
   const auto fails = [&] {
@@ -31,8 +31,9 @@ std::optional<bool> Reproduces(Runner& runner, Case reproducer, bool shipped) {
   return !run || (shipped ? Runner::FailsSometimes(fails) : runner.FailsEver(fails));
 }
 
-// Once a reproducer passes, whatever has its id or fits its patterns is another fault. A flaky
-// fault may only have been absent from the replay, but is no cause of a steady one.
+// Once an entry's reproducer passes, a finding with its id or patterns is a different fault. The
+// exception is a flaky entry, which may have passed by chance: it still explains flaky findings,
+// but none that fails every time.
 bool Explains(const BaselineEntry& entry, bool shipped, const Finding& finding,
               const std::string& target, std::span<const Replay> replays) {
   const bool has_passed = std::ranges::any_of(replays, [&](const Replay& replay) {
@@ -42,7 +43,7 @@ bool Explains(const BaselineEntry& entry, bool shipped, const Finding& finding,
   return entry.Covers(finding) && (!has_passed || (entry.flaky && finding.flaky));
 }
 
-// One with the finding's own id, if there is one.
+// The entry that explains the finding. One with the finding's own id is preferred to a pattern.
 const BaselineEntry* EntryOf(const Baseline* baseline, bool shipped, const Finding& finding,
                              const std::string& target, std::span<const Replay> replays) {
   if (baseline == nullptr) return nullptr;
@@ -55,7 +56,7 @@ const BaselineEntry* EntryOf(const Baseline* baseline, bool shipped, const Findi
   return found;
 }
 
-// One fixed variant of a target does not make up for another that still has the fault.
+// An entry is dropped only if it is fixed on every variant of the target that replayed it.
 bool IsFixedEverywhere(const std::string& id, std::span<const Replay> replays) {
   const auto replayed = [&](bool fixed) {
     return std::ranges::any_of(replays, [&](const Replay& replay) {
@@ -152,7 +153,8 @@ std::optional<std::filesystem::path> KnownFaults::Update(Report& report) {
     Mark(finding, report);
     const auto entry = std::ranges::find(users_.entries, finding.id, &BaselineEntry::id);
     if (IsLostSupport(finding)) {
-      // An entry would also hide the operator's next loss, so the new record accepts this one.
+      // Add no entry, which would also hide the operator's next loss. The new support record
+      // accepts this loss.
       finding.known |= !report.support.empty() && report.Started();
     } else if (IsUnattributed(finding)) {
       continue;

@@ -19,7 +19,8 @@ struct BaselineSettings {
   std::optional<std::filesystem::path> file;
   // With this, the file need not exist yet, but must be writable.
   bool update = false;
-  // Whether a shipped entry excuses a finding against a named target. If not, it only names it.
+  // Whether a shipped entry excuses a finding against a named target. If not, the finding gets the
+  // entry's id and note, but stays new.
   bool shipped_entries_excuse = true;
   // The shipped baseline of a target, by the name that --target takes. Null if it has none.
   std::function<const Baseline*(const std::string& target)> shipped;

@@ -17,13 +17,14 @@ namespace lockstep {
 namespace {
 
 constexpr int kMostRuns = 3000;
-// In runs: what a new process costs after a crash or a hang.
+// What restarting the process after a crash or a hang costs, counted in runs.
 constexpr int kCostOfNewProcess = 60;
 constexpr int kDraws = 4;
 // Runs are quick at this many elements, and there are still enough for a fault to survive an edit.
 constexpr int64_t kLargeEnough = 512;
 
-// An edit may leave too few elements for the fault, as one group does to a leak between channels.
+// An edit may leave too few elements for the fault to show. For example, a leak between channels
+// disappears when only one group is left.
 TracedCase RedrawnInLongerRows(const TracedCase& source, uint64_t seed) {
   return WithValuesRedrawn(WithLongerRows(source), seed);
 }
@@ -33,13 +34,13 @@ constexpr std::array kResamplings = {WithValuesRedrawn, WithValuesRedrawn, Redra
                                      WithValuesRedrawn, WithValuesRedrawn, WithSmallIntegers,
                                      WithSmallIntegers};
 
-// Data that other dtypes can hold, and that leaves each operand something to do. There are several
-// draws, since one may miss the fault by chance.
+// Variants on simple values, which other dtypes can hold too and with which every operand affects
+// the result. There are several draws, since one may miss the fault by chance.
 Variants PlainData(const TracedCase& source) {
   for (const std::optional<TracedCase>& shaped : {WithoutEmptyAxes(source), {source}}) {
     for (int draw = 0; shaped && draw < kDraws; ++draw) co_yield WithSmallIntegers(*shaped, draw);
   }
-  // A NaN that leaks may have come in through any operand, and so would keep that one alive.
+  // Try a single NaN or infinity. With one in each operand, the fault might seem to need them all.
   const TracedCase longer = WithLongerRows(source);
   for (int draw = 0; draw < kDraws; ++draw) co_yield WithOneNonFinite(longer, draw);
   co_yield WithSmallMagnitudes(source);
@@ -140,7 +141,8 @@ void Reducer::RemoveNodes() {
   }
 }
 
-// A wrong value may become a divisor of zero or a stray index, which a target rightly stops at.
+// If the last node stops at a zero divisor or a bad index that an earlier node computed wrongly,
+// reports that wrong value instead of the crash.
 void Reducer::BlameWrongOperand() {
   const Graph& graph = current_.traced.graph();
   if (current_.fault.kind == FindingKind::kValue || graph.nodes().size() < 2) return;
@@ -174,8 +176,9 @@ void Reducer::Simplify() {
   }
 }
 
-// A smaller case may fail without something that the id names, and so be another fault's. That is
-// rare, and costly to rule out, so each step is checked only if the result has another id.
+// A smaller case may fail because of a different fault, with a different id. That is rare, and
+// costly to rule out. So shrink freely first, and check the id at each edit only if the result has
+// another.
 void Reducer::Shrink(bool keep_id) {
   const FailingCase isolated = current_;
   ShrinkWhile(&Reducer::KeepsItsNodes);
@@ -321,7 +324,8 @@ bool Reducer::StaysLargeEnough(const FailingCase& candidate) {
   return LargestTensor(candidate.traced.graph()) >= kLargeEnough && NeedsAllItsNodes(candidate);
 }
 
-// Otherwise an edit could slip from a rare fault of a group into a frequent one of a single node.
+// Whether no single node fails in the same way. Without this check, an edit could turn a rare fault
+// that needs several nodes into a frequent one that needs only one.
 bool Reducer::NeedsAllItsNodes(const FailingCase& candidate) {
   return std::ranges::none_of(SingleNodes(candidate.traced), [&](std::optional<TracedCase> node) {
     const std::optional<Fault> fault = node ? FaultInEdited(*node) : std::nullopt;
@@ -329,8 +333,8 @@ bool Reducer::NeedsAllItsNodes(const FailingCase& candidate) {
   });
 }
 
-// Each dtype may have a kernel, and a fault, of its own. Two are taken for one only if they give
-// about the same wrong answers: nearer to each other than to what is allowed.
+// Each dtype may have a kernel, and a fault, of its own. Faults in two dtypes count as one only if
+// they give about the same wrong answers: nearer to each other than to what is allowed.
 bool Reducer::IsWrongAlike(const FailingCase& candidate) {
   if (!NeedsAllItsNodes(candidate)) return false;
   if (!current_.fault.wrong || !candidate.fault.wrong) return true;

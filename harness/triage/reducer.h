@@ -13,9 +13,10 @@ namespace lockstep {
 // All that reduction asks of a target.
 struct FailureTest {
   std::function<std::optional<Fault>(const Case&)> fault_in;
-  // Nothing if it gives none.
+  // Returns nothing if the run fails.
   std::function<std::optional<std::vector<Tensor>>(const Case&)> outputs_of;
-  // Whether it takes files, which it mostly refuses before it has seen any value.
+  // Whether the target loads files. Such a target mostly refuses a model while loading it, so other
+  // input values would not change a refusal.
   bool takes_files = false;
 };
 

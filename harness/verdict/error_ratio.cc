@@ -23,7 +23,8 @@ bool IsCertainThroughout(const Bounds& bounds) {
   });
 }
 
-// Whether a rounding error could tip it over, so that a correct target is far from the truth.
+// Whether a rounding error could make the node's result jump, so that even a correct target would
+// be far from the true value.
 bool MayJump(const Node& node, std::span<const Bounds> bounds) {
   const auto is_uncertain = [&](ValueId id) { return !IsCertainThroughout(bounds[id]); };
   const auto is_stepped = [&](ValueId id) {
@@ -139,7 +140,7 @@ std::optional<double> ErrorRatio::Ratio(std::span<const Tensor> target,
                                         std::span<const Tensor> pytorch) const {
   const double pytorch_error = ErrorOf(pytorch);
   if (!std::isfinite(pytorch_error)) return std::nullopt;
-  // PyTorch may happen to be exact, but nobody is held to less than one rounding.
+  // PyTorch may happen to be exact, so its error counts as at least half the unit roundoff.
   return ErrorOf(target) / std::max(pytorch_error, FormatOf(dtype_).unit_roundoff / 2);
 }
 

@@ -1,5 +1,5 @@
-// On a deep network, propagated bounds say nothing. There a target's error against the true values
-// is compared with PyTorch's own. See docs/verdict.md.
+// On a deep network, propagated bounds are too wide to show anything. There a target's error
+// against the true values is compared with PyTorch's error. See docs/verdict.md#deep-networks.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,8 @@ namespace lockstep {
 
 class ErrorRatio {
  public:
-  // Nothing unless the case is deep, is smooth, and has enough float outputs, most of them vacuous.
+  // Returns nothing unless the graph is deep, has no result that a rounding error could make jump,
+  // and has enough float outputs, most of them vacuous.
   static std::optional<ErrorRatio> For(const EvaluatedCase& evaluated);
 
   // Whether the contract allows no more than the rounding errors that the limit was measured on.

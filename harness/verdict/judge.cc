@@ -100,7 +100,8 @@ class NodeJudge {
 
   std::span<const Bounds> Allowed(NodeId id) {
     const Node& node = graph().nodes()[id];
-    // Propagated bounds forget the sign of a zero; otherwise they are as sharp if the operands are.
+    // If the operands are certain, the propagated bounds are already as tight as per-node ones,
+    // except that they forget the sign of a zero.
     const auto is_known = [&](ValueId operand) {
       return reported_[operand] == nullptr ||
              (!HasTrait(node.op, Trait::kSeesSignOfZero) && IsCertain(propagated_[operand]));
@@ -130,9 +131,9 @@ class NodeJudge {
     return memo.results;
   }
 
-  // A target that hands a consumer more precision than it reports raises such alarms wrongly. So
-  // one counts only if some part of the graph around the node fails the whole-graph verdict: on
-  // these values, or on small integers, for which that verdict is exact.
+  // A target may report a rounded value and give the next node a more precise one, which raises a
+  // false alarm here. So an alarm counts only if a part of the graph around the node fails the
+  // whole-graph verdict: on these values, or on small integers, for which that verdict is exact.
   std::optional<FailingCase> Confirm(NodeId id, const Fault& alarm) const {
     if (alarm.kind != FindingKind::kValue) return FailingCase{exposed_, alarm};
     std::vector<bool> alone(graph().nodes().size());

@@ -25,12 +25,12 @@ struct Verdict {
   std::string doubt;
   // Whether the graph ran as it is, and passed the whole-graph verdict.
   bool passed_whole = false;
-  // Those of that run.
+  // The format's own operators in that run.
   std::vector<std::string> foreign_operators;
 };
 
-// The bounds that judging the nodes of one case has needed. Targets mostly agree bit for bit on a
-// node's operands, and then the reference need not be asked again.
+// A cache of the per-node bounds of one case. Targets mostly agree bit for bit on a node's
+// operands, and then the reference need not be asked again.
 struct NodeMemo {
   // Larger results are not kept, since their cases set a campaign's peak memory.
   static constexpr int64_t kMostElements = 1 << 15;

@@ -31,7 +31,8 @@ struct RunPlan {
 // For a case of a campaign. It depends on nothing but the arguments.
 RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph);
 
-// For a user's model or a reproducer: a few that show whatever a drawn one would.
+// For a user's model or a reproducer: a few fixed plans that together cover all that DrawRunPlan
+// can give.
 std::span<const RunPlan> EveryRunPlan();
 
 // Inputs of the same types with other values. Nothing if they would leave an operator's domain.

@@ -62,7 +62,8 @@ class WholeGraphJudge {
     return FirstWrongOutput(graph(), AllowForFusion(graph(), bounds_, contract), outputs, contract);
   }
 
-  // Equality holds at any depth, where the bounds may say nothing.
+  // Later runs must equal the first. That check works at any depth, even where the bounds are too
+  // wide.
   std::optional<Fault> JudgeRepeats(const std::vector<Tensor>& first,
                                     std::span<const std::vector<Tensor>> repeats) const {
     for (const std::vector<Tensor>& outputs : repeats) {
@@ -81,15 +82,16 @@ class WholeGraphJudge {
     return std::nullopt;
   }
 
-  // The results on the other inputs need no bounds: whatever they leave behind shows in the next
-  // run.
+  // The results on the other inputs are not judged. Any state that they leave behind shows in the
+  // next run.
   std::optional<Fault> JudgeSecondLoad(const std::vector<Tensor>& first) const {
     const std::optional<std::vector<Tensor>> other =
         runner_.info().loads_for_each_run ? std::nullopt : OtherInputs(case_);
     const Steps steps = other ? Steps{*other, case_.inputs, case_.inputs} : Steps{case_.inputs};
     const RunResult run = runner_.Run(case_, steps, plan_.options);
     if (run) return JudgeRepeats(first, std::span(run->steps).subspan(other ? 1 : 0));
-    // A failure on the other inputs themselves is another case's.
+    // A failure on the other inputs is not reported, since this case's inputs would not reproduce
+    // it.
     return other && run.error().steps_done == 0 ? std::nullopt
                                                 : FaultOf(run.error(), graph(), bounds_);
   }

@@ -10,7 +10,7 @@
 namespace lockstep {
 
 struct WholeGraphResult {
-  // Of the first load. It is unsupported, or has an output for each of the graph's.
+  // The runs of the first load. On success, each has as many outputs as the graph.
   RunResult run;
   std::optional<Fault> fault;
 };

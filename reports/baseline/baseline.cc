@@ -118,7 +118,8 @@ BaselineEntry DecodeEntry(const JsonInput& input) {
           input.Find("flaky").transform(&JsonInput::Flag).value_or(false)};
 }
 
-// Gives entries their earlier notes and patterns. Returns whether that leaves nothing to lose.
+// Gives entries their earlier notes and patterns. Returns whether everything in the earlier text is
+// then kept.
 bool CarryOver(const std::string& earlier_text, Baseline& baseline) {
   Baseline earlier;
   try {
@@ -166,7 +167,8 @@ fs::path BackUp(const fs::path& path, const std::string& text) {
 
 bool BaselineEntry::Covers(const Finding& finding) const {
   const auto matches = [&](const FindingPattern& pattern) { return Matches(pattern, finding); };
-  // An id that a user typed alone is a wildcard by choice.
+  // All unattributed findings of a kind share one id. An entry matches it only if it has no
+  // reproducer, which means that a user wrote it by hand to hide them all.
   const bool has_its_id = id == finding.id && !(reproducer && IsUnattributed(finding));
   return has_its_id || (family == finding.family && std::ranges::any_of(also, matches));
 }

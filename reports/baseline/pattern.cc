@@ -69,7 +69,7 @@ bool Matches(const FindingPattern& pattern, const Finding& finding) {
   const auto is_listed = [&](const TensorType& type) {
     return pattern.tensor_dtypes.contains(type.dtype);
   };
-  // Its graph is a whole random case, so only what the target said tells it from other faults.
+  // Such a finding's graph is a whole random case, so only its text can tell it from other faults.
   if (HasNoReproducer(finding) && pattern.text.empty()) return false;
   return pattern.kind.value_or(finding.kind) == finding.kind &&
          (pattern.least_rank == 0 || has_tensor(is_deep)) &&

@@ -44,14 +44,14 @@ struct HeatMap {
 
 // What went wrong when the reproducer ran.
 struct Evidence {
-  // Of the reproducer's nodes: the guilty one, or the members of a guilty group.
+  // Of the reproducer's nodes: those that the fault needs.
   std::vector<NodeId> guilty_nodes;
   // For a value finding: the wrong tensor, and some of its scalars, wrong ones first.
   std::optional<ValueId> wrong_value;
   int64_t wrong_scalars = 0;
   std::vector<Sample> samples;
   HeatMap heat_map;
-  // The two ends of what the target printed before it died. Any bytes.
+  // The start and the end of what the target printed before it died. Any bytes.
   std::string output;
 
   bool operator==(const Evidence&) const = default;
@@ -93,9 +93,10 @@ struct Finding {
   std::string message;
   // Whether the reproducer passed on some reruns.
   bool flaky = false;
-  // The target's passes without any one of which the fault goes away.
+  // The target's passes that the fault needs: switching off any one of them removes it.
   std::vector<std::string> passes;
-  // For check: those of them without any one of which the user's whole model passes.
+  // For check: those of `passes` for which switching off that one makes the user's whole model
+  // pass.
   std::vector<std::string> avoided_by;
   Case reproducer;
   Evidence evidence;

@@ -7,7 +7,8 @@
 namespace lockstep {
 namespace {
 
-// A node that always meets a known crash is never compared, but it has run.
+// Adds a reason for each operator or dtype of a flag that never ran. One that appears in a
+// finding's reproducer has run, even if it always crashed and so was never compared.
 void AddRequirementsThatNeverRan(const Report& report, std::vector<std::string>& reasons) {
   OpSet ops = report.config.required_ops;
   DTypeSet dtypes = report.config.required_dtypes - report.tally.dtypes;

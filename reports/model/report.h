@@ -122,10 +122,10 @@ struct Report {
   std::vector<Replay> replays;
   // Stored outputs that a named target did not reproduce.
   std::vector<ModelProblem> unmet_outputs;
-  // Models on which no check of a named target could have failed.
+  // Models that were unsupported or inconclusive on a named target.
   std::vector<ModelProblem> unjudged;
-  // Within the chosen operators and dtypes. It is measured only where a baseline may come to need
-  // it.
+  // What the targets run, among the chosen operators and dtypes. It is measured only if a baseline
+  // may be updated from this report.
   SupportRecords support;
 
   // Whether the targets have started and been probed. Until then, only their names are known.

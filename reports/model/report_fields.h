@@ -79,7 +79,7 @@ template <>
 inline constexpr auto kFields<Shard> =
     std::tuple{Field{"index", &Shard::index}, Field{"count", &Shard::count}};
 
-// But for the seed, which is saved as text.
+// The seed is not listed, since it is saved as text.
 template <>
 inline constexpr auto kFields<Config> =
     std::tuple{Field{"command", &Config::command},
@@ -128,7 +128,8 @@ inline constexpr auto kFields<Evidence> = std::tuple{
     Field{"wrong_scalars", &Evidence::wrong_scalars}, Field{"samples", &Evidence::samples},
     Field{"heat_map", &Evidence::heat_map},           Field{"output", &Evidence::output}};
 
-// But for `known`, which is saved as the status, and what the finding's folder holds.
+// Not listed: `known`, which is saved as the status, and the reproducer and evidence, which are in
+// the finding's folder.
 template <>
 inline constexpr auto kFields<Finding> =
     std::tuple{Field{"id", &Finding::id},

@@ -32,7 +32,7 @@ struct MeanShare {
   bool operator==(const MeanShare&) const = default;
 };
 
-// The nodes of one kind that a target turned down, and the first in order of its reasons.
+// The nodes of one kind that a target refused, and the alphabetically first of its reasons.
 struct Refusals {
   int64_t nodes = 0;
   std::string reason;

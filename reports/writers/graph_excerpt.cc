@@ -28,7 +28,7 @@ std::vector<std::vector<ValueId>> Neighbours(const Graph& graph) {
   return neighbours;
 }
 
-// Breadth first from the guilty nodes, and then from whatever they are not connected to.
+// Breadth first from the nodes at fault, and then from whatever they are not connected to.
 std::vector<ValueId> Nearest(const Graph& graph, std::span<const NodeId> guilty,
                              std::span<const std::vector<ValueId>> neighbours, size_t limit) {
   std::vector<ValueId> chosen;

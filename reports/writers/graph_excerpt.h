@@ -33,7 +33,7 @@ struct Box {
 // For example "%2 f32[1, 4]".
 std::string ValueLabel(const Graph& graph, ValueId id);
 
-// The `limit` boxes nearest to the guilty nodes, in order of definition.
+// The `limit` boxes nearest to the nodes at fault, in order of definition.
 std::vector<Box> GraphExcerpt(const Graph& graph, std::span<const NodeId> guilty, size_t limit);
 
 }  // namespace lockstep

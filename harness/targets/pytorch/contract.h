@@ -4,7 +4,7 @@
 
 namespace lockstep::pytorch {
 
-// PyTorch's deliberate approximations. Its faults are in the built-in baseline instead.
+// PyTorch's deliberate approximations. Its faults are in the shipped baseline instead.
 Contract PyTorchContract();
 
 }  // namespace lockstep::pytorch

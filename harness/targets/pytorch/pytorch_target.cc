@@ -40,8 +40,8 @@ Tensor FromTorch(const at::Tensor& tensor, const TensorType& expected) {
   return MakeTensor({expected.dtype, result.shape()}, ReadScalars<double>(result));
 }
 
-// oneDNN's bf16 products spread NaN under attributes that vary with the CPU. As a pass that can be
-// switched off they make one finding, which takes in no fault on finite values.
+// oneDNN's bf16 products spread NaN under attributes that vary with the CPU. Treating that as a
+// pass that can be switched off groups it into one finding, which hides no fault on finite values.
 constexpr auto kNonFinitePass = "onednn_on_non_finite_bf16";
 // A fault that goes away without oneDNN is not the reference's, and a baseline can ask for that.
 constexpr auto kOneDnnPass = "onednn";

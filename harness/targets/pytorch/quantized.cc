@@ -44,7 +44,8 @@ at::Tensor RoundedRows(const at::Tensor& rows, bool asymmetric) {
 
 }  // namespace
 
-// It does round the data. So it checks the bound, and its error is the measure for a deep model.
+// Unlike our runtime, this does round the data. So it tests the bound, and gives the error-ratio
+// check a realistic error to compare with.
 at::Tensor RunDynamicRange(const Graph& graph, const Node& node, Tensors operands) {
   at::Tensor& x = operands[0];
   if (x.numel() > 0) {
