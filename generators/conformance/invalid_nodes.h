@@ -15,7 +15,7 @@ struct InvalidNode {
   std::string flaw;
 };
 
-// A valid node of each operator, spoiled in each way that follows from the operator table.
+// For each operator, a node that breaks each rule which follows from the operator table.
 std::vector<InvalidNode> InvalidNodes(OpSet ops);
 
 // Whether building a graph of the node gives an Error. No target is ever handed a graph that does.

@@ -83,12 +83,12 @@ class CaseMaker {
     return MakeTensor({partners.dtype(), {std::ssize(divisors)}}, divisors);
   }
 
-  // Some classes cannot be had on some shapes. Those get any valid node instead.
+  // Some classes are impossible on some shapes. Then any valid node is added instead.
   void Add(const Tensor& x, const NodeClass& wanted, auto finish) {
     constexpr int kMostTries = 1000;
     constexpr int64_t kMostElements = 1 << 17;
     for (int tries = 0;; ++tries) {
-      // Others, such as a concat of one operand, are had only by a node that does nothing.
+      // Some classes, such as a concat of one operand, arise only from a node that does nothing.
       const bool identity = tries == kMostTries - 1;
       const NodeContext context = {random_,     profile_,       support_, partial_,
                                    subject_.op, Leaf{x, false}, x.type(), identity};
@@ -120,8 +120,8 @@ class CaseMaker {
 ConformanceSuite::ConformanceSuite(const Support& support) : support_(support) {
   for (const OpSpec& spec : OpTable()) {
     for (bool quantized : {false, true}) {
-      // Only the arithmetic dtypes are moved about quantised; the rest would repeat the plain
-      // cases.
+      // Quantised data movement is tested only on the dtypes of quantised arithmetic. The others
+      // would repeat the unquantised cases.
       const DTypeSet quantizable =
           spec.quantized_dtypes &
           (spec.quantized == Quantized::kCarried ? kActivations : kQuantizable);

@@ -111,7 +111,7 @@ class Generator {
   std::optional<Operand> NewData(Op op) {
     const DTypeSet dtypes = settings_.support[op] & profile_.dtypes;
     if (dtypes.empty()) return std::nullopt;
-    // Their weights have had their say in the choice of the case's dtypes.
+    // Pick evenly: the dtypes' weights were already applied when the case's dtypes were chosen.
     TensorType type = {random_.Pick(dtypes.Members())};
     bool is_image = profile_.size.is_network;
     do {
@@ -141,7 +141,8 @@ class Generator {
            settings_.support.dtypes().contains(DType::kI8) && random_.Chance(odds::kDynamicRange);
   }
 
-  // Returns the node, unless its result was too large, or too poor and beyond repair.
+  // Returns null if the result is too large, or is constant, mostly NaN or vacuous and cannot be
+  // repaired.
   const Node* AddNode(Op op, Operand data, OtherOperand partner = OtherOperand::kAny,
                       std::optional<ValueId> pattern_input = {}) {
     if (HasTrait(op, Trait::kNeedsNonNegative)) data = RepairDomain(std::move(data));
@@ -178,8 +179,8 @@ class Generator {
     return FormatsHold(trial->proposal) ? &partial_.Add(*std::move(trial)) : nullptr;
   }
 
-  // Leads the operand through a node that does nothing. An optimiser removes that in the same sweep
-  // in which it rewrites a pattern, and the two edits may trip over each other.
+  // Passes the operand through a no-op node. An optimiser removes that in the same sweep in which
+  // it rewrites a pattern, and the two edits may conflict.
   void AddNoOp(Operand& operand) {
     const Op op = random_.Pick(OpsWith(Trait::kServesAsNoOp).Members());
     const TensorType type = partial_.TypeOf(operand);
@@ -191,8 +192,8 @@ class Generator {
     operand = partial_.Add(*std::move(trial)).results.front();
   }
 
-  // A detour that comes before the whole pattern, for a partner of its later steps: an optimiser
-  // then meets the two in the other order.
+  // Adds a no-op node before the whole pattern, as the other operand of the pattern's later steps.
+  // An optimiser then meets the no-op and the pattern in the opposite order.
   std::optional<ValueId> AddSideInput(const Pattern& pattern, const TensorType& type) {
     if ((pattern.back().ops & kArithmeticSteps).empty() || NodesLeft() <= std::ssize(pattern) ||
         !random_.Chance(odds::kNoOp)) {
@@ -204,8 +205,8 @@ class Generator {
     return id ? std::optional(*id) : std::nullopt;
   }
 
-  // The newest node's operator on the same data, drawn afresh. An optimiser that merges equal nodes
-  // must see each difference.
+  // Adds a node with the newest node's operator and data, but newly drawn attributes and other
+  // operands. This tests that an optimiser which merges equal nodes notices each difference.
   void AddDuplicate() {
     const Node& node = partial_.graph().nodes().back();
     const ValueId data = node.operands[DataOperand(node.op)];
@@ -225,8 +226,9 @@ class Generator {
     return partial_.Add(*partial_.Try(magnitude, kMaxElements)).results.front();
   }
 
-  // Goes as far along the pattern as it can. Near misses come from partners of another kind here,
-  // and from the users and outputs that the pattern's inner values may get later.
+  // Adds as many steps of the pattern as it can. Near misses come from giving a step a different
+  // kind of other operand, and from the users and outputs that the pattern's inner values may get
+  // later.
   void AddPattern(const Pattern& pattern) {
     std::optional<Operand> data;
     std::optional<ValueId> input;

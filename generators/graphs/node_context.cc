@@ -13,8 +13,8 @@
 namespace lockstep {
 namespace {
 
-// The shape of a constant partner, where the pattern asks for one and the data has that axis.
-// On an axis of length 1 it may stretch the data, which a rewrite must not overlook.
+// The shape of a constant other operand, if the pattern asks for one and the data has that axis. On
+// an axis of length 1 it may stretch the data, which a rewrite must not overlook.
 std::optional<Shape> ConstantShape(Random& random, OtherOperand partner, const Shape& shape) {
   const auto length = [&](int64_t own) {
     return own == 1 && random.Chance(odds::kStretchedAxis) ? random.Between(2, 4) : own;
@@ -45,7 +45,7 @@ Leaf DynamicRangeWeights(const NodeContext& context, const Shape& shape, int64_t
       RandomQuantization(random, type, WeightScales(context, type.rank(), fan_in, 1));
   std::vector<Scalar> stored =
       ReadScalars(RandomTensor(random, type, {.mode = context.profile.mode}));
-  // TFLite's specification keeps weights from -128, and its kernels for x86 rely on that.
+  // TFLite's specification forbids a weight of -128, and its kernels for x86 rely on that.
   std::ranges::replace(stored, Scalar{-128}, Scalar{-127});
   if (random.Chance(odds::kPrunedWeights)) {
     const double kept = odds::kWeightsLeftInFilter / static_cast<double>(fan_in + 1);

@@ -21,7 +21,8 @@ enum class OtherOperand : uint8_t {
   kPatternInput,
 };
 
-// Where a node is about to go, and the means to complete it.
+// What a rule needs to propose a node: its operator, its data operand, and helpers that draw its
+// other operands.
 struct NodeContext {
   Random& random;
   const Profile& profile;
@@ -38,7 +39,7 @@ struct NodeContext {
   // Whether the node is a product that takes quantised weights beside its f32 data.
   bool dynamic_range = false;
 
-  // Whether to leave an attribute's default.
+  // Draws whether to give an attribute a value other than its default.
   bool Departs() const { return !identity && random.Chance(odds::kDeparture); }
 
   Leaf AsLeaf(Tensor tensor) const;

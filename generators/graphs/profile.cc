@@ -84,7 +84,7 @@ Profile RandomProfile(Random& random, const Support& support) {
   random.Shuffle(usable);
   constexpr size_t kFewestOps = 4;
   const double share = random.PickWeighted(odds::kShareOfOps);
-  // These are what joins a case's dtypes, so they are always in.
+  // These operators convert between the case's dtypes, so they are always included.
   OpSet certain =
       profile.numbers == Numbers::kPlain ? OpSet{Op::kCast} : OpSet{Op::kQuantize, Op::kDequantize};
   if (profile.size.is_network) certain.Insert(Op::kConv);

@@ -105,9 +105,10 @@ Proposal MatMul(const NodeContext& context) {
   if (context.Departs()) other = Shape(x.begin(), x.end() - 2);
   if (other.size() < kMaxRank - 2 && context.Departs())
     other = RandomBroadcastOtherOperand(random, other);
-  // A partner that is shorter than the batch may still have grown an axis that must match it.
+  // The other operand may have fewer axes than the batch, and still have gained one that does not
+  // broadcast with it.
   if (!BroadcastShapes(other, std::span(x).first(x.size() - 2))) other.clear();
-  // A batch must not multiply the partner past the size that bounds a case's memory.
+  // The batch axes must not take the other operand past the size that bounds a case's memory.
   if (ElementCount(other) * depth * length > most_elements) other.clear();
   other.append_range(on_the_right ? Shape{length, depth} : Shape{depth, length});
   Proposal proposal = {

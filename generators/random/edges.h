@@ -15,7 +15,7 @@ inline constexpr auto kEdgeExponents =
 std::array<double, 6> FloatsAround(int exponent, DType dtype);
 
 // Sizes: the limits, the neighbours of 1 and of a tie, and where exp overflows or underflows. The
-// most telling come twice.
+// most useful are listed twice, to be drawn more often.
 std::array<double, 24> SpecialFloats(DType dtype);
 
 // A vector of this dtype and quantisation: every value if it has at most `most_bits`, and otherwise

@@ -10,7 +10,7 @@
 
 namespace lockstep {
 
-// The values that a whole case leans towards.
+// The kind of values that most of a case's inputs have.
 enum class InputMode : uint8_t {
   kOrdinary,
   // Small integers, on which sums are exact in any order.
@@ -94,7 +94,8 @@ inline constexpr double kNearMiss = 0.2;
 inline constexpr double kIdentity = 0.05;
 inline constexpr double kNoOp = 0.12;
 inline constexpr double kDuplicate = 0.015;
-// By InputMode. Edge values are in the leaves, and few of them last through a node.
+// By InputMode. Edge values are in inputs and constants, and few survive a node, so those modes
+// start new chains more often.
 inline constexpr std::array kNewChain = {0.04, 0.04, 0.12, 0.6};
 inline constexpr double kConstantStartsChain = 0.08;
 inline constexpr double kUnusedValueFirst = 0.75;
@@ -107,7 +108,8 @@ inline constexpr double kIntermediateOutput = 0.06;
 inline constexpr double kSecondResultUnused = 0.2;
 inline constexpr double kOddOutput = 0.03;
 
-// Steering. A result is poor if it is constant, or if more than these shares say nothing.
+// A node is drawn again if its result is constant, or if more than these shares of it are vacuous
+// or NaN.
 inline constexpr double kMostVacuous = 0.2;
 inline constexpr double kMostNaN = 0.5;
 inline constexpr double kKeepPoorResult = 0.05;

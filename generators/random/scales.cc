@@ -74,7 +74,7 @@ Quantization FittedQuantization(Random& random, const Bounds& real, DType dtype,
   for (int64_t i = 0; i < PairCount(real.type().shape, style); ++i) {
     const double margin = 1 + random.Fraction() / 4;
     quantization.scales.push_back(AsScale(span * margin / StepsOf(dtype), powers_of_two));
-    // Only the first is exactly in place, so that a target cannot do with it alone.
+    // Vary the later zero points, so that a target which uses only the first gives wrong results.
     quantization.zero_points.push_back(zero_point +
                                        (i % 2) * (zero_point < MiddleZeroPoint(dtype) ? 1 : -1));
   }

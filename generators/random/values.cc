@@ -15,7 +15,8 @@ namespace {
 
 double RandomSign(Random& random) { return random.Chance(0.5) ? 1 : -1; }
 
-// Close to a standard normal, and unlike one it takes no library function.
+// Close to a standard normal distribution. It calls no library function, so it is the same on every
+// platform.
 double Bell(Random& random) {
   double sum = 0;
   for (int i = 0; i < 3; ++i) sum += random.Fraction();

@@ -27,7 +27,7 @@ struct EditableCase {
   std::optional<TracedCase> Build() const;
 
   ValueId AddLeaf(Leaf leaf);
-  // Leaves a node its first groups, each with all its channels. Its first operand must be a leaf.
+  // Keeps only a node's first groups, each with all its channels. Its first operand must be a leaf.
   void KeepGroups(NodeId n, int64_t kept);
 
   // By ValueId. A leaf in the place of a result cuts the graph there.
@@ -38,7 +38,8 @@ struct EditableCase {
   std::vector<ValueId> outputs;
   // Which end of an axis a refitted leaf keeps.
   bool keep_end = false;
-  // An edit can blow a tensor up, as one group in the place of a thousand does to weights.
+  // Limits growth. For example, replacing a thousand groups by one makes the weights a thousand
+  // times larger.
   int64_t most_elements;
 };
 

@@ -1,5 +1,6 @@
-// Simpler variants of a case, for reduction. Each function yields its boldest variants first, and
-// all of them are strictly simpler in its own respect, so that taking one after another must end.
+// Simpler variants of a case, for reduction. Each function yields its largest simplifications
+// first. Every variant is strictly simpler by that function's own measure, so repeated reduction
+// terminates.
 #pragma once
 
 #include <generator>
@@ -14,7 +15,7 @@ using VariantSource = Variants(const TracedCase& source);
 
 // Structure.
 VariantSource LoneConstants, SingleNodes, FewerNodes, FoldedNodes, BypassedNodes, FewerOutputs;
-// What names a finding: operators, operands and attributes that could be plainer.
+// These simplify what a finding's id is made from: operators, operands and attributes.
 VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
 // Data.
 VariantSource SmallerShapes, PlainerValues;

@@ -12,7 +12,7 @@ namespace {
 // The attributes that say how large something is.
 constexpr std::array kSizeLists = {Attr::kKernel, Attr::kPads, Attr::kShape, Attr::kSizes};
 
-// What SmallerShapes lowers.
+// The measure of size that SmallerShapes reduces.
 int64_t Bulk(const Graph& graph) {
   int64_t bulk = 0;
   for (const Value& value : graph.values()) {
@@ -27,7 +27,7 @@ int64_t Bulk(const Graph& graph) {
   return bulk;
 }
 
-// Lengths below `length` to try, boldest first.
+// Lengths below `length` to try, shortest first.
 std::set<int64_t> Shorter(int64_t length, int64_t least) {
   std::set<int64_t> lengths = {least, 2, length / 4, length / 2, length * 3 / 4, length - 1};
   std::erase_if(lengths, [&](int64_t other) { return other < least || other >= length; });

@@ -21,13 +21,13 @@ bool ReadsOnlyConstants(const Graph& graph, const Node& node) {
                              [&](ValueId id) { return graph.values()[id].constant.has_value(); });
 }
 
-// Stand-ins for an operator, plainest first.
+// Replacements for an operator, simplest first.
 constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
 
 }  // namespace
 
-// A converter that spoils a constant would otherwise be blamed once for each operator that reads
-// one.
+// Graphs of one constant. Without these, a converter that corrupts a constant would get one finding
+// for each operator that reads one.
 Variants LoneConstants(const TracedCase& source) {
   if (source.graph().values().size() < 2) co_return;
   for (ValueId id = 0; id < source.graph().values().size(); ++id) {
@@ -61,7 +61,8 @@ Variants FewerNodes(const TracedCase& source) {
   }
 }
 
-// Unlike a cut, this keeps a constant constant.
+// Replaces a node by its result. Unlike cutting the node off, this leaves a constant and not an
+// input.
 Variants FoldedNodes(const TracedCase& source) {
   const Graph& graph = source.graph();
   if (graph.nodes().size() < 2) co_return;
@@ -74,7 +75,7 @@ Variants FoldedNodes(const TracedCase& source) {
   }
 }
 
-// Unlike a cut, this keeps a chain joined.
+// Connects a node's users to its operand. Unlike cutting the node off, this keeps the chain joined.
 Variants BypassedNodes(const TracedCase& source) {
   const Graph& graph = source.graph();
   for (const Node& node : graph.nodes()) {
@@ -99,7 +100,8 @@ Variants FewerOutputs(const TracedCase& source) {
   }
 }
 
-// A fault that needs several nodes seldom needs just those operators.
+// Replaces operators by simpler ones. A fault that needs several nodes often works with other
+// operators too.
 Variants PlainerOps(const TracedCase& source) {
   const Graph& graph = source.graph();
   if (graph.nodes().size() < 2) co_return;

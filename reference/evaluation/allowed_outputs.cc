@@ -21,7 +21,8 @@ std::optional<Bounds> PickedElements(const Node& top_k, std::span<const Bounds> 
   if (!HasTypeOf(allowed, indices) || !allowed.Violations(indices).empty()) return std::nullopt;
   const Bounds picks(indices);
   const Bounds& x = bounds[top_k.operands[0]];
-  // What the contract allows top_k to make of an element, such as to flush it, it allows here.
+  // Any change that the contract allows top_k to make to an element, such as flushing it, is
+  // allowed here too.
   Contract of_top_k;
   for (Relaxation relaxation : contract.relaxations) {
     if (!relaxation.ops.contains(Op::kTopK)) continue;

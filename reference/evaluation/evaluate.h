@@ -25,7 +25,7 @@ std::vector<Bounds> EvaluateWithoutErrors(Op op, std::span<const Bounds* const> 
 Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,
                                 const Attributes& attributes);
 
-// The bounds of every value, by ValueId, with the intervals carried from node to node.
+// The bounds of every value, by ValueId, with the intervals propagated from node to node.
 std::vector<Bounds> EvaluateGraph(const Graph& graph, std::span<const Tensor> inputs,
                                   const Contract& contract = {});
 

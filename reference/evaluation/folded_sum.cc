@@ -50,7 +50,7 @@ Bounds Exactly(Op op, const std::vector<Bounds>& operands, const Attributes& att
 
 Bounds Magnitudes(const Bounds& x) { return Exactly(Op::kAbs, {x}); }
 
-// The node on the magnitudes of its operands, adding what it would take away.
+// The node on the magnitudes of its operands, with subtractions turned into additions.
 Bounds WithoutCancelling(const Node& node, std::ranges::range auto&& of_operands) {
   constexpr size_t kMean = 3;
   std::vector<Bounds> magnitudes(std::from_range, of_operands);

@@ -13,12 +13,12 @@ namespace lockstep::reference {
 // nodes around it folded into its weights and its bias.
 class FoldedSum {
  public:
-  // Whether a sum can take the operator in.
+  // Whether the operator can be folded into a sum.
   static bool Folds(Op op);
 
   // A sum of one term.
   explicit FoldedSum(const Bounds& value);
-  // A constant on the left may be the operand that takes a factor in.
+  // If the left operand is a constant, a factor may be folded into that one.
   FoldedSum(const Node& product, std::span<const FoldedSum> operands, bool constant_on_the_left);
   // The operator must be one that Folds.
   FoldedSum(const Node& node, std::span<const FoldedSum> operands);
@@ -27,7 +27,7 @@ class FoldedSum {
   FoldedSum Rearranged(const Node& node) const;
 
   // Adds the errors of folding to the bounds that the nodes give one by one. `last` is the operator
-  // that was taken in last, and `into_constants` says that it has changed the weights or the bias.
+  // that was folded in last, and `into_constants` says that it has changed the weights or the bias.
   Bounds Widen(const Bounds& unfolded, Op last, bool into_constants,
                const Accuracy& accuracy) const;
 

@@ -64,7 +64,7 @@ class Fusions {
     bool widened = false;
     // Whether it follows from constants alone.
     bool constant = false;
-    // Set once a product has taken its node in.
+    // Set once its node has been folded into a matmul or a convolution.
     std::optional<FoldedSum> sum;
   };
 
@@ -107,7 +107,7 @@ class Fusions {
     return node;
   }
 
-  // The quantised operator has its own terms in the contract. Fixed point may miss by one step.
+  // The contract's relaxations for the quantised operator apply. Fixed point may miss by one step.
   void AllowForQuantizedOperator(const Node& quantize) {
     const Node* middle = SourceOf(quantize.operands[0]);
     if (middle == nullptr || SpecOf(middle->op).quantized != Quantized::kRescaled) return;
@@ -244,7 +244,7 @@ class Fusions {
     }
   }
 
-  // Anything may start a sum off, but only constants can go into its weights.
+  // Any tensor can be added to a sum, but only constants can be folded into its weights.
   bool CanBeFolded(const Node& node) const {
     if (!FoldedSum::Folds(node.op)) return false;
     const ValueId left = node.operands[0];

@@ -10,11 +10,13 @@
 
 namespace lockstep {
 
-// Widens `carried`, the bounds of every value under the contract, for two kinds of fusion:
-//  - a product of floats takes in the sums, constant factors and batch norms beside it;
-//  - an operator between dequantize and quantize runs as the quantised operator;
-// and for those that the contract names: merged_quantization and rounded_weights.
-// Each product that is taken in costs another evaluation.
+// Widens the propagated bounds of every value, which must be under the contract, to allow for
+// fusion:
+// - a float matmul or convolution may absorb the additions, constant factors and batch norms beside
+//   it;
+// - an operator between dequantize and quantize may run as the quantised operator;
+// - the contract may allow merged_quantization and rounded_weights.
+// Each matmul or convolution that absorbs a node is evaluated again.
 std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> carried,
                                    const Contract& contract);
 

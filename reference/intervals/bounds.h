@@ -66,7 +66,7 @@ class Bounds {
 
   TensorType type_;
   std::shared_ptr<const Storage> intervals_;
-  // Null if the intervals say it all.
+  // Null unless InAnyOrderAlong or Or made these bounds.
   std::shared_ptr<const Choices> choices_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-// How much a tensor's bounds could catch, counted in scalars.
+// How tight a tensor's bounds are, counted in scalars.
 struct Sharpness {
   int64_t scalars = 0;
   int64_t only_nan = 0;

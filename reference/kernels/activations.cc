@@ -34,7 +34,7 @@ Interval<Real> Silu(const Interval<Real>& x, const Call<Real>& call) {
     if (call.accuracy.flush_subnormals && gate.hi >= call.arithmetic.min_normal) {
       gate = call.arithmetic.WithUlps(gate, 1.5);
     }
-    // So it does the rounding of a subnormal gate, which at most doubles it.
+    // x also scales the rounding error of a subnormal gate. That rounding at most doubles the gate.
     if (gate.hi < call.arithmetic.min_normal)
       gate.hi += std::min(gate.hi, call.arithmetic.underflow);
     return Interval<Real>::Of(value) * gate;

@@ -23,8 +23,8 @@ struct Call {
     const Shape& shape;
     // They start as empty sets.
     Intervals<Real> values;
-    // For an operator that picks among elements, where the middle of an interval is no right pick:
-    // one that is. Otherwise it stays empty.
+    // A valid result, for an operator that picks among elements, where the middle of the interval
+    // may not be one. It stays empty for other operators.
     Intervals<Real> typical;
   };
 

@@ -9,8 +9,8 @@
 namespace lockstep::reference {
 namespace {
 
-// A coordinate that is computed in floats meets those of the scale, its inverse, a product and a
-// sum.
+// A coordinate that is computed in floats is rounded four times: in the scale, its inverse, a
+// product and a sum.
 constexpr int kCoordinateRoundings = 4;
 
 struct Fraction {

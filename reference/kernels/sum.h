@@ -55,7 +55,7 @@ struct Sum {
     const auto divisor = Interval<Real>::Of(static_cast<Real>(count));
     const Interval<Real> mean = arithmetic.WithUlps(Bound(arithmetic) / divisor, 1);
     if (!arithmetic.divided_terms || terms < 2) return mean;
-    // Those two roundings then strike each term, which may also underflow.
+    // Those two roundings then apply to each term, which may also underflow.
     const Real error = arithmetic.Gamma(terms + 1) * magnitude / divisor.lo +
                        static_cast<Real>(2 * terms) * arithmetic.underflow;
     return Hull(mean, (exact / divisor).Widened(error));

@@ -9,7 +9,8 @@
 namespace lockstep::reference {
 namespace {
 
-// For sin and cos: less than half a period holds an extreme just if the slope changes sign.
+// For sin and cos. An interval shorter than half a period holds an extreme only if the slope
+// changes sign in it.
 template <class Real>
 Interval<Real> Wave(const Interval<Real>& x, auto f, auto slope) {
   Interval<Real> image = Image(x, f);
@@ -63,7 +64,7 @@ Interval<Real> Round(const Interval<Real>& x, const Call<Real>& call) {
   return Image(x.Widened(call.accuracy.steps), [](Real value) {
     if (std::isnan(value)) return Interval<Real>::Of(value);
     const Real down = std::floor(value);
-    // Up is the way to 0 for a negative number.
+    // For a negative number, rounding towards 0 is rounding up.
     return Interval<Real>{down, value < 0 || 2 * (value - down) >= 1 ? std::ceil(value) : down};
   });
 }

@@ -76,7 +76,7 @@ Kernel BatchNormKernel(const Operation& operation, const InstructionSet& isa) {
           variance.byte_size()};
 }
 
-// The squares wait in the result.
+// The result's buffer holds the squares until they are summed.
 Kernel L2NormKernel(const Operation& operation, const InstructionSet& isa) {
   const AroundAxis x(operation.operands[0].shape, operation.attributes.Int(Attr::kAxis));
   const DType dtype = operation.dtype();

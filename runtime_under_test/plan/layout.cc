@@ -1,5 +1,6 @@
-// A transpose only changes the order in which a value's axes are said to be stored. Steps that can
-// work in that order are rewritten to do so, and for the others the value is transposed at last.
+// A transpose moves no data: it only records the order in which a value's axes are stored. Steps
+// that can work in that order are rewritten to do so. The data is really transposed only for a step
+// that cannot.
 #include <algorithm>
 #include <map>
 #include <numeric>

@@ -13,7 +13,7 @@ using PassFunction = void(Program& program, const Backend& backend);
 
 // Drops the steps that no output depends on.
 PassFunction RemoveDeadSteps;
-// Makes a multiplication and an addition of a batch_norm whose parameters are constant.
+// Turns a batch_norm with constant parameters into a multiplication and an addition.
 PassFunction FoldBatchNorm;
 // Puts the channels of convolutions last, and transposes a value only where a step needs it so.
 PassFunction ChooseLayout;
@@ -28,7 +28,7 @@ PassFunction FuseBias;
 PassFunction FuseResidual;
 // Moves an activation, or a clamp to constant bounds, into the matmul or conv before it.
 PassFunction FuseActivation;
-// Has the 3x3 convs that gain by it computed as F(2x2, 3x3).
+// Computes a 3x3 conv as F(2x2, 3x3) where that is faster.
 PassFunction UseWinograd;
 // Lays out constant weights as their kernel reads them.
 PassFunction PrepackWeights;

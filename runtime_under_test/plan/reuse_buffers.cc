@@ -29,7 +29,7 @@ std::vector<size_t> LastUses(const Program& program) {
   return last;
 }
 
-// No call walks the live slots, of which a network with long skips has thousands.
+// No method iterates over the live slots, since a network with long skip connections has thousands.
 class Arena {
  public:
   explicit Arena(size_t slots) : leases_(slots) {

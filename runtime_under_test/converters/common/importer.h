@@ -23,7 +23,8 @@ class Importer {
                 const std::optional<Shape>& usual_shape = {});
   ValueId Constant(Tensor tensor, std::string name = {});
 
-  // These add exactly this node. compositions.h has the operators as foreign formats know them.
+  // These add exactly this node. arithmetic.h and movement.h have the operators as foreign formats
+  // define them.
   std::vector<ValueId> AddNode(Op op, std::vector<ValueId> operands, Attributes attributes = {});
   ValueId Add(Op op, std::vector<ValueId> operands, Attributes attributes = {});
 

@@ -1,4 +1,4 @@
-// i64, f64 and c128 in half the bits, as mobile converters have them.
+// i64, u64, f64 and c128 in half the bits, as mobile converters have them.
 #pragma once
 
 #include "runtime_under_test/converters/common/model.h"

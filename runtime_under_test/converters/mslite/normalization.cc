@@ -49,7 +49,7 @@ Values ReadBatchNorm(Call& call) {
   return Normalized(call, parameters, WithEpsilon(call.Get<msl::Epsilon>().epsilon()), true);
 }
 
-// Alone among the kernels, this one goes by its input's label.
+// This is the only kernel that follows the layout which its input tensor declares.
 Values ReadInstanceNorm(Call& call) {
   return Normalized(call, ChannelParameters(call), WithEpsilon(call.Get<msl::Epsilon>().epsilon()),
                     call.LayoutOf(0) != msl::Layout::NCHW);

@@ -221,7 +221,8 @@ ValueId Pool(Call& call, Op op, WindowOptions window, bool global, msl::RoundMod
   std::ranges::replace(window.strides, 0, 1);
   if (global) window.pads.clear();
   Ints pads = WindowPads(window, input, kernel);
-  // Unlike the graph's ceil mode, this one drops no window. Padding never counts, so more does it.
+  // Unlike the graph's ceil mode, this one drops no window. Padding never counts, so extra padding
+  // has the same effect.
   if (round_mode == msl::RoundMode::Ceil && window.padding != msl::WindowPadding::Same) {
     for (size_t i = 0; i < 2; ++i) {
       const int64_t stride = window.strides[i];
@@ -230,7 +231,7 @@ ValueId Pool(Call& call, Op op, WindowOptions window, bool global, msl::RoundMod
   }
   ValueId result = call.Compute(
       op, {x}, {{Attr::kKernel, kernel}, {Attr::kStrides, window.strides}, {Attr::kPads, pads}});
-  // A pool takes any other activation for none.
+  // A pool ignores any other activation.
   if (window.activation == msl::ActivationType::Relu ||
       window.activation == msl::ActivationType::Relu6) {
     result = call.Activated(result, window.activation);

@@ -6,7 +6,7 @@
 namespace lockstep::runtime::onnx_reader {
 namespace {
 
-// No list of sizes or axes comes near it.
+// Far longer than any real list of sizes or axes.
 constexpr int64_t kLongestList = 1 << 20;
 
 std::map<std::string_view, const Operator*> OperatorsByName() {
@@ -38,7 +38,8 @@ Values Call::Read(Importer& to, const Operator& what, int64_t opset,
   call.settings_ = std::move(settings);
   if (count > 0 && !what.dtypes.contains(call.dtype())) Fail("it does not take {}", call.dtype());
 
-  // Before opset 7: a hint on memory, and leave to broadcast as is now the rule.
+  // Before opset 7, these were a hint about memory and a permission to broadcast, which is now the
+  // default.
   if (opset < 7) call.Ignore({"consumed_inputs", "broadcast"});
   Values results = what.read(call);
   if (!call.settings_.empty()) Fail("unsupported attribute {}", call.settings_.begin()->first);

@@ -30,7 +30,7 @@ class Reducer {
 
 Values Accumulate(Call& call) { return {Reducer(call)(call.op, {call.to, call[0]}).id}; }
 
-// Of no elements, ONNX's is the far end of the dtype's range.
+// In ONNX, the maximum of no elements is the dtype's lowest value, and the minimum its highest.
 Values Extremum(Call& call) {
   const Reducer reduce(call);
   const Term x(call.to, call[0]);

@@ -53,7 +53,7 @@ int64_t IntegerIn(const Json& number) {
   return number;
 }
 
-// The JSON counts dtypes from 1, and then goes its own way.
+// The JSON numbers dtypes from 1, and the later ones not in the order of ScalarType.
 DType ExportedDType(const Json& stated) {
   const int64_t code = IntegerIn(stated);
   static const std::map<int64_t, int64_t> kOwnWay = {{13, 15}, {34, 28}, {35, 29}};

@@ -77,7 +77,8 @@ class Interpreter {
     const Statement& statement = call.statement;
     const Operator* op =
         FindOperator(statement, std::ranges::any_of(call.arguments, &Datum::IsTensor));
-    // Only now, since scripts are full of branches that inference never takes.
+    // An unknown operator is an error only when it is reached, since scripts are full of branches
+    // that inference never takes.
     if (!op) {
       std::set<std::string> kinds = {statement.kind};
       CollectUnsupported(program_.body, kinds);

@@ -24,7 +24,8 @@ enum class Sharing : uint8_t {
   kSelfOrCopy,
   // They may be views of any operand.
   kUnknown,
-  // It is the language's, and handles tensors without looking into them.
+  // It is an operator of the language, such as one on lists, which passes tensors on without
+  // reading them.
   kReferences,
 };
 

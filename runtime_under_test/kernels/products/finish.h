@@ -11,12 +11,13 @@ namespace lockstep::runtime {
 // Whether the tiles can requantise the sums of this quantised product.
 bool TilesRequantize(const Operation& operation);
 
-// What becomes of a product's sums. The tiles do all of it that they can, and an Epilogue the rest.
+// Applies the fused operators and the requantisation to a product's sums. The tiles do what they
+// can in registers, and an Epilogue does the rest.
 class Finish {
  public:
   static constexpr size_t kMostStages = 8;
 
-  // What the tiles of one strip are told.
+  // The instructions for the tiles of one strip.
   struct Orders {
     std::array<simd::Stage, kMostStages> stages;
     size_t stage_count = 0;

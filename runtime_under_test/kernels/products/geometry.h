@@ -15,7 +15,7 @@ struct Geometry {
   int64_t pixels() const { return height.output() * width.output(); }
   bool is_padded() const { return height.padded() > height.input || width.padded() > width.input; }
   bool is_depthwise() const { return groups > 1 && groups == channels && groups == filters; }
-  // A run is what lies together in the data of the terms of one sum.
+  // A run is a group of one sum's terms that are contiguous in the data.
   int64_t taps_per_run() const { return groups == 1 && width.dilation == 1 ? width.kernel : 1; }
   int64_t runs() const { return taps() / taps_per_run(); }
   int64_t run_terms() const { return taps_per_run() * channels / groups; }

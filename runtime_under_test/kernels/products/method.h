@@ -21,7 +21,8 @@ struct Method {
   simd::ProductRoutine* routine;
   bool depthwise;
   bool quantized;
-  // Quantised weights are less their zero points. So is i16 data; u8 data is only made unsigned.
+  // Quantised weights have their zero points subtracted, and so does data that is held as i16. Data
+  // that is held as u8 is only made unsigned.
   DType data;
   DType weights;
   // What stands for zero in the data.

@@ -26,7 +26,7 @@ int64_t StripHeight(const Geometry& geometry, int64_t size, int parts) {
   return std::min(CeilDiv(height, kWholeTiles) * kWholeTiles, lines);
 }
 
-// How many lines of the padded data so many of the result need.
+// How many lines of the padded data are needed for this many lines of the result.
 int64_t LinesFor(const WindowAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + axis.extent();
 }

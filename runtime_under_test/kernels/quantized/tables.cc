@@ -84,7 +84,8 @@ Kernel LookupKernel(const Operation& operation, const InstructionSet& isa) {
                    Ties::kUnspecified, isa);
 }
 
-// The distances wait in the result. They wrap as signed integers, and are right as unsigned ones.
+// The result's buffer holds the distances meanwhile. They wrap as signed integers, and are right as
+// unsigned ones.
 Kernel QuantizedSoftmaxKernel(const Operation& operation, const InstructionSet& isa) {
   using enum DType;
   const AroundAxis x(operation.operands[0].shape, operation.attributes.Int(Attr::kAxis));

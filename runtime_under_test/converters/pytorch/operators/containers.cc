@@ -137,7 +137,7 @@ Operators ContainerOperators() {
     {"__is__", [](const Call& c) { return Datum(AreIdentical(c[0], c[1])); }},
     {"__isnot__", [](const Call& c) { return Datum(!AreIdentical(c[0], c[1])); }},
     {"prim::isinstance", IsInstance},
-    // Only messages are formatted, and they say enough with their blanks.
+    // Scripts format only error messages, which are clear enough with their placeholders left in.
     {"format", [](const Call& c) { return c[0]; }},
     {"prim::RaiseException", [](const Call& c) -> Datum { Fail("the model raises {:?}", c.Text(0)); }},
     {"_assert_scalar", [](const Call& c) {
