@@ -18,7 +18,7 @@ inline std::string OutputFileName(size_t k) { return StrFormat("output_{}.npy", 
 Graph ReadGraphFile(const std::filesystem::path& path);
 Tensor ReadTensorFile(const std::filesystem::path& path, const TensorType& type);
 
-// The plainest, if the folder names none.
+// No respellings, if the folder has no spelling.txt.
 Spelling ReadSpelling(const std::filesystem::path& folder);
 
 Case ReadCaseFolder(const std::filesystem::path& folder);

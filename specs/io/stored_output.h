@@ -25,7 +25,8 @@ struct StoredOutput {
   size_t index;
   Tensor tensor;
   Tolerance tolerance;
-  // Whether PyTorch has just computed it, so that it has any fault that PyTorch shows on the case.
+  // Whether PyTorch computed it in this run. If so, it shares any fault that PyTorch has on the
+  // case.
   bool from_pytorch = false;
   // For a result whose order along an axis is left open.
   std::optional<int64_t> unordered_axis;

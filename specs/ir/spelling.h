@@ -1,5 +1,5 @@
-// A format can spell one graph in many ways. A writer that always chose the plainest would leave
-// most of a reader untested.
+// A format can express one graph in many ways, its spellings. A writer that always chose the
+// simplest would leave most of a reader untested.
 #pragma once
 
 #include <array>
@@ -13,8 +13,8 @@
 
 namespace lockstep {
 
-// One departure from the plainest spelling. A writer follows those that its format has, wherever
-// they apply, so that reduction can take each back on its own. None changes what a graph means.
+// One departure from the simplest spelling. A writer applies each that its format has wherever it
+// can, so the reducer can remove them one at a time. None changes what a graph means.
 enum class Respelling : uint8_t {
   // An activation inside the operator before it.
   kFusedActivations,
@@ -23,14 +23,15 @@ enum class Respelling : uint8_t {
   // Several simple operators in place of one.
   kDecomposed,
   kOtherLayout,
-  // Both together choose a third version.
+  // An earlier opset or schema. This and the next together choose a third version.
   kOlderVersion,
   kOldestVersion,
   kNegativeAxes,
   // Masks, -1, 0 or an absent operand in place of a number that follows from the shapes.
   kImpliedSizes,
   kInPlace,
-  // Another operator, or operand dtype, that does the same. Both together choose a third.
+  // Another operator, or operand dtype, that does the same. This and the next together choose a
+  // third.
   kSynonyms,
   kRareSynonyms,
   // Shapes and axes that the model computes, in place of constants.

@@ -8,7 +8,8 @@
 
 namespace lockstep {
 
-// Adds the defaults of the attributes that are left out. Throws if any is foreign or out of range.
+// Adds the defaults of the attributes that are left out. Throws if any does not belong to the
+// operator, or is out of range.
 Attributes CompleteAttributes(Op op, Attributes attributes);
 
 // The types of a node's results, given complete attributes. Throws if the node breaks a rule.

@@ -32,7 +32,8 @@ struct DTypeInfo {
   std::string_view name;
   int bits;
   DTypeKind kind;
-  // Of a float, or of each part of a complex number. The rest, but for the sign, are its fraction.
+  // For a float, or for each part of a complex number. The other bits are the sign and the
+  // fraction.
   int exponent_bits = 0;
 };
 

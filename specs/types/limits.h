@@ -1,4 +1,4 @@
-// What Lockstep takes at most. docs/formats.md states the same for users.
+// Limits on the size of Lockstep's input. docs/formats.md states the same for users.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,8 @@ inline constexpr int kMaxNesting = 64;
 // Of lists and objects, in JSON or in a pickle.
 inline constexpr int kMaxDataNesting = 200;
 
-// For the worker that loads a model which is a program. Each reader copies the weights a few times.
+// For the process that loads a model which is a program, such as TorchScript. Each reader copies
+// the weights a few times.
 inline constexpr int64_t kMaxProgramBytes = int64_t{4} << 30;
 inline constexpr int64_t kMaxProgramBytesPerFileByte = 10;
 inline constexpr int kMaxProgramSeconds = 300;
