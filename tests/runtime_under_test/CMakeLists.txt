@@ -9,3 +9,4 @@ target_include_directories(thread_pool_test PRIVATE
   $<TARGET_PROPERTY:lockstep_runtime_under_test,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(thread_pool_test PRIVATE -fsanitize=thread)
 target_link_options(thread_pool_test PRIVATE -fsanitize=thread)
+set_target_properties(thread_pool_test PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

@@ -22,8 +22,7 @@ class FloatOperator : public testing::TestWithParam<Op> {
   static double At(double a, double b) {
     std::vector operands = {MakeTensor<double>({DType::kF32}, {a})};
     if (IsBinary()) operands.push_back(MakeTensor<double>({DType::kF32}, {b}));
-    const Attributes attributes = CompleteAttributes(GetParam(), {});
-    return ReadScalars<double>(runtime::RunAlone(GetParam(), operands, attributes)[0])[0];
+    return ReadScalars<double>(runtime::Plan(OneNode(GetParam(), operands)).Run(operands)[0])[0];
   }
 };
 

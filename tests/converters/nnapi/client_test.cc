@@ -93,7 +93,7 @@ TEST(NnapiClient, NeverNarrowsAnI64Silently) {
 
 TEST(NnapiClient, ObjectsWhereNnapiMeansSomethingElse) {
   const auto holds = [](Op op, const Tensor& x, const Attributes& attributes = {}) {
-    return Holds(OneNode(op, {x}, attributes), client::NnapiDialect());
+    return CanLegalize(OneNode(op, {x}, attributes), client::NnapiDialect());
   };
   const Tensor words({DType::kI32, {2}});
   const Tensor floats({DType::kF32, {2}});
