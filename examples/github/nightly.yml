@@ -32,7 +32,8 @@ jobs:
           restore-keys: lockstep-${{ hashFiles('environment.yml') }}-
       # The run's id is a new seed each night, and the same for every shard and every retry.
       # Runners differ in their CPUs, so the target names an instruction set that they all have.
-      # Status 1 means findings, which are for the merge to report.
+      # Status 1 means findings, which are for the merge to report. Status 3 means that the shard
+      # has no verdict, and fails this job. Reaching --time counts as finishing.
       - name: Fuzz
         env:
           SHARD: ${{ matrix.shard }}
@@ -59,7 +60,7 @@ jobs:
         with:
           pattern: shard-*
           path: shards
-      # Fails on a new finding, and on a missing shard.
+      # Fails on a new finding, and on a missing or unfinished shard.
       - name: Merge
         run: ./run merge shards/* --out report
       - uses: actions/upload-artifact@v4

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Joins the shards; submit.sh starts it. This job fails if the campaign found something new.
+# Joins the shards; submit.sh starts it. This job fails if the campaign found something new, or if
+# a shard is missing or unfinished.
 #SBATCH --job-name=lockstep-merge
 #SBATCH --mem=2G
 #SBATCH --time=10:00

@@ -23,5 +23,6 @@ while kill -0 "$campaign" 2>/dev/null; do wait "$campaign"; done # A signal cuts
 wait "$campaign"
 status=$?
 
-# Findings are for the merge to report; this task has done its job.
+# Status 1 means findings, which are for the merge to report. Status 3 means that the shard did not
+# finish. If it is being requeued, Slurm ignores the status; otherwise this task must fail.
 exit $((status == 1 ? 0 : status))
