@@ -29,12 +29,17 @@ function(lockstep_optimize target level)
   if(LOCKSTEP_OPTIMIZE_ALL)
     return()
   endif()
-  # A precompiled header serves only the options that it was made with, so there are two.
-  set(headers lockstep_optimised_headers)
   set(options -fPIC -pthread)
+  # A precompiled header serves only the options that it was made with, so each level has its own.
   if(level STREQUAL COLD)
     set(headers lockstep_unoptimised_headers)
     list(APPEND options -O0)
+  elseif(level STREQUAL WARM)
+    set(headers lockstep_half_optimised_headers)
+    # At that level, GCC 15 sees overruns in std::vector's own append_range.
+    list(APPEND options $<$<NOT:$<CONFIG:Debug>>:-O1> -Wno-array-bounds -Wno-stringop-overflow)
+  else()
+    set(headers lockstep_optimised_headers)
   endif()
   if(NOT TARGET ${headers})
     add_library(${headers} OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
@@ -46,11 +51,6 @@ function(lockstep_optimize target level)
   endif()
   target_precompile_headers(${target} REUSE_FROM ${headers})
   target_compile_options(${target} PRIVATE ${options})
-  if(level STREQUAL WARM)
-    # At that level, GCC 15 sees overruns in std::vector's own append_range.
-    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>
-      -Wno-array-bounds -Wno-stringop-overflow)
-  endif()
 endfunction()
 
 # lockstep_add_library(NAME [HOT|COLD] [SOURCES ...] [USES ...]): makes the current folder the library

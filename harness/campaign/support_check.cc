@@ -33,7 +33,7 @@ class SupportChecker {
     if (probed) check_.refused_spellings = ProbeSpellings(runner_, format_, examples_);
     FindLostSupport();
     if (probed && check_.support.dtypes().empty()) {
-      check_.runs_nothing = last_words_;
+      check_.runs_nothing = last_refusal_;
     } else if (probed) {
       FindNamedThatNeverRun();
     }
@@ -55,7 +55,7 @@ class SupportChecker {
     int failures = 0;
     for (const auto& [op, dtype] : PairsOf(chosen_ & runner_.info().support)) {
       const ProbedNode& node = Probe({op, dtype});
-      if (!node.result && WasSent(node)) last_words_ = node.result.error().Reason();
+      if (!node.result && WasSent(node)) last_refusal_ = node.result.error().Reason();
       if (!node.IsSupported()) continue;
       if (node.result) examples_.push_back(node.test_case);
       if (examples_.empty() && ++failures == kMostFailuresAtFirst) return {};
@@ -121,7 +121,7 @@ class SupportChecker {
   // A node that ran, for each pair that has one.
   std::vector<Case> examples_;
   OpSet lost_ops_;
-  std::string last_words_ = "its format and its file allow none of those chosen";
+  std::string last_refusal_ = "its format and its file allow none of those chosen";
 };
 
 }  // namespace

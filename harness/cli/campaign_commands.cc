@@ -26,25 +26,6 @@ KnownFaults KnownFaultsOf(const ReportFlags& flags, const TargetRegistry& regist
        [&registry](const std::string& name) { return ShippedBaselineOf(registry, name); }});
 }
 
-// Runs the command. If it fails on bad input, --out is left alone, except that a passing report is
-// moved aside: CI would take that for this run's result.
-int WithoutStalePass(const fs::path& out, const std::function<int()>& command) {
-  try {
-    return command();
-  } catch (const Error& error) {
-    const std::optional<ReportHeadline> headline = ReadReportHeadline(out);
-    if (!headline || !headline->passed) throw;
-    fs::path earlier;
-    try {
-      OutputFolder(out, [&](const fs::path& moved) { earlier = moved; }).SetReportAside();
-    } catch (const Error&) {
-      throw error;
-    }
-    Fail("{}; the last run's report is now in {:?}", std::string_view(error.what()),
-         earlier.native());
-  }
-}
-
 int Conclude(Report report, KnownFaults& known, const ReportFlags& flags, const OutputFolder& out) {
   WriteReport(out.path(), report);
   if (flags.update_baseline && report.Started()) {
@@ -137,7 +118,20 @@ void Resume(const FuzzFlags& flags, const TargetRegistry& registry, const Output
   if (earlier.Started()) campaign.earlier = std::move(earlier);
 }
 
-int RunFuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
+void NoteConversions(const std::set<std::string>& model_formats, Config& config) {
+  for (TargetRecord& target : config.targets) {
+    for (const std::string& format : model_formats) {
+      const std::optional<std::string> note = ConversionNote(format, target.format);
+      if (!note) continue;
+      target.notes.push_back(*note);
+      Log(OneLine(target.name + ": " + *note));
+    }
+  }
+}
+
+}  // namespace
+
+int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
   const auto& [report_flags, target_flags, jobs] = flags.campaign;
   // Bad flags are refused before the folder is touched.
   Campaign campaign = {.config = ApplyFuzzFlags(flags, DefaultFuzzConfig()),
@@ -158,7 +152,7 @@ int RunFuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
   return Conclude(std::move(report), known, report_flags, out);
 }
 
-int RunConform(const ConformFlags& flags, const TargetRegistry& registry) {
+int Conform(const ConformFlags& flags, const TargetRegistry& registry) {
   const auto& [report_flags, target_flags, jobs] = flags.campaign;
   Campaign campaign = {.config = {.command = "conform",
                                   .generator_version = kGeneratorVersion,
@@ -183,18 +177,7 @@ int RunConform(const ConformFlags& flags, const TargetRegistry& registry) {
   return Conclude(Run(std::move(campaign), flags.campaign, known, out), known, report_flags, out);
 }
 
-void NoteConversions(const std::set<std::string>& model_formats, Config& config) {
-  for (TargetRecord& target : config.targets) {
-    for (const std::string& format : model_formats) {
-      const std::optional<std::string> note = ConversionNote(format, target.format);
-      if (!note) continue;
-      target.notes.push_back(*note);
-      Log(OneLine(target.name + ": " + *note));
-    }
-  }
-}
-
-int RunCheck(const CheckFlags& flags, const TargetRegistry& registry) {
+int Check(const CheckFlags& flags, const TargetRegistry& registry) {
   Campaign campaign = {.config = {.command = "check", .ops = OpSet::All(), .dtypes = kAllDTypes},
                        .job = ApplyTargetFlags(flags.campaign.targets, registry)};
   // Read all models first: a bad one should fail at once, and one that lies inside --out is about
@@ -225,7 +208,7 @@ int RunCheck(const CheckFlags& flags, const TargetRegistry& registry) {
   return Conclude(std::move(report), known, report_flags, out);
 }
 
-int RunMerge(const MergeFlags& flags, const TargetRegistry& registry) {
+int MergeShards(const MergeFlags& flags, const TargetRegistry& registry) {
   KnownFaults known = KnownFaultsOf(flags.report, registry);
   std::vector<ShardReport> shards;
   shards.reserve(flags.folders.size());
@@ -246,24 +229,16 @@ int RunMerge(const MergeFlags& flags, const TargetRegistry& registry) {
   return Conclude(std::move(report), known, flags.report, out);
 }
 
-}  // namespace
-
-int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
-  // A campaign that the user wants to go on with stays where it is.
-  if (flags.resume) return RunFuzz(flags, registry);
-  return WithoutStalePass(flags.campaign.report.out, [&] { return RunFuzz(flags, registry); });
-}
-
-int Conform(const ConformFlags& flags, const TargetRegistry& registry) {
-  return WithoutStalePass(flags.campaign.report.out, [&] { return RunConform(flags, registry); });
-}
-
-int Check(const CheckFlags& flags, const TargetRegistry& registry) {
-  return WithoutStalePass(flags.campaign.report.out, [&] { return RunCheck(flags, registry); });
-}
-
-int MergeShards(const MergeFlags& flags, const TargetRegistry& registry) {
-  return WithoutStalePass(flags.report.out, [&] { return RunMerge(flags, registry); });
+std::optional<fs::path> SetPassingReportAside(const fs::path& out) {
+  const std::optional<ReportHeadline> headline = ReadReportHeadline(out);
+  std::optional<fs::path> earlier;
+  if (!headline || !headline->passed) return earlier;
+  try {
+    OutputFolder(out, [&](const fs::path& moved) { earlier = moved; }).SetReportAside();
+  } catch (const Error&) {
+    return std::nullopt;  // Another run holds the folder, and the report is that run's business.
+  }
+  return earlier;
 }
 
 }  // namespace lockstep::cli

@@ -105,4 +105,8 @@ int Convert(const ConvertFlags& flags);
 int Show(const std::filesystem::path& path, const InputFlags& inputs);
 int ListTargets(const TargetRegistry& registry);
 
+// For a command that was refused: CI would take a passing report in its folder for this run's
+// result. Returns where the report went, if there was one.
+std::optional<std::filesystem::path> SetPassingReportAside(const std::filesystem::path& out);
+
 }  // namespace lockstep::cli

@@ -59,8 +59,10 @@ void AddTargetFlags(CLI::App& command, TargetFlags& flags, bool several) {
       int64_t{1} << 30);
 }
 
+std::string DefaultOut(const CLI::App& command) { return "lockstep-out/" + command.get_name(); }
+
 void AddReportFlags(CLI::App& command, ReportFlags& flags) {
-  flags.out = "lockstep-out/" + command.get_name();
+  flags.out = DefaultOut(command);
   command
       .add_option("--out", flags.out, "Where the report goes (default: " + flags.out.native() + ")")
       ->type_name("DIR");
@@ -120,9 +122,7 @@ void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
   AddCampaignFlags(command, flags.campaign);
 }
 
-int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
-  CLI::App app("Tests neural-network runtimes against an interval reference and PyTorch.",
-               "lockstep");
+int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& registry) {
   app.footer(kFooter);
   app.set_version_flag("--version", LOCKSTEP_VERSION);
   app.require_subcommand(0, 1);
@@ -204,6 +204,33 @@ int ParseAndRun(int argc, char** argv, const TargetRegistry& registry) {
   Fail("a command is needed, such as fuzz (see --help)");
 }
 
+// The folder in which the command would have replaced a report. This goes by the words alone, since
+// they may not have parsed.
+std::optional<std::filesystem::path> ReplacedFolder(const CLI::App& command) {
+  const auto given = [&](const char* name) {
+    const CLI::Option* flag = command.get_option_no_throw(name);
+    return flag && !flag->empty();
+  };
+  if (!command.get_option_no_throw("--baseline") || given("--resume")) return std::nullopt;
+  return given("--out") ? command.get_option("--out")->results().back() : DefaultOut(command);
+}
+
+int RunCommand(int argc, char** argv, const TargetRegistry& registry) {
+  CLI::App app("Tests neural-network runtimes against an interval reference and PyTorch.",
+               "lockstep");
+  try {
+    return ParseAndRun(app, argc, argv, registry);
+  } catch (const Error& error) {
+    for (const CLI::App* command : app.get_subcommands()) {
+      if (const auto earlier = ReplacedFolder(*command).and_then(SetPassingReportAside)) {
+        Fail("{}; the last run's report is now in {:?}", std::string_view(error.what()),
+             earlier->native());
+      }
+    }
+    throw;
+  }
+}
+
 int Complain(const std::exception& error, int status, std::string_view prefix = "") {
   Log(StrFormat("lockstep: {}{}", prefix, OneLine(error.what())));
   return status;
@@ -222,7 +249,7 @@ int Main(int argc, char** argv, const TargetRegistry& registry) {
   // A file that outgrows its quota should fail to be written, like one on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    const int status = ParseAndRun(argc, argv, registry);
+    const int status = RunCommand(argc, argv, registry);
     std::fflush(stdout);
     return std::ferror(stdout) != 0 ? ComplainOfStandardOutput() : status;
   } catch (const Error& error) {

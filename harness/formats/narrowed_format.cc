@@ -26,7 +26,7 @@ Dialect NarrowedDialect(const Dialect& wide) {
     try {
       const Graph narrow = NarrowedOrRefused(std::move(alone).Finish(std::move(results)));
       for (const Node& each : narrow.nodes()) {
-        if (UnsupportedReason objection = wide.check_node(narrow, each)) return objection;
+        if (UnsupportedReason reason = wide.check_node(narrow, each)) return reason;
       }
       return std::nullopt;
     } catch (const ExportError& error) {

@@ -53,7 +53,7 @@ class Slurm(CommandLineTest):
             shard, task = self.out / f"shard-{i}", f"{array}_{i}"
             wait_until(lambda shard=shard: cases_saved(shard))
             slurm(*disturb, task)
-            wait_until((shard / "report.html").exists)
+            wait_until(lambda shard=shard: report_in(shard).get("stop_reasons"))
             self.assertFalse(report_in(shard)["complete"])
         wait_until(queue_is_empty, seconds=400)
 

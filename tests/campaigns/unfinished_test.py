@@ -105,6 +105,8 @@ def on_load(model):
     def test_a_refused_command_takes_a_passing_report_away(self):
         for words in (
             "fuzz --baseline absent.json",
+            "fuzz --absent",
+            "fuzz --cases absent",
             "check absent.onnx",
             "merge absent",
         ):

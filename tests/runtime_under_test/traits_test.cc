@@ -1,5 +1,5 @@
-// An element-wise operator's traits, held to what the runtime computes. So a new operator that lacks
-// one fails here.
+// An element-wise operator's traits, held to what the runtime computes. So a new operator that
+// lacks one fails here.
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -22,12 +22,19 @@ class FloatOperator : public testing::TestWithParam<Op> {
   static double At(double a, double b) {
     std::vector operands = {MakeTensor<double>({DType::kF32}, {a})};
     if (IsBinary()) operands.push_back(MakeTensor<double>({DType::kF32}, {b}));
-    return ReadScalars<double>(runtime::Plan(OneNode(GetParam(), operands)).Run(operands)[0])[0];
+    GraphBuilder builder;
+    std::vector<ValueId> inputs;
+    for (const Tensor& operand : operands) inputs.push_back(builder.AddInput(operand.type()));
+    const std::vector<ValueId> results = builder.AddNode(GetParam(), inputs, {});
+    const Graph graph = std::move(builder).Build(results);
+    return ReadScalars<double>(runtime::Plan(graph).Run(operands)[0])[0];
   }
 };
 
 TEST_P(FloatOperator, SeesTheSignOfZeroIfItSaysSo) {
-  const auto differ = [](double x, double y) { return x != y && !(std::isnan(x) && std::isnan(y)); };
+  const auto differ = [](double x, double y) {
+    return x != y && !(std::isnan(x) && std::isnan(y));
+  };
   EXPECT_EQ(Has(Trait::kSeesSignOfZero), std::ranges::any_of(kPlainNumbers, [&](double x) {
               return differ(At(0.0, x), At(-0.0, x)) || differ(At(x, 0.0), At(x, -0.0));
             }));
