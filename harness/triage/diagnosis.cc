@@ -59,6 +59,9 @@ bool IsOfAnyOperator(Runner& runner, const FailingCase& failing, TriageHistory& 
 
 // A fault in a pass such as memory planning can affect any operator, so it is named after the pass.
 std::optional<Signature> SignatureOfPass(Runner& runner, const FailingCase& isolated, bool flaky) {
+  // One node that fails only at times reads memory that it did not write. A pass can change what
+  // that memory holds, but the fault is the node's.
+  if (flaky && isolated.traced.test_case.graph.nodes().size() == 1) return std::nullopt;
   for (const PassInfo& pass : runner.info().passes) {
     if (!pass.concerns_operators && NeedsPass(runner, isolated, flaky, pass.name)) {
       return Signature{.attributes = {"the pass " + pass.name}};

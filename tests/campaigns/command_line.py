@@ -77,8 +77,10 @@ def files_in(folder):
 
 
 def results_in(out):
-    """All that a run leaves, but for its timings and the page that shows them."""
+    """All that a run leaves, but for its timings, the page that shows them, and the record of
+    support, which a shard always makes and a whole run only for a baseline."""
     report = report_in(out)
+    report.pop("support", None)
     del report["summary"]["cpu_seconds"], report["summary"]["wall_seconds"]
     return report | files_in(out / "findings")
 

@@ -96,11 +96,19 @@ def on_load(model):
 
 
 class StoredOutputs(UserModelTest):
-    def test_an_unsorted_top_k_may_be_stored_in_any_order_but_not_with_another_element(self):
+    def test_an_unsorted_top_k_may_be_stored_in_any_order_but_not_with_another_element(
+        self,
+    ):
         unsorted = field(5, field(1, b"sorted") + field(3, 0) + field(20, 2))
-        k = field(5, field(1, 1) + field(2, 7) + field(8, b"k") + field(9, np.int64(3).tobytes()))
+        k = field(
+            5,
+            field(1, 1)
+            + field(2, 7)
+            + field(8, b"k")
+            + field(9, np.int64(3).tobytes()),
+        )
         nodes = [(b"TopK", [b"x", b"k"], b"y", field(2, b"indices"), unsorted)]
-        model = onnx_graph(nodes, [b"x"], ("n",)) + field(7, k)
+        model = onnx_graph(nodes, [b"x"], (b"n",)) + field(7, k)
         case = self.case("top", model, np.float32([1, 5, 2, 4, 3]))
         for status, stored in ((0, [3, 5, 4]), (1, [2, 5, 4])):
             np.save(case / "output_0.npy", np.float32(stored))

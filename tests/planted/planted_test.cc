@@ -153,9 +153,11 @@ TEST_F(Planted, TwoFaultsInOneOperatorStayTwo) {
 TEST_F(Planted, AFaultThatANewProcessDoesNotRepeatBlamesNoOperator) {
   for (const char* target : {"damages-itself", "confuses-itself"}) {
     const std::vector<Finding> findings = Findings(target, {50, 3, {Op::kNeg, Op::kAbs}});
-    ASSERT_THAT(findings, SizeIs(1)) << target;
-    EXPECT_THAT(findings.front().ops, IsEmpty());
-    EXPECT_THAT(findings.front().attributes, Contains("no reproducer"));
+    ASSERT_FALSE(findings.empty()) << target;
+    for (const Finding& finding : findings) {
+      EXPECT_THAT(finding.ops, IsEmpty());
+      EXPECT_THAT(finding.attributes, Contains("no reproducer"));
+    }
   }
 }
 

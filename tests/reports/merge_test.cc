@@ -16,6 +16,7 @@ using testing::ThrowsMessage;
 // A run in which each case's results follow from one number.
 ShardReport RunShard(const std::vector<uint8_t>& cases, Shard shard) {
   Report report = {.config = {.command = "check", .shard = shard}, .complete = true};
+  report.config.support = Support::Of(OpSet::All(), kAllDTypes);
   for (size_t i = 0; i < cases.size(); ++i)
     report.config.paths.push_back("case" + std::to_string(i));
   report.replays = {{.id = IdOf(9), .target = "simd", .fixed = true}};

@@ -190,6 +190,43 @@ class Kernels(ModelTest):
         self.shows(Model(graph, x=1e10, s=1).run(), wrong=[7, 7, -8], right=[7, 7, 7])
 
 
+class Assertions(ModelTest):
+    def fails(self, model, words):
+        self.assertRaisesRegex(Exception, words, model.run, optimised=False)
+
+    def test_lrn_takes_only_some_shapes_and_attributes(self):
+        for shape, attributes, words in (
+            ("1,1,1", "size = 1", "== 4 was false"),
+            ("1,1,1,1", "size = 2", "== 1 was false"),
+            ("1,1,1,1", "size = 1, alpha = 0.0", "alpha_ > 0.0f was false"),
+            ("1,1,1,1", "size = 1, beta = 0.0", "beta_ > 0.0f was false"),
+        ):
+            graph = f"(float[{shape}] x) => (float[{shape}] y) {{ y = LRN<{attributes}>(x) }}"
+            self.fails(Model(graph), words)
+
+    def test_pads_are_compared_with_the_undilated_kernel(self):
+        graph = """(float[1,1,3] x) => (float[1,1,3] y)
+            { y = MaxPool<kernel_shape = [2], dilations = [2], pads = [2,0]>(x) }"""
+        self.fails(Model(graph), "Pad should be smaller than kernel")
+
+    def test_quantised_conv_takes_one_zero_point_for_its_filters(self):
+        graph = """(uint8[1,1,1] x, uint8[2,1,1] w) => (uint8[1,2,1] y)
+            <float one = {1}, uint8 z = {0}, float[2] scales = {1,2}, uint8[2] zeros = {0,1}>
+            { y = QLinearConv(x, one, z, w, scales, zeros, one, z) }"""
+        self.fails(Model(graph), "zero point of per-channel filter must be same")
+
+    def test_group_normalization_cannot_reshape_nothing(self):
+        graph = """(float[1,1,1,0] x, float[1] s, float[1] b) => (float[1,1,1,0] y)
+            { y = GroupNormalization<num_groups = 1>(x, s, b) }"""
+        self.fails(Model(graph), "ReshapeHelper")
+
+    def test_a_plain_cast_between_f16_nodes_is_mistyped_without_optimisers(self):
+        graph = (
+            "(float16 x) => (float16 y) { a = Neg(x) b = Cast<to = 10>(a) y = Neg(b) }"
+        )
+        self.fails(Model(graph), "InsertedPrecisionFreeCast")
+
+
 class Optimisers(ModelTest):
     def test_relu_and_clip_of_double(self):
         graph = """(double[3] x) => (double[3] y) <double low = {-1}, double high = {2}>

@@ -10,7 +10,9 @@ SHIPPED = Path(__file__).parents[2] / "harness/shipped"
 
 
 def record(lockstep, name):
-    variants = json.loads((SHIPPED / f"{name}.target.json").read_text()).get("variants", {})
+    variants = json.loads((SHIPPED / f"{name}.target.json").read_text()).get(
+        "variants", {}
+    )
     support = {}
     for target in [name, *(f"{name}:{variant}" for variant in variants)]:
         with tempfile.TemporaryDirectory() as folder:
