@@ -6,6 +6,7 @@ nothing has written is not 0 by chance.
 
 import os
 import unittest
+from functools import partial
 
 import numpy as np
 from fault_test import FaultTest, agree
@@ -239,6 +240,14 @@ class Integers(Fault):
 
 
 class Graphs(Fault):
+    def test_a_convolution_keeps_the_weights_of_its_first_run(self):
+        x, weights = given([[[[1]]]]), given([[[[2]]]])
+        window = long([1, 1]), long([1, 1]), long([1, 1]), None, long([0] * 4)
+        conv = op("Conv2DFusion", [x, weights], NHWC, *window, None, *[long(1)] * 3)
+        second_run = partial(run_here, later=[x.value, real([[[[3]]]])])
+        for output in (conv, deconv(x, weights)):
+            self.shows(apart(second_run, output), [2], [3])
+
     def test_strided_slice_applies_masks_as_if_strides_were_positive(self):
         self.crashes("SIGFPE", strided_slice(given([1, 2]), [1], [-3], [-1], 0, 1))
 

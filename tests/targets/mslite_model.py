@@ -150,7 +150,8 @@ def encode(outputs):
     return bytes(file), [tensor.value for tensor in inputs]
 
 
-def predict(path, arrays):
+def predict(path, arrays, later=None):
+    """With `later`, the results of a second run on those inputs."""
     context = lite.Context()
     context.target = ["cpu"]
     context.cpu.thread_num = 1
@@ -159,18 +160,20 @@ def predict(path, arrays):
     tensors = model.get_inputs()
     if any(-1 in tensor.shape for tensor in tensors):
         model.resize(tensors, [list(array.shape) for array in arrays])
-    for tensor, array in zip(tensors, arrays):
-        tensor.set_data_from_numpy(array)
-    return [output.get_data_to_numpy().copy() for output in model.predict(tensors)]
+    for inputs in [arrays, later] if later else [arrays]:
+        for tensor, array in zip(tensors, inputs):
+            tensor.set_data_from_numpy(array)
+        outputs = model.predict(tensors)
+    return [output.get_data_to_numpy().copy() for output in outputs]
 
 
-def run_here(*outputs):
+def run_here(*outputs, later=None):
     """The value of the last output."""
     model, arrays = encode(outputs)
     with tempfile.NamedTemporaryFile(suffix=".ms") as file:
         file.write(model)
         file.flush()
-        return predict(file.name, arrays)[-1]
+        return predict(file.name, arrays, later)[-1]
 
 
 def apart(work, *arguments):

@@ -145,6 +145,24 @@ class Shapes(FaultTest):
             RuntimeError, "load_model", tripled, constant(np.float32([[2]]))
         )
 
+    def test_fully_connected_reads_a_bias_that_is_left_out(self):
+        def product(*bias):
+            operands = [floats([[2]]), floats([[3]]), *bias]
+            return run(node("FULLY_CONNECTED", operands, (1, 1), FullyConnected={}))
+
+        self.assertEqual(product(None), 6)
+        self.assertRaisesRegex(RuntimeError, "nnfw_prepare", product)
+
+    def test_moves_between_space_and_batch_read_a_fourth_axis(self):
+        def moved(operator, spatial):
+            x = floats(np.ones((1,) * (spatial + 2)))
+            operands = [x, ints([1] * spatial), ints([[0, 0]] * spatial)]
+            return run(node(operator, operands, x.shape))
+
+        for operator in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"):
+            self.assertEqual(moved(operator, 2), 1)
+            self.assertRaisesRegex(RuntimeError, "nnfw_prepare", moved, operator, 1)
+
     def test_tile_of_a_scalar_writes_nothing(self):
         self.shows(run(node("TILE", [floats(7), ints([])], ())), 0, 7)
 

@@ -218,7 +218,7 @@ class Assertions(ModelTest):
     def test_group_normalization_cannot_reshape_nothing(self):
         graph = """(float[1,1,1,0] x, float[1] s, float[1] b) => (float[1,1,1,0] y)
             { y = GroupNormalization<num_groups = 1>(x, s, b) }"""
-        self.fails(Model(graph), "ReshapeHelper")
+        self.fails(Model(graph), "Invalid position of 0")
 
     def test_a_plain_cast_between_f16_nodes_is_mistyped_without_optimisers(self):
         graph = (
