@@ -52,6 +52,8 @@ struct TargetInfo {
   bool loads_for_each_run = false;
   // True if it has no use for the graph when it is given `original_file`.
   bool needs_only_file = false;
+  // The names of the workarounds with which files are written for it.
+  std::vector<std::string> workarounds;
   // For a target without a format: whether it takes products with the attribute dynamic_range. If
   // not, it gets their weights through dequantize.
   bool takes_dynamic_range = false;

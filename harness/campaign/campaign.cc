@@ -17,7 +17,7 @@ namespace {
 TargetRecord RecordOf(const Job::Member& member) {
   const TargetInfo& info = member.runner.info();
   return {member.runner.target(), info.family, info.version, member.named,
-          info.contract,          info.notes,  info.format};
+          info.contract,          info.notes,  info.format,  info.workarounds};
 }
 
 // A merge starts no targets. So the first shard always records their support, in case the merge is

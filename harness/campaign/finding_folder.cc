@@ -24,7 +24,8 @@ void SaveFinding(const std::filesystem::path& out, const Finding& finding, const
   }
   Bytes bytes;
   try {
-    bytes = format.write(finding.reproducer.graph, finding.reproducer.spelling).bytes;
+    const WriteOptions options(finding.reproducer.spelling, ParseWorkarounds(target->workarounds));
+    bytes = format.write(finding.reproducer.graph, options).bytes;
   } catch (const std::exception&) {
     // Then the finding is that it cannot be written.
     return;

@@ -129,10 +129,13 @@ class SupportChecker {
 ProbedFormat ProbedFormatOf(const TargetInfo& info) {
   if (info.format.empty()) return {};
   const Format& format = FindFormat(info.format);
-  if (!format.write) return {format.dialect({})};
-  return {format.dialect({}), [&format](const Graph& graph, Respelling respelling) {
-            return CanLegalize(graph, format.dialect({respelling})) &&
-                   format.write(graph, {respelling}).bytes != format.write(graph, {}).bytes;
+  const Workarounds workarounds = ParseWorkarounds(info.workarounds);
+  const Dialect dialect = format.dialect({{}, workarounds});
+  if (!format.write) return {dialect};
+  return {dialect, [&format, workarounds](const Graph& graph, Respelling respelling) {
+            const WriteOptions options({respelling}, workarounds);
+            return CanLegalize(graph, format.dialect(options)) &&
+                   format.write(graph, options).applied.contains(respelling);
           }};
 }
 

@@ -22,8 +22,9 @@ Task RandomTask(const Config& config, int64_t index) {
   for (const TargetRecord& target : config.targets) {
     if (target.format.empty()) continue;
     const Spelling refused = ParseSpelling(target.refused_spellings);
-    dialects.push_back(
-        FindFormat(target.format).dialect(RandomSpelling(config.seed, index) - refused));
+    dialects.push_back(FindFormat(target.format)
+                           .dialect({RandomSpelling(config.seed, index) - refused,
+                                     ParseWorkarounds(target.workarounds)}));
   }
   return GeneratedTask(GenerateCase({config.seed, config.nodes, support, dialects}, index),
                        config.seed, index);

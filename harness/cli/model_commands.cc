@@ -58,7 +58,8 @@ int Convert(const ConvertFlags& flags) {
     model = runtime::Narrow(model.graph);
     LogNotes(flags.from, model.notes);
   }
-  WriteFile(flags.to, format.write(model.graph, {}).bytes);
+  // The file must run on the format's own runtimes.
+  WriteFile(flags.to, format.write(model.graph, {{}, Workarounds::All()}).bytes);
   return EXIT_SUCCESS;
 }
 

@@ -12,14 +12,15 @@ namespace lockstep {
 namespace {
 
 Format LsirFormat() {
-  return {.name = "lsir",
-          .extensions = {".lsir"},
-          .read =
-              [](ByteView file, const runtime::ReadOptions& /*options*/) {
-                return runtime::Model{DecodeGraph(file)};
-              },
-          .write = [](const Graph& graph,
-                      Spelling /*spelling*/) { return WrittenModel{EncodeGraph(graph)}; }};
+  return {
+      .name = "lsir",
+      .extensions = {".lsir"},
+      .read =
+          [](ByteView file, const runtime::ReadOptions& /*options*/) {
+            return runtime::Model{DecodeGraph(file)};
+          },
+      .write = [](const Graph& graph,
+                  const WriteOptions& /*options*/) { return WrittenModel{EncodeGraph(graph)}; }};
 }
 
 std::vector<Format> AllFormats() {

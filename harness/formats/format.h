@@ -28,9 +28,9 @@ struct Format {
 
   // These throw an Error that names the cause.
   std::function<runtime::Model(ByteView file, const runtime::ReadOptions& options)> read;
-  std::function<WrittenModel(const Graph& graph, Spelling spelling)> write;
+  std::function<WrittenModel(const Graph& graph, const WriteOptions& options)> write;
   // What the writer legalises a graph for. It is cheap, so a generator can ask it of every node.
-  std::function<Dialect(Spelling spelling)> dialect;
+  std::function<Dialect(const WriteOptions& options)> dialect;
 
   // Where the runtime, reached through this format, must be held to less than when it is not.
   std::vector<Relaxation> relaxations;

@@ -45,11 +45,11 @@ Dialect NarrowedDialect(const Dialect& wide) {
 Format NarrowedFormat(const Format& wide) {
   Format format = wide;
   format.name += ":narrow";
-  format.write = [write = wide.write](const Graph& graph, Spelling spelling) {
-    return write(NarrowedOrRefused(graph), spelling);
+  format.write = [write = wide.write](const Graph& graph, const WriteOptions& options) {
+    return write(NarrowedOrRefused(graph), options);
   };
-  format.dialect = [dialect = wide.dialect](Spelling spelling) {
-    return NarrowedDialect(dialect(spelling));
+  format.dialect = [dialect = wide.dialect](const WriteOptions& options) {
+    return NarrowedDialect(dialect(options));
   };
   format.relaxations.push_back(
       {Relaxation::Kind::kNarrowed, OpSet::All(), kAllDTypes, 0,

@@ -8,7 +8,7 @@ std::vector<Format> NnapiFormats() {
   return {{.name = "nnapi",
            .extensions = {".json"},
            .read = nnapi::ReadTestVector,
-           .dialect = [](Spelling /*spelling*/) { return nnapi::client::NnapiDialect(); },
+           .dialect = [](const WriteOptions& /*options*/) { return nnapi::client::NnapiDialect(); },
            .tolerance = nnapi::ConformanceTolerance}};
 }
 

@@ -8,31 +8,35 @@ namespace {
 
 using runtime::pytorch::LoadLibTorch;
 
-WrittenModel WriteTorchScript(const Graph& graph, Spelling spelling) {
-  const auto [code, attributes, constants, traced_inputs, operators] =
-      torchscript::WriteScript(graph, spelling);
-  return {LoadLibTorch().Archive({code, attributes, constants, traced_inputs}), operators};
+WrittenModel WriteTorchScript(const Graph& graph, const WriteOptions& options) {
+  return WriteAndFindApplied(options, [&](const WriteOptions& given) -> WrittenModel {
+    const auto [code, attributes, constants, traced_inputs, operators] =
+        torchscript::WriteScript(graph, given.spelling);
+    return {LoadLibTorch().Archive({code, attributes, constants, traced_inputs}), operators,
+            given.spelling};
+  });
 }
 
 }  // namespace
 
 std::vector<Format> PyTorchFormats() {
-  return {{.name = "torchscript",
-           .extensions = {".pt", ".pth"},
-           .read = runtime::ReadTorchScript,
-           .write = WriteTorchScript,
-           .dialect = [](Spelling /*spelling*/) { return torchscript::TorchScriptDialect(); },
-           .load_libraries = LoadLibTorch,
-           .is_program = true,
-           .run_original =
-               [](ByteView file, std::span<const Tensor> inputs) {
-                 return LoadLibTorch().Run(file, inputs);
-               }},
-          {.name = "pt2",
-           .extensions = {".pt2"},
-           .read = runtime::ReadExportedProgram,
-           .load_libraries = LoadLibTorch,
-           .is_program = true}};
+  return {
+      {.name = "torchscript",
+       .extensions = {".pt", ".pth"},
+       .read = runtime::ReadTorchScript,
+       .write = WriteTorchScript,
+       .dialect = [](const WriteOptions& /*options*/) { return torchscript::TorchScriptDialect(); },
+       .load_libraries = LoadLibTorch,
+       .is_program = true,
+       .run_original =
+           [](ByteView file, std::span<const Tensor> inputs) {
+             return LoadLibTorch().Run(file, inputs);
+           }},
+      {.name = "pt2",
+       .extensions = {".pt2"},
+       .read = runtime::ReadExportedProgram,
+       .load_libraries = LoadLibTorch,
+       .is_program = true}};
 }
 
 }  // namespace lockstep

@@ -9,12 +9,12 @@ std::vector<Format> TfliteFormats() {
            .extensions = {".tflite"},
            .read = runtime::ReadTflite,
            .write = WriteTflite,
-           .dialect = [](Spelling /*spelling*/) { return TfliteDialect(); }},
+           .dialect = TfliteDialect},
           {.name = "circle",
            .extensions = {".circle"},
            .read = runtime::ReadCircle,
            .write = WriteCircle,
-           .dialect = [](Spelling /*spelling*/) { return CircleDialect(); }}};
+           .dialect = CircleDialect}};
 }
 
 }  // namespace lockstep

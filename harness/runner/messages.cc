@@ -76,7 +76,7 @@ Offset<wire::TargetInfo> PutInfo(FlatBufferBuilder& out, const TargetInfo& info)
       out.CreateString(info.format), out.CreateString(info.family), out.CreateString(info.variant),
       PutSet(out, info.unknown_spellings), PutSet(out, info.claimed_ops),
       PutSet(out, info.claimed_dtypes), info.eager, info.probed, info.deterministic,
-      info.loads_for_each_run, info.needs_only_file);
+      info.loads_for_each_run, info.needs_only_file, out.CreateVectorOfStrings(info.workarounds));
 }
 
 TargetInfo TakeInfo(const wire::TargetInfo& sent) {
@@ -89,7 +89,8 @@ TargetInfo TakeInfo(const wire::TargetInfo& sent) {
                      .variant = sent.variant()->str(),
                      .deterministic = sent.deterministic(),
                      .loads_for_each_run = sent.loads_for_each_run(),
-                     .needs_only_file = sent.needs_only_file()};
+                     .needs_only_file = sent.needs_only_file(),
+                     .workarounds = TextsIn(*sent.workarounds())};
   TakeSet(*sent.unknown_spellings(), info.unknown_spellings);
   TakeSet(*sent.claimed_ops(), info.claimed_ops);
   TakeSet(*sent.claimed_dtypes(), info.claimed_dtypes);

@@ -17,6 +17,7 @@ class DescribedTarget : public Base {
     TargetInfo info = target_->Describe();
     info.family = description_.family;
     info.unknown_spellings = description_.unknown_spellings;
+    info.workarounds = description_.workarounds;
     info.variant = description_.variant;
     info.deterministic &= description_.deterministic;
     info.claimed_ops = description_.ops.value_or(OpSet());
@@ -51,7 +52,8 @@ class DescribedFileTarget : public DescribedTarget<FileTarget> {
 }  // namespace
 
 std::unique_ptr<Target> Described(std::unique_ptr<Target> target, Description description) {
-  if (const auto* loads_files = dynamic_cast<FileTarget*>(target.get())) {
+  if (auto* loads_files = dynamic_cast<FileTarget*>(target.get())) {
+    loads_files->set_workarounds(ParseWorkarounds(description.workarounds));
     const Format& format = loads_files->format();
     return std::make_unique<DescribedFileTarget>(std::move(target), std::move(description), format);
   }

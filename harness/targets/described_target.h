@@ -18,6 +18,7 @@ struct Description {
   // Those that it is never given.
   Spelling unknown_spellings;
   bool deterministic = true;
+  std::vector<std::string> workarounds;
 };
 
 // The target under that description. One that loads files still does.

@@ -34,8 +34,10 @@ TargetInfo FileTarget::Describe() const {
 
 std::unique_ptr<Executable> FileTarget::Prepare(const Graph& graph, const PrepareOptions& options) {
   if (!options.original_file.empty()) return LoadFile(options.original_file, options);
+  WriteOptions writing(options.spelling, workarounds_);
+  writing.exact_applied = false;
   try {
-    return LoadWritten(*this, format_.write(graph, options.spelling), options);
+    return LoadWritten(*this, format_.write(graph, writing), options);
   } catch (const ExportError& error) {
     throw Unsupported(error.what());
   }

@@ -14,6 +14,7 @@ class FileTarget : public Target {
   explicit FileTarget(const Format& format) : format_(format) {}
 
   const Format& format() const { return format_; }
+  void set_workarounds(Workarounds workarounds) { workarounds_ = workarounds; }
 
   // It is probed, within the dtypes that the format has.
   TargetInfo Describe() const override;
@@ -24,6 +25,7 @@ class FileTarget : public Target {
 
  private:
   const Format& format_;
+  Workarounds workarounds_;
 };
 
 // Loads the file on the target, and keeps it for as long as the executable lives.

@@ -161,6 +161,9 @@ Description DescriptionOf(const JsonInput& input, std::string variant) {
       SetOf<Spelling>(input.Find("without_spellings"), [](const std::string& name) {
         return ParseSpelling({&name, 1}).Members().front();
       }).value_or(Spelling());
+  for (const JsonInput& item : input.ItemsOf("workarounds")) {
+    description.workarounds.emplace_back(kWorkaroundNames[item.Choice(kWorkaroundNames)]);
+  }
   return description;
 }
 
@@ -169,7 +172,7 @@ TargetEntry EntryOf(const Json& json, const Surroundings& file, const std::strin
   const JsonInput input(json);
   input.AllowKeys({"schema_version", "name", "summary", "adapter", "converter", "onnxruntime",
                    "nnapi_library", "nnapi_device", "ops", "dtypes", "contract", "further_contract",
-                   "without_spellings", "deterministic", "variants"});
+                   "without_spellings", "workarounds", "deterministic", "variants"});
   const auto is_taken = [&](const WayIn& way) { return input.Find(way.key).has_value(); };
   if (std::ranges::count_if(kWaysIn, is_taken) != 1) {
     Fail("it needs exactly one of the keys {:n:s}", kWaysIn | std::views::transform(&WayIn::key));

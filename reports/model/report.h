@@ -36,6 +36,8 @@ struct TargetRecord {
   std::vector<std::string> notes;
   // The foreign format in which it takes graphs, if any.
   std::string format;
+  // The workarounds with which its files are written.
+  std::vector<std::string> workarounds;
   // The respellings that it refused when it was probed, and was not given after that.
   std::vector<std::string> refused_spellings;
 

@@ -73,6 +73,7 @@ inline constexpr auto kFields<TargetRecord> =
                Field{"contract", &TargetRecord::contract},
                Field{"notes", &TargetRecord::notes},
                Field{"format", &TargetRecord::format, false},
+               Field{"workarounds", &TargetRecord::workarounds, false},
                Field{"refused_spellings", &TargetRecord::refused_spellings, false}};
 
 template <>

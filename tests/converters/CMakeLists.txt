@@ -1,6 +1,7 @@
 add_unit_tests(converters_test
   SOURCES dialect_test.cc elementary_test.cc importer_test.cc narrowing_test.cc rewrites_test.cc
-  LIBRARIES lockstep_conformance lockstep_shrink lockstep_importer)
+          write_options_test.cc
+  LIBRARIES lockstep_conformance lockstep_shrink lockstep_formats)
 
 # add_client_test(NAME SCRIPT): a script that needs the packages of tests/clients.environment.yml.
 function(add_client_test name script)

@@ -1,6 +1,8 @@
 lockstep_add_library(exporter
   SOURCES
-    constants.cc legalize.cc listing.cc rewriter.cc rewrites/dtypes.cc rewrites/elementwise.cc
-    rewrites/movement.cc rewrites/norms.cc rewrites/products.cc rewrites/reductions.cc
-    rewrites/rewrites.cc
+    constants.cc flat_model.cc fusion.cc legalize.cc lowering.cc node_view.cc queries.cc rewriter.cc
+    rewrites/dtypes.cc rewrites/elementwise.cc rewrites/movement.cc rewrites/norms.cc
+    rewrites/optional.cc rewrites/products.cc rewrites/reductions.cc rewrites/rewrites.cc
+    write_options.cc
   USES reference)
+set_target_properties(lockstep_exporter PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

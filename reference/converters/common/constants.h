@@ -1,4 +1,4 @@
-// What writers do to constants, types and attributes on the way to a foreign layout.
+// Helpers that convert constants, types and windows to the layout of a foreign format.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace lockstep {
 
-// The axis of a per-axis quantisation moves along.
+// The axis of a per-axis quantisation is permuted too.
 TensorType Transposed(const TensorType& type, const Ints& permutation);
 Tensor Transposed(const Tensor& tensor, const Ints& permutation);
 

@@ -12,10 +12,10 @@
 namespace lockstep {
 namespace {
 
-// Each rewrite is a step towards some format's operators, and no format is many steps away.
+// The result of a rewrite may need further rewrites. This limits the depth of that search.
 constexpr size_t kMostNestedRewrites = 5;
 
-// For each value of the graph, its id in the builder. Those of the nodes' results are left open.
+// For each value of the graph, its id in the builder. The caller fills in the nodes' results.
 std::vector<ValueId> CopyLeaves(const Graph& graph, GraphBuilder& builder) {
   std::vector<ValueId> ids(graph.values().size());
   for (ValueId id = 0; id < ids.size(); ++id) {
@@ -35,14 +35,14 @@ class Legalizer {
   std::optional<Graph> Run(const Graph& graph, const std::function<bool(NodeId)>& refused) {
     GraphBuilder builder;
     std::vector<ValueId> ids = CopyLeaves(graph, builder);
-    bool whole = true;
+    bool complete = true;
     for (const auto& [position, node] : std::views::enumerate(graph.nodes())) {
-      const bool held = !Check(graph, node);
+      const bool is_legal = !Check(graph, node);
       const std::optional<Graph> part =
-          held && !decomposes_ ? std::nullopt : Replacement(graph, node, held);
-      if (!part && !held) {
+          is_legal && !decomposes_ ? std::nullopt : Replacement(graph, node, is_legal);
+      if (!part && !is_legal) {
         if (!refused(position)) return std::nullopt;
-        whole = false;
+        complete = false;
       }
       std::vector<ValueId> operands;
       for (ValueId id : node.operands) {
@@ -57,7 +57,7 @@ class Legalizer {
         if (result >= first_new) builder.NameValue(result, graph.values()[old].name);
       }
     }
-    if (!whole) return std::nullopt;
+    if (!complete) return std::nullopt;
     const auto outputs =
         graph.outputs() | std::views::transform([&](ValueId id) { return ids[id]; });
     return Pruned(std::move(builder).Build({std::from_range, outputs}));
@@ -66,7 +66,7 @@ class Legalizer {
   UnsupportedReason Check(const Graph& graph, const Node& node) const {
     for (const auto* values : {&node.operands, &node.results}) {
       for (ValueId id : *values) {
-        if (UnsupportedReason objection = dialect_.check_type(graph.TypeOf(id))) return objection;
+        if (UnsupportedReason reason = dialect_.check_type(graph.TypeOf(id))) return reason;
       }
     }
     if (IsDynamicRange(node.attributes) && !dialect_.dynamic_range) {
@@ -77,32 +77,34 @@ class Legalizer {
 
  private:
   // A rewrite that is legal as it stands is preferred to one that needs more rewrites.
-  std::optional<Graph> Replacement(const Graph& graph, const Node& node, bool held) {
-    if (open_.size() == kMostNestedRewrites || IsHopeless(graph, node)) return std::nullopt;
+  std::optional<Graph> Replacement(const Graph& graph, const Node& node, bool is_legal) {
+    if (applying_.size() == kMostNestedRewrites || HasUnsupportedType(graph, node))
+      return std::nullopt;
     std::vector<std::pair<const Rewrite*, Graph>> candidates;
     for (std::span<const Rewrite> rewrites : {std::span(dialect_.rewrites), CommonRewrites()}) {
       for (const Rewrite& rewrite : rewrites) {
-        if (!rewrite.ops.contains(node.op) || (held && !rewrite.decomposes)) continue;
-        if (std::ranges::contains(open_, std::pair(&rewrite, node.op))) continue;
+        if (!rewrite.ops.contains(node.op) || (is_legal && !rewrite.decomposes)) continue;
+        if (std::ranges::contains(applying_, std::pair(&rewrite, node.op))) continue;
         std::optional<Graph> part = ApplyRewrite(rewrite, graph, node);
         if (!part || LosesFixedPoint(node, *part) || LosesDynamicRange(node, *part)) continue;
-        const auto is_held = [&](const Node& each) { return !Check(*part, each); };
-        if (std::ranges::all_of(part->nodes(), is_held)) return part;
+        const auto passes = [&](const Node& each) { return !Check(*part, each); };
+        if (std::ranges::all_of(part->nodes(), passes)) return part;
         candidates.emplace_back(&rewrite, *std::move(part));
       }
     }
     for (const auto& [rewrite, part] : candidates) {
-      open_.emplace_back(rewrite, node.op);
+      applying_.emplace_back(rewrite, node.op);
       std::optional<Graph> legal = Run(part, [](NodeId /*node*/) { return false; });
-      open_.pop_back();
+      applying_.pop_back();
       if (legal) return legal;
     }
     return std::nullopt;
   }
   // NOLINTEND(misc-no-recursion)
 
-  // Any replacement has the same results, and the same operands but for constants.
-  bool IsHopeless(const Graph& graph, const Node& node) const {
+  // No rewrite can help then, since it keeps the types of the results and the non-constant
+  // operands.
+  bool HasUnsupportedType(const Graph& graph, const Node& node) const {
     const auto is_refused = [&](ValueId id) {
       return !graph.values()[id].constant && dialect_.check_type(graph.TypeOf(id));
     };
@@ -115,7 +117,7 @@ class Legalizer {
            std::ranges::none_of(part.nodes(), IsFixedPoint);
   }
 
-  // The float operator would be judged by a bound that is far too wide for it.
+  // A float operator in its place would be judged by the far wider bound of a dynamic-range one.
   bool LosesDynamicRange(const Node& node, const Graph& part) const {
     return dialect_.dynamic_range && IsDynamicRange(node.attributes) && !part.nodes().empty() &&
            std::ranges::none_of(part.nodes(), IsDynamicRange, &Node::attributes);
@@ -129,55 +131,44 @@ class Legalizer {
 
   const Dialect& dialect_;
   bool decomposes_;
-  // The rewrites that have led to the node at hand. None may lead to itself.
-  std::vector<std::pair<const Rewrite*, Op>> open_;
+  // The rewrites that produced the current node. None of them is tried again, to avoid cycles.
+  std::vector<std::pair<const Rewrite*, Op>> applying_;
 };
 
-std::set<std::string> ObjectionsToInterface(const Graph& graph, const Dialect& dialect) {
-  std::set<std::string> objections;
+std::set<std::string> UnsupportedInterfaceTypes(const Graph& graph, const Dialect& dialect) {
+  std::set<std::string> problems;
   for (std::span<const ValueId> values : {graph.inputs(), graph.outputs()}) {
     for (ValueId id : values) {
-      if (UnsupportedReason objection = dialect.check_type(graph.TypeOf(id))) {
-        objections.insert(StrFormat("{} ({})", graph.TypeOf(id).dtype, *objection));
+      if (UnsupportedReason reason = dialect.check_type(graph.TypeOf(id))) {
+        problems.insert(StrFormat("{} ({})", graph.TypeOf(id).dtype, *reason));
       }
     }
   }
-  return objections;
+  return problems;
 }
 
 }  // namespace
 
 Graph Legalize(const Graph& graph, const Dialect& dialect, Spelling spelling) {
   Legalizer legalizer(dialect, spelling.contains(Respelling::kDecomposed));
-  std::set<std::string> objections = ObjectionsToInterface(graph, dialect);
+  std::set<std::string> problems = UnsupportedInterfaceTypes(graph, dialect);
   // A deep network repeats its nodes, so only the first of each kind is named.
   std::set<std::pair<Op, UnsupportedReason>> kinds;
   std::optional<Graph> legal = legalizer.Run(graph, [&](NodeId id) {
     const Node& node = graph.nodes()[id];
-    const UnsupportedReason objection = legalizer.Check(graph, node);
-    if (kinds.emplace(node.op, objection).second) {
-      objections.insert(
-          StrFormat("{} on {} ({})", NodeLabel(node, id), graph.DTypeOf(node), *objection));
+    const UnsupportedReason reason = legalizer.Check(graph, node);
+    if (kinds.emplace(node.op, reason).second) {
+      problems.insert(
+          StrFormat("{} on {} ({})", NodeLabel(node, id), graph.DTypeOf(node), *reason));
     }
     return true;
   });
-  if (objections.empty()) return *std::move(legal);
-  throw ExportError(StrFormat("{} cannot hold {:n:s}", dialect.name, objections));
-}
-
-bool SumIsTooFine(const Graph& graph, const Node& node) {
-  const TensorType& first = graph.TypeOf(node.operands[0]);
-  if (!first.quantization) return false;
-  const auto scale = [&](ValueId id) -> double {
-    return graph.TypeOf(id).quantization->scales.front();
-  };
-  const double room = first.dtype == DType::kI16 ? 0x1p15 : 0x1p20;
-  const double common = 2 * std::max(scale(node.operands[0]), scale(node.operands[1]));
-  return common >= room * scale(node.results.front());
+  if (problems.empty()) return *std::move(legal);
+  throw ExportError(StrFormat("{} cannot hold {:n:s}", dialect.name, problems));
 }
 
 bool CanLegalize(const Graph& graph, const Dialect& dialect) {
-  return ObjectionsToInterface(graph, dialect).empty() &&
+  return UnsupportedInterfaceTypes(graph, dialect).empty() &&
          Legalizer(dialect, false).Run(graph, [](NodeId /*node*/) { return false; });
 }
 

@@ -1,5 +1,4 @@
-// What a foreign format can hold, and how a graph is brought within that. A writer legalises its
-// graph first, and then has only nodes to write that its format has an operator for.
+// Legalisation rewrites a graph until a format has an operator for each of its nodes.
 #pragma once
 
 #include <functional>
@@ -9,30 +8,33 @@
 #include <vector>
 
 #include "reference/converters/common/rewriter.h"
+#include "reference/converters/common/write_options.h"
 
 namespace lockstep {
 
 // Why a format cannot hold something, such as "it has no dilated pooling". Nothing if it can.
 using UnsupportedReason = std::optional<std::string>;
 
+// The reason, unless the condition holds.
 inline UnsupportedReason Unless(bool holds, std::string_view reason) {
   return holds ? std::nullopt : UnsupportedReason(reason);
 }
 
+// What a format can express.
 struct Dialect {
   // For example "ONNX".
   std::string name;
-  // Asked of every value.
+  // Called for every operand and result.
   std::function<UnsupportedReason(const TensorType&)> check_type;
-  // Asked of a node whose operands and results have met no objection.
+  // Called for a node whose types have passed check_type.
   std::function<UnsupportedReason(const Graph&, const Node&)> check_node;
-  // Tried before the common ones.
+  // Tried before CommonRewrites().
   std::vector<Rewrite> rewrites;
   // Whether its quantised arithmetic is TFLite's, bit for bit. If not, a quantised operator that it
-  // lacks may always be spelled as dequantize, the operator and quantize.
+  // lacks may always be written as dequantize, the operator and quantize.
   bool fixed_point = false;
-  // Whether it has products of float data and quantised weights. If not, they are spelled as
-  // dequantize and the float operator. If so, they never are.
+  // Whether it has products of float data and quantised weights. Only a format without them gets
+  // dequantize and the float operator in their place.
   bool dynamic_range = false;
 };
 
@@ -42,22 +44,11 @@ class ExportError : public Error {
   using Error::Error;
 };
 
-// A graph with the same inputs and outputs, to which the dialect has no objection. With
-// Respelling::kDecomposed, composite operators are taken apart even where it has them.
+// Returns a graph with the same inputs and outputs that passes all the dialect's checks. Under
+// Respelling::kDecomposed, composite operators are decomposed even if the format has them.
 Graph Legalize(const Graph& graph, const Dialect& dialect, Spelling spelling);
 
 // Whether Legalize would succeed.
 bool CanLegalize(const Graph& graph, const Dialect& dialect);
-
-// Whether a step of a quantised sum or difference is no larger than the unit in which fixed-point
-// kernels add. Rounding an operand to that unit may then move the result by many steps.
-bool SumIsTooFine(const Graph& graph, const Node& node);
-
-// What a writer gives.
-struct WrittenModel {
-  Bytes bytes;
-  // The format's own name for each operator in it.
-  std::vector<std::string> operators;
-};
 
 }  // namespace lockstep

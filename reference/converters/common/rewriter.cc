@@ -24,6 +24,14 @@ Tensor Rows(const Tensor& tensor, int64_t start, int64_t count) {
   return MakeTensor(type, scalars);
 }
 
+Shape ShapeOfScales(const TensorType& type) {
+  const std::optional<int64_t> axis = type.quantization->axis;
+  if (!axis) return {};
+  Shape shape = {type.shape[*axis]};
+  shape.resize(type.rank() - *axis, 1);
+  return shape;
+}
+
 }  // namespace
 
 Rewriter::Rewriter(const Graph& graph, const Node& original)
@@ -60,6 +68,24 @@ ValueId Rewriter::Constant(Tensor tensor) { return builder_.AddConstant(std::mov
 
 ValueId Rewriter::Number(double value) {
   return Constant(MakeTensor(x.WithShape({}), std::vector(ScalarsPerElement(x.dtype), value)));
+}
+
+ValueId Rewriter::Number(DType dtype, Scalar value) {
+  return Constant(MakeTensor({dtype, {}}, std::vector{value}));
+}
+
+ValueId Rewriter::Scales(const TensorType& type) {
+  const std::vector<float>& scales = type.quantization->scales;
+  return Constant(MakeTensor({DType::kF32, ShapeOfScales(type)},
+                             std::vector<double>(scales.begin(), scales.end())));
+}
+
+ValueId Rewriter::ZeroPoints(const TensorType& type, DType dtype) {
+  return Constant(IntegerTensor(type.quantization->zero_points, dtype, ShapeOfScales(type)));
+}
+
+ValueId Rewriter::Wrap(ValueId id, DType dtype) {
+  return Add(Op::kCast, {id}, {{Attr::kTo, dtype}, {Attr::kOverflow, Overflow::kWrap}});
 }
 
 ValueId Rewriter::Reshape(ValueId id, const Shape& shape) {

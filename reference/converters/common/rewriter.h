@@ -5,10 +5,13 @@
 #include <vector>
 
 #include "specs/ir/graph.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep {
 
-// One node, and a graph of its operands in which to build a replacement for it.
+using Values = std::vector<ValueId>;
+
+// Builds the replacement for one node, in a new graph that starts with the node's operands.
 class Rewriter {
  public:
   Rewriter(const Graph& graph, const Node& original);
@@ -23,7 +26,7 @@ class Rewriter {
   const Attributes& attributes() const { return node.attributes; }
   // By value, since adding a node moves the types.
   TensorType TypeOf(ValueId id) const { return builder_.graph().TypeOf(id); }
-  // Null unless it is a constant. Good until the next value is added.
+  // Null unless it is a constant. The pointer is valid until the next value is added.
   const Tensor* ConstantOf(ValueId id) const;
 
   ValueId Add(Op op, std::vector<ValueId> operands, Attributes attributes = {});
@@ -34,6 +37,12 @@ class Rewriter {
   ValueId Constant(Tensor tensor);
   // Of rank 0, with the data operand's dtype and quantisation; for an integer, the stored value.
   ValueId Number(double value);
+  ValueId Number(DType dtype, Scalar value);
+  // The f32 scales or the zero points of a quantised type, in a shape that broadcasts with it.
+  ValueId Scales(const TensorType& type);
+  ValueId ZeroPoints(const TensorType& type, DType dtype);
+  // A cast of integers that keeps the low bits.
+  ValueId Wrap(ValueId id, DType dtype);
 
   // These add no node that would change nothing. Most give a constant for a constant.
   ValueId Reshape(ValueId id, const Shape& shape);
@@ -54,11 +63,11 @@ struct Rewrite {
   OpSet ops;
   // Gives a value for each of the node's results, or none if it does not apply to this node.
   std::vector<ValueId> (*apply)(Rewriter& r);
-  // Whether converters commonly take the operator apart like this of their own accord.
+  // Whether real converters often decompose the operator like this. See Respelling::kDecomposed.
   bool decomposes = false;
 };
 
-// The replacement for a node, if the rewrite applies to it and stays within the graph's own rules.
+// The replacement for a node, if the rewrite applies to it and gives a valid graph.
 std::optional<Graph> ApplyRewrite(const Rewrite& rewrite, const Graph& graph, const Node& node);
 
 // In the order in which they are tried.

@@ -21,37 +21,38 @@ Ints PermutationTo(msl::Layout layout) {
 // transposes between NCHW and NHWC, and some kernels check that label.
 class Serializer {
  public:
-  Serializer(flatbuffers::FlatBufferBuilder& file, Listing listing, Spelling spelling)
-      : file_(file), listing_(std::move(listing)), spelling_(spelling) {}
+  Serializer(flatbuffers::FlatBufferBuilder& file, FlatModel model, Spelling spelling)
+      : file_(file), model_(std::move(model)), spelling_(spelling) {}
 
   WrittenModel Run(std::span<const Primitive> primitives) && {
-    for (const Listing::Step& step : listing_.steps) {
-      if (step.detail) {
-        const Primitive& primitive = primitives[*step.detail];
-        std::vector<TensorIndex> inputs = step.inputs;
+    for (const FlatOperator& op : model_.operators) {
+      if (op.detail) {
+        const Primitive& primitive = primitives[*op.detail];
+        Tensors inputs = op.inputs;
         for (TensorIndex& input : inputs) {
-          if (primitive.layout && Entry(input).type.rank() == 4) {
+          if (primitive.layout && TensorAt(input).type.rank() == 4) {
             input = Labelled(input, *primitive.layout);
           }
         }
-        AddNode(primitive, inputs, step.outputs);
+        AddNode(primitive, inputs, op.outputs);
       } else {
-        AddTranspose(step.inputs[0], step.permutation, step.outputs[0]);
+        AddTranspose(op.inputs[0], op.permutation, op.outputs[0]);
       }
     }
     FinishFile();
     return {{std::from_range, std::as_bytes(std::span(file_.GetBufferPointer(), file_.GetSize()))},
-            std::move(operators_)};
+            std::move(operators_),
+            spelling_};
   }
 
  private:
-  const Listing::Entry& Entry(TensorIndex index) const { return listing_.tensors[index]; }
+  const FlatTensor& TensorAt(TensorIndex index) const { return model_.tensors[index]; }
 
   TensorIndex AddTensor(TensorType type, std::optional<Tensor> constant = {}) {
-    const auto index = static_cast<TensorIndex>(listing_.tensors.size());
+    const auto index = static_cast<TensorIndex>(model_.tensors.size());
     std::string name = StrFormat("added_{}", index);
-    while (std::ranges::contains(listing_.tensors, name, &Listing::Entry::name)) name += '_';
-    listing_.tensors.push_back({std::move(type), std::move(constant), std::move(name)});
+    while (std::ranges::contains(model_.tensors, name, &FlatTensor::name)) name += '_';
+    model_.tensors.push_back({std::move(type), std::move(constant), std::move(name)});
     return index;
   }
 
@@ -66,14 +67,15 @@ class Serializer {
 
   msl::QuantType QuantTypeOf(msl::Operator tag, std::span<const TensorIndex> inputs,
                              TensorIndex output) const {
-    const auto is_quantized = [&](TensorIndex i) { return Entry(i).type.quantization.has_value(); };
+    const auto is_quantized = [&](TensorIndex i) {
+      return TensorAt(i).type.quantization.has_value();
+    };
     if (is_quantized(output) || tag == msl::Operator::QuantDTypeCast) return msl::QuantType::Full;
     return std::ranges::any_of(inputs, is_quantized) ? msl::QuantType::Weights
                                                      : msl::QuantType::None;
   }
 
-  void AddNode(const Primitive& primitive, const std::vector<TensorIndex>& inputs,
-               const std::vector<TensorIndex>& outputs) {
+  void AddNode(const Primitive& primitive, const Tensors& inputs, const Tensors& outputs) {
     const bool nhwc =
         std::ranges::none_of(inputs, [&](TensorIndex i) { return nchw_.contains(i); });
     for (TensorIndex output : outputs) {
@@ -96,7 +98,7 @@ class Serializer {
   }
 
   TensorIndex Reshaped(TensorIndex x, const Shape& shape) {
-    const TensorIndex result = AddTensor(Entry(x).type.WithShape(shape));
+    const TensorIndex result = AddTensor(TensorAt(x).type.WithShape(shape));
     AddNode(msl::Operator::Reshape, {x, AddIntegers(shape)}, {result});
     return result;
   }
@@ -108,22 +110,22 @@ class Serializer {
                              : layout == msl::Layout::NCHW && label->second) {
       return x;
     }
-    const TensorType type = Entry(x).type;
+    const TensorType type = TensorAt(x).type;
     const TensorIndex row = Reshaped(x, {1, 1, 1, type.element_count()});
-    const TensorIndex turned = AddTensor(Transposed(Entry(row).type, PermutationTo(layout)));
+    const TensorIndex turned = AddTensor(Transposed(TensorAt(row).type, PermutationTo(layout)));
     AddTranspose(row, PermutationTo(layout), turned);
     return Reshaped(turned, type.shape);
   }
 
   std::vector<int32_t> StatedDims(TensorIndex index) const {
-    std::vector<int32_t> dims(Entry(index).type.shape.begin(), Entry(index).type.shape.end());
-    if (!spelling_.contains(Respelling::kOpenShapes) || Entry(index).constant) return dims;
-    if (!std::ranges::contains(listing_.inputs, index)) return {-1};
+    std::vector<int32_t> dims(TensorAt(index).type.shape.begin(), TensorAt(index).type.shape.end());
+    if (!spelling_.contains(Respelling::kOpenShapes) || TensorAt(index).constant) return dims;
+    if (!std::ranges::contains(model_.inputs, index)) return {-1};
     if (dims.size() > 1) dims.front() = -1;
     return dims;
   }
 
-  // Kernels use the data where it lies. The schema promises them an alignment of only 4.
+  // Kernels read the data in place, although the schema guarantees an alignment of only 4 bytes.
   Offset<flatbuffers::Vector<uint8_t>> Data(const std::vector<uint8_t>& bytes) {
     file_.ForceVectorAlignment(bytes.size(), 1, sizeof(int64_t));
     if (spelling_.contains(Respelling::kOtherStorage)) file_.Pad(sizeof(int32_t));
@@ -131,7 +133,7 @@ class Serializer {
   }
 
   Offset<msl::Tensor> WriteTensor(TensorIndex index) {
-    const auto& [type, constant, name] = Entry(index);
+    const auto& [type, constant, name] = TensorAt(index);
     const Encoded encoded = constant ? Encode(*constant, spelling_) : Encoded();
     std::vector<Offset<msl::QuantParam>> channels;
     if (const auto& quantization = type.quantization) {
@@ -150,12 +152,12 @@ class Serializer {
   }
 
   void FinishFile() {
-    const auto all = std::views::iota(0, static_cast<TensorIndex>(listing_.tensors.size()));
+    const auto all = std::views::iota(0, static_cast<TensorIndex>(model_.tensors.size()));
     std::vector<Offset<msl::Tensor>> tensors;
     for (TensorIndex index : all) tensors.push_back(WriteTensor(index));
     const auto name = file_.CreateString("main_graph");
-    const auto inputs = IndexList(listing_.inputs);
-    const auto outputs = IndexList(listing_.outputs);
+    const auto inputs = IndexList(model_.inputs);
+    const auto outputs = IndexList(model_.outputs);
     const auto node_indices = IndexList(std::views::iota(size_t{0}, nodes_.size()));
     const auto subgraph =
         msl::CreateSubGraph(file_, name, inputs, outputs, node_indices, IndexList(all));
@@ -169,7 +171,7 @@ class Serializer {
   }
 
   flatbuffers::FlatBufferBuilder& file_;
-  Listing listing_;
+  FlatModel model_;
   Spelling spelling_;
   // The tensors that may be labelled NCHW, and whether that is certain.
   std::map<TensorIndex, bool> nchw_;
@@ -193,9 +195,9 @@ std::pair<int, int> ReleaseFor(Spelling spelling) {
   return older ? std::pair(1, 7) : std::pair(2, 0);
 }
 
-WrittenModel Serialize(flatbuffers::FlatBufferBuilder& file, Listing listing,
+WrittenModel Serialize(flatbuffers::FlatBufferBuilder& file, FlatModel model,
                        std::span<const Primitive> primitives, Spelling spelling) {
-  return Serializer(file, std::move(listing), spelling).Run(primitives);
+  return Serializer(file, std::move(model), spelling).Run(primitives);
 }
 
 }  // namespace lockstep::mslite

@@ -1,12 +1,12 @@
-// From a listing to the bytes of a file.
+// From a flat model to the bytes of a file.
 #pragma once
 
 #include <optional>
 #include <span>
 
 #include "mslite_generated.h"
+#include "reference/converters/common/flat_model.h"
 #include "reference/converters/common/legalize.h"
-#include "reference/converters/common/listing.h"
 
 namespace lockstep::mslite {
 
@@ -29,8 +29,8 @@ msl::TypeId TypeIdOf(DType dtype);
 // The release that a file names, as major and minor. It decides the axes of quantised weights.
 std::pair<int, int> ReleaseFor(Spelling spelling);
 
-// A step's detail is a position in `primitives`.
-WrittenModel Serialize(flatbuffers::FlatBufferBuilder& file, Listing listing,
+// FlatOperator::detail is a position in `primitives`.
+WrittenModel Serialize(flatbuffers::FlatBufferBuilder& file, FlatModel model,
                        std::span<const Primitive> primitives, Spelling spelling);
 
 }  // namespace lockstep::mslite

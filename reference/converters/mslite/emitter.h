@@ -1,4 +1,4 @@
-// Turns the nodes of a legal graph into MindSpore Lite's operators.
+// What the lowerings to MindSpore Lite work with.
 #pragma once
 
 #include <optional>
@@ -6,92 +6,44 @@
 #include <vector>
 
 #include "reference/converters/common/constants.h"
+#include "reference/converters/common/queries.h"
 #include "reference/converters/mslite/container.h"
 
 namespace lockstep::mslite {
 
-using Tensors = std::vector<TensorIndex>;
-
+// Under these, a kernel may have to be prepared before the shapes of its inputs are known.
 inline constexpr Spelling kDeferredShapes = {Respelling::kOpenShapes, Respelling::kComputedShapes};
 
-// A node in its graph.
-struct Site {
-  Site(const Graph& whole, const Node& one);
+// The i8 constant that operand k is dequantised from. Null if there is none.
+const Tensor* DequantizedConstantOf(const NodeView& v, size_t k);
 
-  const Graph& graph;
-  const Node& node;
-  const Attributes& attributes;
-  // The types of its data operand and of its first result.
-  const TensorType& x;
-  const TensorType& y;
-
-  size_t operand_count() const { return node.operands.size(); }
-  const TensorType& TypeOf(size_t i) const { return graph.TypeOf(node.operands[i]); }
-  // Null unless the operand is a constant.
-  const Tensor* ConstantOf(size_t i) const;
-  // Null unless the operand is a dequantised i8 constant.
-  const Tensor* DequantizedConstantOf(size_t i) const;
-  // Whether every operand after the first is.
-  bool HasConstantParameters() const;
-  // The number in a constant of one element.
-  std::optional<double> ScalarOf(size_t i) const;
-  // Null unless the operand is a result of that operator.
-  const Node* ProducerOf(size_t i, Op op) const;
-  float Real(Attr attr) const { return static_cast<float>(attributes.Real(attr)); }
-};
-
-// The file under construction.
-struct Draft {
-  ListingBuilder listing;
-  Spelling spelling;
-  flatbuffers::FlatBufferBuilder file;
-  std::vector<Primitive> primitives;
-
-  Tensors Add(const Primitive& primitive, Tensors inputs, std::span<const TensorType> results);
-};
-
-class Emitter : public Site {
- public:
-  // `fusion` is the activation that the node may take in.
-  Emitter(const Site& site, Draft& draft, std::optional<FusedActivation> fusion);
-
+struct Emitter : FlatEmitter {
   flatbuffers::FlatBufferBuilder& file;
-  ListingBuilder& listing;
+  std::vector<Primitive>& primitives;
 
-  bool Uses(Respelling respelling) const { return draft_.spelling.contains(respelling); }
-  // Which of an operator's synonyms to write: 0 for the plainest, or up to 3.
-  int Synonym() const;
-  // Whether a kernel may have to be prepared before its shapes are known. ScaleFusion's cannot.
-  bool DefersShapes() const { return !(draft_.spelling & kDeferredShapes).empty(); }
+  // Release 2.0 cannot prepare ScaleFusion before its shapes are known.
+  bool AvoidsScaleFusion() const;
+  // Whether the file names a release older than this one.
   bool IsForBefore(int major, int minor) const;
-  // Negative, if the spelling says so.
-  int64_t Axis(int64_t axis, int64_t rank) const;
-  int64_t Axis() const { return Axis(attributes.Int(Attr::kAxis), x.rank()); }
-  // For a field of an operator that can fuse one. The activation's own node is then left out.
-  msl::ActivationType FuseActivation();
-  bool fused() const { return fused_; }
+  // The value for an operator's activation field.
+  msl::ActivationType FuseActivation() const;
+  float Real(Attr attr) const { return static_cast<float>(attributes.Real(attr)); }
 
-  TensorIndex Operand(size_t i) const { return listing.Of(node.operands[i]); }
-  Tensors Operands() const;
-  TensorIndex Integers(const Ints& values, std::optional<Shape> shape = {});
-  TensorIndex Floats(const std::vector<double>& values, Shape shape);
-  // An operand with its axes permuted. Dequantised constants stay quantised if they are so per
-  // tensor or along `channel_axis` of the result, which is where the runtime will look.
-  TensorIndex Weights(size_t i, const Ints& permutation, int64_t channel_axis);
+  TensorIndex Floats(const std::vector<double>& values, Shape shape) const;
+  // Operand k with its axes permuted. A dequantised constant stays quantised if it has one scale,
+  // or scales along `channel_axis` of the result, which is where the runtime looks for them.
+  TensorIndex Weights(size_t k, const Ints& permutation, int64_t channel_axis) const;
   // The data, the weights, and the node's bias if it has one.
-  Tensors WithBias(TensorIndex data, TensorIndex weights);
+  Tensors WithBias(TensorIndex data, TensorIndex weights) const;
 
-  // Without a type, the result has that of the node's.
-  TensorIndex Add(const Primitive& primitive, Tensors inputs, std::optional<TensorType> type = {});
-  Tensors AddSeveral(const Primitive& primitive, Tensors inputs, std::span<const TensorType> types);
+  // The result has the type of the node's first result, unless one is given.
+  TensorIndex Add(const Primitive& primitive, Tensors inputs,
+                  std::optional<TensorType> type = {}) const;
+  Tensors AddSeveral(const Primitive& primitive, Tensors inputs,
+                     std::span<const TensorType> types) const;
   // For a kernel that keeps channels last: the first input and the result are transposed.
-  TensorIndex AddChannelsLast(const Primitive& primitive, Tensors inputs);
-  TensorIndex Cast(TensorIndex index, DType dtype);
-
- private:
-  Draft& draft_;
-  std::optional<FusedActivation> fusion_;
-  bool fused_ = false;
+  TensorIndex AddChannelsLast(const Primitive& primitive, Tensors inputs) const;
+  TensorIndex Cast(TensorIndex index, DType dtype) const;
 };
 
 }  // namespace lockstep::mslite

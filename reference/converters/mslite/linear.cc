@@ -9,47 +9,42 @@ namespace {
 
 using msl::Operator;
 
-UnsupportedReason ObjectToMatMul(const Site& s) {
-  return Unless(!s.x.quantization || s.TypeOf(1).rank() == 2, "quantised weights are a matrix");
+UnsupportedReason CheckMatMul(const NodeView& v) {
+  return Unless(!v.x.quantization || v.TypeOf(1).rank() == 2, "quantised weights are a matrix");
 }
 
-Tensors WriteFullConnection(Emitter& e) {
+Tensors WriteFullConnection(const Emitter& e) {
   const bool uses_axis = e.x.rank() > 2 || !e.Uses(Respelling::kImpliedSizes);
   const auto table = msl::CreateFullConnection(e.file, e.operand_count() == 3, uses_axis,
                                                uses_axis ? e.x.rank() - 1 : 0, e.FuseActivation());
-  return {
-      e.Add({Operator::FullConnection, table}, e.WithBias(e.Operand(0), e.Weights(1, {1, 0}, 0)))};
+  return {e.Add({Operator::FullConnection, table}, e.WithBias(e.In(0), e.Weights(1, {1, 0}, 0)))};
 }
 
 Ints MatrixOrder(int64_t rank, bool transposed) {
   return MovingAxis(rank, rank - 1, rank - (transposed ? 2 : 1));
 }
 
-Tensors WriteMatMul(Emitter& e) {
+Tensors WriteMatMul(const Emitter& e) {
   const int64_t rank = e.TypeOf(1).rank();
-  if (e.Synonym() == 1 && rank == 2) return WriteFullConnection(e);
+  if (e.synonym() == 1 && rank == 2) return WriteFullConnection(e);
   const bool turns_b = e.Uses(Respelling::kOtherLayout);
   const bool turns_a = turns_b && e.Uses(Respelling::kRareSynonyms);
   const int64_t channel_axis = (e.IsForBefore(1, 6) ? 1 : rank - 1) - (turns_b ? 1 : 0);
-  const TensorIndex a = e.listing.Transposed(e.Operand(0), MatrixOrder(e.x.rank(), turns_a));
+  const TensorIndex a = e.model.Transposed(e.In(0), MatrixOrder(e.x.rank(), turns_a));
   const TensorIndex b = e.Weights(1, MatrixOrder(rank, turns_b), channel_axis);
   const auto table = msl::CreateMatMul(e.file, turns_a, turns_b, e.FuseActivation());
   return {e.Add({Operator::MatMulFusion, table}, e.WithBias(a, b))};
 }
 
-UnsupportedReason NeedsAxes(const Site& s) {
-  return Unless(!s.attributes.List(Attr::kAxes).empty(), "no axes stands for all of them");
-}
-
-// The mode, and what it reduces. A sum may take in the squares or magnitudes before it.
+// The mode and the tensor to reduce. A sum may absorb an abs or a square that comes before it.
 std::pair<msl::ReduceMode, TensorIndex> ReductionOf(const Emitter& e) {
   using enum msl::ReduceMode;
-  if (e.node.op == Op::kReduceSum && e.x.dtype == DType::kF32 && e.Synonym() > 0) {
+  if (e.node.op == Op::kReduceSum && e.x.dtype == DType::kF32 && e.synonym() > 0) {
     if (const Node* abs = e.ProducerOf(0, Op::kAbs)) {
-      return {AbsoluteSum, e.listing.Of(abs->operands[0])};
+      return {AbsoluteSum, e.tensors[abs->operands[0]]};
     }
     if (const Node* mul = e.ProducerOf(0, Op::kMul); mul && mul->operands[0] == mul->operands[1]) {
-      return {SumSquare, e.listing.Of(mul->operands[0])};
+      return {SumSquare, e.tensors[mul->operands[0]]};
     }
   }
   static const std::map<Op, msl::ReduceMode> kModes = {{Op::kReduceMean, Mean},
@@ -57,10 +52,10 @@ std::pair<msl::ReduceMode, TensorIndex> ReductionOf(const Emitter& e) {
                                                        {Op::kReduceMin, Min},
                                                        {Op::kReduceProd, Prod},
                                                        {Op::kReduceSum, Sum}};
-  return {e.x.dtype == DType::kBool ? All : kModes.at(e.node.op), e.Operand(0)};
+  return {e.x.dtype == DType::kBool ? All : kModes.at(e.node.op), e.In(0)};
 }
 
-Tensors WriteReduce(Emitter& e) {
+Tensors WriteReduce(const Emitter& e) {
   const auto [mode, x] = ReductionOf(e);
   Ints axes = e.attributes.List(Attr::kAxes);
   const bool keep_dims = e.attributes.Flag(Attr::kKeepDims);
@@ -69,62 +64,63 @@ Tensors WriteReduce(Emitter& e) {
   const bool to_end =
       implied && !all && !keep_dims && axes.front() + std::ssize(axes) == e.x.rank();
   if (to_end) axes.resize(1);
-  for (int64_t& axis : axes) axis = e.Axis(axis, e.x.rank());
+
   return {e.Add({Operator::ReduceFusion, msl::CreateReduce(e.file, keep_dims, mode, to_end)},
-                all ? Tensors{x} : Tensors{x, e.Integers(axes)})};
+                all ? Tensors{x} : Tensors{x, e.Integers(e.Axes(axes))})};
 }
 
-Tensors WriteCumSum(Emitter& e) {
+Tensors WriteCumSum(const Emitter& e) {
   const auto table = msl::CreateCumSum(e.file, e.attributes.Flag(Attr::kExclusive),
                                        e.attributes.Flag(Attr::kReverse));
-  return {e.Add({Operator::CumSum, table}, {e.Operand(0), e.Integers({e.Axis()})})};
+  return {e.Add({Operator::CumSum, table}, {e.In(0), e.Integers({e.Axis(e.axis())})})};
 }
 
-Primitive ArgExtremum(Emitter& e, bool smallest, int64_t k, bool keep_dims) {
-  if (smallest) return {Operator::ArgMinFusion, msl::CreateArgMin(e.file, e.Axis(), k, keep_dims)};
-  return {Operator::ArgMaxFusion, msl::CreateArgMax(e.file, e.Axis(), k, keep_dims)};
+Primitive ArgExtremum(const Emitter& e, bool smallest, int64_t k, bool keep_dims) {
+  if (smallest)
+    return {Operator::ArgMinFusion, msl::CreateArgMin(e.file, e.Axis(e.axis()), k, keep_dims)};
+  return {Operator::ArgMaxFusion, msl::CreateArgMax(e.file, e.Axis(e.axis()), k, keep_dims)};
 }
 
-UnsupportedReason ObjectToArgExtremum(const Site& s) {
-  return s.y.rank() == 0 ? "it gives no scalar" : NeedsRankUpTo<4>(s);
+UnsupportedReason CheckArgExtremum(const NodeView& v) {
+  return v.y.rank() == 0 ? "it gives no scalar" : CheckRankUpTo<4>(v);
 }
 
-Tensors WriteArgExtremum(Emitter& e) {
+Tensors WriteArgExtremum(const Emitter& e) {
   const Primitive primitive =
       ArgExtremum(e, e.node.op == Op::kArgMin, 1, e.attributes.Flag(Attr::kKeepDims));
-  return {e.Cast(e.Add(primitive, e.Operands(), TensorType{DType::kI32, e.y.shape}), DType::kI64)};
+  return {e.Cast(e.Add(primitive, e.operands, TensorType{DType::kI32, e.y.shape}), DType::kI64)};
 }
 
 // TopKFusion always gives the largest.
-Tensors WriteTopK(Emitter& e) {
+Tensors WriteTopK(const Emitter& e) {
   const TensorType indices = {DType::kI32, e.y.shape};
   const int64_t k = e.attributes.Int(Attr::kK);
   const bool smallest = e.attributes.Flag(Attr::kSmallest);
-  if (smallest || e.Synonym() == 1) {
+  if (smallest || e.synonym() == 1) {
     const Tensors ranked =
-        e.AddSeveral(ArgExtremum(e, smallest, k, true), e.Operands(), std::array{indices, e.y});
+        e.AddSeveral(ArgExtremum(e, smallest, k, true), e.operands, std::array{indices, e.y});
     return {ranked[1], e.Cast(ranked[0], DType::kI64)};
   }
   const Tensors ranked =
-      e.AddSeveral({Operator::TopKFusion, msl::CreateTopK(e.file, true, e.Axis(), 1)},
-                   {e.Operand(0), e.Integers({k})}, std::array{e.y, indices});
+      e.AddSeveral({Operator::TopKFusion, msl::CreateTopK(e.file, true, e.Axis(e.axis()), 1)},
+                   {e.In(0), e.Integers({k})}, std::array{e.y, indices});
   return {ranked[0], e.Cast(ranked[1], DType::kI64)};
 }
 
 }  // namespace
 
-std::span<const OperatorWriter> LinearWriters() {
+std::span<const Row> LinearLowerings() {
   using enum Op;
-  static constexpr auto kTable = std::to_array<OperatorWriter>({
-      {{kMatMul}, kFloat | kQuantized, WriteMatMul, ObjectToMatMul},
-      {{kReduceSum, kReduceMean, kReduceMax}, kFloatOrInt | kQuantized, WriteReduce, NeedsAxes},
-      {{kReduceMin}, kFloatOrInt | kQuantized | kBools, WriteReduce, NeedsAxes},
-      {{kReduceProd}, kFloatOrInt, WriteReduce, NeedsAxes},
+  static constexpr auto kLowerings = std::to_array<Row>({
+      {{kMatMul}, kFloat | kQuantized, WriteMatMul, CheckMatMul},
+      {{kReduceSum, kReduceMean, kReduceMax}, kFloatOrInt | kQuantized, WriteReduce, CheckHasAxes},
+      {{kReduceMin}, kFloatOrInt | kQuantized | kBools, WriteReduce, CheckHasAxes},
+      {{kReduceProd}, kFloatOrInt, WriteReduce, CheckHasAxes},
       {{kCumSum}, kFloatOrInt, WriteCumSum},
-      {{kArgMax, kArgMin}, kFloatOrInt, WriteArgExtremum, ObjectToArgExtremum},
-      {{kTopK}, kFloatOrInt, WriteTopK, NeedsRankUpTo<4>},
+      {{kArgMax, kArgMin}, kFloatOrInt, WriteArgExtremum, CheckArgExtremum},
+      {{kTopK}, kFloatOrInt, WriteTopK, CheckRankUpTo<4>},
   });
-  return kTable;
+  return kLowerings;
 }
 
 }  // namespace lockstep::mslite

@@ -7,105 +7,109 @@ namespace {
 
 using msl::Operator;
 
-UnsupportedReason ObjectToSoftmax(const Site& s) {
-  return NeedsRankUpTo<5>(s).or_else([&] { return NeedsUnitRange(s); });
+UnsupportedReason CheckSoftmax(const NodeView& v) {
+  return CheckRankUpTo<5>(v).or_else([&] { return CheckUnitRange(v); });
 }
 
-// The only negative axis that these kernels take is -1.
+// The only negative axis that release 2.0 takes is -1.
 int64_t SoftmaxAxis(const Emitter& e) {
-  return e.Axis() == -1 ? -1 : e.attributes.Int(Attr::kAxis);
+  const int64_t axis = e.Axis(e.axis());
+  return axis < -1 && e.Avoids(Workaround::kNegativeGatherAndSoftmaxAxes) ? e.axis() : axis;
 }
 
-Tensors WriteSoftmax(Emitter& e) {
+Tensors WriteSoftmax(const Emitter& e) {
   const Ints axes = {SoftmaxAxis(e)};
-  return {e.Add({Operator::Softmax, msl::CreateAxesDirect(e.file, &axes)}, e.Operands())};
+  return {e.Add({Operator::Softmax, msl::CreateAxesDirect(e.file, &axes)}, e.operands)};
 }
 
-Tensors WriteLogSoftmax(Emitter& e) {
-  return {e.Add({Operator::LogSoftmax, msl::CreateAxis(e.file, SoftmaxAxis(e))}, e.Operands())};
+Tensors WriteLogSoftmax(const Emitter& e) {
+  return {e.Add({Operator::LogSoftmax, msl::CreateAxis(e.file, SoftmaxAxis(e))}, e.operands)};
 }
 
-UnsupportedReason NeedsScaleAndBias(const Site& s) {
-  return Unless(s.operand_count() == 3, "it takes a scale and a bias");
+UnsupportedReason CheckScaleAndBias(const NodeView& v) {
+  return Unless(v.operand_count() == 3, "it takes a scale and a bias");
 }
 
-Tensors WriteLayerNorm(Emitter& e) {
-  const auto table = msl::CreateLayerNorm(e.file, e.Axis(), e.Real(Attr::kEpsilon), true, e.Axis());
-  return {e.Add({Operator::LayerNormFusion, table}, e.Operands())};
+Tensors WriteLayerNorm(const Emitter& e) {
+  const auto table = msl::CreateLayerNorm(e.file, e.Axis(e.axis()), e.Real(Attr::kEpsilon), true,
+                                          e.Axis(e.axis()));
+  return {e.Add({Operator::LayerNormFusion, table}, e.operands)};
 }
 
-UnsupportedReason ObjectToInstanceNorm(const Site& s) {
-  return NeedsImages(s).or_else([&] { return NeedsScaleAndBias(s); });
+UnsupportedReason CheckInstanceNorm(const NodeView& v) {
+  return CheckRankFour(v).or_else([&] { return CheckScaleAndBias(v); });
 }
 
-Tensors WriteInstanceNorm(Emitter& e) {
+Tensors WriteInstanceNorm(const Emitter& e) {
   const auto table = msl::CreateEpsilon(e.file, e.Real(Attr::kEpsilon));
   if (e.Uses(Respelling::kOtherLayout)) {
-    return {e.Add({Operator::InstanceNorm, table, msl::Layout::NCHW}, e.Operands())};
+    return {e.Add({Operator::InstanceNorm, table, msl::Layout::NCHW}, e.operands)};
   }
-  return {e.AddChannelsLast({Operator::InstanceNorm, table, msl::Layout::NHWC}, e.Operands())};
+  return {e.AddChannelsLast({Operator::InstanceNorm, table, msl::Layout::NHWC}, e.operands)};
 }
 
-UnsupportedReason ObjectToBatchNorm(const Site& s) {
-  return Unless(s.HasConstantParameters(), "its parameters are constants");
+UnsupportedReason CheckBatchNorm(const NodeView& v) {
+  for (size_t k = 1; k < v.operand_count(); ++k) {
+    if (!v.ConstantOf(k)) return "its parameters are constants";
+  }
+  return std::nullopt;
 }
 
-Tensors WriteBatchNorm(Emitter& e) {
+Tensors WriteBatchNorm(const Emitter& e) {
   const float epsilon = e.Real(Attr::kEpsilon);
-  if (e.Synonym() == 0 || e.DefersShapes()) {
+  if (e.synonym() == 0 || e.AvoidsScaleFusion()) {
     return {e.AddChannelsLast(
-        {Operator::FusedBatchNorm, msl::CreateFusedBatchNorm(e.file, epsilon)}, e.Operands())};
+        {Operator::FusedBatchNorm, msl::CreateFusedBatchNorm(e.file, epsilon)}, e.operands)};
   }
-  // As Caffe has it.
-  const TensorIndex standard =
-      e.AddChannelsLast({Operator::BatchNorm, msl::CreateEpsilon(e.file, epsilon)},
-                        {e.Operand(0), e.Operand(3), e.Operand(4)});
+  // Caffe splits it into a normalisation and a scaling.
+  const TensorIndex standard = e.AddChannelsLast(
+      {Operator::BatchNorm, msl::CreateEpsilon(e.file, epsilon)}, {e.In(0), e.In(3), e.In(4)});
   const auto table = msl::CreateScale(e.file, e.Axis(1, e.x.rank()), e.FuseActivation());
-  return {e.Add({Operator::ScaleFusion, table}, {standard, e.Operand(1), e.Operand(2)})};
+  return {e.Add({Operator::ScaleFusion, table}, {standard, e.In(1), e.In(2)})};
 }
 
 // Its epsilon is the square of the graph's, and the runtime raises it to a millionth.
-UnsupportedReason ObjectToL2Norm(const Site& s) {
+UnsupportedReason CheckL2Norm(const NodeView& v) {
   return Unless(
-      s.attributes.Int(Attr::kAxis) == s.x.rank() - 1 && s.attributes.Real(Attr::kEpsilon) >= 1e-3,
+      v.attributes.Int(Attr::kAxis) == v.x.rank() - 1 && v.attributes.Real(Attr::kEpsilon) >= 1e-3,
       "it takes the last axis, and an epsilon of at least 0.001");
 }
 
-Tensors WriteL2Norm(Emitter& e) {
-  const Ints axes = {e.Axis()};
+Tensors WriteL2Norm(const Emitter& e) {
+  const Ints axes = {e.Axis(e.axis())};
   const double epsilon = e.attributes.Real(Attr::kEpsilon);
   const auto table = msl::CreateL2NormDirect(e.file, &axes, static_cast<float>(epsilon * epsilon));
-  return {e.Add({Operator::L2NormalizeFusion, table}, e.Operands())};
+  return {e.Add({Operator::L2NormalizeFusion, table}, e.operands)};
 }
 
-UnsupportedReason ObjectToLrn(const Site& s) {
-  const int64_t size = s.attributes.Int(Attr::kSize);
-  return size % 2 == 0 || size == 1 ? "its size is odd, and at least 3" : NeedsImages(s);
+UnsupportedReason CheckLrn(const NodeView& v) {
+  const int64_t size = v.attributes.Int(Attr::kSize);
+  return size % 2 == 0 || size == 1 ? "its size is odd, and at least 3" : CheckRankFour(v);
 }
 
-Tensors WriteLrn(Emitter& e) {
+Tensors WriteLrn(const Emitter& e) {
   const int64_t size = e.attributes.Int(Attr::kSize);
   const auto alpha =
       static_cast<float>(e.attributes.Real(Attr::kAlpha) / static_cast<double>(size));
   const auto table =
       msl::CreateLRN(e.file, size / 2, e.Real(Attr::kBias), alpha, e.Real(Attr::kBeta));
-  return {e.AddChannelsLast({Operator::LRN, table, msl::Layout::NHWC}, e.Operands())};
+  return {e.AddChannelsLast({Operator::LRN, table, msl::Layout::NHWC}, e.operands)};
 }
 
 }  // namespace
 
-std::span<const OperatorWriter> NormalizationWriters() {
+std::span<const Row> NormalizationLowerings() {
   using enum Op;
-  static constexpr auto kTable = std::to_array<OperatorWriter>({
-      {{kSoftmax}, kFloat | kQuantized, WriteSoftmax, ObjectToSoftmax},
-      {{kLogSoftmax}, kFloat, WriteLogSoftmax, ObjectToSoftmax},
-      {{kLayerNorm}, kFloat, WriteLayerNorm, NeedsScaleAndBias},
-      {{kInstanceNorm}, kFloat, WriteInstanceNorm, ObjectToInstanceNorm},
-      {{kBatchNorm}, kFloat, WriteBatchNorm, ObjectToBatchNorm},
-      {{kL2Norm}, kFloat, WriteL2Norm, ObjectToL2Norm},
-      {{kLocalResponseNorm}, kFloat, WriteLrn, ObjectToLrn},
+  static constexpr auto kLowerings = std::to_array<Row>({
+      {{kSoftmax}, kFloat | kQuantized, WriteSoftmax, CheckSoftmax},
+      {{kLogSoftmax}, kFloat, WriteLogSoftmax, CheckSoftmax},
+      {{kLayerNorm}, kFloat, WriteLayerNorm, CheckScaleAndBias},
+      {{kInstanceNorm}, kFloat, WriteInstanceNorm, CheckInstanceNorm},
+      {{kBatchNorm}, kFloat, WriteBatchNorm, CheckBatchNorm},
+      {{kL2Norm}, kFloat, WriteL2Norm, CheckL2Norm},
+      {{kLocalResponseNorm}, kFloat, WriteLrn, CheckLrn},
   });
-  return kTable;
+  return kLowerings;
 }
 
 }  // namespace lockstep::mslite

@@ -1,4 +1,4 @@
-// For each operator that MindSpore Lite has: what its kernels take, and how it is written.
+// The tables of lowerings to MindSpore Lite.
 #pragma once
 
 #include <span>
@@ -8,14 +8,9 @@
 
 namespace lockstep::mslite {
 
-struct OperatorWriter {
-  OpSet ops;
-  // Of the data operand. Here i8 stands for quantised i8, which is all that its kernels know.
-  DTypeSet dtypes;
-  Tensors (*write)(Emitter& e);
-  // For anything else that its kernels cannot take.
-  UnsupportedReason (*objection)(const Site& s) = nullptr;
-};
+// The second column has the dtypes of the data operand. There i8 means quantised i8, since the
+// kernels have no other.
+using Row = Lowering<DTypeSet, Tensors(const Emitter&)>;
 
 inline constexpr DTypeSet kFloat = {DType::kF32};
 inline constexpr DTypeSet kFloatOrInt = {DType::kF32, DType::kI32};
@@ -24,34 +19,29 @@ inline constexpr DTypeSet kLong = {DType::kI64};
 inline constexpr DTypeSet kByte = {DType::kU8};
 inline constexpr DTypeSet kReshaped = kFloatOrInt | kBools | kLong | kQuantized;
 
-// Each is in the file of that name.
-std::span<const OperatorWriter> ElementwiseWriters();
-std::span<const OperatorWriter> IndexingWriters();
-std::span<const OperatorWriter> LinearWriters();
-std::span<const OperatorWriter> NormalizationWriters();
-std::span<const OperatorWriter> ShapeWriters();
-std::span<const OperatorWriter> SpatialWriters();
+std::span<const Row> ElementwiseLowerings();
+std::span<const Row> IndexingLowerings();
+std::span<const Row> LinearLowerings();
+std::span<const Row> NormalizationLowerings();
+std::span<const Row> ShapeLowerings();
+std::span<const Row> SpatialLowerings();
 
 // A quantised constant as f32.
 Tensor RealValues(const Tensor& stored);
 
-// Ways round what it lacks, beyond the common ones.
+// The rewrites that are tried before the common ones.
 std::vector<Rewrite> OwnRewrites();
 
 template <int64_t kMost>
-UnsupportedReason NeedsRankUpTo(const Site& s) {
-  if (s.x.rank() <= kMost) return std::nullopt;
+UnsupportedReason CheckRankUpTo(const NodeView& v) {
+  if (v.x.rank() <= kMost || !v.Avoids(Workaround::kHighRanks)) return std::nullopt;
   return StrFormat("it takes at most rank {}", kMost);
 }
 
 // For the integer kernels whose results are probabilities.
-inline UnsupportedReason NeedsUnitRange(const Site& s) {
-  return Unless(!s.y.quantization || s.y.quantization == Quantization{{1.0F / 256}, {-128}},
+inline UnsupportedReason CheckUnitRange(const NodeView& v) {
+  return Unless(!v.y.quantization || v.y.quantization == Quantization{{1.0F / 256}, {-128}},
                 "its result has the scale 1/256 and the zero point -128");
-}
-
-inline UnsupportedReason NeedsImages(const Site& s) {
-  return Unless(s.x.rank() == 4, "it takes rank 4");
 }
 
 }  // namespace lockstep::mslite

@@ -1,5 +1,6 @@
 #include <ranges>
 
+#include "reference/converters/common/rewrites/optional.h"
 #include "reference/converters/mslite/operators.h"
 #include "specs/ops/operand_types.h"
 #include "specs/types/scalars.h"
@@ -7,9 +8,7 @@
 namespace lockstep::mslite {
 namespace {
 
-using Values = std::vector<ValueId>;
-
-// The same real numbers as i8, which is the one dtype of weights.
+// The format has only i8 weights, so others are stored as i8 with the same real values.
 Values WeightsAsI8(Rewriter& r) {
   const size_t i = r.node.op == Op::kDequantize ? 0 : 1;
   const Tensor* weights = r.ConstantOf(r.operand(i));
@@ -34,16 +33,7 @@ Values DequantizedNow(Rewriter& r) {
   return {r.Constant(RealValues(*stored))};
 }
 
-// Its quantiser takes ties away from zero, so it is given whole steps.
-Values RoundedFirst(Rewriter& r) {
-  const Quantization& quantization = *r.results[0].quantization;
-  if (r.attributes().Chosen<Ties>(Attr::kTies) != Ties::kEven || quantization.axis) return {};
-  const ValueId step = r.Number(quantization.scales.front());
-  const ValueId steps = r.Add(Op::kRound, {r.Add(Op::kDiv, {r.operand(0), step})});
-  return r.Again({r.Add(Op::kMul, {steps, step})}, {{Attr::kTies, Ties::kAway}});
-}
-
-// Nearly every cast that it has is to or from f32, which holds any value that both ends do.
+// Nearly all of the format's casts are to or from f32. That is exact if either dtype is narrow.
 Values CastThroughF32(Rewriter& r) {
   const bool always_fits = (kBools | kByte).contains(r.x.dtype);
   if (r.x.dtype == DType::kF32 || r.results[0].dtype == DType::kF32 ||
@@ -66,15 +56,6 @@ Values BytesInF32(Rewriter& r) {
   return results;
 }
 
-// Those that only move, choose or compare elements.
-OpSet OpsThatCarry() {
-  OpSet ops;
-  for (const OpSpec& spec : OpTable()) {
-    if (spec.quantized == Quantized::kCarried) ops.Insert(spec.op);
-  }
-  return ops;
-}
-
 }  // namespace
 
 Tensor RealValues(const Tensor& stored) {
@@ -91,9 +72,9 @@ Tensor RealValues(const Tensor& stored) {
 std::vector<Rewrite> OwnRewrites() {
   return {{kWeightedOps | OpSet{Op::kDequantize}, WeightsAsI8},
           {{Op::kDequantize}, DequantizedNow},
-          {{Op::kQuantize}, RoundedFirst},
+          {{Op::kQuantize}, rewrites::RoundBeforeQuantizing},
           {{Op::kCast}, CastThroughF32},
-          {OpsThatCarry(), BytesInF32}};
+          {rewrites::QuantizationPreservingOps(), BytesInF32}};
 }
 
 }  // namespace lockstep::mslite

@@ -39,37 +39,37 @@ WindowLists SpelledWindow(const Emitter& e, const Window& window) {
   return lists;
 }
 
-Tensors WriteConv(Emitter& e) {
+Tensors WriteConv(const Emitter& e) {
   const WindowLists w = SpelledWindow(e, WindowOf(e.graph, e.node));
   const auto table = msl::CreateConvDirect(e.file, kNhwc, &w.kernel, &w.strides, &w.dilations,
                                            w.padding, &w.pads, e.attributes.Int(Attr::kGroups),
                                            e.x.shape[1], e.y.shape[1], e.FuseActivation());
   return {e.AddChannelsLast({Operator::Conv2DFusion, table, kNhwc},
-                            e.WithBias(e.Operand(0), e.Weights(1, ToChannelsLast(4), 0)))};
+                            e.WithBias(e.In(0), e.Weights(1, ToChannelsLast(4), 0)))};
 }
 
-bool IsDepthwise(const Site& s) {
-  return s.attributes.Int(Attr::kGroups) == s.x.shape[1] && s.x.shape[1] == s.y.shape[1];
+bool IsDepthwise(const NodeView& v) {
+  return v.attributes.Int(Attr::kGroups) == v.x.shape[1] && v.x.shape[1] == v.y.shape[1];
 }
 
-UnsupportedReason ObjectToConv(const Site& s) {
-  if (UnsupportedReason objection = NeedsImages(s)) return objection;
-  return Unless(s.attributes.Int(Attr::kGroups) == 1 || IsDepthwise(s) ||
-                    s.ConstantOf(1) != nullptr || s.DequantizedConstantOf(1) != nullptr,
+UnsupportedReason CheckConv(const NodeView& v) {
+  if (UnsupportedReason reason = CheckRankFour(v)) return reason;
+  return Unless(v.attributes.Int(Attr::kGroups) == 1 || IsDepthwise(v) ||
+                    v.ConstantOf(1) != nullptr || DequantizedConstantOf(v, 1) != nullptr,
                 "the weights of its groups are constant");
 }
 
-UnsupportedReason ObjectToConvTranspose(const Site& s) {
-  if (s.x.quantization && s.TypeOf(1).quantization->axis) return "its weights have one scale";
-  if (UnsupportedReason objection = NeedsImages(s)) return objection;
-  if (!IsDepthwise(s))
-    return Unless(s.attributes.Int(Attr::kGroups) == 1,
+UnsupportedReason CheckConvTranspose(const NodeView& v) {
+  if (v.x.quantization && v.TypeOf(1).quantization->axis) return "its weights have one scale";
+  if (UnsupportedReason reason = CheckRankFour(v)) return reason;
+  if (!IsDepthwise(v))
+    return Unless(v.attributes.Int(Attr::kGroups) == 1,
                   "it has one group, or one for each channel");
-  return Unless(WindowLists(WindowOf(s.graph, s.node)).dilations == Ints{1, 1},
+  return Unless(WindowLists(WindowOf(v.graph, v.node)).dilations == Ints{1, 1},
                 "it is depthwise or dilated, but not both");
 }
 
-Tensors WriteConvTranspose(Emitter& e) {
+Tensors WriteConvTranspose(const Emitter& e) {
   const Window window = WindowOf(e.graph, e.node);
   WindowLists w(window);
   const auto is_same = [](const WindowAxis& axis) {
@@ -91,21 +91,22 @@ Tensors WriteConvTranspose(Emitter& e) {
                                   ? e.Weights(1, ToChannelsLast(4), 0)
                                   : e.Weights(1, {1, 2, 3, 0}, e.IsForBefore(1, 8) ? 0 : 3);
   return {e.AddChannelsLast({Operator::Conv2dTransposeFusion, table, kNhwc},
-                            e.WithBias(e.Operand(0), weights))};
+                            e.WithBias(e.In(0), weights))};
 }
 
-UnsupportedReason ObjectToPool(const Site& s) {
-  if (UnsupportedReason objection = NeedsImages(s)) return objection;
-  const WindowLists w(WindowOf(s.graph, s.node));
+UnsupportedReason CheckPool(const NodeView& v) {
+  if (UnsupportedReason reason = CheckRankFour(v)) return reason;
+  const WindowLists w(WindowOf(v.graph, v.node));
   if (w.dilations != Ints{1, 1}) return "it has no dilated pooling";
-  return Unless(s.node.op == Op::kMaxPool || !s.attributes.Flag(Attr::kCountPadding) ||
+  return Unless(v.node.op == Op::kMaxPool || !v.attributes.Flag(Attr::kCountPadding) ||
                     std::ranges::max(w.pads) == 0,
                 "its mean never counts padding");
 }
 
-Tensors WritePool(Emitter& e) {
+Tensors WritePool(const Emitter& e) {
   Window window = WindowOf(e.graph, e.node);
-  // Its ceil mode keeps a last window that holds no element, so there more padding does the job.
+  // The format's ceil mode keeps a last window that holds no element. Where that would happen, more
+  // padding is written instead.
   const bool ceils =
       e.attributes.Flag(Attr::kCeilMode) && std::ranges::all_of(window, [](const WindowAxis& axis) {
         return (axis.padded() + axis.overhang - axis.kernel) % axis.stride == 0;
@@ -120,48 +121,50 @@ Tensors WritePool(Emitter& e) {
                                            kNhwc, global, e.FuseActivation());
   const Operator tag =
       e.node.op == Op::kMaxPool ? Operator::MaxPoolFusion : Operator::AvgPoolFusion;
-  return {e.AddChannelsLast({tag, table, kNhwc}, e.Operands())};
+  return {e.AddChannelsLast({tag, table, kNhwc}, e.operands)};
 }
 
-bool KeepsAxis(const Site& s, int64_t axis) { return s.x.shape[axis] == s.y.shape[axis]; }
+bool KeepsAxis(const NodeView& v, int64_t axis) { return v.x.shape[axis] == v.y.shape[axis]; }
 
-// Those of the graph's modes that place every element as one of its own does.
-std::optional<msl::CoordinateMode> CoordinatesOf(const Site& s) {
-  const auto mode = s.attributes.Chosen<Coordinates>(Attr::kCoordinates);
+// The format's coordinate mode that samples at the same places as the node's, if there is one.
+std::optional<msl::CoordinateMode> CoordinatesOf(const NodeView& v) {
+  const auto mode = v.attributes.Chosen<Coordinates>(Attr::kCoordinates);
   if (mode == Coordinates::kAsymmetric) return msl::CoordinateMode::Asymmetric;
-  const int64_t height = KeepsAxis(s, 1) ? 2 : 1;
-  const bool has_single = s.y.shape[height] == 1 || s.y.shape[height + 1] == 1;
+  const int64_t height = KeepsAxis(v, 1) ? 2 : 1;
+  const bool has_single = v.y.shape[height] == 1 || v.y.shape[height + 1] == 1;
   if (mode == Coordinates::kAlignCorners) {
-    // Its kernel divides by the size less one.
-    return has_single ? std::nullopt : std::optional(msl::CoordinateMode::AlignCorners);
+    // Release 2.0 divides by the result's size minus one.
+    return has_single && v.Avoids(Workaround::kAlignCornersToOne)
+               ? std::nullopt
+               : std::optional(msl::CoordinateMode::AlignCorners);
   }
   if (mode == Coordinates::kPyTorchHalfPixel && has_single) return std::nullopt;
   return msl::CoordinateMode::HalfPixel;
 }
 
-UnsupportedReason ObjectToResize(const Site& s) {
-  if (s.x.rank() != 4 || !KeepsAxis(s, 0) || !(KeepsAxis(s, 1) || KeepsAxis(s, 3))) {
+UnsupportedReason CheckResize(const NodeView& v) {
+  if (v.x.rank() != 4 || !KeepsAxis(v, 0) || !(KeepsAxis(v, 1) || KeepsAxis(v, 3))) {
     return "it resizes the height and width of images";
   }
-  const std::optional<msl::CoordinateMode> mode = CoordinatesOf(s);
-  if (!mode || !s.attributes.List(Attr::kScales).empty()) return "it has no such coordinates";
+  const std::optional<msl::CoordinateMode> mode = CoordinatesOf(v);
+  if (!mode || !v.attributes.List(Attr::kScales).empty()) return "it has no such coordinates";
   const Rounding rounding =
       mode == msl::CoordinateMode::AlignCorners ? Rounding::kHalfUp : Rounding::kFloor;
   return Unless(
-      s.node.op == Op::kResizeLinear || s.attributes.Chosen<Rounding>(Attr::kRounding) == rounding,
+      v.node.op == Op::kResizeLinear || v.attributes.Chosen<Rounding>(Attr::kRounding) == rounding,
       "its coordinates decide its rounding");
 }
 
-Tensors WriteResize(Emitter& e) {
+Tensors WriteResize(const Emitter& e) {
   const bool channels_first = KeepsAxis(e, 1);
   const int64_t height = channels_first ? 2 : 1;
   const Ints sizes = {e.y.shape[height], e.y.shape[height + 1]};
   const auto factor = [&](int64_t axis) {
     return static_cast<double>(e.y.shape[axis]) / static_cast<double>(e.x.shape[axis]);
   };
-  Tensors inputs = e.Operands();
-  if (e.Synonym() == 1) inputs.push_back(e.Integers(sizes));
-  if (e.Synonym() == 2) inputs.push_back(e.Floats({1, factor(height), factor(height + 1), 1}, {4}));
+  Tensors inputs = e.operands;
+  if (e.synonym() == 1) inputs.push_back(e.Integers(sizes));
+  if (e.synonym() == 2) inputs.push_back(e.Floats({1, factor(height), factor(height + 1), 1}, {4}));
   const bool stated = inputs.size() == 1;
   const auto table = msl::CreateResize(
       e.file, kNhwc,
@@ -171,34 +174,34 @@ Tensors WriteResize(Emitter& e) {
   return {channels_first ? e.AddChannelsLast(resize, inputs) : e.Add(resize, inputs)};
 }
 
-UnsupportedReason ObjectToDepthMove(const Site& s) {
-  const Ints& block = s.attributes.List(Attr::kBlock);
+UnsupportedReason CheckDepthMove(const NodeView& v) {
+  const Ints& block = v.attributes.List(Attr::kBlock);
   if (block.size() != 2 || block[0] != block[1] || block[0] == 1)
     return "its blocks are square, and larger than 1";
-  return Unless(s.attributes.Flag(Attr::kBlocksFirst) ||
-                    (s.node.op == Op::kDepthToSpace && !s.x.quantization),
+  return Unless(v.attributes.Flag(Attr::kBlocksFirst) ||
+                    (v.node.op == Op::kDepthToSpace && !v.x.quantization),
                 "its channels are ordered by place in the block");
 }
 
-Tensors WriteDepthMove(Emitter& e) {
+Tensors WriteDepthMove(const Emitter& e) {
   const char* mode = e.attributes.Flag(Attr::kBlocksFirst) ? nullptr : "CRD";
   const auto table =
       msl::CreateDepthToSpaceDirect(e.file, e.attributes.List(Attr::kBlock).front(), kNhwc, mode);
   const Operator tag =
       e.node.op == Op::kDepthToSpace ? Operator::DepthToSpace : Operator::SpaceToDepth;
-  return {e.AddChannelsLast({tag, table, kNhwc}, e.Operands())};
+  return {e.AddChannelsLast({tag, table, kNhwc}, e.operands)};
 }
 
-Tensors WriteBatchMove(Emitter& e) {
+Tensors WriteBatchMove(const Emitter& e) {
   const Ints none = {0, 0};
   const std::vector rows(2, msl::CreateRowDirect(e.file, &none));
   const Ints& block = e.attributes.List(Attr::kBlock);
   const auto table = msl::CreateBlocksDirect(e.file, &block, msl::CreateRowsDirect(e.file, &rows));
   Operator tag = Operator::BatchToSpace;
-  Tensors inputs = e.Operands();
+  Tensors inputs = e.operands;
   if (e.node.op == Op::kSpaceToBatch) {
-    tag = e.Synonym() == 0 ? Operator::SpaceToBatch : Operator::SpaceToBatchND;
-    if (e.Synonym() == 2)
+    tag = e.synonym() == 0 ? Operator::SpaceToBatch : Operator::SpaceToBatchND;
+    if (e.synonym() == 2)
       inputs.append_range(Tensors{e.Integers(block), e.Integers(Ints(4), Shape{2, 2})});
   }
   return {e.AddChannelsLast({tag, table, kNhwc}, inputs)};
@@ -206,18 +209,18 @@ Tensors WriteBatchMove(Emitter& e) {
 
 }  // namespace
 
-std::span<const OperatorWriter> SpatialWriters() {
+std::span<const Row> SpatialLowerings() {
   using enum Op;
-  static constexpr auto kTable = std::to_array<OperatorWriter>({
-      {{kConv}, kFloat | kQuantized, WriteConv, ObjectToConv},
-      {{kConvTranspose}, kFloat | kQuantized, WriteConvTranspose, ObjectToConvTranspose},
-      {{kMaxPool, kAvgPool}, kFloat | kQuantized, WritePool, ObjectToPool},
-      {{kResizeNearest, kResizeLinear}, kFloat | kQuantized, WriteResize, ObjectToResize},
-      {{kDepthToSpace}, kFloat | kQuantized, WriteDepthMove, ObjectToDepthMove},
-      {{kSpaceToDepth}, kFloat, WriteDepthMove, ObjectToDepthMove},
-      {{kSpaceToBatch, kBatchToSpace}, kFloat, WriteBatchMove, NeedsImages},
+  static constexpr auto kLowerings = std::to_array<Row>({
+      {{kConv}, kFloat | kQuantized, WriteConv, CheckConv},
+      {{kConvTranspose}, kFloat | kQuantized, WriteConvTranspose, CheckConvTranspose},
+      {{kMaxPool, kAvgPool}, kFloat | kQuantized, WritePool, CheckPool},
+      {{kResizeNearest, kResizeLinear}, kFloat | kQuantized, WriteResize, CheckResize},
+      {{kDepthToSpace}, kFloat | kQuantized, WriteDepthMove, CheckDepthMove},
+      {{kSpaceToDepth}, kFloat, WriteDepthMove, CheckDepthMove},
+      {{kSpaceToBatch, kBatchToSpace}, kFloat, WriteBatchMove, CheckRankFour},
   });
-  return kTable;
+  return kLowerings;
 }
 
 }  // namespace lockstep::mslite

@@ -1,13 +1,13 @@
+// Writes MindSpore Lite files. See docs/formats/mslite.md.
 #pragma once
 
 #include "reference/converters/common/legalize.h"
 
 namespace lockstep {
 
-// What MindSpore Lite's CPU runtime has kernels for.
-Dialect MindSporeLiteDialect(Spelling spelling = {});
+Dialect MindSporeLiteDialect(const WriteOptions& options = {});
 
 // Writes an MSL2 file. Throws ExportError.
-WrittenModel WriteMindSporeLite(const Graph& graph, Spelling spelling = {});
+WrittenModel WriteMindSporeLite(const Graph& graph, const WriteOptions& options = {});
 
 }  // namespace lockstep

@@ -1,7 +1,7 @@
-// From a legal graph to a listing, and from that to operands and operations.
+// From a legal graph to a flat model, and from that to operands and operations.
 #include <algorithm>
 #include <ranges>
-#include <set>
+
 #include <utility>
 
 #include "reference/converters/nnapi/operators.h"
@@ -10,27 +10,26 @@
 namespace lockstep::nnapi::client {
 namespace {
 
-void WriteNodes(const Graph& graph, Draft& draft) {
-  std::vector<std::optional<Fusion>> fusions(graph.nodes().size());
-  if (draft.spelling.contains(Respelling::kFusedActivations)) fusions = PossibleFusions(graph);
-  std::set<NodeId> fused;
-  for (const auto& [id, node] : std::views::enumerate(graph.nodes())) {
-    if (fused.contains(id)) continue;
-    const std::optional<Fusion>& fusion = fusions[id];
-    Emitter emitter({graph, node}, draft,
-                    fusion ? std::optional(fusion->activation) : std::nullopt);
-    const Results results = FindOperator(node.op)->write(emitter);
-    const Node& last = emitter.has_fused() ? graph.nodes()[fusion->node] : node;
-    if (emitter.has_fused()) fused.insert(fusion->node);
-    for (const auto& [value, index] : std::views::zip(last.results, results)) {
-      draft.listing.Define(value, index);
-    }
+class Builder final : public FlatModelBuilder {
+ public:
+  Tensors AddNode(const NodeEmitter& node) override {
+    return OnlyLowering(Tables(), node.node.op).write({{node, *this}, details});
   }
-}
+
+  // Each output must be the result of an operation of its own. CAST can copy any tensor.
+  TensorIndex SeparateOutput(TensorIndex index) override {
+    const TensorType type = (*this)[index].type;
+    if (IsPerAxis(type)) throw ExportError("NNAPI cannot hold an output with scales per axis");
+    details.push_back({OperationCode::kCast, {index}});
+    return AddOperator(details.size() - 1, {index}, {&type, 1}).front();
+  }
+
+  std::vector<Detail> details;
+};
 
 OperandCode CodeOf(const TensorType& type) {
   using enum OperandCode;
-  if (type.quantization && type.quantization->axis) return kTensorQuant8SymmPerChannel;
+  if (IsPerAxis(type)) return kTensorQuant8SymmPerChannel;
   // clang-format off
   switch (type.dtype) {
     case DType::kBool: return kTensorBool8;
@@ -44,8 +43,9 @@ OperandCode CodeOf(const TensorType& type) {
 }
 
 OperandSpec OperandFor(const TensorType& type) {
-  OperandSpec operand = {
-      CodeOf(type), {std::from_range, Lifted(type.shape)}, kBytes.contains(type.dtype) ? 1.0F : 0};
+  OperandSpec operand = {CodeOf(type),
+                         {std::from_range, AtLeastRankOne(type.shape)},
+                         kBytes.contains(type.dtype) ? 1.0F : 0};
   if (!type.quantization) return operand;
   const auto& [scales, zero_points, axis] = *type.quantization;
   operand.scale = axis ? 0 : scales.front();
@@ -59,15 +59,12 @@ OperandSpec OperandFor(const TensorType& type) {
 
 class Assembler {
  public:
-  Assembler(const Listing& listing, std::span<const Detail> details, Spelling spelling)
-      : listing_(listing),
-        details_(details),
-        spelling_(spelling),
-        operands_(listing.tensors.size()) {}
+  Assembler(const FlatModel& flat, std::span<const Detail> details, Spelling spelling)
+      : flat_(flat), details_(details), spelling_(spelling), operands_(flat.tensors.size()) {}
 
   WrittenGraph Run() && {
-    for (const Listing::Step& step : listing_.steps) AddStep(step);
-    for (TensorIndex index : listing_.outputs) AddOutput(index);
+    for (const FlatOperator& op : flat_.operators) AddOperation(op);
+    for (TensorIndex index : flat_.outputs) model().outputs.push_back(OperandOf(index));
     // Android wants a model to have an input.
     const auto has_value = [](const OperandSpec& operand) {
       return operand.value && !operand.value->empty();
@@ -114,86 +111,68 @@ class Assembler {
   // An input or a constant is added when it is first used.
   uint32_t OperandOf(TensorIndex index) {
     if (operands_[index]) return *operands_[index];
-    const Listing::Entry& entry = listing_.tensors[index];
-    OperandSpec operand = OperandFor(entry.type);
-    if (entry.constant) {
-      operand.value = BufferOf(*entry.constant).bytes;
+    const FlatTensor& tensor = flat_.tensors[index];
+    OperandSpec operand = OperandFor(tensor.type);
+    if (tensor.constant) {
+      operand.value = BufferOf(*tensor.constant).bytes;
     } else {
       if (spelling_.contains(Respelling::kOpenShapes) && operand.channel_scales.empty()) {
         Open(operand.dimensions);
       }
       model().inputs.push_back(static_cast<uint32_t>(model().operands.size()));
       written_.feeds.emplace_back(
-          static_cast<size_t>(std::ranges::find(listing_.inputs, index) - listing_.inputs.begin()));
+          static_cast<size_t>(std::ranges::find(flat_.inputs, index) - flat_.inputs.begin()));
     }
     return operands_[index].emplace(Add(std::move(operand)));
   }
 
-  Detail DetailOf(const Listing::Step& step) const {
-    if (step.detail) return details_[*step.detail];
+  Detail DetailOf(const FlatOperator& op) const {
+    if (op.detail) return details_[*op.detail];
     // Android's own kernel reverses the axes only of a matrix.
     const bool implied =
-        spelling_.contains(Respelling::kImpliedSizes) && step.permutation == Ints{1, 0};
+        spelling_.contains(Respelling::kImpliedSizes) && op.permutation == Ints{1, 0};
     return {OperationCode::kTranspose,
-            {step.inputs.front(), implied ? OmittedList() : List(step.permutation)}};
+            {op.inputs.front(), implied ? OmittedList() : List(op.permutation)}};
   }
 
-  void AddStep(const Listing::Step& step) {
-    const Detail detail = DetailOf(step);
+  void AddOperation(const FlatOperator& op) {
+    const Detail detail = DetailOf(op);
     OperationSpec operation = {detail.code};
-    // The listing has numbered its tensors anew since the arguments were given.
-    auto tensor = step.inputs.begin();
+    // The tensors were renumbered after the arguments were recorded, so their indices come from
+    // here.
+    auto tensor = op.inputs.begin();
     for (const Argument& argument : detail.arguments) {
       const auto* parameter = std::get_if<OperandSpec>(&argument);
       operation.inputs.push_back(parameter ? AddParameter(*parameter) : OperandOf(*tensor++));
     }
-    for (TensorIndex index : step.outputs) {
-      operands_[index] = detail.code == OperationCode::kRank
-                             ? Add({OperandCode::kInt32})
-                             : AddResult(listing_.tensors[index].type);
+    for (TensorIndex index : op.outputs) {
+      operands_[index] = detail.code == OperationCode::kRank ? Add({OperandCode::kInt32})
+                                                             : AddResult(flat_.tensors[index].type);
       operation.outputs.push_back(*operands_[index]);
-      unclaimed_results_.insert(*operands_[index]);
     }
     model().operations.push_back(std::move(operation));
   }
 
-  // Each output is an operation's result, and no two are the same. CAST can copy any other.
-  void AddOutput(TensorIndex index) {
-    uint32_t output = OperandOf(index);
-    if (unclaimed_results_.erase(output) == 0) {
-      if (!model().operands[output].channel_scales.empty()) {
-        throw ExportError("NNAPI cannot hold an output with scales per axis");
-      }
-      const uint32_t source = std::exchange(output, AddResult(listing_.tensors[index].type));
-      model().operations.push_back({OperationCode::kCast, {source}, {output}});
-    }
-    model().outputs.push_back(output);
-  }
-
-  const Listing& listing_;
+  const FlatModel& flat_;
   std::span<const Detail> details_;
   Spelling spelling_;
   WrittenGraph written_;
   // By TensorIndex.
   std::vector<std::optional<uint32_t>> operands_;
-  std::set<uint32_t> unclaimed_results_;
 };
 
 }  // namespace
 
 WrittenGraph WriteGraph(const Graph& graph, Spelling spelling) {
   if (graph.outputs().empty()) throw ExportError("NNAPI cannot hold a graph with no outputs");
-  const Graph legal = Legalize(graph, NnapiDialect(), spelling);
-  Draft draft = {ListingBuilder(legal), spelling};
-  WriteNodes(legal, draft);
-  std::vector<TensorIndex> outputs;
-  for (ValueId id : legal.outputs()) outputs.push_back(draft.listing.Of(id));
-  const Listing listing = std::move(draft.listing).Finish(std::move(outputs));
-  return Assembler(listing, draft.details, spelling).Run();
+  Builder builder;
+  const FlatModel flat = builder.Build(Legalize(graph, NnapiDialect(), spelling), spelling);
+  return Assembler(flat, builder.details, spelling).Run();
 }
 
 Buffer BufferOf(const Tensor& tensor) {
-  Buffer buffer = {{std::from_range, Lifted(tensor.shape())}, {std::from_range, tensor.bytes()}};
+  Buffer buffer = {{std::from_range, AtLeastRankOne(tensor.shape())},
+                   {std::from_range, tensor.bytes()}};
   if (tensor.dtype() != DType::kI64) return buffer;
   std::vector<int32_t> words;
   for (int64_t element : tensor.As<int64_t>()) {

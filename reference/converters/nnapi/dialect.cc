@@ -9,8 +9,6 @@
 namespace lockstep::nnapi::client {
 namespace {
 
-bool IsPerChannel(const TensorType& type) { return type.quantization && type.quantization->axis; }
-
 UnsupportedReason CheckType(const TensorType& type) {
   constexpr DTypeSet kPlain = kMovableOrWords.plain | DTypeSet{DType::kBool, DType::kI64};
   if (!(type.quantization ? kBytes : kPlain).contains(type.dtype)) {
@@ -18,36 +16,32 @@ UnsupportedReason CheckType(const TensorType& type) {
   }
   if (type.element_count() == 0) return "a size of 0 means an unknown one";
   if (type.byte_size() > std::numeric_limits<uint32_t>::max()) return "it takes 4 GiB or more";
-  if (!IsPerChannel(type)) return std::nullopt;
+  if (!IsPerAxis(type)) return std::nullopt;
   const auto is_zero = [](int64_t zero_point) { return zero_point == 0; };
   return Unless(
       type.dtype == DType::kI8 && std::ranges::all_of(type.quantization->zero_points, is_zero),
       "scales per axis need i8 and zero points of 0");
 }
 
-UnsupportedReason CheckNode(const Graph& graph, const Node& node) {
-  const Operator* op = FindOperator(node.op);
-  if (!op) return "it has no such operation";
-  const Site site(graph, node);
-  if (!(site.x.quantization ? op->types.quantized : op->types.plain).contains(site.x.dtype)) {
+UnsupportedReason CheckSignature(const Signature& signature, const NodeView& v) {
+  if (!(v.x.quantization ? signature.types.quantized : signature.types.plain).contains(v.x.dtype)) {
     return "its operation does not take this type";
   }
   // The only i64 results that it accepts are indices, perhaps reshaped, and those fit 32 bits.
-  if (site.x.dtype == DType::kI64 && !graph.values()[node.operands.front()].producer) {
+  if (v.x.dtype == DType::kI64 && !v.graph.values()[v.node.operands.front()].producer) {
     return "it has no 64-bit integers";
   }
-  if (IsPerChannel(site.y) || (IsPerChannel(site.x) && node.op != Op::kDequantize)) {
+  if (IsPerAxis(v.y) || (IsPerAxis(v.x) && v.node.op != Op::kDequantize)) {
     return "only weights have scales per axis";
   }
-  int64_t rank = site.y.rank();
-  for (ValueId id : node.operands) rank = std::max(rank, graph.TypeOf(id).rank());
-  if (site.x.rank() < op->least_rank || rank > op->most_rank) {
-    return StrFormat("its operation takes ranks from {} to {}", op->least_rank, op->most_rank);
+  int64_t rank = v.y.rank();
+  for (ValueId id : v.node.operands) rank = std::max(rank, v.graph.TypeOf(id).rank());
+  if (v.x.rank() < signature.least_rank || rank > signature.most_rank) {
+    return StrFormat("its operation takes ranks from {} to {}", signature.least_rank,
+                     signature.most_rank);
   }
-  return op->objection ? op->objection(site) : std::nullopt;
+  return std::nullopt;
 }
-
-using Values = std::vector<ValueId>;
 
 Values NothingAtRankZero(Rewriter& r) { return r.x.rank() == 0 ? Values{r.operand(0)} : Values(); }
 
@@ -70,7 +64,7 @@ Values BooleansAsBytes(Rewriter& r) {
 Values MatMulAsConv(Rewriter& r) {
   const Tensor* constant = r.ConstantOf(r.operand(1));
   if (!r.x.quantization || !constant) return {};
-  if (!IsPerChannel(constant->type()) || constant->type().rank() != 2) return {};
+  if (!IsPerAxis(constant->type()) || constant->type().rank() != 2) return {};
   const Tensor filters = Transposed(*constant, {1, 0});
   const int64_t depth = filters.shape()[1];
   Values operands = r.node.operands;
@@ -90,29 +84,24 @@ Values RemainderOfWords(Rewriter& r) {
 
 }  // namespace
 
-const Operator* FindOperator(Op op) {
-  for (auto family : {ElementwiseOperators, MovementOperators, ProductOperators, ReductionOperators,
-                      WindowOperators}) {
-    for (const Operator& row : family()) {
-      if (row.ops.contains(op)) return &row;
-    }
-  }
-  return nullptr;
+std::array<std::span<const Row>, 5> Tables() {
+  return {ElementwiseLowerings(), MovementLowerings(), ProductLowerings(), ReductionLowerings(),
+          WindowLowerings()};
 }
 
-UnsupportedReason CheckRescaling(const Site& site) {
-  return Unless(site.x.quantization == site.y.quantization, "its operation cannot rescale");
+UnsupportedReason CheckRescaling(const NodeView& v) {
+  return Unless(v.x.quantization == v.y.quantization, "its operation cannot rescale");
 }
 
-UnsupportedReason CheckResultScale(const Site& site, float scale, int64_t zero) {
-  const Quantization fixed = {{scale}, {LowestInteger(site.y.dtype) + zero}};
-  return Unless(site.y.quantization.value_or(fixed) == fixed, "its result has a fixed scale");
+UnsupportedReason CheckResultScale(const NodeView& v, float scale, int64_t zero) {
+  const Quantization fixed = {{scale}, {LowestInteger(v.y.dtype) + zero}};
+  return Unless(v.y.quantization.value_or(fixed) == fixed, "its result has a fixed scale");
 }
 
 // The bounds allow for rounding an attribute to f32, but not to f16.
-UnsupportedReason CheckScalars(const Site& site, std::initializer_list<double> numbers) {
+UnsupportedReason CheckScalars(const NodeView& v, std::initializer_list<double> numbers) {
   const auto is_held = [&](double number) {
-    if (site.x.dtype == DType::kF16) return RoundToFloat(number, DType::kF16) == number;
+    if (v.x.dtype == DType::kF16) return RoundToFloat(number, DType::kF16) == number;
     return number == 0 || std::isnormal(static_cast<float>(number));
   };
   return Unless(std::ranges::all_of(numbers, is_held), "its scalars cannot hold an attribute");
@@ -125,7 +114,10 @@ Dialect NnapiDialect() {
       kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace, kGather, kWhere, kResizeNearest};
   return {.name = "NNAPI",
           .check_type = CheckType,
-          .check_node = CheckNode,
+          .check_node =
+              [](const Graph& graph, const Node& node) {
+                return ReasonOf(FindLowering(Tables(), {graph, node}, CheckSignature));
+              },
           .rewrites = {{{kTranspose, kPad, kResizeLinear}, NothingAtRankZero},
                        {kPickElements, BooleansAsBytes},
                        {{kMatMul}, MatMulAsConv},

@@ -30,7 +30,7 @@ OperandSpec Real(double value, DType dtype) {
                    MakeTensor({half ? dtype : DType::kF32}, std::vector{value}));
 }
 
-OperandSpec ScalarOf(const Tensor& constant) {
+OperandSpec ScalarParameter(const Tensor& constant) {
   const DType dtype = constant.dtype();
   if (!kFloats.contains(dtype)) return Int(static_cast<int64_t>(ReadScalars<double>(constant)[0]));
   return Parameter(Real(0, dtype).type, Tensor({dtype}, constant.bytes()));
@@ -41,69 +41,55 @@ OperandSpec List(const Ints& values) {
 }
 
 OperandSpec PadPairs(const Ints& pads) {
-  const Tensor sides = IntegerTensor(pads, DType::kI32, Shape{2, std::ssize(pads) / 2});
-  return Parameter(OperandCode::kTensorInt32, lockstep::Transposed(sides, {1, 0}));
+  return Parameter(OperandCode::kTensorInt32, PadPairsTensor(pads));
 }
 
 OperandSpec OmittedList() { return List({}); }
 
-Shape Lifted(Shape shape) { return shape.empty() ? Shape{1} : std::move(shape); }
+Shape AtLeastRankOne(Shape shape) { return shape.empty() ? Shape{1} : std::move(shape); }
 
-std::vector<TensorIndex> Emitter::EmitMany(OperationCode code, Arguments arguments,
-                                           std::span<const TensorType> results) {
-  std::vector<TensorIndex> tensors;
+Tensors Emitter::EmitMany(OperationCode code, Arguments arguments,
+                          std::span<const TensorType> results) const {
+  Tensors inputs;
   for (const Argument& argument : arguments) {
-    if (const auto* index = std::get_if<TensorIndex>(&argument)) tensors.push_back(*index);
+    if (const auto* index = std::get_if<TensorIndex>(&argument)) inputs.push_back(*index);
   }
-  draft_.details.push_back({code, std::move(arguments)});
-  // An operation may give rank 0 where the graph has [1], and nothing is added to mend that.
-  std::vector<TensorType> lifted(std::from_range, results);
-  for (TensorType& type : lifted) type.shape = Lifted(std::move(type.shape));
-  return draft_.listing.AddStep(draft_.details.size() - 1, std::move(tensors), lifted);
+  details.push_back({code, std::move(arguments)});
+  // Rank 0 and the shape [1] count as the same, so no reshape is ever added between them.
+  std::vector<TensorType> types(std::from_range, results);
+  for (TensorType& type : types) type.shape = AtLeastRankOne(std::move(type.shape));
+  return model.AddOperator(details.size() - 1, std::move(inputs), types);
 }
 
-TensorIndex Emitter::Emit(OperationCode code, Arguments arguments, const TensorType& result) {
+TensorIndex Emitter::Emit(OperationCode code, Arguments arguments, const TensorType& result) const {
   return EmitMany(code, std::move(arguments), std::span(&result, 1)).front();
 }
 
-TensorIndex Emitter::Reshaped(TensorIndex index, const Shape& shape) {
+TensorIndex Emitter::Reshaped(TensorIndex index, const Shape& shape) const {
   const TensorType type = TypeAt(index);
-  if (Lifted(type.shape) == Lifted(shape)) return index;
-  return Emit(OperationCode::kReshape, {index, List(Lifted(shape))}, type.WithShape(shape));
+  if (AtLeastRankOne(type.shape) == AtLeastRankOne(shape)) return index;
+  return Emit(OperationCode::kReshape, {index, List(AtLeastRankOne(shape))}, type.WithShape(shape));
 }
 
-TensorIndex Emitter::Transposed(TensorIndex index, const Ints& permutation) {
-  return draft_.listing.Transposed(index, permutation);
-}
-
-TensorIndex Emitter::AddTranspose(TensorIndex index, const Ints& permutation) {
-  return draft_.listing.AddTranspose(index, permutation);
-}
-
-int64_t Emitter::Axis(int64_t axis) const {
-  return Spells(Respelling::kNegativeAxes) ? axis - x.rank() : axis;
-}
-
-OperandSpec Emitter::Fuse() {
-  has_fused_ = activation_ && y.dtype != DType::kI32;
+OperandSpec Emitter::Fuse() const {
+  const std::optional<FusedActivation> fused = FuseIf(y.dtype != DType::kI32);
   // In the order of FusedActivation.
   constexpr std::array kCodes = {FuseCode::kRelu, FuseCode::kRelu1, FuseCode::kRelu6};
-  return Int(
-      std::to_underlying(has_fused_ ? kCodes[std::to_underlying(*activation_)] : FuseCode::kNone));
+  return Int(std::to_underlying(fused ? kCodes[std::to_underlying(*fused)] : FuseCode::kNone));
 }
 
-TensorIndex Emitter::InLayout(TensorIndex image) {
-  return Spells(Respelling::kOtherLayout) ? image : Transposed(image, ToChannelsLast(4));
+TensorIndex Emitter::InLayout(TensorIndex image) const {
+  return Uses(Respelling::kOtherLayout) ? image : model.Transposed(image, ToChannelsLast(4));
 }
 
-TensorIndex Emitter::EmitImage(OperationCode code, Arguments arguments) {
-  if (Spells(Respelling::kOtherLayout)) return Emit(code, std::move(arguments), y);
-  const TensorType result = lockstep::Transposed(y, ToChannelsLast(4));
-  return Transposed(Emit(code, std::move(arguments), result), ToChannelsFirst(4));
+TensorIndex Emitter::EmitImage(OperationCode code, Arguments arguments) const {
+  if (Uses(Respelling::kOtherLayout)) return Emit(code, std::move(arguments), y);
+  const TensorType result = Transposed(y, ToChannelsLast(4));
+  return model.Transposed(Emit(code, std::move(arguments), result), ToChannelsFirst(4));
 }
 
 bool Emitter::OmitsLayout() const {
-  return Spells(Respelling::kOlderVersion) && !Spells(Respelling::kOtherLayout);
+  return Uses(Respelling::kOlderVersion) && !Uses(Respelling::kOtherLayout);
 }
 
 }  // namespace lockstep::nnapi::client

@@ -1,4 +1,4 @@
-// The operators that NNAPI has: what it takes of each, and how that is written.
+// The tables of lowerings to NNAPI.
 #pragma once
 
 #include <span>
@@ -26,33 +26,29 @@ inline constexpr DataTypes kArithmetic = {kHalfAndSingle | kWords, kBytes};
 inline constexpr DataTypes kMovable = {kHalfAndSingle | kBytes, kBytes};
 inline constexpr DataTypes kMovableOrWords = {kMovable.plain | kWords, kBytes};
 
-using Results = std::vector<TensorIndex>;
-
-struct Operator {
-  OpSet ops;
+// What an operation accepts.
+struct Signature {
   DataTypes types;
   // The least is for the data operand, and the most for every operand and result.
   int64_t least_rank;
   int64_t most_rank;
-  Results (*write)(Emitter& e);
-  // Null if there is nothing more to ask.
-  UnsupportedReason (*objection)(const Site& site) = nullptr;
 };
 
-// Null if NNAPI has nothing like it.
-const Operator* FindOperator(Op op);
+using Row = Lowering<Signature, Tensors(const Emitter&)>;
 
-// Unless a quantised result has the scale and zero point of the data.
-UnsupportedReason CheckRescaling(const Site& site);
-// Unless a quantised result has this scale, and its zero point is `zero` steps above the lowest.
-UnsupportedReason CheckResultScale(const Site& site, float scale, int64_t zero);
-// Unless the scalars that go with the data can hold these numbers.
-UnsupportedReason CheckScalars(const Site& site, std::initializer_list<double> numbers);
+std::array<std::span<const Row>, 5> Tables();
 
-std::span<const Operator> ElementwiseOperators();
-std::span<const Operator> MovementOperators();
-std::span<const Operator> ProductOperators();
-std::span<const Operator> ReductionOperators();
-std::span<const Operator> WindowOperators();
+// A quantised result must have the scale and zero point of the data.
+UnsupportedReason CheckRescaling(const NodeView& v);
+// A quantised result must have this scale, and a zero point `zero` steps above the lowest value.
+UnsupportedReason CheckResultScale(const NodeView& v, float scale, int64_t zero);
+// These numbers must fit in scalar parameters of the data's float dtype.
+UnsupportedReason CheckScalars(const NodeView& v, std::initializer_list<double> numbers);
+
+std::span<const Row> ElementwiseLowerings();
+std::span<const Row> MovementLowerings();
+std::span<const Row> ProductLowerings();
+std::span<const Row> ReductionLowerings();
+std::span<const Row> WindowLowerings();
 
 }  // namespace lockstep::nnapi::client

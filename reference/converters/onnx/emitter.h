@@ -1,96 +1,80 @@
-// Spells one node as ONNX operators. Whatever ONNX cannot hold throws ExportError, so the same code
-// that writes a node also answers the dialect's question of whether it could be written.
+// What the lowerings to ONNX work with.
+//
+// Whether ONNX can express a node depends on the opset of every operator that its lowering emits.
+// So a node is checked by writing it to a scratch model, and the emitter keeps the first reason
+// why that failed.
 #pragma once
 
 #include <span>
 
-#include "reference/converters/common/legalize.h"
-#include "reference/converters/onnx/program.h"
+#include "reference/converters/common/queries.h"
+#include "reference/converters/onnx/model.h"
 
 namespace lockstep::onnx_writer {
 
-class Emitter {
+class Emitter : public NodeEmitter {
  public:
-  Emitter(Program& program, const Graph& graph, const Node& original, Wires wires,
-          Spelling spelling);
+  Emitter(const NodeEmitter& base, Model& model);
 
-  const Node& node;
-  const Attributes& attributes;
-  // Of the data operand, and of the first result.
-  const TensorType& x;
-  const TensorType& y;
-  Wires operands;
-  int64_t opset;
+  const int64_t opset;
 
-  const TensorType& TypeOf(size_t operand) const { return graph_.TypeOf(node.operands[operand]); }
-  const Graph& graph() const { return graph_; }
-  bool Spells(Respelling respelling) const { return spelling_.contains(respelling); }
-  bool synonyms() const { return Spells(Respelling::kSynonyms); }
-  bool rare() const { return Spells(Respelling::kRareSynonyms); }
-  bool implied() const { return Spells(Respelling::kImpliedSizes); }
+  // Returns `holds`. If that is false, the node is unsupported, and its operators are discarded.
+  bool Require(bool holds, std::string_view reason);
+  const UnsupportedReason& unsupported() const { return unsupported_; }
+
+  bool synonyms() const { return Uses(Respelling::kSynonyms); }
+  bool rare() const { return Uses(Respelling::kRareSynonyms); }
+  bool implied() const { return Uses(Respelling::kImpliedSizes); }
 
   // A result has the data's dtype unless one is given. Integers that are too narrow for the
   // operator go through i32.
-  Wire Emit(std::string_view op_type, Wires inputs, Settings settings = {},
-            std::optional<DType> result = {});
-  Wires EmitMany(std::string_view op_type, Wires inputs, Settings settings,
-                 const std::vector<std::optional<DType>>& results);
-  // For an operator that took its list as an attribute before opset `since`.
-  Wire EmitWithAxes(std::string_view op_type, int64_t since, Wire data, const Ints& axes,
-                    Settings settings = {});
-  // Puts the last step, whose result has its first input's type, into a branch of an If.
-  void Guard();
+  TensorIndex Emit(std::string_view op_type, Tensors inputs, OnnxAttributes attrs = {},
+                   std::optional<DType> result = {});
+  Tensors EmitMany(std::string_view op_type, Tensors inputs, OnnxAttributes attrs,
+                   const std::vector<std::optional<DType>>& results);
+  // For an operator whose axes were an attribute before opset `since`, and are an input from then
+  // on.
+  TensorIndex EmitWithAxes(std::string_view op_type, int64_t since, TensorIndex data,
+                           const Ints& axes, OnnxAttributes attrs = {});
+  // Wraps the last operator in an If. Its result must have the type of its first input.
+  void WrapInIf();
 
-  Wire Constant(Tensor tensor);
-  Wire Filled(DType dtype, const Shape& shape, double value);
-  Wire Scalar(int64_t value);
-  Wire List(const Ints& values);
+  TensorIndex Constant(Tensor tensor);
+  TensorIndex Filled(DType dtype, const Shape& shape, double value);
+  TensorIndex Scalar(int64_t value);
+  TensorIndex List(const Ints& values);
   // Computed from the data operand's shape, if the spelling says so.
-  Wire Sizes(const Ints& sizes);
+  TensorIndex Sizes(const Ints& sizes);
 
-  Wire Cast(Wire wire, DType dtype);
-  Wire Reshape(Wire wire, const Shape& shape);
-  Wire Reverse(Wire wire, int64_t axis);
+  TensorIndex Cast(TensorIndex index, DType dtype);
+  TensorIndex Reshape(TensorIndex index, const Shape& shape);
+  TensorIndex Reverse(TensorIndex index, int64_t axis);
 
-  // An axis of the data operand, as the spelling has it.
-  int64_t Axis(int64_t axis) const;
-  Ints Axes(Ints axes) const;
   // ONNX's attributes are f32.
-  float Real(Attr attr) const;
+  float Real(Attr attr);
 
  private:
-  Wires Append(std::string_view op_type, Wires inputs, Settings settings,
-               const std::vector<DType>& results);
-  Wire ComputedSize(int64_t size);
+  Tensors Append(std::string_view op_type, Tensors inputs, OnnxAttributes attrs,
+                 const std::vector<DType>& results);
+  TensorIndex ComputedSize(int64_t size);
 
-  Program& program_;
-  const Graph& graph_;
-  Spelling spelling_;
-  // The data operand as it was given, for rules may replace `operands`.
-  Wire data_;
+  Model& model_;
+  UnsupportedReason unsupported_;
+  // The data operand as it was given, since a lowering may change `operands`.
+  TensorIndex data_;
 };
 
-inline void Need(bool holds, const char* objection) {
-  if (!holds) throw ExportError(objection);
-}
+// The second column is passed to the function. It is the ONNX operator, or a mode of it.
+using Row = Lowering<std::string_view, Tensors(Emitter&, std::string_view)>;
 
-struct Rule {
-  Op op;
-  // Gives a wire for each of the node's results.
-  Wires (*write)(Emitter& e, std::string_view op_type);
-  std::string_view op_type;
-};
+std::span<const Row> ElementwiseLowerings();
+std::span<const Row> MovementLowerings();
+std::span<const Row> QuantizedLowerings();
+std::span<const Row> ReductionLowerings();
+std::span<const Row> WindowLowerings();
 
-// Each is defined in the file of that name.
-std::span<const Rule> ElementwiseRules();
-std::span<const Rule> MovementRules();
-std::span<const Rule> QuantizedRules();
-std::span<const Rule> ReductionRules();
-std::span<const Rule> WindowRules();
-// For an operator that rescales quantised data.
-Wire WriteRescaled(Emitter& e);
 // The attributes that place a convolution's windows.
-Settings ConvolutionSettings(Emitter& e);
+OnnxAttributes ConvolutionAttributes(Emitter& e);
 
 std::vector<Rewrite> OwnRewrites();
 

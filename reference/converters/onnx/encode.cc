@@ -1,4 +1,4 @@
-// A program as protobuf's bytes, in whichever of ONNX's encodings the spelling asks for.
+// Serialises a Model with protobuf, in the encodings that the spelling asks for.
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 #include "reference/converters/common/constants.h"
 #include "reference/converters/common/legalize.h"
-#include "reference/converters/onnx/program.h"
+#include "reference/converters/onnx/model.h"
 
 namespace lockstep::onnx_writer {
 namespace {
@@ -71,17 +71,17 @@ AttributeProto& AddAttribute(onnx::NodeProto& node, std::string_view name,
   return attribute;
 }
 
-void AddSetting(onnx::NodeProto& node, std::string_view name, const Setting& setting) {
-  if (const auto* real = std::get_if<float>(&setting)) {
+void SetAttribute(onnx::NodeProto& node, std::string_view name, const OnnxAttribute& attr) {
+  if (const auto* real = std::get_if<float>(&attr)) {
     AddAttribute(node, name, AttributeProto::FLOAT).set_f(*real);
-  } else if (const auto* text = std::get_if<std::string_view>(&setting)) {
+  } else if (const auto* text = std::get_if<std::string_view>(&attr)) {
     AddAttribute(node, name, AttributeProto::STRING).set_s(*text);
-  } else if (const auto* list = std::get_if<Ints>(&setting)) {
+  } else if (const auto* list = std::get_if<Ints>(&attr)) {
     Append(AddAttribute(node, name, AttributeProto::INTS).mutable_ints(), *list);
   } else {
-    const auto* dtype = std::get_if<DType>(&setting);
+    const auto* dtype = std::get_if<DType>(&attr);
     AddAttribute(node, name, AttributeProto::INT)
-        .set_i(dtype ? int64_t{CodeOf(*dtype)} : std::get<int64_t>(setting));
+        .set_i(dtype ? int64_t{CodeOf(*dtype)} : std::get<int64_t>(attr));
   }
 }
 
@@ -92,29 +92,28 @@ void Import(onnx::OperatorSetIdProto& import, std::string_view domain, int64_t v
 
 class Encoder {
  public:
-  Encoder(Program program, Spelling spelling, std::vector<std::string>& operators)
-      : program_(std::move(program)), spelling_(spelling), operators_(operators) {}
+  Encoder(Model model, Spelling spelling) : model_(std::move(model)), spelling_(spelling) {}
 
-  Bytes Run() && {
+  WrittenModel Run() && {
     // The version of the file format that came with each opset.
     static const std::map<int64_t, int64_t> kIrVersions = {{11, 6}, {13, 7}, {18, 8}, {23, 11}};
-    model_.set_ir_version(kIrVersions.at(program_.opset));
-    model_.set_producer_name("lockstep");
-    Import(*model_.add_opset_import(), "", program_.opset);
+    proto_.set_ir_version(kIrVersions.at(model_.opset));
+    proto_.set_producer_name("lockstep");
+    Import(*proto_.add_opset_import(), "", model_.opset);
     graph_.set_name("main");
-    for (const Wires* wires : {&program_.inputs, &program_.outputs}) {
-      for (Wire wire : *wires)
-        Declare(wires == &program_.inputs ? *graph_.add_input() : *graph_.add_output(), wire);
+    for (const Tensors* indices : {&model_.inputs, &model_.outputs}) {
+      for (TensorIndex index : *indices)
+        Declare(indices == &model_.inputs ? *graph_.add_input() : *graph_.add_output(), index);
     }
-    for (const Step& step : program_.steps) AddStep(step);
-    if (model_.functions_size() > 0) Import(*model_.add_opset_import(), kFunctionDomain, 1);
+    for (const Operator& op : model_.operators) AddOperator(op);
+    if (proto_.functions_size() > 0) Import(*proto_.add_opset_import(), kFunctionDomain, 1);
 
-    Bytes bytes(model_.ByteSizeLong());
+    Bytes bytes(proto_.ByteSizeLong());
     if (!std::in_range<int>(bytes.size())) throw ExportError("ONNX cannot hold 2 GiB in one file");
-    if (!model_.SerializeToArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    if (!proto_.SerializeToArray(bytes.data(), static_cast<int>(bytes.size()))) {
       Fail("protobuf cannot encode the model");
     }
-    return bytes;
+    return {std::move(bytes), std::move(operators_), spelling_};
   }
 
  private:
@@ -124,22 +123,22 @@ class Encoder {
   }
 
   // A constant is written when it is first named.
-  const std::string& NameOf(Wire wire) {
-    const auto [entry, is_new] = names_.try_emplace(wire);
-    if (is_new && wire != kNoWire) {
-      entry->second = Unique(program_.slots[wire].name);
-      if (program_.slots[wire].constant) AddConstant(wire, entry->second);
+  const std::string& NameOf(TensorIndex index) {
+    const auto [entry, is_new] = names_.try_emplace(index);
+    if (is_new && index != kNoTensor) {
+      entry->second = Unique(model_.tensors[index].name);
+      if (model_.tensors[index].constant) AddConstant(index, entry->second);
     }
     return entry->second;
   }
 
-  void SetType(onnx::ValueInfoProto& info, Wire wire) {
-    const Slot& slot = program_.slots[wire];
+  void SetType(onnx::ValueInfoProto& info, TensorIndex index) {
+    const TensorInfo& tensor = model_.tensors[index];
     onnx::TypeProto::Tensor& type = *info.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(CodeOf(slot.dtype));
+    type.set_elem_type(CodeOf(tensor.dtype));
     onnx::TensorShapeProto& shape = *type.mutable_shape();
-    for (int64_t size : slot.constant ? slot.constant->shape() : *slot.shape) {
-      if (spelling_.contains(Respelling::kOpenShapes) && !slot.constant) {
+    for (int64_t size : tensor.constant ? tensor.constant->shape() : *tensor.shape) {
+      if (spelling_.contains(Respelling::kOpenShapes) && !tensor.constant) {
         shape.add_dim()->set_dim_param(StrFormat("size_{}", size));
       } else {
         shape.add_dim()->set_dim_value(size);
@@ -147,9 +146,9 @@ class Encoder {
     }
   }
 
-  void Declare(onnx::ValueInfoProto& info, Wire wire) {
-    info.set_name(NameOf(wire));
-    SetType(info, wire);
+  void Declare(onnx::ValueInfoProto& info, TensorIndex index) {
+    info.set_name(NameOf(index));
+    SetType(info, index);
   }
 
   onnx::NodeProto& AddNode(onnx::GraphProto& graph, std::string_view op_type) {
@@ -159,12 +158,12 @@ class Encoder {
     return node;
   }
 
-  // With other storage, constants take turns among the encodings.
-  void AddConstant(Wire wire, const std::string& name) {
-    const Tensor& tensor = *program_.slots[wire].constant;
+  // Under Respelling::kOtherStorage, the index chooses among three encodings.
+  void AddConstant(TensorIndex index, const std::string& name) {
+    const Tensor& tensor = *model_.tensors[index].constant;
     const bool other = spelling_.contains(Respelling::kOtherStorage);
-    if (other && wire % 3 != 0) {
-      AddConstantNode(tensor, name, wire % 3 == 1);
+    if (other && index % 3 != 0) {
+      AddConstantNode(tensor, name, index % 3 == 1);
       return;
     }
     TensorProto& initializer = *graph_.add_initializer();
@@ -173,23 +172,22 @@ class Encoder {
     if (other) {
       onnx::ValueInfoProto& input = *graph_.add_input();
       input.set_name(name);
-      SetType(input, wire);
+      SetType(input, index);
     }
   }
 
   void AddConstantNode(const Tensor& tensor, const std::string& name, bool brief) {
     const TensorType& type = tensor.type();
-    const bool listed =
-        brief && program_.opset >= 12 && type.rank() <= 1 && type.element_count() > 0;
+    const bool listed = brief && model_.opset >= 12 && type.rank() <= 1 && type.element_count() > 0;
     if (brief && !listed && AddFill(tensor, name)) return;
     onnx::NodeProto& node = AddNode(graph_, "Constant");
     node.add_output(name);
     if (listed && type.dtype == DType::kI64) {
       const Ints values(std::from_range, tensor.As<int64_t>());
-      AddSetting(node, type.rank() == 0 ? "value_int" : "value_ints",
-                 type.rank() == 0 ? Setting(values[0]) : values);
+      SetAttribute(node, type.rank() == 0 ? "value_int" : "value_ints",
+                   type.rank() == 0 ? OnnxAttribute(values[0]) : values);
     } else if (listed && type.dtype == DType::kF32 && type.rank() == 0) {
-      AddSetting(node, "value_float", tensor.As<float>()[0]);
+      SetAttribute(node, "value_float", tensor.As<float>()[0]);
     } else if (listed && type.dtype == DType::kF32) {
       Append(AddAttribute(node, "value_floats", AttributeProto::FLOATS).mutable_floats(),
              tensor.As<float>());
@@ -218,49 +216,48 @@ class Encoder {
     return true;
   }
 
-  void AddStep(const Step& step) {
-    for (Wire wire : step.inputs) NameOf(wire);
-    const std::string& guard = NameOf(step.guard);
-    onnx::NodeProto& node = AddNode(graph_, guard.empty() ? step.op_type : "If");
-    if (!step.name.empty()) node.set_name(Unique(step.name));
-    for (Wire wire : step.outputs) {
-      node.add_output(NameOf(wire));
-      if (program_.slots[wire].shape && !std::ranges::contains(program_.outputs, wire)) {
-        Declare(*graph_.add_value_info(), wire);
+  void AddOperator(const Operator& op) {
+    for (TensorIndex index : op.inputs) NameOf(index);
+    const std::string& guard = NameOf(op.guard);
+    onnx::NodeProto& node = AddNode(graph_, guard.empty() ? op.op_type : "If");
+    if (!op.name.empty()) node.set_name(Unique(op.name));
+    for (TensorIndex index : op.outputs) {
+      node.add_output(NameOf(index));
+      if (model_.tensors[index].shape && !std::ranges::contains(model_.outputs, index)) {
+        Declare(*graph_.add_value_info(), index);
       }
     }
     if (!guard.empty()) {
       node.add_input(guard);
-      AddBranch(node, "then_branch", step, step.expected);
-      AddBranch(node, "else_branch", step, !step.expected);
+      AddBranch(node, "then_branch", op, op.expected);
+      AddBranch(node, "else_branch", op, !op.expected);
       return;
     }
-    for (Wire wire : step.inputs) node.add_input(NameOf(wire));
-    for (const auto& [name, setting] : step.settings) AddSetting(node, name, setting);
-    // ONNX's checker does not see through a call that an input is absent.
-    if (!std::ranges::contains(step.inputs, kNoWire) && spelling_.contains(Respelling::kSynonyms) &&
-        spelling_.contains(Respelling::kRareSynonyms) && program_.opset >= 18 &&
-        !step.settings.empty()) {
+    for (TensorIndex index : op.inputs) node.add_input(NameOf(index));
+    for (const auto& [name, attr] : op.attrs) SetAttribute(node, name, attr);
+    // ONNX's checker mishandles a function call with an absent input.
+    if (!std::ranges::contains(op.inputs, kNoTensor) && spelling_.contains(Respelling::kSynonyms) &&
+        spelling_.contains(Respelling::kRareSynonyms) && model_.opset >= 18 && !op.attrs.empty()) {
       MoveIntoFunction(node);
     }
   }
 
-  void AddBranch(onnx::NodeProto& parent, std::string_view name, const Step& step, bool taken) {
+  void AddBranch(onnx::NodeProto& parent, std::string_view name, const Operator& op, bool taken) {
     onnx::GraphProto& branch = *AddAttribute(parent, name, AttributeProto::GRAPH).mutable_g();
     branch.set_name(name);
-    onnx::NodeProto& node = AddNode(branch, taken ? step.op_type : "Identity");
-    node.add_input(NameOf(step.inputs.front()));
+    onnx::NodeProto& node = AddNode(branch, taken ? op.op_type : "Identity");
+    node.add_input(NameOf(op.inputs.front()));
     node.add_output(Unique(std::string(name)));
     branch.add_output()->set_name(node.output(0));
-    SetType(*branch.mutable_output(0), step.outputs.front());
+    SetType(*branch.mutable_output(0), op.outputs.front());
   }
 
   // The node becomes a call of a function that passes its inputs and attributes on.
   void MoveIntoFunction(onnx::NodeProto& node) {
-    onnx::FunctionProto& function = *model_.add_functions();
+    onnx::FunctionProto& function = *proto_.add_functions();
     function.set_domain(kFunctionDomain);
-    function.set_name(StrFormat("{}_{}", node.op_type(), model_.functions_size()));
-    Import(*function.add_opset_import(), "", program_.opset);
+    function.set_name(StrFormat("{}_{}", node.op_type(), proto_.functions_size()));
+    Import(*function.add_opset_import(), "", model_.opset);
     onnx::NodeProto& inner = *function.add_node();
     inner.set_op_type(node.op_type());
     for (int i = 0; i < node.input_size(); ++i) function.add_input(StrFormat("x{}", i));
@@ -275,19 +272,19 @@ class Encoder {
     node.set_op_type(function.name());
   }
 
-  Program program_;
+  Model model_;
   Spelling spelling_;
-  std::vector<std::string>& operators_;
-  onnx::ModelProto model_;
-  onnx::GraphProto& graph_ = *model_.mutable_graph();
-  std::map<Wire, std::string> names_;
+  std::vector<std::string> operators_;
+  onnx::ModelProto proto_;
+  onnx::GraphProto& graph_ = *proto_.mutable_graph();
+  std::map<TensorIndex, std::string> names_;
   std::set<std::string> taken_ = {""};
 };
 
 }  // namespace
 
-Bytes Encode(Program program, Spelling spelling, std::vector<std::string>& operators) {
-  return Encoder(std::move(program), spelling, operators).Run();
+WrittenModel Encode(Model model, Spelling spelling) {
+  return Encoder(std::move(model), spelling).Run();
 }
 
 }  // namespace lockstep::onnx_writer

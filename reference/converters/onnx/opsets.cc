@@ -3,7 +3,7 @@
 #include <map>
 #include <ranges>
 
-#include "reference/converters/onnx/program.h"
+#include "reference/converters/onnx/model.h"
 
 namespace lockstep::onnx_writer {
 namespace {
@@ -88,10 +88,10 @@ std::multimap<std::string_view, const Addition*> AdditionsByOperator() {
 int64_t OpsetFor(Spelling spelling) {
   const bool older = spelling.contains(Respelling::kOlderVersion);
   if (spelling.contains(Respelling::kOldestVersion)) return older ? 11 : 13;
-  return older ? 18 : kPlainOpset;
+  return older ? 18 : kDefaultOpset;
 }
 
-bool Admits(int64_t opset, std::string_view op_type, DType dtype) {
+bool OpsetHas(int64_t opset, std::string_view op_type, DType dtype) {
   static const auto kByOperator = AdditionsByOperator();
   const auto [first, last] = kByOperator.equal_range(op_type);
   return std::any_of(first, last, [&](const auto& entry) {

@@ -14,64 +14,64 @@ Shape PairsShape(const TensorType& type) {
   return type.quantization->axis ? Shape{std::ssize(type.quantization->scales)} : Shape();
 }
 
-Wire Scales(Emitter& e, const TensorType& type) {
+TensorIndex Scales(Emitter& e, const TensorType& type) {
   return e.Constant(MakeTensor({DType::kF32, PairsShape(type)},
                                std::vector<double>(std::from_range, type.quantization->scales)));
 }
 
-Wire ZeroPoints(Emitter& e, const TensorType& type) {
+TensorIndex ZeroPoints(Emitter& e, const TensorType& type) {
   return e.Constant(IntegerTensor(type.quantization->zero_points, type.dtype, PairsShape(type)));
 }
 
 // QuantizeLinear to `type`, or DequantizeLinear from it.
-Wire Linear(Emitter& e, std::string_view op_type, Wire x, const TensorType& type) {
+TensorIndex Linear(Emitter& e, std::string_view op_type, TensorIndex x, const TensorType& type) {
   const bool quantizes = op_type == "QuantizeLinear";
   const auto& [scales, zero_points, axis] = *type.quantization;
   const bool centred = std::ranges::all_of(zero_points, [](int64_t zero) { return zero == 0; });
-  Need(centred || type.dtype != DType::kI32, "an i32 has no zero point");
-  Need(!axis || e.opset >= 13, "scales for each index of an axis came with opset 13");
-  Wires inputs = {x, Scales(e, type), ZeroPoints(e, type)};
-  Settings settings;
+  e.Require(centred || type.dtype != DType::kI32, "an i32 has no zero point");
+  e.Require(!axis || e.opset >= 13, "scales for each index of an axis came with opset 13");
+  Tensors inputs = {x, Scales(e, type), ZeroPoints(e, type)};
+  OnnxAttributes attrs;
   if (axis) {
-    settings.emplace_back("axis", e.Axis(*axis));
+    attrs.emplace_back("axis", e.Axis(*axis));
   } else if (e.rare() && e.opset >= 21 && type.element_count() > 2) {
     // The same pair for each block of two.
     Shape blocks = type.shape;
     blocks.back() = (blocks.back() + 1) / 2;
     inputs = {x, e.Filled(DType::kF32, blocks, scales[0]),
               e.Filled(type.dtype, blocks, static_cast<double>(zero_points[0]))};
-    settings = {{"axis", e.Spells(Respelling::kNegativeAxes) ? -1 : type.rank() - 1},
-                {"block_size", 2}};
+    attrs = {{"axis", e.Uses(Respelling::kNegativeAxes) ? -1 : type.rank() - 1}, {"block_size", 2}};
   }
   if (e.implied() && centred && (!quantizes || type.dtype == DType::kU8 || e.opset >= 21)) {
     inputs.pop_back();
-    if (quantizes && type.dtype != DType::kU8) settings.emplace_back("output_dtype", type.dtype);
+    if (quantizes && type.dtype != DType::kU8) attrs.emplace_back("output_dtype", type.dtype);
   }
-  return e.Emit(op_type, inputs, settings, quantizes ? type.dtype : DType::kF32);
+  return e.Emit(op_type, inputs, attrs, quantizes ? type.dtype : DType::kF32);
 }
 
-Wires Dequantize(Emitter& e, std::string_view op_type) {
+Tensors Dequantize(Emitter& e, std::string_view op_type) {
   return {Linear(e, op_type, e.operands[0], e.x)};
 }
 
-Wires Quantize(Emitter& e, std::string_view op_type) {
-  Need(e.attributes.Chosen<Ties>(Attr::kTies) != Ties::kAway, "it rounds ties to even");
-  const Wire real = e.x.quantization ? Dequantize(e, "DequantizeLinear").front() : e.operands[0];
+Tensors Quantize(Emitter& e, std::string_view op_type) {
+  e.Require(e.attributes.Chosen<Ties>(Attr::kTies) != Ties::kAway, "it rounds ties to even");
+  const TensorIndex real =
+      e.x.quantization ? Dequantize(e, "DequantizeLinear").front() : e.operands[0];
   return {Linear(e, op_type, real, e.y)};
 }
 
-// The sums in i32, their real value, and that quantised.
-Wire ThroughIntegerSums(Emitter& e, const Settings& settings) {
+// Computes the sums in i32, scales them to real numbers, and quantises those.
+TensorIndex ThroughIntegerSums(Emitter& e, const OnnxAttributes& attrs) {
   const bool convolves = e.node.op == Op::kConv;
   const TensorType& weights = e.TypeOf(1);
   const Ints& zeros = weights.quantization->zero_points;
   const bool shared =
       std::ranges::adjacent_find(zeros, std::not_equal_to()) == zeros.end() && !zeros.empty();
-  const Wire zero =
+  const TensorIndex zero =
       shared ? e.Filled(weights.dtype, {}, static_cast<double>(zeros[0])) : ZeroPoints(e, weights);
-  Wire sums =
+  TensorIndex sums =
       e.Emit(convolves ? "ConvInteger" : "MatMulInteger",
-             {e.operands[0], e.operands[1], ZeroPoints(e, e.x), zero}, settings, DType::kI32);
+             {e.operands[0], e.operands[1], ZeroPoints(e, e.x), zero}, attrs, DType::kI32);
   Shape filters(convolves ? e.y.rank() - 1 : 1, 1);
   filters[0] = e.y.shape[convolves ? 1 : e.y.rank() - 1];
   std::vector<double> steps;
@@ -83,45 +83,51 @@ Wire ThroughIntegerSums(Emitter& e, const Settings& settings) {
   if (e.operands.size() == 3) {
     sums = e.Emit("Add", {sums, e.Cast(e.Reshape(e.operands[2], filters), DType::kF64)});
   }
-  const Wire real = e.Emit("Mul", {sums, e.Constant(MakeTensor({DType::kF64, filters}, steps))});
+  const TensorIndex real =
+      e.Emit("Mul", {sums, e.Constant(MakeTensor({DType::kF64, filters}, steps))});
   return Linear(e, "QuantizeLinear", e.Cast(real, DType::kF32), e.y);
 }
 
-}  // namespace
+// Without a synonym, the common rewrite applies: DequantizeLinear, the operator, QuantizeLinear.
+UnsupportedReason CheckQuantizedProduct(const NodeView& v) {
+  return Unless(v.x.quantization && v.synonym() > 0 && BitsOf(v.x.dtype) == 8 &&
+                    BitsOf(v.TypeOf(1).dtype) == 8,
+                "it computes on real numbers");
+}
 
-// The plain spelling is the common rewrite: DequantizeLinear, the operator, QuantizeLinear.
-Wire WriteRescaled(Emitter& e) {
+Tensors QuantizedProduct(Emitter& e, std::string_view op_type) {
   const bool convolves = e.node.op == Op::kConv;
-  Need((convolves || e.node.op == Op::kMatMul) && (e.synonyms() || e.rare()) &&
-           BitsOf(e.x.dtype) == 8 && BitsOf(e.TypeOf(1).dtype) == 8,
-       "it computes on real numbers");
   const TensorType& weights = e.TypeOf(1);
   // No term is above 255 * 255.
   const int64_t terms =
       convolves ? ElementCount(std::span(weights.shape).subspan(1)) : e.x.shape.back();
-  Need(terms < (1 << 15), "the sums might not fit in 32 bits");
-  Need(convolves || weights.rank() == 2 || !weights.quantization->axis,
-       "a list of scales is for the columns of one matrix");
-  const Settings settings = convolves ? ConvolutionSettings(e) : Settings();
-  if (e.rare()) return ThroughIntegerSums(e, settings);
+  e.Require(terms < (1 << 15), "the sums might not fit in 32 bits");
+  e.Require(convolves || weights.rank() == 2 || !weights.quantization->axis,
+            "a list of scales is for the columns of one matrix");
+  const OnnxAttributes attrs = convolves ? ConvolutionAttributes(e) : OnnxAttributes();
+  if (e.rare()) return {ThroughIntegerSums(e, attrs)};
 
-  Wires inputs = {e.operands[0],  Scales(e, e.x),     ZeroPoints(e, e.x),
-                  e.operands[1],  Scales(e, weights), ZeroPoints(e, weights),
-                  Scales(e, e.y), ZeroPoints(e, e.y)};
+  Tensors inputs = {e.operands[0],  Scales(e, e.x),     ZeroPoints(e, e.x),
+                    e.operands[1],  Scales(e, weights), ZeroPoints(e, weights),
+                    Scales(e, e.y), ZeroPoints(e, e.y)};
   if (e.operands.size() == 3) {
-    Need(convolves, "QLinearMatMul has no bias");
+    e.Require(convolves, "QLinearMatMul has no bias");
     inputs.push_back(e.operands[2]);
   }
-  return e.Emit(convolves ? "QLinearConv" : "QLinearMatMul", inputs, settings);
+  return {e.Emit(op_type, inputs, attrs)};
 }
 
-std::span<const Rule> QuantizedRules() {
-  static constexpr auto kRules = std::to_array<Rule>({
-      {Op::kQuantize, Quantize, "QuantizeLinear"},
-      {Op::kRequantize, Quantize, "QuantizeLinear"},
-      {Op::kDequantize, Dequantize, "DequantizeLinear"},
+}  // namespace
+
+std::span<const Row> QuantizedLowerings() {
+  static constexpr auto kLowerings = std::to_array<Row>({
+      {{Op::kQuantize}, "QuantizeLinear", Quantize},
+      {{Op::kRequantize}, "QuantizeLinear", Quantize},
+      {{Op::kDequantize}, "DequantizeLinear", Dequantize},
+      {{Op::kConv}, "QLinearConv", QuantizedProduct, CheckQuantizedProduct},
+      {{Op::kMatMul}, "QLinearMatMul", QuantizedProduct, CheckQuantizedProduct},
   });
-  return kRules;
+  return kLowerings;
 }
 
 }  // namespace lockstep::onnx_writer

@@ -2,22 +2,11 @@
 #include <cmath>
 
 #include "reference/converters/onnx/emitter.h"
-#include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
 namespace {
 
-using Values = std::vector<ValueId>;
-
-ValueId Exactly(Rewriter& r, DType dtype, Scalar value) {
-  return r.Constant(MakeTensor({dtype, {}}, std::vector{value}));
-}
-
-ValueId Wrapped(Rewriter& r, ValueId x, DType dtype) {
-  return r.Add(Op::kCast, {x}, {{Attr::kTo, dtype}, {Attr::kOverflow, Overflow::kWrap}});
-}
-
-// Whether rounding the quotient down differs from truncating it, given what truncation leaves.
+// Whether flooring the quotient differs from truncating it. `left` is the truncated remainder.
 ValueId CrossesZero(Rewriter& r, ValueId left) {
   const ValueId zero = r.Number(0);
   const auto opposed = [&](Op of_left, Op of_divisor) {
@@ -48,7 +37,7 @@ Values SignedShift(Rewriter& r) {
   if (!kSigned.contains(r.x.dtype)) return {};
   const DType bits = ParseDType(StrFormat("u{}", BitsOf(r.x.dtype)));
   const auto shifted = [&](ValueId x) {
-    return Wrapped(r, r.Again({Wrapped(r, x, bits), Wrapped(r, r.operand(1), bits)})[0], r.x.dtype);
+    return r.Wrap(r.Again({r.Wrap(x, bits), r.Wrap(r.operand(1), bits)})[0], r.x.dtype);
   };
   if (r.node.op == Op::kShiftLeft) return {shifted(r.operand(0))};
   const ValueId negative = r.Cast(r.Add(Op::kLess, {r.operand(0), r.Number(0)}), r.x.dtype);
@@ -58,7 +47,7 @@ Values SignedShift(Rewriter& r) {
 
 ValueId SaturatedFloat(Rewriter& r, DType to) {
   const ValueId x = r.Cast(r.operand(0), DType::kF64);
-  const auto number = [&](Scalar value) { return Exactly(r, DType::kF64, value); };
+  const auto number = [&](Scalar value) { return r.Number(DType::kF64, value); };
   // A power of two, which f64 holds even where it does not hold the highest integer.
   const Scalar beyond = Scalar{1} + HighestInteger(to);
   const ValueId inside =
@@ -67,7 +56,7 @@ ValueId SaturatedFloat(Rewriter& r, DType to) {
              number(std::nextafter(static_cast<double>(beyond), 0.0))});
   if (BitsOf(to) < 64) return r.Cast(inside, to);
   return r.Add(Op::kWhere, {r.Add(Op::kGreaterEqual, {x, number(beyond)}),
-                            Exactly(r, to, HighestInteger(to)), r.Cast(inside, to)});
+                            r.Number(to, HighestInteger(to)), r.Cast(inside, to)});
 }
 
 Values SaturatingCast(Rewriter& r) {
@@ -77,9 +66,9 @@ Values SaturatingCast(Rewriter& r) {
   const DType from = BitsOf(r.x.dtype) < 32 ? DType::kI32 : r.x.dtype;
   const ValueId inside =
       r.Add(Op::kClamp, {r.Cast(r.operand(0), from),
-                         Exactly(r, from, std::max(LowestInteger(from), LowestInteger(to))),
-                         Exactly(r, from, std::min(HighestInteger(from), HighestInteger(to)))});
-  return {Wrapped(r, inside, to)};
+                         r.Number(from, std::max(LowestInteger(from), LowestInteger(to))),
+                         r.Number(from, std::min(HighestInteger(from), HighestInteger(to)))});
+  return {r.Wrap(inside, to)};
 }
 
 // Rounds to whole steps first, so that QuantizeLinear meets no tie.
@@ -87,15 +76,12 @@ Values TiesAway(Rewriter& r) {
   if (r.attributes().Chosen<Ties>(Attr::kTies) != Ties::kAway) return {};
   const TensorType& y = r.results[0];
   Quantization unit = *y.quantization;
-  Shape pairs(unit.axis ? y.rank() - *unit.axis : 0, 1);
-  if (unit.axis) pairs[0] = std::ssize(unit.scales);
-  const ValueId scales = r.Constant(
-      MakeTensor({DType::kF32, pairs}, std::vector<double>(std::from_range, unit.scales)));
+  const ValueId scales = r.Scales(y);
   const ValueId real = r.x.quantization ? r.Add(Op::kDequantize, {r.operand(0)}) : r.operand(0);
   const ValueId steps = r.Add(Op::kDiv, {real, scales});
   // Adding a half is exact in f64.
-  const ValueId size = r.Add(
-      Op::kAdd, {r.Cast(r.Add(Op::kAbs, {steps}), DType::kF64), Exactly(r, DType::kF64, 0.5)});
+  const ValueId size =
+      r.Add(Op::kAdd, {r.Cast(r.Add(Op::kAbs, {steps}), DType::kF64), r.Number(DType::kF64, 0.5)});
   const ValueId whole =
       r.Add(Op::kMul, {r.Add(Op::kSign, {steps}), r.Cast(r.Add(Op::kFloor, {size}), DType::kF32)});
   std::ranges::fill(unit.scales, 1);

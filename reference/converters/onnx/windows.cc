@@ -31,94 +31,94 @@ int64_t SameTotal(const WindowAxis& axis) {
 
 int64_t TransposedSameTotal(const WindowAxis& axis) { return axis.kernel - axis.stride; }
 
-Settings Placement(Emitter& e, const Window& window) {
+OnnxAttributes Placement(Emitter& e, const Window& window) {
   const bool pools = SpecOf(e.node.op).form == Form::kPool;
-  Settings settings = {{"strides", Each(window, &WindowAxis::stride)}};
-  if (pools || !e.implied())
-    settings.emplace_back("kernel_shape", Each(window, &WindowAxis::kernel));
+  OnnxAttributes attrs = {{"strides", Each(window, &WindowAxis::stride)}};
+  if (pools || !e.implied()) attrs.emplace_back("kernel_shape", Each(window, &WindowAxis::kernel));
   if (const Ints dilations = Each(window, &WindowAxis::dilation); std::ranges::max(dilations) > 1) {
-    settings.emplace_back("dilations", dilations);
+    attrs.emplace_back("dilations", dilations);
   }
   Ints pads = Each(window, &WindowAxis::pad_start);
   pads.append_range(Each(window, &WindowAxis::pad_end));
   std::optional<std::string_view> auto_pad;
-  if (e.Spells(Respelling::kOtherPadding)) {
+  if (e.Uses(Respelling::kOtherPadding)) {
     auto_pad = SameSplit(window, e.node.op == Op::kConvTranspose ? TransposedSameTotal : SameTotal);
     const bool overhangs = std::ranges::max(Each(window, &WindowAxis::overhang)) > 0;
     if (std::ranges::max(pads) == 0 && !overhangs) auto_pad = "VALID";
   }
-  settings.emplace_back(auto_pad ? "auto_pad" : "pads", auto_pad ? Setting(*auto_pad) : pads);
-  return settings;
+  attrs.emplace_back(auto_pad ? "auto_pad" : "pads", auto_pad ? OnnxAttribute(*auto_pad) : pads);
+  return attrs;
 }
 
-Wires Conv(Emitter& e, std::string_view op_type) {
-  return {e.Emit(op_type, e.operands, ConvolutionSettings(e))};
+Tensors Conv(Emitter& e, std::string_view op_type) {
+  return {e.Emit(op_type, e.operands, ConvolutionAttributes(e))};
 }
 
 // ONNX's weights are [C, M / groups, kernel...].
-Wire ChannelsFirstWeights(Emitter& e) {
+TensorIndex ChannelsFirstWeights(Emitter& e) {
   const int64_t groups = e.attributes.Int(Attr::kGroups);
   Shape shape = e.TypeOf(1).shape;
   if (groups == 1) {
     return e.Emit("Transpose", {e.operands[1]}, {{"perm", MovingAxis(e.x.rank(), 0, 1)}});
   }
-  const Wire grouped = e.Reshape(e.operands[1], {groups, shape[0] / groups, shape[1],
-                                                 ElementCount(std::span(shape).subspan(2))});
+  const TensorIndex grouped = e.Reshape(e.operands[1], {groups, shape[0] / groups, shape[1],
+                                                        ElementCount(std::span(shape).subspan(2))});
   shape[1] = shape[0] / groups;
   shape[0] = e.x.shape[1];
   return e.Reshape(e.Emit("Transpose", {grouped}, {{"perm", Ints{0, 2, 1, 3}}}), shape);
 }
 
-Wires ConvTranspose(Emitter& e, std::string_view op_type) {
-  const Window window = WindowOf(e.graph(), e.node);
+Tensors ConvTranspose(Emitter& e, std::string_view op_type) {
+  const Window window = WindowOf(e.graph, e.node);
   for (const WindowAxis& axis : window) {
-    Need(axis.overhang < std::max(axis.stride, axis.dilation), "output_padding is too long");
+    e.Require(axis.overhang < std::max(axis.stride, axis.dilation), "output_padding is too long");
   }
-  Settings settings = ConvolutionSettings(e);
-  settings.emplace_back("output_padding", Each(window, &WindowAxis::overhang));
+  OnnxAttributes attrs = ConvolutionAttributes(e);
+  attrs.emplace_back("output_padding", Each(window, &WindowAxis::overhang));
   // Pads that follow from output_shape have their odd cell at the start. ONNX's own inference of
   // shapes takes no output_shape that is smaller than the input.
   const auto follows = [](const WindowAxis& a) {
     return a.pad_end == (a.pad_start + a.pad_end) / 2 && a.transposed_output() >= a.input;
   };
   if (e.implied() && std::ranges::all_of(window, follows) &&
-      std::erase_if(settings, [](const auto& setting) { return setting.first == "pads"; }) > 0) {
-    settings.emplace_back("output_shape", Ints(e.y.shape.begin() + 2, e.y.shape.end()));
+      std::erase_if(attrs, [](const auto& attr) { return attr.first == "pads"; }) > 0) {
+    attrs.emplace_back("output_shape", Ints(e.y.shape.begin() + 2, e.y.shape.end()));
   }
   e.operands[1] = ChannelsFirstWeights(e);
-  return {e.Emit(op_type, e.operands, settings)};
+  return {e.Emit(op_type, e.operands, attrs)};
 }
 
-Settings PoolSettings(Emitter& e, const Window& window) {
-  Settings settings = Placement(e, window);
-  if (std::ranges::max(Each(window, &WindowAxis::overhang)) == 0) return settings;
+OnnxAttributes PoolAttributes(Emitter& e, const Window& window) {
+  OnnxAttributes attrs = Placement(e, window);
+  if (std::ranges::max(Each(window, &WindowAxis::overhang)) == 0) return attrs;
   for (const WindowAxis& axis : window) {
-    Need(e.opset >= 22 || axis.overhang > 0 || (axis.padded() - axis.extent()) % axis.stride == 0,
-         "before opset 22, ceil_mode keeps a window that starts in the padding");
+    e.Require(
+        e.opset >= 22 || axis.overhang > 0 || (axis.padded() - axis.extent()) % axis.stride == 0,
+        "before opset 22, ceil_mode keeps a window that starts in the padding");
   }
-  settings.emplace_back("ceil_mode", 1);
-  return settings;
+  attrs.emplace_back("ceil_mode", 1);
+  return attrs;
 }
 
-Wires MaxPool(Emitter& e, std::string_view op_type) {
-  const Settings settings = PoolSettings(e, WindowOf(e.graph(), e.node));
-  const bool widens = kIntegers.contains(e.x.dtype) && !Admits(e.opset, op_type, e.x.dtype);
-  const Wire x = widens ? e.Cast(e.operands[0], DType::kF32) : e.operands[0];
+Tensors MaxPool(Emitter& e, std::string_view op_type) {
+  const OnnxAttributes attrs = PoolAttributes(e, WindowOf(e.graph, e.node));
+  const bool widens = kIntegers.contains(e.x.dtype) && !OpsetHas(e.opset, op_type, e.x.dtype);
+  const TensorIndex x = widens ? e.Cast(e.operands[0], DType::kF32) : e.operands[0];
   if (!e.rare() || e.x.element_count() == 0)
-    return {e.Cast(e.Emit(op_type, {x}, settings), e.x.dtype)};
-  const Wire places = e.EmitMany(op_type, {x}, settings, {std::nullopt, DType::kI64})[1];
+    return {e.Cast(e.Emit(op_type, {x}, attrs), e.x.dtype)};
+  const TensorIndex places = e.EmitMany(op_type, {x}, attrs, {std::nullopt, DType::kI64})[1];
   return {e.Emit("Gather", {e.Reshape(e.operands[0], {-1}), places})};
 }
 
-Wires AveragePool(Emitter& e, std::string_view op_type) {
-  Window window = WindowOf(e.graph(), e.node);
-  // One tap is the same at any dilation.
+Tensors AveragePool(Emitter& e, std::string_view op_type) {
+  Window window = WindowOf(e.graph, e.node);
+  // Dilation has no effect on a kernel of size 1.
   for (WindowAxis& axis : window) {
     if (e.rare() && e.opset >= 19 && axis.kernel == 1) axis.dilation = 2;
   }
-  Settings settings = PoolSettings(e, window);
-  settings.emplace_back("count_include_pad", int64_t{e.attributes.Flag(Attr::kCountPadding)});
-  return {e.Emit(op_type, e.operands, settings)};
+  OnnxAttributes attrs = PoolAttributes(e, window);
+  attrs.emplace_back("count_include_pad", int64_t{e.attributes.Flag(Attr::kCountPadding)});
+  return {e.Emit(op_type, e.operands, attrs)};
 }
 
 // The scale of each axis as an f32, if those give the node's shape and keep its coordinates.
@@ -141,7 +141,7 @@ std::optional<std::vector<double>> FloatScales(const Emitter& e, const Ints& fra
 }
 
 // Appends the inputs `scales` or `sizes`.
-void ResizeAmounts(Emitter& e, Coordinates coordinates, Settings& settings) {
+void ResizeAmounts(Emitter& e, Coordinates coordinates, OnnxAttributes& attrs) {
   Ints of_sizes = e.y.shape;
   of_sizes.append_range(e.x.shape);
   const Ints& given = e.attributes.List(Attr::kScales);
@@ -153,10 +153,12 @@ void ResizeAmounts(Emitter& e, Coordinates coordinates, Settings& settings) {
     if (given.empty() || given[axis] * e.x.shape[axis] == length * given[e.x.rank() + axis])
       continue;
     needs_scales = coordinates != Coordinates::kAlignCorners;
-    Need(length > 1 || coordinates != Coordinates::kPyTorchHalfPixel, "a length of 1 is in doubt");
+    e.Require(length > 1 || coordinates != Coordinates::kPyTorchHalfPixel,
+              "a length of 1 is in doubt");
   }
   const auto scales = FloatScales(e, needs_scales ? given : of_sizes);
-  Need(scales || !needs_scales, "no f32 scales give this shape and these coordinates");
+  if (!e.Require(scales || !needs_scales, "no f32 scales give this shape and these coordinates"))
+    return;
   if (needs_scales || (scales && e.synonyms() && coordinates != Coordinates::kAlignCorners)) {
     e.operands.push_back(e.Constant(MakeTensor({DType::kF32, {e.x.rank()}}, *scales)));
     return;
@@ -165,54 +167,55 @@ void ResizeAmounts(Emitter& e, Coordinates coordinates, Settings& settings) {
   if (e.implied() && e.opset >= 18 && !changed.empty()) {
     sizes.clear();
     for (int64_t axis : changed) sizes.push_back(e.y.shape[axis]);
-    settings.emplace_back("axes", e.Axes(changed));
+    attrs.emplace_back("axes", e.Axes(changed));
     if (changed.size() == 1 && e.rare())
-      settings.emplace_back("keep_aspect_ratio_policy", "not_larger");
+      attrs.emplace_back("keep_aspect_ratio_policy", "not_larger");
   }
   e.operands.push_back(e.operands.back());
   e.operands.push_back(e.Sizes(sizes));
 }
 
-Wires Resize(Emitter& e, std::string_view mode) {
+Tensors Resize(Emitter& e, std::string_view mode) {
   static constexpr auto kCoordinates = std::to_array<std::string_view>(
       {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners", "asymmetric"});
   static constexpr auto kRoundings =
       std::to_array<std::string_view>({"round_prefer_ceil", "round_prefer_floor", "floor", "ceil"});
   const auto coordinates = e.attributes.Chosen<Coordinates>(Attr::kCoordinates);
-  Need(e.x.rank() > 0 && e.y.element_count() > 0, "it resizes neither to nor from nothing");
-  Need(e.opset >= 19 || coordinates != Coordinates::kHalfPixelSymmetric,
-       "half_pixel_symmetric came with opset 19");
-  Settings settings = {
+  if (!e.Require(e.x.rank() > 0 && e.y.element_count() > 0, "it resizes no scalar or empty tensor"))
+    return {};
+  e.Require(e.opset >= 19 || coordinates != Coordinates::kHalfPixelSymmetric,
+            "half_pixel_symmetric came with opset 19");
+  OnnxAttributes attrs = {
       {"mode", mode},
       {"coordinate_transformation_mode", kCoordinates[static_cast<size_t>(coordinates)]}};
   if (e.node.op == Op::kResizeNearest) {
-    settings.emplace_back("nearest_mode", kRoundings[e.attributes.Chosen<size_t>(Attr::kRounding)]);
+    attrs.emplace_back("nearest_mode", kRoundings[e.attributes.Chosen<size_t>(Attr::kRounding)]);
   }
   // Before opset 13, an input that is not used is an empty tensor.
-  e.operands.push_back(e.opset < 13 ? e.Filled(DType::kF32, {0}, 0) : kNoWire);
-  ResizeAmounts(e, coordinates, settings);
-  return {e.Emit("Resize", e.operands, settings)};
+  e.operands.push_back(e.opset < 13 ? e.Filled(DType::kF32, {0}, 0) : kNoTensor);
+  ResizeAmounts(e, coordinates, attrs);
+  return {e.Emit("Resize", e.operands, attrs)};
 }
 
 }  // namespace
 
-Settings ConvolutionSettings(Emitter& e) {
-  Settings settings = Placement(e, WindowOf(e.graph(), e.node));
-  settings.emplace_back("group", e.attributes.Int(Attr::kGroups));
-  return settings;
+OnnxAttributes ConvolutionAttributes(Emitter& e) {
+  OnnxAttributes attrs = Placement(e, WindowOf(e.graph, e.node));
+  attrs.emplace_back("group", e.attributes.Int(Attr::kGroups));
+  return attrs;
 }
 
-std::span<const Rule> WindowRules() {
+std::span<const Row> WindowLowerings() {
   using enum Op;
-  static constexpr auto kRules = std::to_array<Rule>({
-      {kConv, Conv, "Conv"},
-      {kConvTranspose, ConvTranspose, "ConvTranspose"},
-      {kMaxPool, MaxPool, "MaxPool"},
-      {kAvgPool, AveragePool, "AveragePool"},
-      {kResizeNearest, Resize, "nearest"},
-      {kResizeLinear, Resize, "linear"},
+  static constexpr auto kLowerings = std::to_array<Row>({
+      {{kConv}, "Conv", Conv},
+      {{kConvTranspose}, "ConvTranspose", ConvTranspose},
+      {{kMaxPool}, "MaxPool", MaxPool},
+      {{kAvgPool}, "AveragePool", AveragePool},
+      {{kResizeNearest}, "nearest", Resize},
+      {{kResizeLinear}, "linear", Resize},
   });
-  return kRules;
+  return kLowerings;
 }
 
 }  // namespace lockstep::onnx_writer

@@ -1,112 +1,116 @@
 #include "reference/converters/onnx/writer.h"
 
-#include <algorithm>
-#include <array>
-#include <ranges>
+#include <utility>
 
 #include "reference/converters/onnx/emitter.h"
 
-namespace lockstep::onnx_writer {
+namespace lockstep {
+namespace onnx_writer {
 namespace {
 
-std::array<const Rule*, kOpCount> RulesByOp() {
-  std::array<const Rule*, kOpCount> rules = {};
-  for (auto table :
-       {ElementwiseRules, MovementRules, QuantizedRules, ReductionRules, WindowRules}) {
-    for (const Rule& rule : table()) rules[static_cast<size_t>(rule.op)] = &rule;
-  }
-  return rules;
+// Of the operators that rescale quantised data, ONNX has only the QLinear ones.
+UnsupportedReason CheckKernel(std::string_view op_type, const NodeView& v) {
+  const bool rescales = v.x.quantization && SpecOf(v.node.op).quantized == Quantized::kRescaled;
+  return Unless(!rescales || op_type.starts_with("QLinear"), "it computes on real numbers");
 }
 
-Wires Spell(Emitter e) {
-  static const auto kRules = RulesByOp();
-  if (e.x.quantization && SpecOf(e.node.op).quantized == Quantized::kRescaled) {
-    return {WriteRescaled(e)};
-  }
-  const Rule* rule = kRules[static_cast<size_t>(e.node.op)];
-  Need(rule != nullptr, "it has no such operator");
-  return rule->write(e, rule->op_type);
+// Leaves the model as it was if it fails.
+std::expected<Tensors, std::string> TryNode(const NodeEmitter& node, Model& model) {
+  const auto row =
+      FindLowering(std::array{ElementwiseLowerings(), MovementLowerings(), ReductionLowerings(),
+                              WindowLowerings(), QuantizedLowerings()},
+                   node, CheckKernel);
+  if (!row) return std::unexpected(row.error());
+  const size_t tensors = model.tensors.size();
+  const size_t operators = model.operators.size();
+  Emitter e(node, model);
+  Tensors results = (*row)->write(e, (*row)->kernel);
+  if (!e.unsupported()) return results;
+  model.tensors.resize(tensors);
+  model.operators.resize(operators);
+  return std::unexpected(*e.unsupported());
 }
 
-// A respelling applies only where the operators that it needs take the node's dtype.
-Wires WriteNode(Program& program, const Graph& graph, const Node& node, const Wires& operands,
-                Spelling spelling) {
-  const size_t slots = program.slots.size();
-  const size_t steps = program.steps.size();
-  try {
-    return Spell({program, graph, node, operands, spelling});
-  } catch (const ExportError&) {
-    program.slots.resize(slots);
-    program.steps.resize(steps);
-  }
-  return Spell({program, graph, node, operands, {}});
+// If a respelling needs operators that do not take the node's dtype, the node is written without
+// any.
+std::expected<Tensors, std::string> WriteNode(NodeEmitter node, Model& model) {
+  std::expected<Tensors, std::string> results = TryNode(node, model);
+  if (results || node.options.spelling.empty()) return results;
+  node.options.spelling = {};
+  return TryNode(node, model);
 }
 
-Dialect DialectOf(int64_t opset, Spelling spelling) {
+Dialect DialectOf(int64_t opset, const WriteOptions& options) {
   const auto check_type = [=](const TensorType& type) -> UnsupportedReason {
-    if (Admits(opset, "Identity", type.dtype)) return std::nullopt;
+    if (OpsetHas(opset, "Identity", type.dtype)) return std::nullopt;
     return StrFormat("opset {} lacks it", opset);
   };
-  const auto check_node = [=](const Graph& graph, const Node& node) -> UnsupportedReason {
-    Program trial = {opset};
-    Wires operands;
-    for (ValueId id : node.operands) operands.push_back(trial.Add({graph.TypeOf(id).dtype}));
-    try {
-      WriteNode(trial, graph, node, operands, spelling);
-      return std::nullopt;
-    } catch (const ExportError& objection) {
-      return objection.what();
-    }
+  const auto check_node = [=](const Graph& graph, const Node& node) {
+    Model scratch = {opset};
+    Tensors operands;
+    for (ValueId id : node.operands) operands.push_back(scratch.Add({graph.TypeOf(id).dtype}));
+    return ReasonOf(WriteNode({{graph, node, options}, std::move(operands)}, scratch));
   };
   return {"ONNX", check_type, check_node, OwnRewrites()};
 }
 
-Program ProgramOf(const Graph& original, int64_t opset, Spelling spelling) {
-  const Graph graph = Legalize(original, DialectOf(opset, spelling), spelling);
-  Program program = {opset};
-  Wires wires;
-  for (const auto& [name, type, constant, producer] : graph.values()) {
-    wires.push_back(producer ? kNoWire : program.Add({type.dtype, type.shape, constant, name}));
+class Builder final : public ModelBuilder {
+ public:
+  explicit Builder(Model& model) : model_(model) {}
+
+  TensorIndex AddLeaf(const Value& value) override {
+    return model_.Add({value.type.dtype, value.type.shape, value.constant, value.name});
   }
-  for (ValueId id : graph.inputs()) program.inputs.push_back(wires[id]);
-  for (const Node& node : graph.nodes()) {
-    Wires operands;
-    for (ValueId id : node.operands) operands.push_back(wires[id]);
-    const Wires results = WriteNode(program, graph, node, operands, spelling);
-    for (const auto& [id, wire] : std::views::zip(node.results, results)) {
-      wires[id] = wire;
-      program.slots[wire].shape = graph.TypeOf(id).shape;
-      program.slots[wire].name = graph.values()[id].name;
-    }
+
+  Tensors AddNode(const NodeEmitter& node) override {
+    return ValueOrThrow(WriteNode(node, model_));
   }
-  // Each output is a node's result, with a name of its own.
-  for (ValueId id : graph.outputs()) {
-    Wire wire = wires[id];
-    if (!graph.values()[id].producer || std::ranges::contains(program.outputs, wire)) {
-      wire = program.Add({graph.TypeOf(id).dtype, graph.TypeOf(id).shape});
-      program.steps.push_back({"Identity", {wires[id]}, {wire}});
-    }
-    program.outputs.push_back(wire);
+
+  void NameResult(TensorIndex index, const Value& value) override {
+    model_.tensors[index].shape = value.type.shape;
+    model_.tensors[index].name = value.name;
   }
-  return program;
+
+  bool IsConstant(TensorIndex index) const override {
+    return model_.tensors[index].constant.has_value();
+  }
+
+  // Each output needs a name of its own.
+  TensorIndex SeparateOutput(TensorIndex index) override {
+    const TensorIndex copy = model_.Add({model_.tensors[index].dtype, model_.tensors[index].shape});
+    model_.operators.push_back({"Identity", {index}, {copy}});
+    return copy;
+  }
+
+ private:
+  Model& model_;
+};
+
+WrittenModel Write(const Graph& graph, WriteOptions options) {
+  Model model = {OpsetFor(options.spelling)};
+  if (model.opset != kDefaultOpset && !CanLegalize(graph, DialectOf(model.opset, options))) {
+    model.opset = kDefaultOpset;
+    options.spelling =
+        options.spelling - Spelling{Respelling::kOlderVersion, Respelling::kOldestVersion};
+  }
+  Builder builder(model);
+  ModelInterface lowered = LowerGraph(
+      Legalize(graph, DialectOf(model.opset, options), options.spelling), options, builder);
+  model.inputs = std::move(lowered.inputs);
+  model.outputs = std::move(lowered.outputs);
+  return Encode(std::move(model), options.spelling);
 }
 
 }  // namespace
-}  // namespace lockstep::onnx_writer
+}  // namespace onnx_writer
 
-namespace lockstep {
-
-Dialect OnnxDialect(Spelling spelling) {
-  return onnx_writer::DialectOf(onnx_writer::kPlainOpset, spelling);
+Dialect OnnxDialect(const WriteOptions& options) {
+  return onnx_writer::DialectOf(onnx_writer::kDefaultOpset, options);
 }
 
-WrittenModel WriteOnnx(const Graph& graph, Spelling spelling) {
-  using namespace onnx_writer;
-  int64_t opset = OpsetFor(spelling);
-  if (opset != kPlainOpset && !CanLegalize(graph, DialectOf(opset, spelling))) opset = kPlainOpset;
-  WrittenModel written;
-  written.bytes = Encode(ProgramOf(graph, opset, spelling), spelling, written.operators);
-  return written;
+WrittenModel WriteOnnx(const Graph& graph, const WriteOptions& options) {
+  return WriteAndFindApplied(
+      options, [&](const WriteOptions& given) { return onnx_writer::Write(graph, given); });
 }
 
 }  // namespace lockstep

@@ -5,9 +5,9 @@
 
 namespace lockstep {
 
-Dialect OnnxDialect(Spelling spelling);
+Dialect OnnxDialect(const WriteOptions& options = {});
 
 // Throws ExportError. An older opset is written only if it can hold the graph.
-WrittenModel WriteOnnx(const Graph& graph, Spelling spelling);
+WrittenModel WriteOnnx(const Graph& graph, const WriteOptions& options = {});
 
 }  // namespace lockstep

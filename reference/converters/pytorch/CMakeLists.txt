@@ -1,7 +1,6 @@
 lockstep_add_library(torchscript_writer
   SOURCES
     computations.cc
-    dialect.cc
     elementwise.cc
     emitter.cc
     movement.cc

@@ -7,7 +7,7 @@ namespace lockstep::torchscript {
 namespace {
 
 struct Function {
-  // The plainest first.
+  // The usual name comes first.
   std::vector<std::string_view> names;
   // Empty if there is none.
   std::string_view in_place;
@@ -80,12 +80,12 @@ const std::map<Op, Function>& Functions() {
   return kFunctions;
 }
 
-// Those after the operands.
+// The arguments that follow the operands.
 std::vector<Code> OptionsOf(const Emitter& e) {
   const Op op = e.node.op;
   if (op == Op::kLeakyRelu || op == Op::kElu) return {Literal(e.attributes.Real(Attr::kAlpha))};
   // The usual threshold, above which it gives x itself, is too low for f64.
-  if (op == Op::kSoftplus) return {"1", e.input.dtype == DType::kF64 ? "40" : "20"};
+  if (op == Op::kSoftplus) return {"1", e.x.dtype == DType::kF64 ? "40" : "20"};
   if (op == Op::kTruncDiv || op == Op::kFloorDiv) {
     return {Keyword("rounding_mode", Quoted(op == Op::kTruncDiv ? "trunc" : "floor"))};
   }
@@ -95,22 +95,22 @@ std::vector<Code> OptionsOf(const Emitter& e) {
   return {Keyword("approximate", Quoted(tanh ? "tanh" : "none"))};
 }
 
-// Views that between them show every element once.
+// Views that together cover each element once.
 std::vector<Code> ViewsOf(Emitter& e, const Code& tensor) {
-  const int64_t rank = e.input.rank();
+  const int64_t rank = e.x.rank();
   if (rank == 0 || e.synonym() == 0) return {tensor};
   if (e.synonym() == 1) return {Torch("reshape", tensor, Ints{-1})};
   if (e.synonym() == 2) {
     const Code turned = e.Let(Torch("transpose", tensor, 0, e.Axis(rank - 1)));
     return {Torch("slice", turned, 0, 0, "None", 2), Torch("slice", turned, 0, 1, "None", 2)};
   }
-  return e.Unpack(Torch("chunk", tensor, 2), e.input.shape.front() == 1 ? 1 : 2);
+  return e.Unpack(Torch("chunk", tensor, 2), e.x.shape.front() == 1 ? 1 : 2);
 }
 
-// The results of the writes are not used, so a reader must see them through the copy's own name.
+// The calls' results are unused, so a reader has to track that they wrote to the copy.
 Code InPlace(Emitter& e, std::string_view function, std::vector<Code> arguments) {
-  Code copy = e.Let(Torch("clone", e.x, "memory_format=0"));
-  for (const Code& view : e.node.operands.size() == 1 ? ViewsOf(e, copy) : std::vector{copy}) {
+  Code copy = e.Let(Torch("clone", e.self, "memory_format=0"));
+  for (const Code& view : e.operand_count() == 1 ? ViewsOf(e, copy) : std::vector{copy}) {
     arguments.front() = view;
     e.Let(TorchCall(function, arguments));
   }
@@ -119,12 +119,12 @@ Code InPlace(Emitter& e, std::string_view function, std::vector<Code> arguments)
 
 Code CallFunction(Emitter& e) {
   const auto& [names, in_place, takes_number] = Functions().at(e.node.op);
-  std::vector<Code> arguments = {e.x};
-  for (size_t i = 1; i < e.node.operands.size(); ++i) {
+  std::vector<Code> arguments = {e.self};
+  for (size_t i = 1; i < e.operand_count(); ++i) {
     arguments.push_back(takes_number ? e.OperandOrNumber(i) : e.operand(i));
   }
   arguments.append_range(OptionsOf(e));
-  if (e.Uses(Respelling::kInPlace) && !in_place.empty() && e.input == e.output) {
+  if (e.Uses(Respelling::kInPlace) && !in_place.empty() && e.x == e.y) {
     return InPlace(e, in_place, arguments);
   }
   if (e.Uses(Respelling::kInPlace) && takes_number && arguments[1] == e.operand(1)) {
@@ -151,12 +151,12 @@ std::optional<Code> LogicalSynonym(Op op, const Code& x, const Code& y) {
 std::optional<Code> RareSynonym(Emitter& e) {
   using enum Op;
   const Op op = e.node.op;
-  const Code& x = e.x;
+  const Code& x = e.self;
   const Code y = e.operand(1);
-  if (e.input.dtype == DType::kBool) {
+  if (e.x.dtype == DType::kBool) {
     if (std::optional<Code> logical = LogicalSynonym(op, x, y)) return logical;
   }
-  const bool is_signed = (kFloats | kSigned).contains(e.input.dtype);
+  const bool is_signed = (kFloats | kSigned).contains(e.x.dtype);
   if (op == kSub && is_signed)
     return e.Pick<Code>({Torch("rsub", y, x), Torch("add", x, y, "alpha=-1")});
   if (op == kAdd && is_signed)
@@ -178,7 +178,7 @@ std::optional<Code> RareSynonym(Emitter& e) {
 
 Code Elementwise(Emitter& e) {
   const bool has_one_slope = e.node.op == Op::kPrelu && e.TypeOf(1).rank() == 0;
-  if (has_one_slope) return Torch("prelu", e.x, e.operand(1));
+  if (has_one_slope) return Torch("prelu", e.self, e.operand(1));
   const std::optional<Code> rare =
       e.Uses(Respelling::kRareSynonyms) && !e.Uses(Respelling::kInPlace) ? RareSynonym(e)
                                                                          : std::nullopt;
@@ -186,27 +186,39 @@ Code Elementwise(Emitter& e) {
 }
 
 Code Conversion(Emitter& e) {
-  const DType to = e.output.dtype;
-  if (e.Uses(Respelling::kInPlace)) return Torch("copy_", e.Filled("0"), e.x);
+  const DType to = e.y.dtype;
+  if (e.Uses(Respelling::kInPlace)) return Torch("copy_", e.Filled("0"), e.self);
   // Promotion does the cast: a float outranks an integer, whatever their sizes.
-  const bool promotes = kFloats.contains(to) && (kSigned | kBools).contains(e.input.dtype);
-  if (e.synonym() == 0) return Torch("to", e.x, to);
-  if (e.synonym() == 1) return Torch("_to_copy", e.x, Keyword("dtype", to));
+  const bool promotes = kFloats.contains(to) && (kSigned | kBools).contains(e.x.dtype);
+  if (e.synonym() == 0) return Torch("to", e.self, to);
+  if (e.synonym() == 1) return Torch("_to_copy", e.self, Keyword("dtype", to));
   const Code one =
-      Torch("ones", Shape(e.synonym() == 3 && e.input.rank() > 0 ? 1 : 0, 1), Keyword("dtype", to));
-  return Torch(promotes ? "mul" : "type_as", e.x, one);
+      Torch("ones", Shape(e.synonym() == 3 && e.x.rank() > 0 ? 1 : 0, 1), Keyword("dtype", to));
+  return Torch(promotes ? "mul" : "type_as", e.self, one);
+}
+
+Code Unchanged(Emitter& e) {
+  return e.Pick<Code>({e.self, Torch("detach", e.self), Torch("dropout", e.self, 0.5, false),
+                       Torch("clone", e.self)});
+}
+
+OpSet OpsWithFunctions() {
+  OpSet ops;
+  for (const auto& [op, function] : Functions()) ops.Insert(op);
+  return ops;
 }
 
 }  // namespace
 
-std::vector<Speller> ElementwiseSpellers() {
-  OpSet functions;
-  for (Op op : Functions() | std::views::keys) functions.Insert(op);
-  const auto unchanged = [](Emitter& e) {
-    return e.Pick<Code>(
-        {e.x, Torch("detach", e.x), Torch("dropout", e.x, 0.5, false), Torch("clone", e.x)});
-  };
-  return {{functions, Elementwise}, {{Op::kCast}, Conversion}, {{Op::kReinterpret}, unchanged}};
+std::span<const Row> ElementwiseLowerings() {
+  using enum Op;
+  static const auto kLowerings = std::to_array<Row>({
+      {OpsWithFunctions() - OpSet{kHardSigmoid}, kComputed, Elementwise},
+      {{kHardSigmoid}, kComputed, Elementwise, CheckUsualHardSigmoid},
+      {{kCast}, kAllDTypes, Conversion, CheckNoSaturation},
+      {{kReinterpret}, kAllDTypes, Unchanged},
+  });
+  return kLowerings;
 }
 
 }  // namespace lockstep::torchscript

@@ -33,26 +33,19 @@ Code TorchCall(std::string_view function, const std::vector<Code>& arguments) {
   return StrFormat("torch.{}({:n:s})", function, arguments);
 }
 
-Emitter::Emitter(const Graph& whole, const Node& written, Spelling spelling, Body& body)
-    : graph(whole),
-      node(written),
-      attributes(node.attributes),
-      x(body.names[node.operands.front()]),
-      input(graph.TypeOf(node.operands.front())),
-      output(graph.TypeOf(node.results.front())),
-      spelling_(spelling),
-      body_(body) {}
-
-Code Emitter::operand(size_t i) const {
-  return i < node.operands.size() ? body_.names[node.operands[i]] : "None";
+bool ChangesOnlySpatialAxes(const NodeView& v) {
+  return v.x.rank() >= 3 && v.x.rank() <= 5 && kFloats.contains(v.x.dtype) &&
+         v.x.shape[0] == v.y.shape[0] && v.x.shape[1] == v.y.shape[1];
 }
+
+Code Emitter::operand(size_t i) const { return i < operands.size() ? body_.names[In(i)] : "None"; }
 
 Code Emitter::OperandOrNumber(size_t i) const {
   return Uses(Respelling::kOtherStorage) ? Number(i).value_or(operand(i)) : operand(i);
 }
 
 std::optional<Code> Emitter::Number(size_t i) const {
-  const std::optional<Tensor>& constant = graph.values()[node.operands[i]].constant;
+  const Tensor* constant = ConstantOf(i);
   if (!constant || !constant->shape().empty() ||
       !(kFloats | kIntegers).contains(constant->dtype())) {
     return std::nullopt;
@@ -64,15 +57,6 @@ std::optional<Code> Emitter::Number(size_t i) const {
                                              : ScalarToString(value, constant->dtype());
 }
 
-size_t Emitter::synonym() const {
-  return (Uses(Respelling::kSynonyms) ? 1 : 0) + (Uses(Respelling::kRareSynonyms) ? 2 : 0);
-}
-
-Ints Emitter::Axes(Ints axes) const {
-  for (int64_t& axis : axes) axis = Axis(axis);
-  return axes;
-}
-
 Code Emitter::Reshaped(const Code& tensor, const Shape& shape) {
   Shape written = shape;
   if (Uses(Respelling::kImpliedSizes) && !shape.empty() && ElementCount(shape) > 0)
@@ -82,10 +66,10 @@ Code Emitter::Reshaped(const Code& tensor, const Shape& shape) {
 }
 
 Code Emitter::Filled(const Code& value) {
-  const Code dtype = Keyword("dtype", output.dtype);
-  const Code sizes = Sizes(output.shape);
+  const Code dtype = Keyword("dtype", y.dtype);
+  const Code sizes = Sizes(y.shape);
   if (synonym() == 0) return Let(Torch("full", sizes, value, dtype));
-  if (synonym() == 1) return Let(Torch("new_full", x, sizes, value, dtype));
+  if (synonym() == 1) return Let(Torch("new_full", self, sizes, value, dtype));
   if (synonym() == 2) return Let(Torch("full_like", Torch("ones", sizes), value, dtype));
   return Let(Torch("fill_", Torch("empty", sizes, dtype), value));
 }

@@ -1,11 +1,12 @@
-// The statements of one node, in the subset of Python that TorchScript files hold.
+// What the lowerings to TorchScript work with. They write the subset of Python that its files hold.
 #pragma once
 
 #include <ranges>
 #include <string>
 #include <vector>
 
-#include "reference/converters/common/rewriter.h"
+#include "reference/converters/common/lowering.h"
+#include "reference/converters/common/queries.h"
 #include "specs/ops/window.h"
 
 namespace lockstep::torchscript {
@@ -36,45 +37,33 @@ Code Torch(std::string_view function, const auto&... arguments) {
 // The body of `forward`, as far as it has been written.
 struct Body {
   std::string text;
-  // By ValueId.
+  // By TensorIndex, the expression that names the tensor.
   std::vector<Code> names;
   int64_t variables = 0;
 };
 
-class Emitter {
+class Emitter : public NodeEmitter {
  public:
-  Emitter(const Graph& whole, const Node& written, Spelling spelling, Body& body);
+  Emitter(const NodeEmitter& base, Body& body)
+      : NodeEmitter(base), self(body.names[In(0)]), body_(body) {}
 
-  const Graph& graph;
-  const Node& node;
-  const Attributes& attributes;
-  // The first operand, its type, and the type of the first result.
-  const Code x;
-  const TensorType& input;
-  const TensorType& output;
+  // The first operand, under the name that PyTorch's schemas give it.
+  const Code self;
 
-  // "None" past the last.
+  // "None" if the node has no such operand.
   Code operand(size_t i) const;
-  const TensorType& TypeOf(size_t i) const { return graph.TypeOf(node.operands[i]); }
+
   // The Python number that an operand is, if it is a constant of rank 0.
   std::optional<Code> Number(size_t i) const;
-  // That, if the spelling has such numbers, and else the operand.
+  // That number under Respelling::kOtherStorage, and otherwise the operand.
   Code OperandOrNumber(size_t i) const;
-  int64_t axis() const { return attributes.Int(Attr::kAxis); }
 
-  bool Uses(Respelling respelling) const { return spelling_.contains(respelling); }
-  // From 0, the plainest, to 3.
-  size_t synonym() const;
+  // The entry that synonym() selects.
   template <class T = std::string_view>
   T Pick(std::initializer_list<T> synonyms) const {
     return synonyms.begin()[synonym() % synonyms.size()];
   }
 
-  // Of the first operand.
-  int64_t Axis(int64_t axis) const {
-    return Uses(Respelling::kNegativeAxes) ? axis - input.rank() : axis;
-  }
-  Ints Axes(Ints axes) const;
   // A list, which the script may work out from the first operand's shape.
   Code Sizes(const Shape& shape);
   Code Reshaped(const Code& tensor, const Shape& shape);
@@ -92,7 +81,6 @@ class Emitter {
   Code Size(int64_t size);
   Code FromDictionary(const std::vector<Code>& sizes);
 
-  Spelling spelling_;
   Body& body_;
 };
 
@@ -101,17 +89,19 @@ Code IndicesFromStart(const Emitter& e);
 // For advanced indexing, after this many axes that are kept whole.
 Code IndexList(std::vector<Code> indices, int64_t whole_axes = 0);
 
-struct Speller {
-  OpSet ops;
-  // An expression for the result, or for a list or tuple of several.
-  Code (*spell)(Emitter& e);
-};
+// Whether the node takes floats with one to three spatial axes, and changes no other axis.
+bool ChangesOnlySpatialAxes(const NodeView& v);
 
-std::vector<Speller> ComputationSpellers();
-std::vector<Speller> ElementwiseSpellers();
-std::vector<Speller> MovementSpellers();
-// Null if TorchScript has no such operator.
-const Speller* SpellerOf(Op op);
+// LibTorch only stores, moves and converts u16, u32 and u64.
+inline constexpr DTypeSet kComputed = kAllDTypes - DTypeSet{DType::kU16, DType::kU32, DType::kU64};
+
+// The second column has the dtypes of the data operand. The function returns an expression for the
+// result, or for a list or tuple of several.
+using Row = Lowering<DTypeSet, Code(Emitter&)>;
+
+std::span<const Row> ComputationLowerings();
+std::span<const Row> ElementwiseLowerings();
+std::span<const Row> MovementLowerings();
 
 std::vector<Rewrite> OwnRewrites();
 

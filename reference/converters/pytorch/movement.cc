@@ -13,18 +13,18 @@ Shape WithoutOnes(Shape shape) {
 }
 
 Code NewShape(Emitter& e) {
-  const Shape& from = e.input.shape;
-  const Shape& to = e.output.shape;
-  if (e.synonym() < 2) return e.Reshaped(e.x, to);
+  const Shape& from = e.x.shape;
+  const Shape& to = e.y.shape;
+  if (e.synonym() < 2) return e.Reshaped(e.self, to);
   if (WithoutOnes(from) != WithoutOnes(to)) {
-    if (e.synonym() == 3) return Torch("view_as", Torch("contiguous", e.x), e.Filled("0"));
-    return Torch("unflatten", Torch("flatten", e.x), 0, e.Sizes(to));
+    if (e.synonym() == 3) return Torch("view_as", Torch("contiguous", e.self), e.Filled("0"));
+    return Torch("unflatten", Torch("flatten", e.self), 0, e.Sizes(to));
   }
   Ints ones;
   for (const auto& [axis, size] : std::views::enumerate(from)) {
     if (size == 1) ones.push_back(axis);
   }
-  Code y = e.synonym() == 2 ? Torch("squeeze", e.x) : Torch("squeeze", e.x, e.Axes(ones));
+  Code y = e.synonym() == 2 ? Torch("squeeze", e.self) : Torch("squeeze", e.self, e.Axes(ones));
   // unsqueeze_ changes the tensor that it is given, here a view of its own.
   const std::string_view function = e.Uses(Respelling::kInPlace) ? "unsqueeze_" : "unsqueeze";
   for (const auto& [axis, size] : std::views::enumerate(to)) {
@@ -43,29 +43,29 @@ Code Permuted(Emitter& e) {
     places.push_back(place);
   }
   if (e.synonym() == 1 && sources.size() == 2)
-    return Torch("transpose", e.x, sources[0], sources[1]);
-  if (e.synonym() == 2) return Torch("movedim", e.x, sources, places);
+    return Torch("transpose", e.self, sources[0], sources[1]);
+  if (e.synonym() == 2) return Torch("movedim", e.self, sources, places);
   if (e.synonym() == 3 && std::ranges::is_sorted(order, std::greater()))
-    return Torch("numpy_T", e.x);
-  return Torch("permute", e.x, e.Axes(order));
+    return Torch("numpy_T", e.self);
+  return Torch("permute", e.self, e.Axes(order));
 }
 
 Code Stretched(Emitter& e) {
-  if (e.Uses(Respelling::kInPlace)) return Torch("copy_", e.Filled("0"), e.x);
+  if (e.Uses(Respelling::kInPlace)) return Torch("copy_", e.Filled("0"), e.self);
   if (e.synonym() == 3)
-    return e.Unpack(Torch("broadcast_tensors", std::vector{e.x, e.Filled("0")}), 2)[0];
-  Shape sizes = e.output.shape;
+    return e.Unpack(Torch("broadcast_tensors", std::vector{e.self, e.Filled("0")}), 2)[0];
+  Shape sizes = e.y.shape;
   const int64_t kept = e.synonym() == 0 ? -1 : 1;
   for (auto [size, was] :
-       std::views::zip(sizes | std::views::reverse, e.input.shape | std::views::reverse)) {
+       std::views::zip(sizes | std::views::reverse, e.x.shape | std::views::reverse)) {
     if (size == was && (e.synonym() > 0 || e.Uses(Respelling::kImpliedSizes))) size = kept;
   }
-  return Torch(e.Pick({"expand", "repeat", "tile"}), e.x, e.Sizes(sizes));
+  return Torch(e.Pick({"expand", "repeat", "tile"}), e.self, e.Sizes(sizes));
 }
 
 // PyTorch's steps are positive.
 Code SliceOfAxis(Emitter& e, Code x, int64_t axis, int64_t start, int64_t size, int64_t step) {
-  const int64_t length = e.input.shape[axis];
+  const int64_t length = e.x.shape[axis];
   const int64_t dim = e.Axis(axis);
   if (size == 0) return Torch("slice", x, dim, 0, 0);
   if (e.synonym() == 3)
@@ -87,8 +87,8 @@ Code SliceOfAxis(Emitter& e, Code x, int64_t axis, int64_t start, int64_t size, 
 
 Code Sliced(Emitter& e) {
   const Ints& steps = e.attributes.List(Attr::kSteps);
-  Code y = e.x;
-  for (const auto& [axis, size] : std::views::enumerate(e.output.shape)) {
+  Code y = e.self;
+  for (const auto& [axis, size] : std::views::enumerate(e.y.shape)) {
     y = SliceOfAxis(e, y, axis, e.attributes.List(Attr::kStarts)[axis], size,
                     steps.empty() ? 1 : steps[axis]);
   }
@@ -97,14 +97,14 @@ Code Sliced(Emitter& e) {
 
 Code Joined(Emitter& e) {
   const int64_t axis = e.Axis(e.axis());
-  const bool computes = !kUnsigned.contains(e.input.dtype) || e.input.dtype == DType::kU8;
+
   std::vector<Code> pieces;
   Ints sizes;
-  for (size_t i = 0; i < e.node.operands.size(); ++i) {
+  for (size_t i = 0; i < e.operand_count(); ++i) {
     pieces.push_back(e.operand(i));
     sizes.push_back(e.TypeOf(i).shape[e.axis()]);
   }
-  if (computes && e.Uses(Respelling::kInPlace)) {
+  if (kComputed.contains(e.x.dtype) && e.Uses(Respelling::kInPlace)) {
     Code y = e.Filled("0");
     int64_t start = 0;
     for (const auto& [piece, size] : std::views::zip(pieces, sizes)) {
@@ -117,7 +117,7 @@ Code Joined(Emitter& e) {
     }
     return y;
   }
-  if (e.synonym() == 2 && sizes == Ints(sizes.size(), sizes.front()) && e.input.rank() < kMaxRank) {
+  if (e.synonym() == 2 && sizes == Ints(sizes.size(), sizes.front()) && e.x.rank() < kMaxRank) {
     return Torch("flatten", Torch("stack", pieces, e.axis()), e.axis(), e.axis() + 1);
   }
   if (e.synonym() < 3) return Torch(e.Pick({"cat", "concat"}), pieces, axis);
@@ -130,63 +130,62 @@ Code Pieces(Emitter& e) {
   const Ints& sizes = e.attributes.List(Attr::kSizes);
   const int64_t axis = e.Axis(e.axis());
   const bool even = sizes.front() > 0 && sizes == Ints(sizes.size(), sizes.front());
-  if (even && e.synonym() == 1) return Torch("split", e.x, sizes.front(), axis);
-  if (even && e.synonym() == 2) return Torch("chunk", e.x, std::ssize(sizes), axis);
-  if (even && e.synonym() == 3 && e.input.rank() < kMaxRank) {
-    return Torch("unbind", Torch("unflatten", e.x, axis, Ints{std::ssize(sizes), sizes.front()}),
+  if (even && e.synonym() == 1) return Torch("split", e.self, sizes.front(), axis);
+  if (even && e.synonym() == 2) return Torch("chunk", e.self, std::ssize(sizes), axis);
+  if (even && e.synonym() == 3 && e.x.rank() < kMaxRank) {
+    return Torch("unbind", Torch("unflatten", e.self, axis, Ints{std::ssize(sizes), sizes.front()}),
                  e.axis());
   }
-  return Torch("split_with_sizes", e.x, e.Sizes(sizes), axis);
+  return Torch("split_with_sizes", e.self, e.Sizes(sizes), axis);
 }
 
 // A fill that is a tensor cannot be an argument of pad.
 Code PaddedByCopying(Emitter& e) {
   Code y = e.Let(Torch("copy_", e.Filled("0"), e.operand(1)));
   Code inside = y;
-  for (const auto& [axis, size] : std::views::enumerate(e.input.shape)) {
+  for (const auto& [axis, size] : std::views::enumerate(e.x.shape)) {
     inside = Torch("narrow", inside, axis, e.attributes.List(Attr::kPads)[axis], size);
   }
-  e.Let(Torch("copy_", inside, e.x));
+  e.Let(Torch("copy_", inside, e.self));
   return y;
 }
 
 Code Padded(Emitter& e) {
   const auto mode = e.attributes.Chosen<PadMode>(Attr::kMode);
   const Ints& pads = e.attributes.List(Attr::kPads);
-  const int64_t rank = e.input.rank();
+  const int64_t rank = e.x.rank();
   Ints pairs;
   for (int64_t axis = rank - 1; axis >= (mode == PadMode::kConstant ? 0 : 2); --axis) {
     pairs.append_range(std::array{pads[axis], pads[rank + axis]});
   }
   const bool by_name = e.Uses(Respelling::kOtherPadding);
-  if (mode == PadMode::kWrap) return Torch("pad", e.x, pairs, Quoted("circular"));
+  if (mode == PadMode::kWrap) return Torch("pad", e.self, pairs, Quoted("circular"));
   if (mode != PadMode::kConstant) {
     const bool reflects = mode == PadMode::kReflect;
-    if (by_name) return Torch("pad", e.x, pairs, Quoted(reflects ? "reflect" : "replicate"));
-    return Torch(StrFormat("{}_pad{}d", reflects ? "reflection" : "replication", rank - 2), e.x,
+    if (by_name) return Torch("pad", e.self, pairs, Quoted(reflects ? "reflect" : "replicate"));
+    return Torch(StrFormat("{}_pad{}d", reflects ? "reflection" : "replication", rank - 2), e.self,
                  pairs);
   }
   const std::optional<Code> fill = e.Number(1);
-  if (!fill || e.input.element_count() == 0 || e.Uses(Respelling::kInPlace))
-    return PaddedByCopying(e);
-  if (by_name && kFloats.contains(e.input.dtype))
-    return Torch("pad", e.x, pairs, Quoted("constant"), *fill);
-  return Torch("constant_pad_nd", e.x, pairs, *fill);
+  if (!fill || e.x.element_count() == 0 || e.Uses(Respelling::kInPlace)) return PaddedByCopying(e);
+  if (by_name && kFloats.contains(e.x.dtype))
+    return Torch("pad", e.self, pairs, Quoted("constant"), *fill);
+  return Torch("constant_pad_nd", e.self, pairs, *fill);
 }
 
 Code Gathered(Emitter& e) {
-  if (e.synonym() == 1) return Torch("index", e.x, IndexList({e.operand(1)}, e.axis()));
-  if (e.synonym() > 1 && e.input.rank() == 1) return Torch("take", e.x, IndicesFromStart(e));
-  if (e.synonym() > 1 && e.input.rank() == 2 && e.axis() == 0)
-    return Torch("embedding", e.x, IndicesFromStart(e));
+  if (e.synonym() == 1) return Torch("index", e.self, IndexList({e.operand(1)}, e.axis()));
+  if (e.synonym() > 1 && e.x.rank() == 1) return Torch("take", e.self, IndicesFromStart(e));
+  if (e.synonym() > 1 && e.x.rank() == 2 && e.axis() == 0)
+    return Torch("embedding", e.self, IndicesFromStart(e));
   return e.Reshaped(
-      Torch("index_select", e.x, e.Axis(e.axis()), Torch("flatten", IndicesFromStart(e))),
-      e.output.shape);
+      Torch("index_select", e.self, e.Axis(e.axis()), Torch("flatten", IndicesFromStart(e))),
+      e.y.shape);
 }
 
 // One tensor for each axis that the rows of indices pick on.
 std::vector<Code> IndexColumns(Emitter& e) {
-  const size_t last = e.node.operands.size() - 1;
+  const size_t last = e.operand_count() - 1;
   return e.Unpack(Torch("unbind", Torch("to", e.operand(last), DType::kI64), -1),
                   e.TypeOf(last).shape.back());
 }
@@ -206,22 +205,23 @@ Code ScatteredAlong(Emitter& e, const Code& x, int64_t axis, const Code& indices
 }
 
 Code ScatteredSlices(Emitter& e) {
-  if (e.TypeOf(1).element_count() == 0) return e.x;
+  if (e.TypeOf(1).element_count() == 0) return e.self;
   const auto reduction = e.attributes.Chosen<Reduction>(Attr::kReduction);
   const std::vector<Code> columns = IndexColumns(e);
-  // Those round to 16 bits after each addition.
+  // index_put and index_add would round f16 and bf16 after each addition.
   const bool has_own_operator = reduction == Reduction::kNone ||
-                                (reduction == Reduction::kAdd && !kHalves.contains(e.input.dtype));
+                                (reduction == Reduction::kAdd && !kHalves.contains(e.x.dtype));
   if (has_own_operator && e.synonym() < 2) {
-    return Torch("index_put", e.x, IndexList(columns), e.operand(1), reduction == Reduction::kAdd);
+    return Torch("index_put", e.self, IndexList(columns), e.operand(1),
+                 reduction == Reduction::kAdd);
   }
   // As a matrix, with one row for each slice.
   Code rows = "0";
-  for (const auto& [column, length] : std::views::zip(columns, e.input.shape)) {
+  for (const auto& [column, length] : std::views::zip(columns, e.x.shape)) {
     rows = Torch("add", Torch("remainder", column, length), Torch("mul", rows, length));
   }
-  const int64_t width = ElementCount(std::span(e.input.shape).subspan(columns.size()));
-  const Code matrix = Torch("reshape", e.x, Ints{-1, width});
+  const int64_t width = ElementCount(std::span(e.x.shape).subspan(columns.size()));
+  const Code matrix = Torch("reshape", e.self, Ints{-1, width});
   const Code updates = e.Let(Torch("reshape", e.operand(1), Ints{-1, width}));
   const Code y =
       has_own_operator
@@ -230,14 +230,27 @@ Code ScatteredSlices(Emitter& e) {
           : ScatteredAlong(e, matrix, 0,
                            Torch("expand_as", Torch("reshape", rows, Ints{-1, 1}), updates),
                            updates);
-  return Torch("reshape_as", y, e.x);
+  return Torch("reshape_as", y, e.self);
+}
+
+UnsupportedReason CheckPad(const NodeView& v) {
+  const auto mode = v.attributes.Chosen<PadMode>(Attr::kMode);
+  return Unless(
+      mode == PadMode::kConstant || (mode != PadMode::kSymmetric && ChangesOnlySpatialAxes(v)),
+      "it mirrors or repeats only the spatial axes of floats, and never symmetrically");
+}
+
+UnsupportedReason CheckDepthMove(const NodeView& v) {
+  const Ints& block = v.attributes.List(Attr::kBlock);
+  return Unless(block.size() == 2 && block[0] == block[1] && !v.attributes.Flag(Attr::kBlocksFirst),
+                "it shuffles only square blocks, channels first");
 }
 
 }  // namespace
 
 Code IndicesFromStart(const Emitter& e) {
-  const Code indices = Torch("to", e.operand(e.node.operands.size() - 1), DType::kI64);
-  return Torch("remainder", indices, std::max<int64_t>(e.input.shape[e.axis()], 1));
+  const Code indices = Torch("to", e.operand(e.operand_count() - 1), DType::kI64);
+  return Torch("remainder", indices, std::max<int64_t>(e.x.shape[e.axis()], 1));
 }
 
 Code IndexList(std::vector<Code> indices, int64_t whole_axes) {
@@ -245,27 +258,28 @@ Code IndexList(std::vector<Code> indices, int64_t whole_axes) {
   return StrFormat("annotate(List[Optional[Tensor]], {})", Literal(indices));
 }
 
-std::vector<Speller> MovementSpellers() {
+std::span<const Row> MovementLowerings() {
   using enum Op;
   using E = Emitter&;
   // clang-format off
-  return {
-    {{kReshape}, NewShape},
-    {{kTranspose}, Permuted},
-    {{kBroadcast}, Stretched},
-    {{kSlice}, Sliced},
-    {{kConcat}, Joined},
-    {{kSplit}, Pieces},
-    {{kPad}, Padded},
-    {{kSpaceToDepth}, [](E e) { return Torch("pixel_unshuffle", e.x, e.attributes.List(Attr::kBlock)[0]); }},
-    {{kDepthToSpace}, [](E e) { return Torch("pixel_shuffle", e.x, e.attributes.List(Attr::kBlock)[0]); }},
-    {{kGather}, Gathered},
-    {{kGatherElements}, [](E e) { return Torch("gather", e.x, e.Axis(e.axis()), IndicesFromStart(e)); }},
-    {{kGatherNd}, [](E e) { return Torch("index", e.x, IndexList(IndexColumns(e))); }},
-    {{kScatterElements}, [](E e) { return ScatteredAlong(e, e.x, e.Axis(e.axis()), IndicesFromStart(e), e.operand(1)); }},
-    {{kScatterNd}, ScatteredSlices},
-  };
+  static constexpr auto kLowerings = std::to_array<Row>({
+    {{kReshape}, kAllDTypes, NewShape},
+    {{kTranspose}, kAllDTypes, Permuted},
+    {{kBroadcast}, kComputed, Stretched},
+    {{kSlice}, kComputed, Sliced},
+    {{kConcat}, kAllDTypes, Joined},
+    {{kSplit}, kAllDTypes, Pieces},
+    {{kPad}, kComputed, Padded, CheckPad},
+    {{kSpaceToDepth}, kComputed, [](E e) { return Torch("pixel_unshuffle", e.self, e.attributes.List(Attr::kBlock)[0]); }, CheckDepthMove},
+    {{kDepthToSpace}, kComputed, [](E e) { return Torch("pixel_shuffle", e.self, e.attributes.List(Attr::kBlock)[0]); }, CheckDepthMove},
+    {{kGather}, kComputed, Gathered},
+    {{kGatherElements}, kComputed, [](E e) { return Torch("gather", e.self, e.Axis(e.axis()), IndicesFromStart(e)); }},
+    {{kGatherNd}, kComputed, [](E e) { return Torch("index", e.self, IndexList(IndexColumns(e))); }},
+    {{kScatterElements}, kComputed, [](E e) { return ScatteredAlong(e, e.self, e.Axis(e.axis()), IndicesFromStart(e), e.operand(1)); }},
+    {{kScatterNd}, kComputed, ScatteredSlices},
+  });
   // clang-format on
+  return kLowerings;
 }
 
 }  // namespace lockstep::torchscript

@@ -9,12 +9,6 @@
 namespace lockstep::torchscript {
 namespace {
 
-using ValueIds = std::vector<ValueId>;
-
-ValueId NumberOf(Rewriter& r, DType dtype, Scalar value) {
-  return r.Constant(MakeTensor({dtype}, std::vector{value}));
-}
-
 ValueId Stored(Rewriter& r, ValueId id) {
   const TensorType type = r.TypeOf(id);
   if (!type.quantization) return id;
@@ -24,51 +18,38 @@ ValueId Stored(Rewriter& r, ValueId id) {
   return r.Constant(MakeTensor({dtype, type.shape}, ReadScalars(*constant)));
 }
 
-// The scales or zero points of a type, in a shape that broadcasts with it.
-ValueId PerChannel(Rewriter& r, const TensorType& type, const auto& numbers, DType dtype) {
-  Shape shape;
-  if (const std::optional<int64_t> axis = type.quantization->axis) {
-    shape = {type.shape[*axis]};
-    shape.resize(type.rank() - *axis, 1);
-  }
-  return r.Constant(
-      MakeTensor({dtype, shape}, std::vector<Scalar>(numbers.begin(), numbers.end())));
-}
-
 ValueId ClampedToRange(Rewriter& r, ValueId id, Scalar low, Scalar high) {
   const DType dtype = r.TypeOf(id).dtype;
-  return r.Add(Op::kClamp, {id, NumberOf(r, dtype, low), NumberOf(r, dtype, high)});
+  return r.Add(Op::kClamp, {id, r.Number(dtype, low), r.Number(dtype, high)});
 }
 
-ValueIds DequantizeInArithmetic(Rewriter& r) {
+Values DequantizeInArithmetic(Rewriter& r) {
   const DType exact = r.x.dtype == DType::kI32 ? DType::kI64 : DType::kI32;
   const ValueId stored = r.Cast(Stored(r, r.operand(0)), exact);
-  const ValueId steps =
-      r.Add(Op::kSub, {stored, PerChannel(r, r.x, r.x.quantization->zero_points, exact)});
+  const ValueId steps = r.Add(Op::kSub, {stored, r.ZeroPoints(r.x, exact)});
   const ValueId real = r.Cast(steps, DType::kF32);
-  return {r.Add(Op::kMul, {real, PerChannel(r, r.x, r.x.quantization->scales, DType::kF32)})};
+  return {r.Add(Op::kMul, {real, r.Scales(r.x)})};
 }
 
 // After the quotient, every step is exact in f64.
-ValueIds QuantizeInArithmetic(Rewriter& r) {
+Values QuantizeInArithmetic(Rewriter& r) {
   const TensorType y = r.results[0];
-  const ValueId scales = PerChannel(r, y, y.quantization->scales, DType::kF32);
+  const ValueId scales = r.Scales(y);
   ValueId steps = r.Cast(r.Add(Op::kDiv, {r.operand(0), scales}), DType::kF64);
   if (r.attributes().Chosen<Ties>(Attr::kTies) == Ties::kAway) {
     const ValueId sign = r.Add(Op::kSign, {steps});
-    const ValueId half = r.Add(Op::kMul, {sign, NumberOf(r, DType::kF64, 0.5)});
+    const ValueId half = r.Add(Op::kMul, {sign, r.Number(DType::kF64, 0.5)});
     steps = r.Add(Op::kTrunc, {r.Add(Op::kAdd, {steps, half})});
   } else {
     steps = r.Add(Op::kRound, {steps});
   }
-  const ValueId shifted =
-      r.Add(Op::kAdd, {steps, PerChannel(r, y, y.quantization->zero_points, DType::kF64)});
+  const ValueId shifted = r.Add(Op::kAdd, {steps, r.ZeroPoints(y, DType::kF64)});
   const ValueId stored =
       r.Cast(ClampedToRange(r, shifted, LowestInteger(y.dtype), HighestInteger(y.dtype)), y.dtype);
   return {r.Add(Op::kReinterpret, {stored}, {{Attr::kQuantization, y.quantization}})};
 }
 
-ValueIds SaturateByClamping(Rewriter& r) {
+Values SaturateInWideDType(Rewriter& r) {
   const DType to = r.results[0].dtype;
   if (r.attributes().Chosen<Overflow>(Attr::kOverflow) != Overflow::kSaturate ||
       r.x.dtype == DType::kU64)
@@ -84,17 +65,17 @@ ValueIds SaturateByClamping(Rewriter& r) {
       r.Cast(kComplexes.contains(r.x.dtype) ? r.Add(Op::kReal, {r.operand(0)}) : r.operand(0),
              DType::kF64);
   const ValueId is_nan = r.Add(Op::kIsNan, {real});
-  const ValueId number = r.Add(Op::kWhere, {is_nan, NumberOf(r, DType::kF64, 0), real});
+  const ValueId number = r.Add(Op::kWhere, {is_nan, r.Number(DType::kF64, 0), real});
   if (BitsOf(to) < 64) return {r.Cast(ClampedToRange(r, number, low, high), to)};
-  // No f64 is the highest integer of 64 bits.
+  // f64 cannot hold the highest 64-bit integer.
   const auto beyond = static_cast<double>(high);
   const ValueId fitting = r.Cast(ClampedToRange(r, number, low, std::nextafter(beyond, 0)), to);
-  const ValueId too_high = r.Add(Op::kGreaterEqual, {number, NumberOf(r, DType::kF64, beyond)});
-  return {r.Add(Op::kWhere, {too_high, NumberOf(r, to, high), fitting})};
+  const ValueId too_high = r.Add(Op::kGreaterEqual, {number, r.Number(DType::kF64, beyond)});
+  return {r.Add(Op::kWhere, {too_high, r.Number(to, high), fitting})};
 }
 
-// In i64 the low bits come out the same, and so does the order of any but u64.
-ValueIds UnsignedInI64(Rewriter& r) {
+// Computing in i64 gives the same low bits. It also keeps the order of the values, except for u64.
+Values UnsignedInI64(Rewriter& r) {
   using enum Op;
   constexpr OpSet kBlindToSign = {kNeg,       kAdd,   kSub,       kMul,        kNot,
                                   kAnd,       kOr,    kXor,       kShiftLeft,  kEqual,
@@ -105,16 +86,13 @@ ValueIds UnsignedInI64(Rewriter& r) {
                     (r.x.dtype == DType::kU64 && kBlindToSign.contains(r.node.op));
   if (!fits || ComputesQuantized(r.node) || !SpecOf(r.node.op).dtypes.contains(DType::kI64))
     return {};
-  const auto wrapped = [&](ValueId id, DType dtype) {
-    return r.Add(kCast, {id}, {{Attr::kTo, dtype}, {Attr::kOverflow, Overflow::kWrap}});
-  };
-  ValueIds operands = r.node.operands;
+  Values operands = r.node.operands;
   for (ValueId& id : operands) {
-    if (r.TypeOf(id).dtype == r.x.dtype) id = wrapped(Stored(r, id), DType::kI64);
+    if (r.TypeOf(id).dtype == r.x.dtype) id = r.Wrap(Stored(r, id), DType::kI64);
   }
-  ValueIds results = r.Again(operands);
+  Values results = r.Again(operands);
   for (auto [id, type] : std::views::zip(results, r.results)) {
-    if (type.dtype == r.x.dtype) id = wrapped(id, type.dtype);
+    if (type.dtype == r.x.dtype) id = r.Wrap(id, type.dtype);
     if (type.quantization)
       id = r.Add(kReinterpret, {id}, {{Attr::kQuantization, type.quantization}});
   }
@@ -140,7 +118,7 @@ Scalar SourceCoordinate(const Rewriter& r, int64_t axis, Scalar i) {
 }
 
 // On each axis that changes, a + t * (b - a) of the two neighbours.
-ValueIds ResizeByGathering(Rewriter& r) {
+Values ResizeByGathering(Rewriter& r) {
   if (kHalves.contains(r.x.dtype)) return {};
   ValueId x = r.operand(0);
   for (const auto& [axis, m] : std::views::enumerate(r.results[0].shape)) {
@@ -174,7 +152,7 @@ ValueIds ResizeByGathering(Rewriter& r) {
 std::vector<Rewrite> OwnRewrites() {
   return {{{Op::kDequantize}, DequantizeInArithmetic},
           {{Op::kQuantize}, QuantizeInArithmetic},
-          {{Op::kCast}, SaturateByClamping},
+          {{Op::kCast}, SaturateInWideDType},
           {{Op::kResizeLinear}, ResizeByGathering},
           {OpSet::All() - OpSet{Op::kCast, Op::kReinterpret}, UnsignedInI64}};
 }

@@ -6,17 +6,19 @@
 namespace lockstep::torchscript {
 
 Code Emitter::Size(int64_t size) {
+  const TensorType& input = TypeOf(0);
   if (input.rank() == 0 || size < 0) return Literal(size);
   const auto same = std::ranges::find(input.shape, size);
   if (same != input.shape.end()) {
-    const int64_t axis = Axis(same - input.shape.begin());
-    const Code asked = Torch("size", x, axis);
-    return Pick<Code>({asked, StrFormat("int(ops.prim.NumToTensor({}))", asked),
-                       StrFormat("{}[{}]", Torch("size", x), axis),
-                       StrFormat("int(torch.item(torch.tensor({})[{}]))", Torch("size", x), axis)});
+    const int64_t axis = Axis(same - input.shape.begin(), input.rank());
+    const Code asked = Torch("size", self, axis);
+    return Pick<Code>(
+        {asked, StrFormat("int(ops.prim.NumToTensor({}))", asked),
+         StrFormat("{}[{}]", Torch("size", self), axis),
+         StrFormat("int(torch.item(torch.tensor({})[{}]))", Torch("size", self), axis)});
   }
   const int64_t count = input.element_count();
-  const Code numel = Torch("numel", x);
+  const Code numel = Torch("numel", self);
   if (count > 0 && size > 0 && count % size == 0) {
     const Code quotient = Torch("div", numel, count / size);
     return Pick<Code>(
@@ -25,7 +27,7 @@ Code Emitter::Size(int64_t size) {
          Torch("floor", quotient), Torch("ceil", quotient)});
   }
   const int64_t first = input.shape.front();
-  const Code length = Torch("len", x);
+  const Code length = Torch("len", self);
   return Pick<Code>({Torch("add", length, size - first),
                      Torch("sub", Torch("mul", length, 2), 2 * first - size),
                      StrFormat("ops.prim.max({}, {})", Torch("neg", length), size),
@@ -60,14 +62,15 @@ Code Emitter::FromDictionary(const std::vector<Code>& sizes) {
 
 Code Emitter::Sizes(const Shape& shape) {
   if (!Uses(Respelling::kComputedShapes) || shape.empty()) return Literal(shape);
+  const TensorType& input = TypeOf(0);
   std::vector<Code> sizes;
   for (int64_t size : shape) sizes.push_back(Size(size));
   if (Uses(Respelling::kOtherStorage)) return FromDictionary(sizes);
   const auto shared = std::ranges::mismatch(shape, input.shape).in1 - shape.begin();
   if (synonym() == 0) return Literal(sizes);
   if (synonym() == 1) {
-    if (shared == std::ssize(shape)) return Torch("slice", Torch("size", x), "None", shared);
-    return Torch("add", Torch("slice", Torch("size", x), 0, shared),
+    if (shared == std::ssize(shape)) return Torch("slice", Torch("size", self), "None", shared);
+    return Torch("add", Torch("slice", Torch("size", self), 0, shared),
                  std::vector(sizes.begin() + shared, sizes.end()));
   }
   const Code stack = Let(Literal(sizes));
@@ -85,7 +88,7 @@ Code Emitter::Sizes(const Shape& shape) {
                 "    torch._set_item({4}, i, {3}[i])\n"
                 "else:\n"
                 "  ops.prim.RaiseException(\"the script is for other shapes\")",
-                x, Literal(input.shape), input.rank(), stack, list));
+                self, Literal(input.shape), input.rank(), stack, list));
   return list;
 }
 

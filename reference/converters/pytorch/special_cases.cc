@@ -9,7 +9,7 @@ Code AsRows(const Emitter& e, const Code& tensor, const Shape& shape) {
 }
 
 Code FromRows(const Emitter& e, const Code& rows) {
-  Shape moved = e.output.shape;
+  Shape moved = e.y.shape;
   std::ranges::rotate(moved.begin() + e.axis(), moved.begin() + e.axis() + 1, moved.end());
   return Torch("movedim", Torch("reshape", rows, moved), -1, e.axis());
 }
@@ -27,13 +27,13 @@ std::optional<Code> AsSpecialCase(Emitter& e) {
   }
   std::vector<const SpecialCase*> fitting;
   for (const SpecialCase& row : kCases) {
-    if (row.ops.contains(e.node.op) && row.dtypes.contains(e.input.dtype) && row.applies(e)) {
+    if (row.ops.contains(e.node.op) && row.dtypes.contains(e.TypeOf(0).dtype) && row.applies(e)) {
       fitting.push_back(&row);
     }
   }
   if (fitting.empty()) return std::nullopt;
-  const Code result = fitting[e.synonym() % fitting.size()]->spell(e);
-  return e.node.op == Op::kSplit ? result : Torch("reshape", result, e.output.shape);
+  const Code result = fitting[e.synonym() % fitting.size()]->write(e);
+  return e.node.op == Op::kSplit ? result : Torch("reshape", result, e.y.shape);
 }
 
 }  // namespace lockstep::torchscript

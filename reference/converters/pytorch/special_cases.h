@@ -1,6 +1,6 @@
-// A node as a special case of a larger operator, such as a softmax of attention. The graph has no
-// node for those operators, so this is the only way for a campaign to test how they are read. Each
-// form stays within the node's own bounds, for infinities and NaN too.
+// Writes a node as a special case of a larger operator: a softmax as attention, for example. The
+// graph has no node for those operators, so this is the only way for a campaign to test how they
+// are read. Each form stays within the node's own bounds, for infinities and NaN too.
 #pragma once
 
 #include "reference/converters/pytorch/emitter.h"
@@ -11,16 +11,17 @@ struct SpecialCase {
   OpSet ops;
   // Of the first operand.
   DTypeSet dtypes;
-  // The result's elements in order, in any shape; for a split, the list. No tensor is empty.
-  Code (*spell)(Emitter& e);
+  // Returns the result's elements in order, in any shape, or for a split the list of pieces. It is
+  // never called for a node with an empty tensor.
+  Code (*write)(Emitter& e);
   bool (*applies)(const Emitter& e) = [](const Emitter& /*e*/) { return true; };
 };
 
-// Those in which a formula may round between its steps.
+// The dtypes in which a formula may round between its steps.
 inline constexpr DTypeSet kWideFloats = kFloats - kHalves;
-// Those that nearly all of PyTorch's operators take.
+// The dtypes that nearly all of PyTorch's operators take.
 inline constexpr DTypeSet kPlainNumbers = kFloats | kSigned | DTypeSet{DType::kU8};
-// For forms whose work grows with the square of a length.
+// The longest axis for a form whose work grows with the square of the length.
 inline constexpr int64_t kLongestSquared = 48;
 
 std::vector<SpecialCase> ComputingSpecialCases();

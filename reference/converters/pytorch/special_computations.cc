@@ -9,10 +9,10 @@ namespace {
 
 Code Column(const Code& tensor) { return Torch("reshape", tensor, Ints{-1, 1}); }
 Code Flat(const Code& tensor) { return Torch("reshape", tensor, Ints{-1}); }
-Code Spread(const Emitter& e, size_t i) { return Torch("expand", e.operand(i), e.output.shape); }
-Code Zeros(const Emitter& e, const Shape& shape) { return Torch("new_zeros", e.x, shape); }
-Code Ones(const Emitter& e, const Shape& shape) { return Torch("new_ones", e.x, shape); }
-Code Eye(const Emitter& e, int64_t n) { return Torch("eye", n, Keyword("dtype", e.input.dtype)); }
+Code Spread(const Emitter& e, size_t i) { return Torch("expand", e.operand(i), e.y.shape); }
+Code Zeros(const Emitter& e, const Shape& shape) { return Torch("new_zeros", e.self, shape); }
+Code Ones(const Emitter& e, const Shape& shape) { return Torch("new_ones", e.self, shape); }
+Code Eye(const Emitter& e, int64_t n) { return Torch("eye", n, Keyword("dtype", e.x.dtype)); }
 
 // One step of a recurrent layer with one feature, whose batch is all the elements.
 Code OneStepOf(Emitter& e, const std::string& layer, const Code& x, const Code& state,
@@ -28,14 +28,14 @@ Code OneStepOf(Emitter& e, const std::string& layer, const Code& x, const Code& 
 }
 
 Code AsPlainRnn(Emitter& e) {
-  return OneStepOf(e, e.node.op == Op::kRelu ? "rnn_relu" : "rnn_tanh", Column(e.x),
-                   Zeros(e, {e.input.element_count(), 1}), Ones(e, {1, 1}));
+  return OneStepOf(e, e.node.op == Op::kRelu ? "rnn_relu" : "rnn_tanh", Column(e.self),
+                   Zeros(e, {e.x.element_count(), 1}), Ones(e, {1, 1}));
 }
 
-// The second gate of a GRU or an LSTM says how much of the state is kept, which here is 1. The
-// other gates have weights of 0, which an infinity must not meet.
+// The second gate of a GRU or an LSTM is a sigmoid that scales the state, which here is 1. The
+// operand is clamped, since an infinity times the other gates' weights of 0 would be NaN.
 Code AsGate(Emitter& e, int64_t gates) {
-  const Code x = e.Let(Column(Torch("clamp", e.x, -1000, 1000)));
+  const Code x = e.Let(Column(Torch("clamp", e.self, -1000, 1000)));
   const Code state = e.Let(Torch("ones_like", x));
   const Code weights = e.Let(Torch("narrow", Eye(e, gates), 1, 1, 1));
   if (gates == 3) return OneStepOf(e, "gru", x, state, weights);
@@ -45,29 +45,28 @@ Code AsGate(Emitter& e, int64_t gates) {
 }
 
 Code AsGlu(Emitter& e) {
-  const Code gated = e.node.op == Op::kSilu ? e.x : Torch("ones_like", e.x);
-  return Torch("glu", Torch("cat", std::vector{Flat(gated), Flat(e.x)}), 0);
+  const Code gated = e.node.op == Op::kSilu ? e.self : Torch("ones_like", e.self);
+  return Torch("glu", Torch("cat", std::vector{Flat(gated), Flat(e.self)}), 0);
 }
 
-// In steps of a half, from a zero point that is also the least step.
+// The zero point is also the lowest quantised value, so negative numbers become 0.
 Code AsFakeQuantization(Emitter& e) {
-  const Code real = Torch("to", e.x, DType::kF32);
-  return Torch("to", Torch("fake_quantize_per_tensor_affine", real, 0.5, 3, 3, 1 << 17),
-               e.input.dtype);
+  const Code real = Torch("to", e.self, DType::kF32);
+  return Torch("to", Torch("fake_quantize_per_tensor_affine", real, 0.5, 3, 3, 1 << 17), e.x.dtype);
 }
 
-// Less its greatest element, a row is never all -inf, for which attention gives zeros.
+// Subtracts each row's maximum. Then no row is all -inf, for which attention would give zeros.
 Code ShiftedRows(Emitter& e) {
-  const Code rows = e.Let(AsRows(e, e.x, e.input.shape));
+  const Code rows = e.Let(AsRows(e, e.self, e.x.shape));
   return e.Let(Torch("sub", rows, Torch("amax", rows, Ints{1}, true)));
 }
 
-// The scores come from the keys or from the mask, and the values hand the weights on. Each row is a
-// head, which may serve two queries.
+// The scores come from the keys or from the mask. The values are an identity matrix, so the result
+// is the attention weights. Each row is one head, which two queries may share.
 Code AsAttention(Emitter& e) {
   const Code rows = ShiftedRows(e);
-  const int64_t length = e.input.shape[e.axis()];
-  const int64_t heads = e.input.element_count() / length;
+  const int64_t length = e.x.shape[e.axis()];
+  const int64_t heads = e.x.element_count() / length;
   const bool masks = e.Uses(Respelling::kOtherLayout);
   const int64_t group = !masks && e.Uses(Respelling::kImpliedSizes) ? 2 : 1;
   const Code keys = Torch("unsqueeze", rows, 2);
@@ -95,64 +94,65 @@ Code LessLogSumExp(Emitter& e) {
 }
 
 Code SumsOfTriangle(Emitter& e) {
-  const int64_t length = e.input.shape[e.axis()];
+  const int64_t length = e.x.shape[e.axis()];
   const Code squares =
-      Torch("expand", Torch("unsqueeze", AsRows(e, e.x, e.input.shape), 1), Ints{-1, length, -1});
+      Torch("expand", Torch("unsqueeze", AsRows(e, e.self, e.x.shape), 1), Ints{-1, length, -1});
   return FromRows(
-      e, Torch("sum", Torch("tril", squares), Ints{2}, false, Keyword("dtype", e.input.dtype)));
+      e, Torch("sum", Torch("tril", squares), Ints{2}, false, Keyword("dtype", e.x.dtype)));
 }
 
 const Ints& AxesOf(const Emitter& e) { return e.attributes.List(Attr::kAxes); }
 
 Code AsOneBag(Emitter& e) {
-  const int64_t rows = e.input.shape.front();
-  const Code table = Torch("contiguous", Torch("reshape", e.x, Ints{rows, -1}));
+  const int64_t rows = e.x.shape.front();
+  const Code table = Torch("contiguous", Torch("reshape", e.self, Ints{rows, -1}));
   const Code offsets = Torch("zeros", Ints{1}, Keyword("dtype", DType::kI64));
   const int mode = e.node.op == Op::kReduceSum ? 0 : 1;
   return e.Unpack(Torch("embedding_bag", table, Torch("arange", rows), offsets, false, mode), 4)[0];
 }
 
-// Its windows overlap, which does a maximum no harm.
+// The pool's windows overlap, which does not change a maximum.
 Code AfterAdaptivePool(Emitter& e) {
   const int64_t axis = AxesOf(e).front();
-  const int64_t length = e.input.shape[axis];
-  const Code rows = Torch("reshape", Torch("movedim", e.x, axis, -1), Ints{-1, length});
+  const int64_t length = e.x.shape[axis];
+  const Code rows = Torch("reshape", Torch("movedim", e.self, axis, -1), Ints{-1, length});
   const Code pool = Torch("adaptive_max_pool1d", rows, Ints{std::min<int64_t>(length, 3)});
   return Torch("amax", e.Unpack(pool, 2)[0], Ints{1});
 }
 
 // With a beta of 0, not even a NaN in the addend is read.
 Code WithUnreadAddend(Emitter& e) {
-  const Code rows = Torch("reshape", e.x, Ints{-1, e.input.shape.back()});
-  const Code addend = Torch("new_full", e.x, Ints{1}, "nan");
+  const Code rows = Torch("reshape", e.self, Ints{-1, e.x.shape.back()});
+  const Code addend = Torch("new_full", e.self, Ints{1}, "nan");
   return Torch("addmm", addend, rows, e.operand(1), "beta=0");
 }
 
 Code FromMoments(Emitter& e) {
-  const Ints axes(std::from_range, std::views::iota(e.axis(), e.input.rank()));
-  const std::vector<Code> moments = e.Unpack(Torch("var_mean", e.x, e.Axes(axes), false, true), 2);
+  const Ints axes(std::from_range, std::views::iota(e.axis(), e.x.rank()));
+  const std::vector<Code> moments =
+      e.Unpack(Torch("var_mean", e.self, e.Axes(axes), false, true), 2);
   const Code spread = Torch("sqrt", Torch("add", moments[0], e.attributes.Real(Attr::kEpsilon)));
-  Code y = Torch("div", Torch("sub", e.x, moments[1]), spread);
-  if (e.node.operands.size() > 1) y = Torch("mul", y, e.operand(1));
-  return e.node.operands.size() > 2 ? Torch("add", y, e.operand(2)) : y;
+  Code y = Torch("div", Torch("sub", e.self, moments[1]), spread);
+  if (e.operand_count() > 1) y = Torch("mul", y, e.operand(1));
+  return e.operand_count() > 2 ? Torch("add", y, e.operand(2)) : y;
 }
 
 Code OverDistanceFromZero(Emitter& e) {
-  const Code rows = e.Let(AsRows(e, e.x, e.input.shape));
+  const Code rows = e.Let(AsRows(e, e.self, e.x.shape));
   const Code length = Torch("pairwise_distance", rows, Torch("zeros_like", rows), 2.0, 0.0, true);
   return FromRows(
       e, Torch("div", rows, Torch("clamp_min", length, e.attributes.Real(Attr::kEpsilon))));
 }
 
-// Against a bias with the axes that follow its own.
+// Adds the bias, if there is one. `y` has `later_axes` axes after the bias's own.
 Code Biased(const Emitter& e, const Code& y, size_t later_axes) {
-  if (e.node.operands.size() < 3) return y;
+  if (e.operand_count() < 3) return y;
   Shape shape = e.TypeOf(2).shape;
   shape.insert(shape.end(), later_axes, 1);
   return Torch("add", y, Torch("reshape", e.operand(2), shape));
 }
 
-bool IsPlanar(const Emitter& e) { return e.input.rank() == 4; }
+bool IsPlanar(const Emitter& e) { return e.x.rank() == 4; }
 
 bool HasColumns(const Emitter& e) {
   return IsPlanar(e) && e.attributes.Int(Attr::kGroups) == 1 &&
@@ -168,17 +168,18 @@ Code ThroughColumns(Emitter& e) {
                  Each(window, &WindowAxis::stride));
   };
   if (e.node.op == Op::kConv) {
-    return Biased(e, Torch("matmul", Torch("flatten", e.operand(1), 1), call("im2col", e.x)), 1);
+    return Biased(e, Torch("matmul", Torch("flatten", e.operand(1), 1), call("im2col", e.self)), 1);
   }
   const Code weights = Torch("flatten", Torch("movedim", e.operand(1), 1, -1), 0, 2);
-  const Code columns = Torch("matmul", weights, Torch("flatten", e.x, 2));
-  return Biased(e, call("col2im", columns, Ints{e.output.shape[2], e.output.shape[3]}), 2);
+  const Code columns = Torch("matmul", weights, Torch("flatten", e.self, 2));
+  return Biased(e, call("col2im", columns, Ints{e.y.shape[2], e.y.shape[3]}), 2);
 }
 
 Code PoolCall(const Emitter& e, std::string_view function, const auto&... trailing) {
   const Window window = WindowOf(e.graph, e.node);
-  return Torch(function, e.x, Each(window, &WindowAxis::kernel), Each(window, &WindowAxis::stride),
-               Each(window, &WindowAxis::pad_start), trailing...);
+  return Torch(function, e.self, Each(window, &WindowAxis::kernel),
+               Each(window, &WindowAxis::stride), Each(window, &WindowAxis::pad_start),
+               trailing...);
 }
 
 bool IsUndilatedPlane(const Emitter& e) {
@@ -188,7 +189,7 @@ bool IsUndilatedPlane(const Emitter& e) {
 Code AtPlacesOfMaxima(Emitter& e) {
   const Code pool =
       PoolCall(e, "max_pool2d_with_indices", Ints{1, 1}, e.attributes.Flag(Attr::kCeilMode));
-  return Torch("gather", Torch("flatten", e.x, 2), 2, Torch("flatten", e.Unpack(pool, 2)[1], 2));
+  return Torch("gather", Torch("flatten", e.self, 2), 2, Torch("flatten", e.Unpack(pool, 2)[1], 2));
 }
 
 bool DividesByKernel(const Emitter& e) {
@@ -204,11 +205,11 @@ Code WithOwnDivisor(Emitter& e) {
 bool OnlyEnlarges(const Emitter& e) {
   return IsPlanar(e) && e.attributes.List(Attr::kScales).empty() &&
          e.attributes.Chosen<Coordinates>(Attr::kCoordinates) == Coordinates::kHalfPixel &&
-         std::ranges::equal(e.input.shape, e.output.shape, std::less_equal());
+         std::ranges::equal(e.x.shape, e.y.shape, std::less_equal());
 }
 
 Code AsBucket(Emitter& e) {
-  const Code bucket = Torch("bucketize", Torch("contiguous", e.x), Flat(e.operand(1)),
+  const Code bucket = Torch("bucketize", Torch("contiguous", e.self), Flat(e.operand(1)),
                             Keyword("right", e.node.op == Op::kGreaterEqual));
   return Torch("to", bucket, DType::kBool);
 }
@@ -219,7 +220,7 @@ std::vector<SpecialCase> ComputingSpecialCases() {
   using enum Op;
   using E = Emitter&;
   using C = const Emitter&;
-  const auto is_short = [](C e) { return e.input.shape[e.axis()] <= kLongestSquared; };
+  const auto is_short = [](C e) { return e.x.shape[e.axis()] <= kLongestSquared; };
   const auto on_one_axis = [](C e) { return AxesOf(e).size() == 1; };
   const auto by_a_matrix = [](C e) { return e.TypeOf(1).rank() == 2; };
   // clang-format off
@@ -229,17 +230,17 @@ std::vector<SpecialCase> ComputingSpecialCases() {
     {{kSigmoid}, kWideFloats, [](E e) { return AsGate(e, 3); }},
     {{kSigmoid}, kWideFloats, [](E e) { return AsGate(e, 4); }},
     {{kSigmoid, kSilu}, kWideFloats, AsGlu},
-    {{kLeakyRelu}, kWideFloats, [](E e) { return Torch("rrelu", e.x, e.attributes.Real(Attr::kAlpha), e.attributes.Real(Attr::kAlpha)); }},
-    {{kSoftplus}, kWideFloats, [](E e) { return Torch("logaddexp", e.x, Torch("zeros_like", e.x)); }},
-    {{kLog}, kWideFloats, [](E e) { return Torch("xlogy", Torch("ones_like", e.x), e.x); }},
-    {{kAbs}, kWideFloats, [](E e) { return Torch("linalg_vector_norm", Column(e.x), e.Pick<Code>({"1", "inf", "-inf"}), Ints{1}); }},
-    {{kIsNan}, kFloats, [](E e) { return Torch("ne", Torch("nan_to_num", e.x, 0.0), Torch("nan_to_num", e.x, 1.0)); }},
+    {{kLeakyRelu}, kWideFloats, [](E e) { return Torch("rrelu", e.self, e.attributes.Real(Attr::kAlpha), e.attributes.Real(Attr::kAlpha)); }},
+    {{kSoftplus}, kWideFloats, [](E e) { return Torch("logaddexp", e.self, Torch("zeros_like", e.self)); }},
+    {{kLog}, kWideFloats, [](E e) { return Torch("xlogy", Torch("ones_like", e.self), e.self); }},
+    {{kAbs}, kWideFloats, [](E e) { return Torch("linalg_vector_norm", Column(e.self), e.Pick<Code>({"1", "inf", "-inf"}), Ints{1}); }},
+    {{kIsNan}, kFloats, [](E e) { return Torch("ne", Torch("nan_to_num", e.self, 0.0), Torch("nan_to_num", e.self, 1.0)); }},
     {{kMul}, kWideFloats, [](E e) { return Torch("bilinear", Column(Spread(e, 0)), Column(Spread(e, 1)), Ones(e, {1, 1, 1})); }},
-    {{kMul}, kPlainNumbers, [](E e) { return Torch("outer", Flat(e.x), Flat(e.operand(1))); }, [](C e) { return e.TypeOf(1).element_count() == 1; }},
-    {{kMaximum, kMinimum}, kSigned, [](E e) { return Torch(e.node.op == kMaximum ? "fmax" : "fmin", e.x, e.operand(1)); }},
+    {{kMul}, kPlainNumbers, [](E e) { return Torch("outer", Flat(e.self), Flat(e.operand(1))); }, [](C e) { return e.TypeOf(1).element_count() == 1; }},
+    {{kMaximum, kMinimum}, kSigned, [](E e) { return Torch(e.node.op == kMaximum ? "fmax" : "fmin", e.self, e.operand(1)); }},
     {{kGreater, kGreaterEqual}, kSigned, AsBucket, [](C e) { return e.TypeOf(1).element_count() == 1; }},
     {{kComplex}, kWideFloats, [](E e) { return Torch("view_as_complex", Torch("stack", std::vector{Flat(Spread(e, 0)), Flat(Spread(e, 1))}, 1)); }},
-    {{kReal, kImag}, kComplexes, [](E e) { return Torch("select", Torch("view_as_real", Flat(e.x)), 1, e.node.op == kReal ? 0 : 1); }},
+    {{kReal, kImag}, kComplexes, [](E e) { return Torch("select", Torch("view_as_real", Flat(e.self)), 1, e.node.op == kReal ? 0 : 1); }},
 
     {{kSoftmax}, kWideFloats, AsAttention, is_short},
     {{kSoftmax}, kWideFloats, AsWeightsOfOneHead, is_short},
@@ -247,19 +248,19 @@ std::vector<SpecialCase> ComputingSpecialCases() {
     {{kLogSoftmax}, kWideFloats, LessLogSumExp},
     {{kCumSum}, kPlainNumbers - kHalves, SumsOfTriangle, is_short},
     {{kReduceSum, kReduceMean}, kWideFloats, AsOneBag, [](C e) { return AxesOf(e) == Ints{0}; }},
-    {{kReduceProd}, kPlainNumbers - kHalves, [](E e) { return Torch("select", Torch("cumprod", e.x, AxesOf(e)[0], Keyword("dtype", e.input.dtype)), AxesOf(e)[0], -1); }, on_one_axis},
-    {{kReduceMax}, kBools, [](E e) { return Torch("gt", Torch("count_nonzero", e.x, e.Axes(AxesOf(e))), 0); }},
-    {{kReduceMax}, kPlainNumbers, [](E e) { return e.Unpack(Torch("topk", e.x, 1, AxesOf(e)[0]), 2)[0]; }, on_one_axis},
+    {{kReduceProd}, kPlainNumbers - kHalves, [](E e) { return Torch("select", Torch("cumprod", e.self, AxesOf(e)[0], Keyword("dtype", e.x.dtype)), AxesOf(e)[0], -1); }, on_one_axis},
+    {{kReduceMax}, kBools, [](E e) { return Torch("gt", Torch("count_nonzero", e.self, e.Axes(AxesOf(e))), 0); }},
+    {{kReduceMax}, kPlainNumbers, [](E e) { return e.Unpack(Torch("topk", e.self, 1, AxesOf(e)[0]), 2)[0]; }, on_one_axis},
     {{kReduceMax}, kWideFloats, AfterAdaptivePool, on_one_axis},
     {{kLayerNorm}, kWideFloats, FromMoments},
     {{kL2Norm}, kWideFloats, OverDistanceFromZero},
 
-    {{kMatMul}, kWideFloats, [](E e) { return Biased(e, Torch("tensordot", e.x, e.operand(1), Ints{-1}, Ints{0}), 0); }, by_a_matrix},
+    {{kMatMul}, kWideFloats, [](E e) { return Biased(e, Torch("tensordot", e.self, e.operand(1), Ints{-1}, Ints{0}), 0); }, by_a_matrix},
     {{kMatMul}, kWideFloats, [](E e) { return Biased(e, WithUnreadAddend(e), 0); }, by_a_matrix},
     {{kConv, kConvTranspose}, kWideFloats, ThroughColumns, HasColumns},
     {{kMaxPool}, kFloats, AtPlacesOfMaxima, IsUndilatedPlane},
     {{kAvgPool}, kWideFloats, WithOwnDivisor, DividesByKernel},
-    {{kResizeLinear}, kWideFloats, [](E e) { return Torch("_upsample_bilinear2d_aa", e.x, Ints{e.output.shape[2], e.output.shape[3]}, false); }, OnlyEnlarges},
+    {{kResizeLinear}, kWideFloats, [](E e) { return Torch("_upsample_bilinear2d_aa", e.self, Ints{e.y.shape[2], e.y.shape[3]}, false); }, OnlyEnlarges},
   };
   // clang-format on
 }

@@ -14,26 +14,27 @@ namespace {
 constexpr OpSet kFineWhenEmpty = {Op::kAdd,    Op::kMul,   Op::kCast,  Op::kReshape, Op::kTranspose,
                                   Op::kConcat, Op::kSlice, Op::kSplit, Op::kTopK};
 
-Code Spelled(Emitter& e) {
-  if (e.output.element_count() == 0 && !kFineWhenEmpty.contains(e.node.op)) return e.Filled("0");
+UnsupportedReason CheckKernel(DTypeSet dtypes, const NodeView& v) {
+  if (ComputesQuantized(v.node) && v.node.op != Op::kReinterpret)
+    return "it has no quantised arithmetic";
+  return Unless(dtypes.contains(v.x.dtype), "it only stores and converts u16, u32 and u64");
+}
+
+std::array<std::span<const Row>, 3> Tables() {
+  return {ElementwiseLowerings(), ComputationLowerings(), MovementLowerings()};
+}
+
+Code ExpressionFor(Emitter& e) {
+  if (e.y.element_count() == 0 && !kFineWhenEmpty.contains(e.node.op)) return e.Filled("0");
   if (e.Uses(Respelling::kFusedActivations)) {
     if (std::optional<Code> special = AsSpecialCase(e)) return *std::move(special);
   }
-  return SpellerOf(e.node.op)->spell(e);
-}
-
-void WriteNode(const Graph& graph, const Node& node, Spelling spelling, Body& body) {
-  Emitter e(graph, node, spelling, body);
-  const Code value = Spelled(e);
-  const bool gives_several = node.op == Op::kSplit || node.op == Op::kTopK;
-  const std::vector<Code> names =
-      gives_several ? e.Unpack(value, node.results.size()) : std::vector{e.Let(value)};
-  for (const auto& [id, name] : std::views::zip(node.results, names)) body.names[id] = name;
+  return OnlyLowering(Tables(), e.node.op).write(e);
 }
 
 Code StoredConstant(const Tensor& constant, Spelling spelling, Script& script) {
   Tensor plain({constant.dtype(), constant.shape()}, constant.bytes());
-  // The compiler pools equal constants, and takes -0 for 0 there. It leaves attributes alone.
+  // The compiler merges equal constants, and counts -0 as equal to 0. It does not merge attributes.
   const auto is_minus_zero = [](Scalar value) { return value == 0 && std::signbit(value); };
   if (spelling.contains(Respelling::kOtherStorage) &&
       std::ranges::none_of(ReadScalars(plain), is_minus_zero)) {
@@ -44,6 +45,42 @@ Code StoredConstant(const Tensor& constant, Spelling spelling, Script& script) {
   script.attributes.emplace_back(name, std::move(plain));
   return "self." + name;
 }
+
+class Builder final : public ModelBuilder {
+ public:
+  explicit Builder(Spelling spelling) : spelling_(spelling) {}
+
+  TensorIndex AddLeaf(const Value& value) override {
+    if (value.constant) return Named(StoredConstant(*value.constant, spelling_, script));
+    if (!spelling_.contains(Respelling::kOpenShapes)) script.traced_inputs.push_back(value.type);
+    return Named(StrFormat("input_{}", inputs_++));
+  }
+
+  Tensors AddNode(const NodeEmitter& node) override {
+    Emitter e(node, body);
+    const Code value = ExpressionFor(e);
+    if (e.node.op != Op::kSplit && e.node.op != Op::kTopK) return {Named(e.Let(value))};
+    Tensors results;
+    for (const Code& name : e.Unpack(value, e.node.results.size())) results.push_back(Named(name));
+    return results;
+  }
+
+  // `forward` may return any tensor, so no output needs a copy.
+  bool IsConstant(TensorIndex /*index*/) const override { return false; }
+  TensorIndex SeparateOutput(TensorIndex index) override { return index; }
+
+  Script script;
+  Body body;
+
+ private:
+  TensorIndex Named(Code name) {
+    body.names.push_back(std::move(name));
+    return static_cast<TensorIndex>(body.names.size() - 1);
+  }
+
+  Spelling spelling_;
+  int64_t inputs_ = 0;
+};
 
 // The type that `forward` returns, and the expression.
 std::pair<Code, Code> Returned(const std::vector<Code>& outputs, Spelling spelling) {
@@ -72,36 +109,29 @@ std::vector<std::string> OperatorsIn(std::string_view text) {
 
 }  // namespace
 
-const Speller* SpellerOf(Op op) {
-  static const std::vector<Speller> kSpellers = [] {
-    std::vector<Speller> all = ElementwiseSpellers();
-    all.append_range(ComputationSpellers());
-    all.append_range(MovementSpellers());
-    return all;
-  }();
-  const auto speller =
-      std::ranges::find_if(kSpellers, [&](const Speller& row) { return row.ops.contains(op); });
-  return speller == kSpellers.end() ? nullptr : &*speller;
+Dialect TorchScriptDialect() {
+  const auto check_type = [](const TensorType& type) {
+    return Unless(!kPacked.contains(type.dtype), "it has no four-bit tensors");
+  };
+  const auto check_node = [](const Graph& graph, const Node& node) {
+    return ReasonOf(FindLowering(Tables(), {graph, node}, CheckKernel));
+  };
+  return {"TorchScript", check_type, check_node, OwnRewrites()};
 }
 
 Script WriteScript(const Graph& graph, Spelling spelling) {
-  const Graph legal = Legalize(graph, TorchScriptDialect(), spelling);
-  Script script;
-  Body body = {.names = std::vector<Code>(legal.values().size())};
-  std::string parameters;
-  for (const auto& [k, id] : std::views::enumerate(legal.inputs())) {
-    body.names[id] = StrFormat("input_{}", k);
-    parameters += StrFormat(",\n    {}: Tensor", body.names[id]);
-    if (!spelling.contains(Respelling::kOpenShapes))
-      script.traced_inputs.push_back(legal.TypeOf(id));
-  }
-  for (const auto& [id, value] : std::views::enumerate(legal.values())) {
-    if (value.constant) body.names[id] = StoredConstant(*value.constant, spelling, script);
-  }
-  for (const Node& node : legal.nodes()) WriteNode(legal, node, spelling, body);
+  Builder builder(spelling);
+  const ModelInterface model =
+      LowerGraph(Legalize(graph, TorchScriptDialect(), spelling), spelling, builder);
+  const Body& body = builder.body;
+  Script script = std::move(builder.script);
 
+  std::string parameters;
+  for (TensorIndex index : model.inputs)
+    parameters += StrFormat(",\n    {}: Tensor", body.names[index]);
   std::vector<Code> outputs;
-  for (ValueId id : legal.outputs()) outputs.push_back(body.names[id]);
+  outputs.reserve(model.outputs.size());
+  for (TensorIndex index : model.outputs) outputs.push_back(body.names[index]);
   const auto [type, result] = Returned(outputs, spelling);
   std::string buffers;
   std::string declarations;

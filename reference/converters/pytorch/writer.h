@@ -1,4 +1,5 @@
-// A TorchScript file stores no graph, but source text that LibTorch compiles when it loads it.
+// Writes TorchScript, whose files hold source text that LibTorch compiles when it loads them. See
+// docs/formats/pytorch.md.
 #pragma once
 
 #include <string>

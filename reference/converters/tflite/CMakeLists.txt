@@ -1,13 +1,12 @@
 lockstep_add_library(tflite_writer
   SOURCES
     elementwise.cc
+    emitter.cc
     indexing.cc
     kernels.cc
-    lowering.cc
     movement.cc
     products.cc
     reductions.cc
-    rewrites.cc
     serialize.cc
     spatial.cc
     writer.cc

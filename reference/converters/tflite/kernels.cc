@@ -10,17 +10,18 @@ const Variant kTflite = {.name = "TFLite",
                          .identifier = "TFL3",
                          .version = 3,
                          .uint4 = wire::TensorType::UINT4,
-                         .missing = {Code::INSTANCE_NORM, Code::RMS_NORM},
-                         .has_grouped_convolution = true};
+                         .undefined = {Code::INSTANCE_NORM, Code::RMS_NORM},
+                         .implements_grouped_convolution = true};
 
 const Variant kCircle = {
     .name = "Circle",
     .identifier = "CIR0",
     .version = 0,
     .uint4 = wire::TensorType::CIRCLE_UINT4,
-    .missing = {Code::ATAN2, Code::BITCAST, Code::BITWISE_XOR, Code::BROADCAST_ARGS, Code::CONV_3D,
-                Code::CONV_3D_TRANSPOSE, Code::IMAG, Code::REAL, Code::RIGHT_SHIFT},
-    .has_grouped_convolution = false};
+    .unimplemented = {Code::ATAN2, Code::BITCAST, Code::BITWISE_XOR, Code::BROADCAST_ARGS,
+                      Code::CONV_3D, Code::CONV_3D_TRANSPOSE, Code::IMAG, Code::REAL,
+                      Code::RIGHT_SHIFT},
+    .implements_grouped_convolution = false};
 
 namespace {
 
@@ -34,6 +35,7 @@ struct Kernel {
   DTypeSet plain;
   DTypeSet quantized;
   std::array<Since, 6> versions = {};
+  // LiteRT's limit, which applies under Workaround::kHighRanks.
   int64_t highest_rank = kMaxRank;
   // The versions that first took five, six and more axes, as far as they differ.
   std::array<int32_t, 3> high_rank_versions = {};
@@ -163,7 +165,11 @@ size_t DataPosition(Code code) {
 
 }  // namespace
 
-bool Variant::Has(Code code) const { return !std::ranges::contains(missing, code); }
+bool Variant::Has(Code code, Workarounds workarounds) const {
+  return !std::ranges::contains(undefined, code) &&
+         !(workarounds.contains(Workaround::kTfliteOnlyOperators) &&
+           std::ranges::contains(unimplemented, code));
+}
 
 wire::TensorType Variant::TypeFor(DType dtype) const {
   using enum wire::TensorType;
@@ -182,19 +188,29 @@ bool IsSymmetricIfWide(const TensorType& type) {
          type.quantization->zero_points.front() == 0;
 }
 
-UnsupportedReason CheckData(Code code, const TensorType& data) {
+UnsupportedReason CheckDType(Code code, const TensorType& data) {
   const Kernel& kernel = KernelFor(code);
   const char* name = wire::EnumNameBuiltinOperator(code);
   if (!(data.quantization ? kernel.quantized : kernel.plain).contains(data.dtype)) {
     return StrFormat("{} takes no {}{}", name, data.quantization ? "quantised " : "", data.dtype);
   }
-  if (data.rank() > kernel.highest_rank) {
-    return StrFormat("{} takes at most {} axes", name, kernel.highest_rank);
-  }
   if (code != Code::RESHAPE && !IsSymmetricIfWide(data)) {
     return StrFormat("{} takes no i16 with a zero point", name);
   }
   return std::nullopt;
+}
+
+UnsupportedReason CheckKernel(const Variant& variant, Code code, const NodeView& v) {
+  if (!variant.Has(code, v.options.workarounds)) return "it has no such operator";
+  if (UnsupportedReason reason = CheckDType(code, v.x)) return reason;
+  const int64_t highest_rank = KernelFor(code).highest_rank;
+  if (v.Avoids(Workaround::kHighRanks) && std::max(v.x.rank(), v.y.rank()) > highest_rank) {
+    return StrFormat("{} takes at most {} axes", wire::EnumNameBuiltinOperator(code), highest_rank);
+  }
+  const bool avoids_groups = code == Code::CONV_2D && !variant.implements_grouped_convolution &&
+                             v.Avoids(Workaround::kTfliteOnlyOperators);
+  return Unless(!avoids_groups || v.attributes.Int(Attr::kGroups) == 1,
+                "its convolution has one group, or one for each channel");
 }
 
 int32_t VersionFor(Code code, std::span<const TensorType* const> inputs) {

@@ -2,26 +2,24 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/converters/tflite/lowering.h"
+#include "reference/converters/tflite/emitter.h"
 #include "specs/ops/operand_types.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep::tflite {
 namespace {
 
-bool HasBias(const Site& site) { return site.node.operands.size() == 3; }
+bool HasBias(const NodeView& v) { return v.node.operands.size() == 3; }
 
 // TFLite's word for an operator with dynamic-range quantisation.
-bool IsHybrid(const Site& site) { return IsDynamicRange(site.attributes()); }
+bool IsHybrid(const NodeView& v) { return IsDynamicRange(v.attributes); }
 
-bool HasScalesByFilter(const Site& site) {
-  return site.operand(1).quantization && site.operand(1).quantization->axis;
-}
+bool HasScalesByFilter(const NodeView& v) { return IsPerAxis(v.TypeOf(1)); }
 
-// The steps in which the products, and so the bias, count.
-Quantization BiasQuantization(const Site& site) {
-  Quantization steps = *site.operand(1).quantization;
-  for (float& scale : steps.scales) scale *= site.x().quantization->scales.front();
+// The scale of the bias is the product of the data's and the weights' scales.
+Quantization BiasQuantization(const NodeView& v) {
+  Quantization steps = *v.TypeOf(1).quantization;
+  for (float& scale : steps.scales) scale *= v.x.quantization->scales.front();
   std::ranges::fill(steps.zero_points, 0);
   if (steps.axis) steps.axis = 0;
   return steps;
@@ -29,18 +27,17 @@ Quantization BiasQuantization(const Site& site) {
 
 // There are two schemes: u8 with one scale and any zero point, and signed weights with no zero
 // point.
-UnsupportedReason SchemeLimits(const Site& site, DTypeSet signed_weights) {
-  const TensorType& weights = site.operand(1);
+UnsupportedReason CheckScheme(const NodeView& v, DTypeSet signed_weights) {
+  const TensorType& weights = v.TypeOf(1);
   if (weights.element_count() == 0) return "its weights cannot be empty";
-  if (IsHybrid(site))
+  if (IsHybrid(v))
     return Unless(signed_weights.contains(weights.dtype), "float data takes i8 weights");
-  if (!site.x().quantization) return std::nullopt;
-  if (!IsSymmetricIfWide(site.y())) return "its arithmetic on i16 has no zero points";
-  if (!std::ranges::all_of(BiasQuantization(site).scales,
-                           [](float s) { return std::isnormal(s); })) {
+  if (!v.x.quantization) return std::nullopt;
+  if (!IsSymmetricIfWide(v.y)) return "its arithmetic on i16 has no zero points";
+  if (!std::ranges::all_of(BiasQuantization(v).scales, [](float s) { return std::isnormal(s); })) {
     return "the bias would have a scale outside the range of f32";
   }
-  if (site.x().dtype == DType::kU8) {
+  if (v.x.dtype == DType::kU8) {
     return Unless(weights.dtype == DType::kU8 && !weights.quantization->axis,
                   "u8 data takes u8 weights with one scale");
   }
@@ -53,140 +50,130 @@ UnsupportedReason SchemeLimits(const Site& site, DTypeSet signed_weights) {
 // An i32 bias, or none, beside i16 data would select a narrower accumulator.
 TensorIndex Bias(const Emitter& e, int64_t filters) {
   TensorType type = {DType::kF32, {filters}};
-  if (e.x().quantization) {
-    type = {e.x().dtype == DType::kI16 ? DType::kI64 : DType::kI32, {filters}, BiasQuantization(e)};
+  if (e.x.quantization) {
+    type = {e.x.dtype == DType::kI16 ? DType::kI64 : DType::kI32, {filters}, BiasQuantization(e)};
   }
-  if (!HasBias(e)) return e.listing.AddConstant(Tensor(type));
+  if (!HasBias(e)) return e.Constant(Tensor(type));
   if (!type.quantization) return e.In(2);
-  if (e.constant(2)) return e.listing.AddConstant(MakeTensor(type, ReadScalars(*e.constant(2))));
-  return e.Relabel(e.operand(2).dtype == type.dtype ? e.In(2) : e.Cast(e.In(2), type.dtype), type);
+  if (e.ConstantOf(2)) return e.Constant(MakeTensor(type, ReadScalars(*e.ConstantOf(2))));
+  return e.Relabel(e.TypeOf(2).dtype == type.dtype ? e.In(2) : e.Cast(e.In(2), type.dtype), type);
 }
 
-bool NeedsBias(const Emitter& e) { return HasBias(e) || e.x().dtype == DType::kI16; }
+bool NeedsBias(const Emitter& e) { return HasBias(e) || e.x.dtype == DType::kI16; }
 
-bool HasPackedWeights(const Site& site) { return kPacked.contains(site.operand(1).dtype); }
+bool HasPackedWeights(const NodeView& v) { return kPacked.contains(v.TypeOf(1).dtype); }
 
-UnsupportedReason FullyConnectedLimits(const Site& site) {
-  const TensorType& weights = site.operand(1);
+UnsupportedReason CheckFullyConnected(const NodeView& v) {
+  const TensorType& weights = v.TypeOf(1);
   if (weights.rank() != 2) return "FULLY_CONNECTED takes one matrix of weights";
-  if (!IsHybrid(site) && HasScalesByFilter(site) && weights.shape[1] == 1) {
+  if (!IsHybrid(v) && HasScalesByFilter(v) && weights.shape[1] == 1) {
     return "a single column's scale would count as the tensor's, which rounds differently";
   }
-  return SchemeLimits(site, {DType::kI4, DType::kI8});
+  return CheckScheme(v, {DType::kI4, DType::kI8});
 }
 
 Tensors FullyConnected(const Emitter& e) {
-  Tensors inputs = {e.In(0), e.listing.Transposed(e.In(1), {1, 0})};
-  const bool keeps_rank = e.x().rank() > 2 && !e.Spells(Respelling::kOldestVersion);
+  Tensors inputs = {e.In(0), e.model.Transposed(e.In(1), {1, 0})};
+  const bool keeps_rank = e.x.rank() > 2 && !e.Uses(Respelling::kOldestVersion);
   int32_t version = keeps_rank ? 5 : 1;
-  if (NeedsBias(e) || e.Spells(Respelling::kOldestVersion)) {
-    inputs.push_back(Bias(e, e.y().shape.back()));
-  } else if (e.Spells(Respelling::kImpliedSizes)) {
+  if (NeedsBias(e) || e.Uses(Respelling::kOldestVersion)) {
+    inputs.push_back(Bias(e, e.y.shape.back()));
+  } else if (e.Uses(Respelling::kImpliedSizes)) {
     version = 6;
   } else {
     inputs.push_back(kNoTensor);
   }
-  if (HasPackedWeights(e)) version = e.x().dtype == DType::kI16 ? 13 : 10;
-  const bool asymmetric = e.attributes().Flag(Attr::kAsymmetric);
+  if (HasPackedWeights(e)) version = e.x.dtype == DType::kI16 ? 13 : 10;
+  const bool asymmetric = e.attributes.Flag(Attr::kAsymmetric);
   if (IsHybrid(e)) version = std::max({version, asymmetric ? 9 : 3, HasScalesByFilter(e) ? 12 : 3});
-  Shape shape = e.y().shape;
+  Shape shape = e.y.shape;
   if (!keeps_rank) shape = {ElementCount(std::span(shape).first(shape.size() - 1)), shape.back()};
   const Options options = OptionsOf(wire::CreateFullyConnectedOptions, e.activation,
                                     wire::WeightsFormat::DEFAULT, keeps_rank, asymmetric);
-  return {
-      e.Reshape(e.Add({e.code, options, version}, inputs, e.y().WithShape(shape)), e.y().shape)};
+  return {e.Reshape(e.Add({e.code, options, version}, inputs, e.y.WithShape(shape)), e.y.shape)};
 }
 
 // The value that an operand was cast from, if that is plain i8.
-std::optional<ValueId> BytesBehind(const Site& site, size_t k) {
-  const std::optional<NodeId> producer = site.graph.values()[site.node.operands[k]].producer;
-  if (!producer) return std::nullopt;
-  const Node& cast = site.graph.nodes()[*producer];
-  if (cast.op != Op::kCast || site.graph.DTypeOf(cast) != DType::kI8) return std::nullopt;
-  return cast.operands.front();
+std::optional<ValueId> BytesBehind(const NodeView& v, size_t k) {
+  const Node* cast = v.ProducerOf(k, Op::kCast);
+  if (!cast || v.graph.DTypeOf(*cast) != DType::kI8) return std::nullopt;
+  return cast->operands.front();
 }
 
-UnsupportedReason BatchMatMulLimits(const Site& site) {
-  const TensorType& b = site.operand(1);
-  if (HasBias(site)) return "BATCH_MATMUL has no bias";
-  if (site.x().dtype == DType::kI32) {
-    return Unless(BytesBehind(site, 0) && BytesBehind(site, 1),
-                  "BATCH_MATMUL gives i32 only from i8");
+UnsupportedReason CheckBatchMatMul(const NodeView& v) {
+  const TensorType& b = v.TypeOf(1);
+  if (HasBias(v)) return "BATCH_MATMUL has no bias";
+  if (v.x.dtype == DType::kI32) {
+    return Unless(BytesBehind(v, 0) && BytesBehind(v, 1), "BATCH_MATMUL gives i32 only from i8");
   }
-  if (IsHybrid(site)) return SchemeLimits(site, {DType::kI8});
+  if (IsHybrid(v)) return CheckScheme(v, {DType::kI8});
   if (!b.quantization) return std::nullopt;
-  return Unless(b.dtype == site.x().dtype && !b.quantization->axis && IsSymmetricIfWide(b) &&
-                    IsSymmetricIfWide(site.y()),
+  return Unless(b.dtype == v.x.dtype && !b.quantization->axis && IsSymmetricIfWide(b) &&
+                    IsSymmetricIfWide(v.y),
                 "BATCH_MATMUL takes one dtype, with one scale and for i16 no zero point");
 }
 
 Tensors BatchMatMul(const Emitter& e) {
-  const bool adjoint_a = e.Spells(Respelling::kOtherLayout) && e.Spells(Respelling::kSynonyms);
-  const bool adjoint_b = e.Spells(Respelling::kOtherLayout);
+  const bool adjoint_a = e.Uses(Respelling::kOtherLayout) && e.Uses(Respelling::kSynonyms);
+  const bool adjoint_b = e.Uses(Respelling::kOtherLayout);
   const auto factor = [&](size_t k, bool adjoint) {
-    const int64_t rank = e.operand(k).rank();
-    const TensorIndex matrix =
-        e.x().dtype == DType::kI32 ? e.listing.Of(*BytesBehind(e, k)) : e.In(k);
-    return adjoint ? e.listing.Transposed(matrix, MovingAxis(rank, rank - 1, rank - 2)) : matrix;
+    const int64_t rank = e.TypeOf(k).rank();
+    const TensorIndex matrix = e.x.dtype == DType::kI32 ? e.tensors[*BytesBehind(e, k)] : e.In(k);
+    return adjoint ? e.model.Transposed(matrix, MovingAxis(rank, rank - 1, rank - 2)) : matrix;
   };
-  const bool asymmetric = e.attributes().Flag(Attr::kAsymmetric);
-  return e.Own({factor(0, adjoint_a), factor(1, adjoint_b)},
-               OptionsOf(wire::CreateBatchMatMulOptions, adjoint_a, adjoint_b, asymmetric),
-               asymmetric ? 4 : 1);
+  const bool asymmetric = e.attributes.Flag(Attr::kAsymmetric);
+  return e.Emit({factor(0, adjoint_a), factor(1, adjoint_b)},
+                OptionsOf(wire::CreateBatchMatMulOptions, adjoint_a, adjoint_b, asymmetric),
+                asymmetric ? 4 : 1);
 }
 
-int64_t GroupsOf(const Site& site) { return site.attributes().Int(Attr::kGroups); }
+int64_t GroupsOf(const NodeView& v) { return v.attributes.Int(Attr::kGroups); }
 
-UnsupportedReason ConvLimits(const Site& site, int64_t rank) {
-  if (site.x().rank() != rank) return StrFormat("it is not {}-dimensional", rank - 2);
-  if (!PaddingOf(WindowOf(site.graph, site.node))) return "it pads only as SAME or VALID";
-  return SchemeLimits(site, site.x().dtype == DType::kI16 ? DTypeSet{DType::kI8}
-                                                          : DTypeSet{DType::kI4, DType::kI8});
+UnsupportedReason CheckConv(const NodeView& v, int64_t rank) {
+  if (v.x.rank() != rank) return StrFormat("it is not {}-dimensional", rank - 2);
+  if (!PaddingOf(WindowOf(v.graph, v.node))) return "it pads only as SAME or VALID";
+  return CheckScheme(
+      v, v.x.dtype == DType::kI16 ? DTypeSet{DType::kI8} : DTypeSet{DType::kI4, DType::kI8});
 }
 
 // With groups, the hybrid kernels demand a scale for each filter.
 TensorIndex Filters(const Emitter& e) {
   if (!IsHybrid(e) || GroupsOf(e) == 1 || HasScalesByFilter(e)) return e.In(1);
-  TensorType type = e.operand(1);
+  TensorType type = e.TypeOf(1);
   const int64_t filters = type.shape.front();
   type.quantization = {std::vector(filters, type.quantization->scales.front()), Ints(filters), 0};
   return e.Relabel(e.In(1), type);
 }
 
-UnsupportedReason Conv2dLimits(const Site& site) {
-  return GroupsOf(site) == 1 || site.variant.has_grouped_convolution
-             ? ConvLimits(site, 4)
-             : "its convolution has one group, or one for each channel";
-}
+UnsupportedReason CheckConv2d(const NodeView& v) { return CheckConv(v, 4); }
 
 Tensors Conv2d(const Emitter& e) {
   const Window window = WindowOf(e.graph, e.node);
   const Options options =
-      OptionsOf(wire::CreateConv2DOptions, *PaddingOf(window, e.spelling), window[1].stride,
+      OptionsOf(wire::CreateConv2DOptions, *PaddingOf(window, e.options.spelling), window[1].stride,
                 window[0].stride, e.activation, window[1].dilation, window[0].dilation);
   int32_t version = 1;
   if (IsHybrid(e)) version = HasScalesByFilter(e) ? 5 : 2;
   if (GroupsOf(e) > 1) version = 6;
-  return e.OwnChannelsLast(
-      {e.In(0), e.listing.Transposed(Filters(e), ToChannelsLast(4)), Bias(e, e.y().shape[1])},
-      options, HasPackedWeights(e) ? 7 : version);
+  return e.EmitChannelsLast(
+      {e.In(0), e.model.Transposed(Filters(e), ToChannelsLast(4)), Bias(e, e.y.shape[1])}, options,
+      HasPackedWeights(e) ? 7 : version);
 }
 
-UnsupportedReason DepthwiseLimits(const Site& site) {
-  return GroupsOf(site) > 1 && site.operand(1).shape[1] == 1 ? ConvLimits(site, 4)
-                                                             : "it is not depthwise";
+UnsupportedReason CheckDepthwise(const NodeView& v) {
+  return GroupsOf(v) > 1 && v.TypeOf(1).shape[1] == 1 ? CheckConv(v, 4) : "it is not depthwise";
 }
 
 Tensors DepthwiseConv2d(const Emitter& e) {
   const Window window = WindowOf(e.graph, e.node);
-  const Options options = OptionsOf(
-      wire::CreateDepthwiseConv2DOptions, *PaddingOf(window, e.spelling), window[1].stride,
-      window[0].stride, /*depth_multiplier=*/e.y().shape[1] / GroupsOf(e), e.activation,
-      window[1].dilation, window[0].dilation);
+  const Options options =
+      OptionsOf(wire::CreateDepthwiseConv2DOptions, *PaddingOf(window, e.options.spelling),
+                window[1].stride, window[0].stride, /*depth_multiplier=*/e.y.shape[1] / GroupsOf(e),
+                e.activation, window[1].dilation, window[0].dilation);
   int32_t version = window[0].dilation * window[1].dilation > 1 ? 2 : 1;
   if (IsHybrid(e)) version = 6;
-  return e.OwnChannelsLast(
-      {e.In(0), e.listing.Transposed(Filters(e), {1, 2, 3, 0}), Bias(e, e.y().shape[1])}, options,
+  return e.EmitChannelsLast(
+      {e.In(0), e.model.Transposed(Filters(e), {1, 2, 3, 0}), Bias(e, e.y.shape[1])}, options,
       HasPackedWeights(e) ? 7 : version);
 }
 
@@ -196,21 +183,21 @@ Options VolumeOptions(const Emitter& e, const Window& window, wire::Padding padd
                    window[1].dilation);
 }
 
-UnsupportedReason Conv3dLimits(const Site& site) {
-  if (IsHybrid(site)) return "CONV_3D takes only float weights";
-  return GroupsOf(site) == 1 ? ConvLimits(site, 5) : "CONV_3D has no groups";
+UnsupportedReason CheckConv3d(const NodeView& v) {
+  if (IsHybrid(v)) return "CONV_3D takes only float weights";
+  return GroupsOf(v) == 1 ? CheckConv(v, 5) : "CONV_3D has no groups";
 }
 
 Tensors Conv3d(const Emitter& e) {
   const Window window = WindowOf(e.graph, e.node);
-  return e.OwnChannelsLast(
-      {e.In(0), e.listing.Transposed(e.In(1), {2, 3, 4, 1, 0}), Bias(e, e.y().shape[1])},
-      VolumeOptions(e, window, *PaddingOf(window, e.spelling)));
+  return e.EmitChannelsLast(
+      {e.In(0), e.model.Transposed(e.In(1), {2, 3, 4, 1, 0}), Bias(e, e.y.shape[1])},
+      VolumeOptions(e, window, *PaddingOf(window, e.options.spelling)));
 }
 
-// The padding of the convolution that would take the result back to the data's shape.
-std::optional<wire::Padding> TransposedPadding(const Site& site, Spelling spelling = {}) {
-  Window window = WindowOf(site.graph, site.node);
+// TFLite gives a transposed convolution the padding of the forward one from its result to its data.
+std::optional<wire::Padding> TransposedPadding(const NodeView& v, Spelling spelling = {}) {
+  Window window = WindowOf(v.graph, v.node);
   for (WindowAxis& axis : window) {
     const int64_t length = axis.input;
     axis.input = axis.transposed_output();
@@ -221,55 +208,55 @@ std::optional<wire::Padding> TransposedPadding(const Site& site, Spelling spelli
 }
 
 template <int64_t kRank>
-UnsupportedReason TransposedLimits(const Site& site) {
-  const Ints& dilations = site.attributes().List(Attr::kDilations);
-  if (site.x().rank() != kRank) return StrFormat("it is not {}-dimensional", kRank - 2);
-  if (GroupsOf(site) > 1) return "its transposed convolution has no groups";
-  if (kRank == 5 && IsHybrid(site)) return "CONV_3D_TRANSPOSE takes only float weights";
+UnsupportedReason CheckTransposed(const NodeView& v) {
+  const Ints& dilations = v.attributes.List(Attr::kDilations);
+  if (v.x.rank() != kRank) return StrFormat("it is not {}-dimensional", kRank - 2);
+  if (GroupsOf(v) > 1) return "its transposed convolution has no groups";
+  if (kRank == 5 && IsHybrid(v)) return "CONV_3D_TRANSPOSE takes only float weights";
   if (kRank == 4 && ElementCount(dilations) > 1) return "TRANSPOSE_CONV has no dilation";
-  if (!TransposedPadding(site)) return "it pads only as SAME or VALID";
-  return SchemeLimits(site, {DType::kI8});
+  if (!TransposedPadding(v)) return "it pads only as SAME or VALID";
+  return CheckScheme(v, {DType::kI8});
 }
 
 Tensors TransposedInputs(const Emitter& e, const Ints& weights_order) {
-  Tensors inputs = {e.List(Transposed(e.y(), ToChannelsLast(e.y().rank())).shape),
-                    e.listing.Transposed(e.In(1), weights_order), e.In(0)};
-  if (NeedsBias(e)) inputs.push_back(Bias(e, e.y().shape[1]));
+  Tensors inputs = {e.Integers(Transposed(e.y, ToChannelsLast(e.y.rank())).shape),
+                    e.model.Transposed(e.In(1), weights_order), e.In(0)};
+  if (NeedsBias(e)) inputs.push_back(Bias(e, e.y.shape[1]));
   return inputs;
 }
 
 Tensors TransposeConv(const Emitter& e) {
   const Window window = WindowOf(e.graph, e.node);
   const Options options =
-      OptionsOf(wire::CreateTransposeConvOptions, *TransposedPadding(e, e.spelling),
+      OptionsOf(wire::CreateTransposeConvOptions, *TransposedPadding(e, e.options.spelling),
                 window[1].stride, window[0].stride, e.activation);
   int32_t version = IsHybrid(e) ? 2 : 1;
   if (NeedsBias(e)) version = 3;
-  return e.OwnChannelsLast(TransposedInputs(e, ToChannelsLast(4)), options,
-                           e.activation == wire::Activation::NONE ? version : 4, /*position=*/2);
+  return e.EmitChannelsLast(TransposedInputs(e, ToChannelsLast(4)), options,
+                            e.activation == wire::Activation::NONE ? version : 4, /*position=*/2);
 }
 
 Tensors Conv3dTranspose(const Emitter& e) {
-  return e.OwnChannelsLast(
+  return e.EmitChannelsLast(
       TransposedInputs(e, {2, 3, 4, 0, 1}),
-      VolumeOptions(e, WindowOf(e.graph, e.node), *TransposedPadding(e, e.spelling)), 1,
+      VolumeOptions(e, WindowOf(e.graph, e.node), *TransposedPadding(e, e.options.spelling)), 1,
       /*position=*/2);
 }
 
 }  // namespace
 
-std::span<const Lowering> ProductLowerings() {
+std::span<const Row> ProductLowerings() {
   using enum Code;
   using enum Op;
-  static constexpr auto kLowerings = std::to_array<Lowering>({
-      {kMatMul, BATCH_MATMUL, BatchMatMul, BatchMatMulLimits, Respelling::kSynonyms},
-      {kMatMul, FULLY_CONNECTED, FullyConnected, FullyConnectedLimits},
-      {kMatMul, BATCH_MATMUL, BatchMatMul, BatchMatMulLimits},
-      {kConv, CONV_3D, Conv3d, Conv3dLimits},
-      {kConv, DEPTHWISE_CONV_2D, DepthwiseConv2d, DepthwiseLimits},
-      {kConv, CONV_2D, Conv2d, Conv2dLimits},
-      {kConvTranspose, CONV_3D_TRANSPOSE, Conv3dTranspose, TransposedLimits<5>},
-      {kConvTranspose, TRANSPOSE_CONV, TransposeConv, TransposedLimits<4>},
+  static constexpr auto kLowerings = std::to_array<Row>({
+      {{kMatMul}, BATCH_MATMUL, BatchMatMul, CheckBatchMatMul, Respelling::kSynonyms},
+      {{kMatMul}, FULLY_CONNECTED, FullyConnected, CheckFullyConnected},
+      {{kMatMul}, BATCH_MATMUL, BatchMatMul, CheckBatchMatMul},
+      {{kConv}, CONV_3D, Conv3d, CheckConv3d},
+      {{kConv}, DEPTHWISE_CONV_2D, DepthwiseConv2d, CheckDepthwise},
+      {{kConv}, CONV_2D, Conv2d, CheckConv2d},
+      {{kConvTranspose}, CONV_3D_TRANSPOSE, Conv3dTranspose, CheckTransposed<5>},
+      {{kConvTranspose}, TRANSPOSE_CONV, TransposeConv, CheckTransposed<4>},
   });
   return kLowerings;
 }

@@ -8,15 +8,15 @@
 namespace lockstep::tflite {
 namespace {
 
-// Runtimes use constants where they lie, with vector loads.
+// Runtimes read constants in place, with vector loads.
 constexpr size_t kAlignment = 16;
-// A flatbuffer ends at 2 GiB, and constants beyond this much would leave the rest too little.
+// A flatbuffer holds at most 2 GiB. If the constants take more than this, they are stored after it.
 constexpr size_t kMostInlineBytes = size_t{3} << 29;
 
 size_t Aligned(size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
 
-std::span<const std::byte> DataOf(const Listing::Entry& entry) {
-  return entry.constant ? entry.constant->bytes() : std::span<const std::byte>();
+std::span<const std::byte> DataOf(const FlatTensor& tensor) {
+  return tensor.constant ? tensor.constant->bytes() : std::span<const std::byte>();
 }
 
 class FileBuilder {
@@ -25,18 +25,18 @@ class FileBuilder {
   FileBuilder(const Variant& variant, Spelling spelling, std::optional<size_t> data_start)
       : variant_(variant), spelling_(spelling), next_offset_(data_start) {}
 
-  Bytes Build(const Listing& listing, std::span<const Operator> operators) && {
+  Bytes Build(const FlatModel& model, std::span<const Operator> operators) && {
     buffers_.push_back(wire::CreateBuffer(builder_));
     std::vector<flatbuffers::Offset<wire::Tensor>> tensors;
-    tensors.reserve(listing.tensors.size());
-    for (const Listing::Entry& entry : listing.tensors) tensors.push_back(AddTensor(entry));
-    std::vector<flatbuffers::Offset<wire::Operator>> steps;
-    steps.reserve(listing.steps.size());
-    for (const auto& [step, op] : std::views::zip(listing.steps, operators)) {
-      steps.push_back(AddOperator(listing, step, op));
+    tensors.reserve(model.tensors.size());
+    for (const FlatTensor& tensor : model.tensors) tensors.push_back(AddTensor(tensor));
+    std::vector<flatbuffers::Offset<wire::Operator>> tables;
+    tables.reserve(model.operators.size());
+    for (const auto& [flat, op] : std::views::zip(model.operators, operators)) {
+      tables.push_back(AddOperator(model, flat, op));
     }
-    const std::vector subgraphs = {wire::CreateSubGraphDirect(builder_, &tensors, &listing.inputs,
-                                                              &listing.outputs, &steps, "main")};
+    const std::vector subgraphs = {wire::CreateSubGraphDirect(builder_, &tensors, &model.inputs,
+                                                              &model.outputs, &tables, "main")};
     builder_.Finish(wire::CreateModelDirect(builder_, variant_.version, &code_tables_, &subgraphs,
                                             "Lockstep", &buffers_),
                     variant_.identifier);
@@ -59,8 +59,8 @@ class FileBuilder {
     return static_cast<uint32_t>(buffers_.size() - 1);
   }
 
-  flatbuffers::Offset<wire::Tensor> AddTensor(const Listing::Entry& entry) {
-    const auto& [dtype, sizes, quantization] = entry.type;
+  flatbuffers::Offset<wire::Tensor> AddTensor(const FlatTensor& tensor) {
+    const auto& [dtype, sizes, quantization] = tensor.type;
     flatbuffers::Offset<wire::Quantization> parameters;
     if (quantization) {
       parameters = wire::CreateQuantizationDirect(
@@ -70,11 +70,11 @@ class FileBuilder {
     const std::vector<int32_t> shape(sizes.begin(), sizes.end());
     std::vector<int32_t> signature = shape;
     const bool is_open =
-        spelling_.contains(Respelling::kOpenShapes) && !entry.constant && !shape.empty();
+        spelling_.contains(Respelling::kOpenShapes) && !tensor.constant && !shape.empty();
     if (is_open) signature.front() = -1;
-    const uint32_t buffer = entry.constant ? AddBuffer(DataOf(entry)) : 0;
+    const uint32_t buffer = tensor.constant ? AddBuffer(DataOf(tensor)) : 0;
     return wire::CreateTensorDirect(builder_, &shape, variant_.TypeFor(dtype), buffer,
-                                    entry.name.c_str(), parameters, /*is_variable=*/false,
+                                    tensor.name.c_str(), parameters, /*is_variable=*/false,
                                     /*sparsity=*/{}, is_open ? &signature : nullptr,
                                     /*has_rank=*/!spelling_.contains(Respelling::kOlderVersion));
   }
@@ -91,16 +91,16 @@ class FileBuilder {
     return static_cast<uint32_t>(index);
   }
 
-  flatbuffers::Offset<wire::Operator> AddOperator(const Listing& listing, const Listing::Step& step,
+  flatbuffers::Offset<wire::Operator> AddOperator(const FlatModel& model, const FlatOperator& flat,
                                                   const Operator& op) {
     std::vector<const TensorType*> types;
-    for (TensorIndex index : step.inputs) {
-      if (index != kNoTensor) types.push_back(&listing.tensors[index].type);
+    for (TensorIndex index : flat.inputs) {
+      if (index != kNoTensor) types.push_back(&model.tensors[index].type);
     }
     const uint32_t code =
         CodeIndex(op.code, std::max(op.least_version, VersionFor(op.code, types)));
     const auto options = op.options.build ? op.options.build(builder_) : 0;
-    return wire::CreateOperatorDirect(builder_, code, &step.inputs, &step.outputs, op.options.tag,
+    return wire::CreateOperatorDirect(builder_, code, &flat.inputs, &flat.outputs, op.options.tag,
                                       options);
   }
 
@@ -114,44 +114,44 @@ class FileBuilder {
   std::vector<flatbuffers::Offset<wire::OperatorCode>> code_tables_;
 };
 
-// One for each step. A transpose's permutation becomes its second input.
-std::vector<Operator> OperatorsOfSteps(Listing& listing, std::span<const Operator> operators) {
-  std::vector<Operator> by_step;
-  for (Listing::Step& step : listing.steps) {
-    by_step.push_back(step.detail ? operators[*step.detail] : Operator{Code::TRANSPOSE});
-    if (step.detail) continue;
-    const Tensor permutation = IntegerTensor(step.permutation, DType::kI32);
-    step.inputs.push_back(static_cast<TensorIndex>(listing.tensors.size()));
-    listing.tensors.push_back({permutation.type(), permutation,
-                               listing.tensors[step.outputs.front()].name + "/permutation"});
+// One for each of the model's operators. A transpose's permutation becomes its second input.
+std::vector<Operator> DetailsInOrder(FlatModel& model, std::span<const Operator> operators) {
+  std::vector<Operator> details;
+  for (FlatOperator& flat : model.operators) {
+    details.push_back(flat.detail ? operators[*flat.detail] : Operator{Code::TRANSPOSE});
+    if (flat.detail) continue;
+    const Tensor permutation = IntegerTensor(flat.permutation, DType::kI32);
+    flat.inputs.push_back(static_cast<TensorIndex>(model.tensors.size()));
+    model.tensors.push_back({permutation.type(), permutation,
+                             model.tensors[flat.outputs.front()].name + "/permutation"});
   }
-  return by_step;
+  return details;
 }
 
 }  // namespace
 
-WrittenModel Serialize(Listing listing, std::span<const Operator> operators, const Variant& variant,
+WrittenModel Serialize(FlatModel model, std::span<const Operator> operators, const Variant& variant,
                        Spelling spelling) {
-  const std::vector<Operator> by_step = OperatorsOfSteps(listing, operators);
-  WrittenModel written;
-  for (const Operator& op : by_step) {
+  const std::vector<Operator> details = DetailsInOrder(model, operators);
+  WrittenModel written = {.applied = spelling};
+  for (const Operator& op : details) {
     written.operators.emplace_back(wire::EnumNameBuiltinOperator(op.code));
   }
   const auto build = [&](std::optional<size_t> data_start) {
-    return FileBuilder(variant, spelling, data_start).Build(listing, by_step);
+    return FileBuilder(variant, spelling, data_start).Build(model, details);
   };
   size_t data_size = 0;
-  for (const Listing::Entry& entry : listing.tensors) data_size += DataOf(entry).size();
+  for (const FlatTensor& tensor : model.tensors) data_size += DataOf(tensor).size();
   if (data_size <= kMostInlineBytes && !spelling.contains(Respelling::kOtherStorage)) {
     written.bytes = build(std::nullopt);
     return written;
   }
-  // The flatbuffer is as long whatever offsets it holds, so a trial finds where it ends.
+  // The flatbuffer's size does not depend on the offsets in it, so a first build measures it.
   written.bytes = build(Aligned(build(kAlignment).size()));
-  for (const Listing::Entry& entry : listing.tensors) {
-    if (DataOf(entry).empty()) continue;
+  for (const FlatTensor& tensor : model.tensors) {
+    if (DataOf(tensor).empty()) continue;
     written.bytes.resize(Aligned(written.bytes.size()));
-    written.bytes.append_range(DataOf(entry));
+    written.bytes.append_range(DataOf(tensor));
   }
   return written;
 }

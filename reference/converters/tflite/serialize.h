@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "reference/converters/common/listing.h"
+#include "reference/converters/common/flat_model.h"
 #include "reference/converters/tflite/kernels.h"
 
 namespace lockstep::tflite {
@@ -38,12 +38,12 @@ Options ListOption(flatbuffers::Offset<Table> (*create)(flatbuffers::FlatBufferB
 struct Operator {
   Code code;
   Options options;
-  // What its options or its other operands call for. Its data may call for more.
+  // The version that its options need. The type of its data may raise it.
   int32_t least_version = 1;
 };
 
-// Each step's detail is a position in `operators`.
-WrittenModel Serialize(Listing listing, std::span<const Operator> operators, const Variant& variant,
+// FlatOperator::detail is a position in `operators`.
+WrittenModel Serialize(FlatModel model, std::span<const Operator> operators, const Variant& variant,
                        Spelling spelling);
 
 }  // namespace lockstep::tflite

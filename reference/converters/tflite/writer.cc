@@ -1,66 +1,53 @@
 #include "reference/converters/tflite/writer.h"
 
 #include <algorithm>
-#include <ranges>
-#include <set>
 #include <utility>
 
-#include "reference/converters/tflite/lowering.h"
+#include "reference/converters/common/rewrites/optional.h"
+#include "reference/converters/tflite/emitter.h"
 
 namespace lockstep {
 namespace tflite {
 namespace {
 
-const std::vector<Lowering>& LoweringsOf(Op op) {
-  static const auto kByOp = [] {
-    std::array<std::vector<Lowering>, kOpCount> by_op;
-    for (auto family : {ElementwiseLowerings, IndexingLowerings, MovementLowerings,
-                        ProductLowerings, ReductionLowerings, SpatialLowerings}) {
-      for (const Lowering& row : family()) by_op[std::to_underlying(row.op)].push_back(row);
-    }
-    return by_op;
-  }();
-  return kByOp[std::to_underlying(op)];
+std::expected<const Row*, std::string> FindRow(const Variant& variant, const NodeView& v) {
+  return FindLowering(
+      std::array{ElementwiseLowerings(), IndexingLowerings(), MovementLowerings(),
+                 ProductLowerings(), ReductionLowerings(), SpatialLowerings()},
+      v, [&](Code code, const NodeView& node) { return CheckKernel(variant, code, node); });
 }
 
-UnsupportedReason Check(const Lowering& lowering, const Site& site) {
-  if (!site.variant.Has(lowering.code)) return "it has no such operator";
-  const TensorType widest =
-      site.x().rank() < site.y().rank() ? site.x().WithShape(site.y().shape) : site.x();
-  if (UnsupportedReason objection = CheckData(lowering.code, widest)) return objection;
-  return lowering.objection ? lowering.objection(site) : std::nullopt;
+std::vector<Rewrite> Rewrites() {
+  using enum Op;
+  using namespace rewrites;
+  const OpSet preserving = QuantizationPreservingOps();
+  const OpSet wrapping = {kNeg,        kAbs,      kSign,     kAdd,       kSub,
+                          kMul,        kTruncDiv, kFloorDiv, kRemainder, kReduceSum,
+                          kReduceProd, kCumSum,   kScatterNd};
+  return {{OpSet::All(), EmptyResultsAsConstants},
+          {preserving, OnStoredIntegers},
+          {(preserving | wrapping) - OpSet{kMaxPool}, ThroughWiderIntegers},
+          {preserving - OpSet{kMaxPool}, OnWiderStoredIntegers},
+          {{kNot}, NotAsXor},
+          {{kCast}, SaturateByClamping},
+          {{kQuantize}, RoundBeforeQuantizing},
+          {{kDequantize}, DequantizeInFloats},
+          {{kGatherElements}, GatherFromRows}};
 }
 
-const Lowering* FindLowering(const Site& site, Spelling spelling) {
-  for (const Lowering& lowering : LoweringsOf(site.node.op)) {
-    if (lowering.respelling && !spelling.contains(*lowering.respelling)) continue;
-    if (!Check(lowering, site)) return &lowering;
-  }
-  return nullptr;
-}
-
-// What stands in the way of each plain spelling.
-UnsupportedReason ObjectionsTo(const Site& site) {
-  std::set<std::string> reasons;
-  for (const Lowering& lowering : LoweringsOf(site.node.op)) {
-    if (!lowering.respelling) reasons.insert(*Check(lowering, site));
-  }
-  if (reasons.empty()) return "it has no such operator";
-  return std::string(std::from_range, reasons | std::views::join_with(std::string_view("; ")));
-}
-
-Dialect DialectOf(const Variant& variant) {
+// A node is legal only if it has a lowering that needs no respelling.
+Dialect DialectOf(const Variant& variant, Workarounds workarounds) {
   return {.name = std::string(variant.name),
           .check_type =
               [](const TensorType& type) {
                 return Unless(!type.quantization || !type.quantization->scales.empty(),
                               "a tensor with no scales counts as plain");
               },
-          .check_node = [&variant](const Graph& graph, const Node& node) -> UnsupportedReason {
-            const Site site = {variant, graph, node};
-            return FindLowering(site, {}) ? std::nullopt : ObjectionsTo(site);
-          },
-          .rewrites = OwnRewrites(),
+          .check_node =
+              [&variant, workarounds](const Graph& graph, const Node& node) {
+                return ReasonOf(FindRow(variant, {graph, node, {{}, workarounds}}));
+              },
+          .rewrites = Rewrites(),
           .fixed_point = true,
           .dynamic_range = true};
 }
@@ -73,73 +60,63 @@ bool TakesActivation(Code code) {
       code);
 }
 
-wire::Activation WireActivation(FusedActivation activation) {
-  using enum wire::Activation;
-  return std::array{RELU, RELU_N1_TO_1, RELU6}[std::to_underlying(activation)];
-}
+class Builder final : public FlatModelBuilder {
+ public:
+  Builder(const Variant& variant, Spelling spelling) : variant_(variant), spelling_(spelling) {}
 
-void WriteNodes(const Graph& graph, const Variant& variant, Spelling spelling,
-                ListingBuilder& listing, std::vector<Operator>& operators) {
-  std::vector<std::optional<Fusion>> fusions(graph.nodes().size());
-  if (spelling.contains(Respelling::kFusedActivations)) fusions = PossibleFusions(graph);
-  for (const auto& [node, possible] : std::views::zip(graph.nodes(), fusions)) {
-    const bool is_fused = listing.Of(node.results.front()) != kNoTensor;
-    if (is_fused) continue;
-    const Site site = {variant, graph, node};
-    const Lowering& lowering = *FindLowering(site, spelling);
-    const bool fuses = possible && TakesActivation(lowering.code);
-    const Tensors written =
-        lowering.write({site, listing, operators, spelling, lowering.code,
-                        fuses ? WireActivation(possible->activation) : wire::Activation::NONE});
-    const Node& last = fuses ? graph.nodes()[possible->node] : node;
-    for (const auto& [id, index] : std::views::zip(last.results, written)) {
-      listing.Define(id, index);
-    }
+  Tensors AddNode(const NodeEmitter& node) override {
+    using enum wire::Activation;
+    const Row& row = *ValueOrThrow(FindRow(variant_, node));
+    const std::optional<FusedActivation> fused = node.FuseIf(TakesActivation(row.kernel));
+    return row.write(
+        {{node, *this},
+         variant_,
+         operators,
+         row.kernel,
+         fused ? std::array{RELU, RELU_N1_TO_1, RELU6}[std::to_underlying(*fused)] : NONE});
   }
-}
 
-// Not every runtime lets an output be an input, a constant or another output, so those are copied.
-Tensors DistinctOutputs(const Graph& graph, Spelling spelling, ListingBuilder& listing,
-                        std::vector<Operator>& operators) {
-  std::set<TensorIndex> taken;
-  for (ValueId id : graph.inputs()) taken.insert(listing.Of(id));
-  Tensors outputs;
-  for (ValueId id : graph.outputs()) {
-    TensorIndex index = listing.Of(id);
-    const bool is_shared = listing[index].constant || !taken.insert(index).second;
-    if (is_shared && !spelling.contains(Respelling::kInPlace)) {
-      const TensorType& type = graph.TypeOf(id);
-      const TensorIndex shape = listing.AddConstant(IntegerTensor(type.shape, DType::kI32));
-      operators.push_back({Code::RESHAPE});
-      index = listing.AddStep(operators.size() - 1, {index, shape}, {&type, 1}).front();
-    }
-    outputs.push_back(index);
+  // The format allows such outputs, but converters do not write them.
+  TensorIndex SeparateOutput(TensorIndex index) override {
+    if (spelling_.contains(Respelling::kInPlace)) return index;
+    const TensorType type = (*this)[index].type;
+    operators.push_back({Code::RESHAPE});
+    return AddOperator(operators.size() - 1, {index, AddIntegers(type.shape)}, {&type, 1}).front();
   }
-  return outputs;
-}
 
-WrittenModel WriteVariant(const Graph& original, const Variant& variant, Spelling spelling) {
-  const Graph graph = Legalize(original, DialectOf(variant), spelling);
-  ListingBuilder listing(graph);
   std::vector<Operator> operators;
-  WriteNodes(graph, variant, spelling, listing, operators);
-  Tensors outputs = DistinctOutputs(graph, spelling, listing, operators);
-  return Serialize(std::move(listing).Finish(std::move(outputs)), operators, variant, spelling);
+
+ private:
+  const Variant& variant_;
+  Spelling spelling_;
+};
+
+WrittenModel WriteVariant(const Graph& graph, const Variant& variant, const WriteOptions& options) {
+  const Dialect dialect = DialectOf(variant, options.workarounds);
+  return WriteAndFindApplied(options, [&](const WriteOptions& given) {
+    Builder builder(variant, given.spelling);
+    FlatModel model = builder.Build(Legalize(graph, dialect, given.spelling), given);
+    return Serialize(std::move(model), builder.operators, variant, given.spelling);
+  });
 }
 
 }  // namespace
 }  // namespace tflite
 
-Dialect TfliteDialect() { return tflite::DialectOf(tflite::kTflite); }
-
-Dialect CircleDialect() { return tflite::DialectOf(tflite::kCircle); }
-
-WrittenModel WriteTflite(const Graph& graph, Spelling spelling) {
-  return tflite::WriteVariant(graph, tflite::kTflite, spelling);
+Dialect TfliteDialect(const WriteOptions& options) {
+  return tflite::DialectOf(tflite::kTflite, options.workarounds);
 }
 
-WrittenModel WriteCircle(const Graph& graph, Spelling spelling) {
-  return tflite::WriteVariant(graph, tflite::kCircle, spelling);
+Dialect CircleDialect(const WriteOptions& options) {
+  return tflite::DialectOf(tflite::kCircle, options.workarounds);
+}
+
+WrittenModel WriteTflite(const Graph& graph, const WriteOptions& options) {
+  return tflite::WriteVariant(graph, tflite::kTflite, options);
+}
+
+WrittenModel WriteCircle(const Graph& graph, const WriteOptions& options) {
+  return tflite::WriteVariant(graph, tflite::kCircle, options);
 }
 
 }  // namespace lockstep

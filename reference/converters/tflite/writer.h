@@ -5,12 +5,11 @@
 
 namespace lockstep {
 
-// Neither depends on the spelling.
-Dialect TfliteDialect();
-Dialect CircleDialect();
+Dialect TfliteDialect(const WriteOptions& options = {});
+Dialect CircleDialect(const WriteOptions& options = {});
 
 // These throw ExportError.
-WrittenModel WriteTflite(const Graph& graph, Spelling spelling = {});
-WrittenModel WriteCircle(const Graph& graph, Spelling spelling = {});
+WrittenModel WriteTflite(const Graph& graph, const WriteOptions& options = {});
+WrittenModel WriteCircle(const Graph& graph, const WriteOptions& options = {});
 
 }  // namespace lockstep

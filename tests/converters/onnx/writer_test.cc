@@ -10,7 +10,9 @@ namespace lockstep {
 namespace {
 
 onnx::ModelProto Written(const Graph& graph, Spelling spelling) {
-  const Bytes file = WriteOnnx(graph, spelling).bytes;
+  WriteOptions options(spelling);
+  options.exact_applied = false;
+  const Bytes file = WriteOnnx(graph, options).bytes;
   onnx::ModelProto model;
   EXPECT_TRUE(model.ParseFromArray(file.data(), static_cast<int>(file.size())));
   return model;
@@ -43,6 +45,16 @@ TEST(OnnxWriter, AnOlderOpsetIsWrittenOnlyIfItCanHoldTheGraph) {
   };
   EXPECT_EQ(opset(DType::kBool), 13);
   EXPECT_EQ(opset(DType::kI32), 23);
+}
+
+TEST(OnnxWriter, AnOpsetThatIsNotWrittenIsNotReportedAsApplied) {
+  const Spelling opset_11 = {Respelling::kOlderVersion, Respelling::kOldestVersion};
+  const auto applied = [&](Op op, DType dtype) {
+    return WriteOnnx(Single(op, {dtype, {2}}), opset_11).applied;
+  };
+  EXPECT_EQ(applied(Op::kNot, DType::kBool), opset_11);
+  // Opset 18 could hold this one, so either respelling alone would give another file.
+  EXPECT_EQ(applied(Op::kNot, DType::kI32), Spelling());
 }
 
 TEST(OnnxWriter, KeepsTheNamesOfInputsAndOutputs) {

@@ -27,7 +27,7 @@ TEST(TorchLanguage, WrittenConstantsKeepTheSignOfZero) {
   const Graph graph = std::move(builder).Build(std::move(outputs));
   const Format& format = FindFormat("torchscript");
   const std::vector<Tensor> results =
-      format.run_original(format.write(graph, {Respelling::kOtherStorage}).bytes,
+      format.run_original(format.write(graph, Spelling{Respelling::kOtherStorage}).bytes,
                           {{MakeTensor(type, std::vector{1.0})}});
   EXPECT_EQ(results.at(0).As<float>()[0], INFINITY);
   EXPECT_EQ(results.at(1).As<float>()[0], -INFINITY);

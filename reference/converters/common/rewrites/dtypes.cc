@@ -34,7 +34,7 @@ ValueId BiasInF32(Rewriter& r) {
   return r.Constant(MakeTensor({DType::kF32, constant->shape()}, bias));
 }
 
-// For an operator that carries its quantisation, too: 16 bits survive the way through f32.
+// This also suits an operator that preserves its quantisation, since f32 holds 16 bits exactly.
 Values QuantizedInF32(Rewriter& r) {
   if (!r.x.quantization || !kActivations.contains(r.x.dtype)) return {};
   Values operands = r.node.operands;
@@ -69,13 +69,11 @@ Values CastAsComparison(Rewriter& r) {
 
 Values CastAsChoice(Rewriter& r) {
   if (r.x.dtype != DType::kBool || kComplexes.contains(r.results[0].dtype)) return {};
-  const auto number = [&](double value) {
-    return r.Constant(MakeTensor({r.results[0].dtype}, std::vector{value}));
-  };
-  return {r.Add(Op::kWhere, {r.operand(0), number(1), number(0)})};
+  const DType to = r.results[0].dtype;
+  return {r.Add(Op::kWhere, {r.operand(0), r.Number(to, 1), r.Number(to, 0)})};
 }
 
-// By way of a dtype that holds every value of the first.
+// The dtype in between holds every value of the operand's dtype.
 Values CastInTwoSteps(Rewriter& r) {
   const DType between = kHalves.contains(r.x.dtype) ? DType::kF32 : DType::kI32;
   if (BitsOf(r.x.dtype) > 16 || r.results[0].dtype == between) return {};

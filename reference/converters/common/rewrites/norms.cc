@@ -7,12 +7,12 @@
 namespace lockstep::rewrites {
 namespace {
 
-bool IsPerChannel(const Rewriter& r) { return r.attributes().Find(Attr::kAxis) == nullptr; }
+bool IsPerAxis(const Rewriter& r) { return r.attributes().Find(Attr::kAxis) == nullptr; }
 
 // The operand, in a shape that broadcasts along the axes that it belongs to.
 ValueId Parameter(Rewriter& r, size_t i) {
   Shape shape = r.TypeOf(r.operand(i)).shape;
-  if (IsPerChannel(r)) shape.resize(r.x.rank() - 1, 1);
+  if (IsPerAxis(r)) shape.resize(r.x.rank() - 1, 1);
   return r.Reshape(r.operand(i), shape);
 }
 
@@ -31,8 +31,8 @@ Values WithEveryParameter(Rewriter& r) {
   const size_t most = MostOperands(SpecOf(r.node.op).form);
   if (r.node.operands.size() == most) return {};
   const Shape shape =
-      IsPerChannel(r) ? Shape{r.x.shape[1]}
-                      : Shape(r.x.shape.begin() + r.attributes().Int(Attr::kAxis), r.x.shape.end());
+      IsPerAxis(r) ? Shape{r.x.shape[1]}
+                   : Shape(r.x.shape.begin() + r.attributes().Int(Attr::kAxis), r.x.shape.end());
   Values operands = r.node.operands;
   while (operands.size() < most) {
     const std::vector<double> neutral(ElementCount(shape), operands.size() == 1 ? 1 : 0);

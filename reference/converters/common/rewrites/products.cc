@@ -11,7 +11,7 @@
 namespace lockstep::rewrites {
 namespace {
 
-// More would bury a model in nodes.
+// A higher limit would let one node become very many.
 constexpr int64_t kMostGroupsApart = 8;
 
 Window WindowOfNode(const Rewriter& r) {

@@ -2,16 +2,12 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "reference/converters/common/rewriter.h"
 
 namespace lockstep::rewrites {
 
-// Empty if the rewrite does not apply.
-using Values = std::vector<ValueId>;
-
-// The bounds allow an f16 or bf16 operator only one rounding, so it may not be taken apart.
+// The bounds allow an f16 or bf16 operator only one rounding, so it may not be decomposed.
 inline bool MayRoundBetween(const Rewriter& r) { return (kFloats - kHalves).contains(r.x.dtype); }
 
 std::span<const Rewrite> OfDTypes();

@@ -1,23 +1,15 @@
+#include "reference/converters/common/rewrites/optional.h"
+
 #include <algorithm>
 #include <ranges>
 
-#include "reference/converters/tflite/lowering.h"
+#include "reference/converters/common/constants.h"
 #include "specs/types/scalars.h"
 
-namespace lockstep::tflite {
+namespace lockstep::rewrites {
 namespace {
 
-using Values = std::vector<ValueId>;
-
-OpSet OpsWhere(bool (*holds)(const OpSpec&)) {
-  OpSet ops;
-  for (const OpSpec& spec : OpTable()) {
-    if (holds(spec)) ops.Insert(spec.op);
-  }
-  return ops;
-}
-
-// The node on converted data operands, with its results of the data's dtype converted back.
+// Converts the data operands, repeats the node on them, and converts its results back.
 Values Between(Rewriter& r, auto convert, auto convert_back) {
   Values operands = r.node.operands;
   const size_t end = IndexOperand(r.node.op).value_or(operands.size());
@@ -29,7 +21,17 @@ Values Between(Rewriter& r, auto convert, auto convert_back) {
   return results;
 }
 
-Values NothingToCompute(Rewriter& r) {
+}  // namespace
+
+OpSet QuantizationPreservingOps() {
+  OpSet ops;
+  for (const OpSpec& spec : OpTable()) {
+    if (spec.quantized == Quantized::kCarried) ops.Insert(spec.op);
+  }
+  return ops;
+}
+
+Values EmptyResultsAsConstants(Rewriter& r) {
   Values results;
   for (const TensorType& type : r.results) {
     if (type.element_count() > 0) return {};
@@ -47,7 +49,7 @@ Values OnStoredIntegers(Rewriter& r) {
       });
 }
 
-// Most kernels take no narrower integer. The low bits of a wider result are the wrapped one.
+// The low bits of the wider result equal the narrow result after wrapping.
 Values ThroughWiderIntegers(Rewriter& r) {
   constexpr DTypeSet kShort = kActivations | kBools;
   if (r.x.quantization || (!kShort.contains(r.x.dtype) && r.x.dtype != DType::kU32)) return {};
@@ -60,15 +62,14 @@ Values ThroughWiderIntegers(Rewriter& r) {
       });
 }
 
-// Not through floats: a kernel may dequantise equal integers to different ones, as its vector loop
-// and its tail round differently.
+// Floats would not do here. A kernel's vector loop and its tail may round differently, and so
+// dequantise equal integers to different floats.
 Values OnWiderStoredIntegers(Rewriter& r) {
   if (!r.x.quantization || !kActivations.contains(r.x.dtype)) return {};
   return Between(
       r, [&](ValueId id) { return r.Cast(r.Add(Op::kReinterpret, {id}), DType::kI32); },
       [&](ValueId id) {
-        const ValueId stored =
-            r.Add(Op::kCast, {id}, {{Attr::kTo, r.x.dtype}, {Attr::kOverflow, Overflow::kWrap}});
+        const ValueId stored = r.Wrap(id, r.x.dtype);
         return r.Add(Op::kReinterpret, {stored}, {{Attr::kQuantization, r.x.quantization}});
       });
 }
@@ -87,41 +88,27 @@ Values SaturateByClamping(Rewriter& r) {
       !(kIntegers - kPacked).contains(from)) {
     return {};
   }
-  const auto bound = [&](Scalar value) {
-    return r.Constant(MakeTensor({from, {}}, std::vector{value}));
-  };
-  const ValueId within =
-      r.Add(Op::kClamp, {r.operand(0), bound(std::max(LowestInteger(from), LowestInteger(to))),
-                         bound(std::min(HighestInteger(from), HighestInteger(to)))});
+  const ValueId within = r.Add(
+      Op::kClamp, {r.operand(0), r.Number(from, std::max(LowestInteger(from), LowestInteger(to))),
+                   r.Number(from, std::min(HighestInteger(from), HighestInteger(to)))});
   return {r.Add(Op::kCast, {within}, {{Attr::kTo, to}})};
-}
-
-// Floats with one entry for each scale of the type, in a shape that broadcasts along it.
-ValueId AlongScaleAxis(Rewriter& r, const TensorType& type, const auto& numbers) {
-  Shape shape;
-  if (type.quantization->axis) {
-    shape.resize(type.rank() - *type.quantization->axis, 1);
-    shape.front() = std::ssize(numbers);
-  }
-  return r.Constant(
-      MakeTensor({DType::kF32, shape}, std::vector<double>(numbers.begin(), numbers.end())));
 }
 
 // f32 holds the difference of two 16-bit integers exactly.
 Values DequantizeInFloats(Rewriter& r) {
-  const auto& [scales, zero_points, axis] = *r.x.quantization;
+  const Ints& zero_points = r.x.quantization->zero_points;
   if (BitsOf(r.x.dtype) > 16 && std::ranges::count(zero_points, 0) < std::ssize(zero_points))
     return {};
   const ValueId stored = r.Cast(r.Add(Op::kReinterpret, {r.operand(0)}), DType::kF32);
-  const ValueId steps = r.Add(Op::kSub, {stored, AlongScaleAxis(r, r.x, zero_points)});
-  return {r.Add(Op::kMul, {steps, AlongScaleAxis(r, r.x, scales)})};
+  const ValueId steps = r.Add(Op::kSub, {stored, r.ZeroPoints(r.x, DType::kF32)});
+  return {r.Add(Op::kMul, {steps, r.Scales(r.x)})};
 }
 
-// ROUND takes ties to even, and leaves QUANTIZE a whole number of steps.
+// `round` takes ties to even, so `quantize` sees only whole steps and meets no tie.
 Values RoundBeforeQuantizing(Rewriter& r) {
   if (r.attributes().Chosen<Ties>(Attr::kTies) != Ties::kEven) return {};
   const TensorType& y = r.results.front();
-  const ValueId scales = AlongScaleAxis(r, y, y.quantization->scales);
+  const ValueId scales = r.Scales(y);
   const ValueId steps = r.Add(Op::kRound, {r.Add(Op::kDiv, {r.operand(0), scales})});
   return {r.Add(
       Op::kQuantize, {r.Add(Op::kMul, {steps, scales})},
@@ -141,24 +128,4 @@ Values GatherFromRows(Rewriter& r) {
   return {r.Transpose(picked.front(), MovingAxis(rank, rank - 1, axis))};
 }
 
-}  // namespace
-
-std::vector<Rewrite> OwnRewrites() {
-  using enum Op;
-  const OpSet carrying =
-      OpsWhere([](const OpSpec& spec) { return spec.quantized == Quantized::kCarried; });
-  const OpSet wrapping = {kNeg,        kAbs,      kSign,     kAdd,       kSub,
-                          kMul,        kTruncDiv, kFloorDiv, kRemainder, kReduceSum,
-                          kReduceProd, kCumSum,   kScatterNd};
-  return {{OpSet::All(), NothingToCompute},
-          {carrying, OnStoredIntegers},
-          {(carrying | wrapping) - OpSet{kMaxPool}, ThroughWiderIntegers},
-          {carrying - OpSet{kMaxPool}, OnWiderStoredIntegers},
-          {{kNot}, NotAsXor},
-          {{kCast}, SaturateByClamping},
-          {{kQuantize}, RoundBeforeQuantizing},
-          {{kDequantize}, DequantizeInFloats},
-          {{kGatherElements}, GatherFromRows}};
-}
-
-}  // namespace lockstep::tflite
+}  // namespace lockstep::rewrites

@@ -1,0 +1,62 @@
+// An ONNX graph, before it is encoded.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "reference/converters/common/lowering.h"
+
+namespace lockstep::onnx_writer {
+
+// Names and strings must be literals. A dtype is written as ONNX's code for it.
+using OnnxAttribute = std::variant<int64_t, float, std::string_view, Ints, DType>;
+using OnnxAttributes = std::vector<std::pair<std::string_view, OnnxAttribute>>;
+
+struct TensorInfo {
+  DType dtype;
+  // Known only for a tensor that holds one of the graph's values.
+  std::optional<Shape> shape;
+  std::optional<Tensor> constant;
+  std::string name;
+};
+
+struct Operator {
+  std::string_view op_type;
+  Tensors inputs;
+  Tensors outputs;
+  OnnxAttributes attrs;
+  std::string name;
+  // If set, the operator is wrapped in an If on this bool, whose value at run time is `expected`.
+  // The branch that is not taken returns the first input.
+  TensorIndex guard = kNoTensor;
+  bool expected = true;
+};
+
+struct Model {
+  int64_t opset;
+  std::vector<TensorInfo> tensors;
+  std::vector<Operator> operators;
+  Tensors inputs;
+  Tensors outputs;
+
+  TensorIndex Add(TensorInfo tensor) {
+    tensors.push_back(std::move(tensor));
+    return static_cast<TensorIndex>(tensors.size() - 1);
+  }
+};
+
+// Respellings choose opset 18, 13 or 11 instead.
+inline constexpr int64_t kDefaultOpset = 23;
+int64_t OpsetFor(Spelling spelling);
+
+// Whether the opset defines the operator for data of this dtype.
+bool OpsetHas(int64_t opset, std::string_view op_type, DType dtype);
+
+WrittenModel Encode(Model model, Spelling spelling);
+
+}  // namespace lockstep::onnx_writer
