@@ -1,10 +1,12 @@
 find_package(ONNX REQUIRED)
 
-lockstep_add_library(onnx_writer
-  SOURCES elementwise.cc emitter.cc encode.cc movement.cc opsets.cc quantized.cc reductions.cc
-          rewrites.cc windows.cc writer.cc
-  USES exporter)
-set_target_properties(lockstep_onnx_writer PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-# It alone includes protobuf's headers, which are slow to compile.
-set_source_files_properties(encode.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(lockstep_onnx_writer PRIVATE ONNX::onnx_proto protobuf::libprotobuf)
+# Only the second group includes protobuf's headers, which are slow to compile.
+set(lowerings
+  elementwise.cc emitter.cc movement.cc quantized.cc reductions.cc rewrites.cc windows.cc writer.cc)
+set(with_protobuf encode.cc opsets.cc)
+lockstep_add_library(onnx_writer SOURCES ${lowerings} ${with_protobuf} USES exporter)
+set_target_properties(lockstep_onnx_writer PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${lowerings} PROPERTIES UNITY_GROUP lowerings)
+set_source_files_properties(${with_protobuf} PROPERTIES UNITY_GROUP protobuf)
+# ONNX Runtime and LibTorch have their own copies of ONNX, but export none of its symbols.
+target_link_libraries(lockstep_onnx_writer PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

@@ -9,12 +9,6 @@
 #include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
-namespace {
-
-// The input whose dtype OpsetHas is asked about.
-size_t DataInput(std::string_view op_type) { return op_type == "Where" ? 1 : 0; }
-
-}  // namespace
 
 Emitter::Emitter(const NodeEmitter& base, Model& model)
     : NodeEmitter(base), opset(model.opset), model_(model), data_(In(DataOperand(node.op))) {}

@@ -19,20 +19,6 @@ using onnx::TensorProto;
 
 constexpr std::string_view kFunctionDomain = "lockstep";
 
-TensorProto::DataType CodeOf(DType dtype) {
-  static constexpr ByDType<TensorProto::DataType> kCodes = {
-      {DType::kBool, TensorProto::BOOL},      {DType::kI4, TensorProto::INT4},
-      {DType::kI8, TensorProto::INT8},        {DType::kI16, TensorProto::INT16},
-      {DType::kI32, TensorProto::INT32},      {DType::kI64, TensorProto::INT64},
-      {DType::kU4, TensorProto::UINT4},       {DType::kU8, TensorProto::UINT8},
-      {DType::kU16, TensorProto::UINT16},     {DType::kU32, TensorProto::UINT32},
-      {DType::kU64, TensorProto::UINT64},     {DType::kF16, TensorProto::FLOAT16},
-      {DType::kBF16, TensorProto::BFLOAT16},  {DType::kF32, TensorProto::FLOAT},
-      {DType::kF64, TensorProto::DOUBLE},     {DType::kC64, TensorProto::COMPLEX64},
-      {DType::kC128, TensorProto::COMPLEX128}};
-  return kCodes[dtype];
-}
-
 void Append(auto* field, const auto& values) { field->Add(values.begin(), values.end()); }
 
 void SetTypedData(TensorProto& proto, const Tensor& tensor) {
@@ -282,6 +268,20 @@ class Encoder {
 };
 
 }  // namespace
+
+int32_t CodeOf(DType dtype) {
+  static constexpr ByDType<TensorProto::DataType> kCodes = {
+      {DType::kBool, TensorProto::BOOL},      {DType::kI4, TensorProto::INT4},
+      {DType::kI8, TensorProto::INT8},        {DType::kI16, TensorProto::INT16},
+      {DType::kI32, TensorProto::INT32},      {DType::kI64, TensorProto::INT64},
+      {DType::kU4, TensorProto::UINT4},       {DType::kU8, TensorProto::UINT8},
+      {DType::kU16, TensorProto::UINT16},     {DType::kU32, TensorProto::UINT32},
+      {DType::kU64, TensorProto::UINT64},     {DType::kF16, TensorProto::FLOAT16},
+      {DType::kBF16, TensorProto::BFLOAT16},  {DType::kF32, TensorProto::FLOAT},
+      {DType::kF64, TensorProto::DOUBLE},     {DType::kC64, TensorProto::COMPLEX64},
+      {DType::kC128, TensorProto::COMPLEX128}};
+  return kCodes[dtype];
+}
 
 WrittenModel Encode(Model model, Spelling spelling) {
   return Encoder(std::move(model), spelling).Run();

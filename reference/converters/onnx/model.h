@@ -54,8 +54,15 @@ struct Model {
 inline constexpr int64_t kDefaultOpset = 23;
 int64_t OpsetFor(Spelling spelling);
 
-// Whether the opset defines the operator for data of this dtype.
+// The position of an operator's data among its inputs.
+inline size_t DataInput(std::string_view op_type) { return op_type == "Where" ? 1 : 0; }
+
+// Whether the opset defines the operator for data of this dtype. For QuantizeLinear and If, the
+// dtype is that of the result.
 bool OpsetHas(int64_t opset, std::string_view op_type, DType dtype);
+
+// The value of TensorProto.DataType.
+int32_t CodeOf(DType dtype);
 
 WrittenModel Encode(Model model, Spelling spelling);
 
