@@ -1,5 +1,6 @@
 """Random graphs through each format's writer and reader."""
 
+import json
 import unittest
 
 from command_line import CommandLineTest, report_in
@@ -36,6 +37,37 @@ class RoundTrips(CommandLineTest):
                 contract = report_in(out)["config"]["targets"][0]["contract"]
                 kinds = [each["kind"] for each in contract["relaxations"]]
                 self.assertIn("winograd", kinds)
+
+    def circle_target(self, workarounds):
+        """A converter that only copies, in front of Lockstep's runtime."""
+        command = ["cp", "{input}", "{output}"]
+        document = {
+            "schema_version": 1,
+            "name": "copy",
+            "converter": {"command": command, "reads": "circle", "writes": "circle"},
+            "workarounds": workarounds,
+        }
+        path = self.folder / "copy.json"
+        path.write_text(json.dumps(document))
+        return path
+
+    def test_a_workaround_applies_only_to_a_target_that_names_it(self):
+        for workarounds in [], ["tflite_only_operators"]:
+            with self.subTest(workarounds):
+                target = self.circle_target(workarounds)
+                out = self.folder / f"with_{len(workarounds)}"
+                flags = "--seed 1 --cases 20 --ops atan2,neg --dtypes f32"
+                self.fuzz(0, f"{flags} --target {target}", out)
+                report = report_in(out)
+                record = report["config"]["targets"][0]
+                self.assertEqual(record.get("workarounds", []), workarounds)
+                written = report["coverage"]["foreign_ops"][record["name"]]
+                self.assertEqual("ATAN2" in written, not workarounds)
+
+    def test_an_unknown_workaround_is_refused(self):
+        target = self.circle_target(["low_ranks"])
+        run = self.fuzz(2, f"--cases 1 --target {target}", self.folder / "out")
+        self.assert_one_line(run, "workarounds", "high_ranks")
 
 
 if __name__ == "__main__":

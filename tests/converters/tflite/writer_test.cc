@@ -156,7 +156,8 @@ TEST(TfliteWriter, NeverHandsAKernelANegativeIndex) {
 TEST(TfliteWriter, SpellsOutANormWhoseEpsilonWouldCountAsMissing) {
   const auto operators = [](double epsilon) {
     return WriteCircle(OneNode(Op::kRmsNorm, {{kF32, {1, 2, 3}}},
-                               {{Attr::kAxis, 2}, {Attr::kEpsilon, epsilon}}))
+                               {{Attr::kAxis, 2}, {Attr::kEpsilon, epsilon}}),
+                       {{}, {Workaround::kZeroEpsilon}})
         .operators;
   };
   EXPECT_THAT(operators(0.5), ElementsAre("RMS_NORM"));
