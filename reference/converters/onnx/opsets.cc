@@ -31,6 +31,10 @@ DTypeSet DTypesInSchema(int64_t opset, std::string_view op_type) {
       if (*allowed == name) dtypes.Insert(dtype);
     }
   }
+  // Only respellings emit these two. They have never used them for these dtypes, and stored
+  // findings depend on what a respelling writes.
+  if (op_type == "CastLike") return dtypes - kPacked;
+  if (op_type == "Trilu") return dtypes - kComplexes;
   return dtypes;
 }
 
