@@ -13,9 +13,13 @@ class AppliedSpellings : public testing::TestWithParam<const char*> {
  protected:
   const Format& format() const { return FindFormat(GetParam()); }
 
+  // MindSpore Lite needs a graph to have an input.
   Graph RandomGraph(int64_t index) const {
     const std::array dialects = {format().dialect({})};
-    return GenerateCase({1, 2, Support::Of(), dialects}, index).test_case.graph;
+    for (uint64_t seed = 1;; ++seed) {
+      Graph graph = GenerateCase({seed, 2, Support::Of(), dialects}, index).test_case.graph;
+      if (!graph.inputs().empty()) return graph;
+    }
   }
 };
 
