@@ -46,7 +46,7 @@ Code Emitter::OperandOrNumber(size_t i) const {
 
 std::optional<Code> Emitter::Number(size_t i) const {
   const Tensor* constant = ConstantOf(i);
-  if (!constant || !constant->shape().empty() ||
+  if (constant == nullptr || !constant->shape().empty() ||
       !(kFloats | kIntegers).contains(constant->dtype())) {
     return std::nullopt;
   }

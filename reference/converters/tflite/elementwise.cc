@@ -94,7 +94,8 @@ UnsupportedReason OnIntegers(const NodeView& v) {
 
 UnsupportedReason NeverDividesByZero(const NodeView& v) {
   if (!v.Avoids(Workaround::kFloatFloorDivByZero)) return std::nullopt;
-  const bool is_safe = v.ConstantOf(1) && !std::ranges::contains(ReadScalars(*v.ConstantOf(1)), 0);
+  const bool is_safe =
+      v.ConstantOf(1) != nullptr && !std::ranges::contains(ReadScalars(*v.ConstantOf(1)), 0);
   return Unless(is_safe || kIntegers.contains(v.x.dtype), "FLOOR_DIV stops at a divisor of 0");
 }
 

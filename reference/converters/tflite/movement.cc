@@ -200,9 +200,9 @@ UnsupportedReason FillsWithZero(const NodeView& v) {
   const std::optional<Quantization>& quantization = v.x.quantization;
   const Tensor zero =
       IntegerTensor({quantization ? quantization->zero_points.front() : 0}, v.x.dtype, Shape());
-  return Unless(
-      !HasFill(v) && v.ConstantOf(1) && std::ranges::equal(v.ConstantOf(1)->bytes(), zero.bytes()),
-      "the fill is not zero");
+  return Unless(!HasFill(v) && v.ConstantOf(1) != nullptr &&
+                    std::ranges::equal(v.ConstantOf(1)->bytes(), zero.bytes()),
+                "the fill is not zero");
 }
 
 Tensors Pad(const Emitter& e) { return e.Emit({e.In(0), PadPairs(e)}); }
