@@ -241,13 +241,15 @@ class Integers(Fault):
 
 class Graphs(Fault):
     def test_a_convolution_keeps_the_weights_of_its_first_run(self):
-        x, weights = given([[[[1, 0]]]]), given([[[[2, 0]]]])
-        window = long([1, 1]), long([1, 1]), long([1, 1]), None, long([0] * 4)
-        sizes = long(1), long(2), long(1)
-        conv = op("Conv2DFusion", [x, weights], NHWC, *window, None, *sizes)
-        transposed = deconv(given([[[[1]]]]), given([[[[2]]]]))
-        for output, later in ((conv, [[1, 0], [3, 0]]), (transposed, [[1], [3]])):
-            second_run = partial(run_here, later=[real([[[each]]]) for each in later])
+        x, weights = given([[[[1], [0]]]]), given([[[[2], [0]]]])
+        window = long([1, 2]), long([1, 1]), long([1, 1]), None, long([0] * 4)
+        conv = op("Conv2DFusion", [x, weights], NHWC, *window, None, *[long(1)] * 3)
+        pixel, weight = given([[[[1]]]]), given([[[[2]]]])
+        for output, later in (
+            (conv, [x.value, 1.5 * weights.value]),
+            (deconv(pixel, weight), [pixel.value, 1.5 * weight.value]),
+        ):
+            second_run = partial(run_here, later=later)
             self.shows(apart(second_run, output), [2], [3])
 
     def test_strided_slice_applies_masks_as_if_strides_were_positive(self):
