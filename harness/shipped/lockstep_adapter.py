@@ -162,7 +162,7 @@ class _Session:
         outputs = [np.asarray(output) for output in loaded(list(inputs))]
         reply: dict[str, Any] = {"outputs": list(map(_describe, outputs))}
         encoded = list(map(_encode, outputs))
-        for k, (array, blob) in enumerate(zip(inputs, blobs)):  # noqa: B905
+        for k, (array, blob) in enumerate(zip(inputs, blobs)):
             if _encode(array) != blob:
                 reply["overwritten_input"] = k
         if self._times_itself and request.duration and not request.times:

@@ -18,7 +18,9 @@ Graph AddingOf(Tensor constant) {
   return std::move(builder).Build({y});
 }
 
-const std::byte* WeightsOf(const Graph& graph) { return graph.values()[0].constant->bytes().data(); }
+const std::byte* WeightsOf(const Graph& graph) {
+  return graph.values()[0].constant->bytes().data();
+}
 
 TEST(SharedTensor, GraphsThatAreDerivedFromOneShareItsWeights) {
   const Graph graph = AddingOf(MakeTensor<double>(kRow, {1, 2, 3}));
