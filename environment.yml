@@ -29,6 +29,7 @@ dependencies:
   - python=3.13
   - jsonschema=4
   - numpy=2
+  - ml_dtypes=0.5
   # Linters
   - clang-tools=22.1
   - clang=22.1  # for the built-in headers that clang-tidy needs

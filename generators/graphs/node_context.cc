@@ -125,7 +125,7 @@ Operand NodeContext::BroadcastingWith(const Shape& shape, DType dtype) const {
   }
   if (std::optional<ValueId> id = Existing(suits)) return *id;
   return AsLeaf(new_tensor(
-      random.Chance(odds::kBroadcast) ? RandomBroadcastOtherOperand(random, shape) : shape));
+      random.Chance(odds::kBroadcast) ? RandomBroadcastableShape(random, shape) : shape));
 }
 
 Operand NodeContext::Weights(const Shape& shape, int64_t fan_in) const {

@@ -104,7 +104,7 @@ Proposal MatMul(const NodeContext& context) {
   Shape other;
   if (context.Departs()) other = Shape(x.begin(), x.end() - 2);
   if (other.size() < kMaxRank - 2 && context.Departs())
-    other = RandomBroadcastOtherOperand(random, other);
+    other = RandomBroadcastableShape(random, other);
   // The other operand may have fewer axes than the batch, and still have gained one that does not
   // broadcast with it.
   if (!BroadcastShapes(other, std::span(x).first(x.size() - 2))) other.clear();

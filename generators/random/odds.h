@@ -25,7 +25,7 @@ enum class InputMode : uint8_t {
 enum class Numbers : uint8_t { kPlain, kQuantized, kMixed };
 
 // How a result's scale relates to its values.
-enum class Fit : uint8_t { kSnug, kSaturating, kCoarse, kOperands };
+enum class Fit : uint8_t { kTight, kSaturating, kCoarse, kOperands };
 
 // The values of one tensor.
 enum class Distribution : uint8_t { kBell, kSmallIntegers, kTies, kAnyMagnitude, kAnyBits };
@@ -154,7 +154,7 @@ inline constexpr Table<DType, 4> kActivationDTypes = {
 inline constexpr Table<DType, 4> kWeightDTypes = {
     {{DType::kI8, 8}, {DType::kU8, 2}, {DType::kI4, 1.5}, {DType::kU4, 1}}};
 inline constexpr Table<Fit, 4> kFits = {
-    {{Fit::kSnug, 74}, {Fit::kSaturating, 12}, {Fit::kCoarse, 6}, {Fit::kOperands, 8}}};
+    {{Fit::kTight, 74}, {Fit::kSaturating, 12}, {Fit::kCoarse, 6}, {Fit::kOperands, 8}}};
 inline constexpr double kPerAxis = 0.35;
 // Of the f32 products, in a campaign whose formats all have dynamic-range quantisation.
 inline constexpr double kDynamicRange = 0.3;

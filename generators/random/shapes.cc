@@ -66,7 +66,7 @@ Shape RandomImageShape(Random& random, int64_t bits) {
           RandomDimension(random, bits - channel_bits - height_bits)};
 }
 
-Shape RandomBroadcastOtherOperand(Random& random, const Shape& shape) {
+Shape RandomBroadcastableShape(Random& random, const Shape& shape) {
   Shape partner = shape;
   for (int64_t& dim : partner) {
     if (random.Chance(odds::kStretchedAxis)) dim = dim == 1 ? random.Between(2, 4) : 1;

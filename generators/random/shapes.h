@@ -23,7 +23,7 @@ Shape RandomShape(Random& random, int64_t rank, int64_t bits);
 Shape RandomImageShape(Random& random, int64_t bits);
 
 // A shape that broadcasts with this one: some axes are 1 or left out, and some that were 1 are not.
-Shape RandomBroadcastOtherOperand(Random& random, const Shape& shape);
+Shape RandomBroadcastableShape(Random& random, const Shape& shape);
 
 // Another shape with the same number of elements.
 Shape RandomReshape(Random& random, const Shape& shape);

@@ -35,9 +35,9 @@ Bounds WithFurtherSteps(const Bounds& quantized, double steps, double overhang =
 
 class Fusions {
  public:
-  Fusions(const Graph& graph, std::span<const Bounds> carried, const Contract& contract)
+  Fusions(const Graph& graph, std::span<const Bounds> propagated, const Contract& contract)
       : graph_(graph), contract_(contract) {
-    for (const auto& [bounds, value] : std::views::zip(carried, graph.values())) {
+    for (const auto& [bounds, value] : std::views::zip(propagated, graph.values())) {
       values_.push_back({.bounds = bounds, .constant = value.constant.has_value()});
     }
     for (const Node& node : graph.nodes()) {
@@ -273,9 +273,9 @@ class Fusions {
 
 }  // namespace
 
-std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> carried,
+std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> propagated,
                                    const Contract& contract) {
-  return Fusions(graph, carried, contract).Evaluate();
+  return Fusions(graph, propagated, contract).Evaluate();
 }
 
 }  // namespace lockstep

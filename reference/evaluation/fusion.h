@@ -17,7 +17,7 @@ namespace lockstep {
 // - an operator between dequantize and quantize may run as the quantised operator;
 // - the contract may allow merged_quantization and rounded_weights.
 // Each matmul or convolution that absorbs a node is evaluated again.
-std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> carried,
+std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> propagated,
                                    const Contract& contract);
 
 }  // namespace lockstep

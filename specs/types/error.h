@@ -37,7 +37,7 @@ std::format_context::iterator FormatText(const std::formatter<std::string_view>&
 template <class T>
 struct ToStringFormatter : std::formatter<std::string_view> {
   template <class Context>
-  typename Context::iterator format(const T& value, Context& context) const {
+  Context::iterator format(const T& value, Context& context) const {
     return FormatText(*this, ToString(value), context);
   }
 };

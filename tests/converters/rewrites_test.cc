@@ -47,9 +47,9 @@ TEST(CommonRewrites, EachAppliesSometimesAndStaysWithinTheBounds) {
   const char* more = std::getenv("REWRITE_CASES");
   const int cases = more ? std::stoi(more) : 300;
   // So that dynamic-range products are drawn too.
-  const auto no_objection = [](const auto&...) { return UnsupportedReason(); };
+  const auto accept_all = [](const auto&...) { return UnsupportedReason(); };
   const Dialect holds_all = {
-      .check_type = no_objection, .check_node = no_objection, .dynamic_range = true};
+      .check_type = accept_all, .check_node = accept_all, .dynamic_range = true};
   for (const auto& [position, rewrite] : std::views::enumerate(CommonRewrites())) {
     int applied = 0;
     for (int index = 0; index < cases; ++index) {

@@ -51,7 +51,7 @@ std::vector<std::pair<std::string, c10::IValue>> MembersOf(const c10::IValue& va
 
 Datum WeightOf(const at::Tensor& tensor, const std::string& name) {
   if (!tensor.defined()) return {};
-  if (const auto objection = Check(tensor)) return Unavailable{*objection};
+  if (const auto reason = Check(tensor)) return Unavailable{*reason};
   const bool dense =
       tensor.is_contiguous() && tensor.suggest_memory_format() == at::MemoryFormat::Contiguous;
   return std::make_shared<const Weight>(FromTorch(tensor), name, dense);
@@ -102,7 +102,7 @@ at::Tensor ToTorch(const Tensor& tensor) {
 }
 
 TensorType TypeOf(const at::Tensor& tensor) {
-  if (const auto objection = Check(tensor)) Fail("unsupported: {}", *objection);
+  if (const auto reason = Check(tensor)) Fail("unsupported: {}", *reason);
   TensorType type = {*DTypeNumbered(static_cast<int64_t>(tensor.scalar_type())),
                      tensor.sizes().vec()};
   ValidateType(type);
