@@ -29,15 +29,17 @@ function(lockstep_optimize target level)
   if(LOCKSTEP_OPTIMIZE_ALL)
     return()
   endif()
-  set(options -fPIC -pthread)
+  # With a larger heap, GCC spends less time on collecting its own garbage.
+  set(options -fPIC -pthread -pipe $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)
   # A precompiled header serves only the options that it was made with, so each level has its own.
   if(level STREQUAL COLD)
     set(headers lockstep_unoptimised_headers)
-    list(APPEND options -O0)
+    list(APPEND options -O0 $<$<CXX_COMPILER_ID:GNU>:-ffold-simple-inlines>)
   elseif(level STREQUAL WARM)
     set(headers lockstep_half_optimised_headers)
     # At that level, GCC 15 sees overruns in std::vector's own append_range.
-    list(APPEND options $<$<NOT:$<CONFIG:Debug>>:-O1> -Wno-array-bounds -Wno-stringop-overflow)
+    list(APPEND options $<$<NOT:$<CONFIG:Debug>>:-O1>
+      "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow>")
   else()
     set(headers lockstep_optimised_headers)
   endif()

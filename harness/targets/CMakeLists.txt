@@ -6,6 +6,8 @@ lockstep_add_library(targets
     file_target.cc guarded_blocks.cc installation.cc nnapi_target.cc onnxruntime_target.cc
     pytorch_module.cc round_trip_target.cc simd_target.cc target_file.cc
   USES api formats)
+# These files share few headers, and an edit to one should not compile them all.
+set_target_properties(lockstep_targets PROPERTIES UNITY_BUILD_BATCH_SIZE 5)
 target_compile_definitions(lockstep_targets PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(lockstep_targets SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(lockstep_targets PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
