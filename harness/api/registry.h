@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +15,15 @@ namespace lockstep {
 
 // The name of the target that runs beside the others on every case.
 inline constexpr std::string_view kWitnessName = "pytorch";
+
+// What a finding's repro.py needs in order to reach the target without Lockstep.
+struct ReproFiles {
+  // A Python module that defines load(path, threads, argument), and that argument as Python.
+  std::string loader;
+  std::string argument;
+  // By name: the files that go beside repro.py.
+  std::map<std::string, std::string> modules;
+};
 
 struct TargetEntry {
   // A family, and after a colon any variant: "simd:avx2". Variants share their findings' ids.
@@ -26,10 +37,13 @@ struct TargetEntry {
   bool forkable = false;
   // Whether Lockstep ships a baseline for it.
   bool has_shipped_baseline = false;
+  // Without it, findings have no repro.py.
+  std::function<std::optional<ReproFiles>()> repro_files;
 };
 
+// "litert" for "litert:builtin" and for "litert@2.3.0".
 inline std::string FamilyOf(std::string_view target_name) {
-  return std::string(target_name.substr(0, target_name.find(':')));
+  return std::string(target_name.substr(0, target_name.find_first_of(":@")));
 }
 
 // A worker is the same program started again, so it finds a target by name in the registry that its

@@ -7,17 +7,24 @@
 
 #include "harness/campaign/finding_folder.h"
 #include "harness/campaign/machine.h"
-#include "harness/campaign/support_check.h"
 #include "harness/process/heap.h"
 #include "harness/process/interruption.h"
 
 namespace lockstep {
 namespace {
 
-TargetRecord RecordOf(const Job::Member& member) {
+TargetRecord Describe(const Job::Member& member) {
   const TargetInfo& info = member.runner.info();
-  return {member.runner.target(), info.family, info.version, member.named,
-          info.contract,          info.notes,  info.format,  info.workarounds};
+  return {member.runner.target(),
+          info.family,
+          info.version,
+          member.named,
+          info.contract,
+          info.notes,
+          info.format,
+          info.workarounds,
+          {},
+          info.variant};
 }
 
 // A merge starts no targets. So the first shard always records their support, in case the merge is
@@ -28,19 +35,20 @@ bool RecordsSupport(const Config& config, const KnownFaults& known) {
 
 // Fills in all that the report has before its first case. Throws TargetUnavailable if there is
 // nothing to run, and leaves the findings that say so.
-void AskTargets(Job& job, const KnownFaults& known, Report& report) {
+void AskTargets(Job& job, KnownFaults& known, const ProbeProgress& progress, Report& report) {
   Config& config = report.config;
-  config.targets.assign_range(job.members() | std::views::transform(RecordOf));
+  config.targets.assign_range(job.members() | std::views::transform(Describe));
   Support common = Support::Of();
   for (auto [member, record] : std::views::zip(job.members(), config.targets)) {
     if (!member.named) continue;
     Runner& runner = member.runner;
     // A user's model brings its own operators.
-    SupportCheck check = config.paths.empty()
-                             ? CheckSupport(runner, member.format, member.lost_support, config)
-                             : SupportCheck{runner.info().support};
+    SupportCheck check = config.paths.empty() ? CheckSupport(runner, member.format,
+                                                             member.lost_support, config, progress)
+                                              : SupportCheck{runner.info().support};
     for (Finding& finding : check.findings) {
       finding.target_path = member.path;
+      known.Mark(finding, config, {});
       AddFinding(report.findings, std::move(finding));
     }
     if (check.runs_nothing) {
@@ -51,13 +59,13 @@ void AskTargets(Job& job, const KnownFaults& known, Report& report) {
     common = common & check.support;
     if (config.paths.empty() && RecordsSupport(config, known)) {
       report.support[SupportKey(runner.info())] = RecordSupport(
-          runner, member.format, check.support & Support::Of(config.ops, config.dtypes));
+          runner, member.format, check.support & Support::Of(config.ops, config.dtypes), progress);
     }
-    report.replays.append_range(known.ReplayOn(runner));
   }
   if ((common & Support::Of(config.ops, config.dtypes)).dtypes().empty()) {
     throw TargetUnavailable("the targets have no chosen operator and dtype in common");
   }
+  job.ReplayBaselines(known, report);
   config.support = common;
 }
 
@@ -89,17 +97,20 @@ void Upgrade(Report& earlier, const Config& config) {
 }
 
 // The earlier report, with the limits and the replays of this part.
-Report Resumed(Report earlier, const Report& now, const OutputFolder& out) {
+Report Resumed(Report earlier, const Report& now, const KnownFaults& known,
+               const FindingFolders& folders) {
   Upgrade(earlier, now.config);
   if (const auto obstacle = ObstacleToResuming(earlier, now.config)) {
-    Fail("cannot resume the campaign in {:?}: {}", out.path().native(), *obstacle);
+    Fail("cannot resume the campaign in {:?}: {}", folders.out.native(), *obstacle);
   }
   earlier.config = now.config;
   earlier.replays = now.replays;
+  earlier.model_runs += now.model_runs;
+  for (Finding& finding : earlier.findings) known.Mark(finding, now.config, now.replays);
   if (!now.support.empty()) earlier.support = now.support;
   for (const Finding& finding : now.findings) {
     if (std::ranges::contains(earlier.findings, finding.id, &Finding::id)) continue;
-    SaveFinding(out.path(), finding, now.config);
+    folders.Save(now, finding);
     AddFinding(earlier.findings, finding);
   }
   return earlier;
@@ -124,15 +135,14 @@ std::optional<std::string> StopReasonOf(const std::function<void()>& work) {
 }
 
 // The calling thread takes the first job, which has started already.
-void RunJobs(const Campaign& campaign, const Config& config, Scheduler& scheduler,
-             std::optional<Job>& first, const std::function<void(std::optional<Job>&)>& start) {
+void RunJobs(const Campaign& campaign, const Config& config, std::span<const Replay> replays,
+             Scheduler& scheduler, std::optional<Job>& first,
+             const std::function<void(std::optional<Job>&)>& start) {
   std::vector<std::exception_ptr> errors(campaign.jobs);
   const auto work = [&](int number, std::optional<Job>& job) {
     try {
       if (!job) start(job);
-      for (auto [member, record] : std::views::zip(job->members(), config.targets)) {
-        member.runner.StopUsing(ParseSpelling(record.refused_spellings));
-      }
+      job->Begin(config, replays);
       while (const std::optional<int64_t> index = scheduler.Next()) {
         scheduler.Record(*index, job->Run(campaign.task_for(config, *index), *index));
         TrimHeapNowAndThen();
@@ -160,34 +170,34 @@ void RunJobs(const Campaign& campaign, const Config& config, Scheduler& schedule
 
 }  // namespace
 
-Report RunCampaign(Campaign campaign, const KnownFaults& known, const OutputFolder& out) {
+Report RunCampaign(Campaign campaign, KnownFaults& known, const OutputFolder& out) {
   const double cpu_start = CpuSeconds();
   if (!campaign.earlier) out.SetReportAside();
   Report report = {.environment = DescribeEnvironment(), .config = campaign.config};
   report.config.support = {};
   report.config.timeout_seconds = campaign.job.limits.timeout.count();
   report.config.memory_mib = campaign.job.limits.memory_mib;
+  report.config.against = campaign.job.against;
   report.config.targets.clear();
   for (const std::string& name : campaign.job.targets) report.config.targets.push_back({name});
 
   std::optional<Scheduler> scheduler;
   const auto start = [&](std::optional<Job>& job) {
-    job.emplace(campaign.job, known,
-                [&](const std::string& id) { return scheduler->HasFinding(id); });
+    job.emplace(campaign.job, known, [&](const Finding& finding) {
+      return scheduler && scheduler->HasFinding(finding);
+    });
   };
   std::optional<Job> first;
   std::optional<std::string> reason = StopReasonOf([&] {
     start(first);
-    AskTargets(*first, known, report);
+    AskTargets(*first, known, campaign.probe_progress, report);
   });
+  const FindingFolders folders = {out.path(), campaign.job.repro_files};
   if (campaign.earlier) {
-    report =
-        reason ? *std::move(campaign.earlier) : Resumed(*std::move(campaign.earlier), report, out);
+    report = reason ? *std::move(campaign.earlier)
+                    : Resumed(*std::move(campaign.earlier), report, known, folders);
   } else {
-    for (Finding& finding : report.findings) {
-      known.Mark(finding, report);
-      SaveFinding(out.path(), finding, report.config);
-    }
+    for (const Finding& finding : report.findings) folders.Save(report, finding);
   }
   if (reason) {
     report.complete = false;
@@ -195,9 +205,10 @@ Report RunCampaign(Campaign campaign, const KnownFaults& known, const OutputFold
     return report;
   }
 
-  scheduler.emplace(report, out.path(), known, campaign.observer, cpu_start);
+  scheduler.emplace(report, folders, campaign.observer, cpu_start);
   const Config config = report.config;
-  reason = StopReasonOf([&] { RunJobs(campaign, config, *scheduler, first, start); });
+  reason =
+      StopReasonOf([&] { RunJobs(campaign, config, report.replays, *scheduler, first, start); });
   scheduler->Close();
   if (!report.complete) report.stop_reasons = {reason.value_or(Interrupted().what())};
   return report;

@@ -6,6 +6,7 @@
 
 #include "harness/campaign/output_folder.h"
 #include "harness/campaign/scheduler.h"
+#include "harness/campaign/support_check.h"
 
 namespace lockstep {
 
@@ -18,11 +19,12 @@ struct Campaign {
   std::optional<Report> earlier;
   TaskSource task_for;
   Scheduler::Observer observer;
+  ProbeProgress probe_progress;
 };
 
 // Runs cases until a limit is reached or a stop is requested, and keeps report.json and the
 // findings' folders in `out` up to date meanwhile. Unless the campaign resumes, what an earlier run
 // left there is set aside. If a target becomes unusable, the report is incomplete and says why.
-Report RunCampaign(Campaign campaign, const KnownFaults& known, const OutputFolder& out);
+Report RunCampaign(Campaign campaign, KnownFaults& known, const OutputFolder& out);
 
 }  // namespace lockstep

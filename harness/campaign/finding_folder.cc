@@ -2,35 +2,42 @@
 
 #include <algorithm>
 
+#include "harness/campaign/repro_script.h"
 #include "harness/formats/model_file.h"
 #include "reports/writers/report_folder.h"
 #include "specs/io/files.h"
 
 namespace lockstep {
+namespace {
 
-void SaveFinding(const std::filesystem::path& out, const Finding& finding, const Config& config,
-                 std::span<const std::byte> original) {
-  WriteFindingFolder(out, finding);
-  const auto target = std::ranges::find(config.targets, finding.target, &TargetRecord::name);
-  if (target == config.targets.end() || target->format.empty()) return;
-  const Format& format = FindFormat(target->format);
-  if (!format.write) return;
-  const auto path_of = [&](std::string_view stem) {
-    return out / DirectoryOf(finding) / StrFormat("{}{}", stem, format.extensions.front());
-  };
-  if (!original.empty()) {
-    WriteFile(path_of(kOriginalStem), original);
-    return;
+// Empty if the finding is that it cannot be written.
+Bytes FileOf(const Case& reproducer, const Format& format, const TargetRecord& target) try {
+  const WriteOptions options(reproducer.spelling, ParseWorkarounds(target.workarounds));
+  return format.write(reproducer.graph, options).bytes;
+} catch (const std::exception&) {
+  return {};
+}
+
+}  // namespace
+
+void FindingFolders::Save(const Report& report, const Finding& finding,
+                          std::span<const std::byte> original) const {
+  WriteFindingFolder(out, report, finding);
+  const std::filesystem::path folder = out / DirectoryOf(finding);
+  const TargetRecord& target = RecordOf(report.config, finding.target);
+  WriteExpectedOutputs(folder, finding.reproducer, target.contract);
+  if (target.format.empty() || !FindFormat(target.format).write) return;
+
+  const Format& format = FindFormat(target.format);
+  const Bytes written = original.empty() ? FileOf(finding.reproducer, format, target) : Bytes();
+  if (original.empty() && written.empty()) return;
+  const std::string name =
+      StrFormat("{}{}", original.empty() ? "model" : kOriginalStem, format.extensions.front());
+  WriteFile(folder / name, original.empty() ? written : original);
+  if (repro_files.contains(target.name)) {
+    WriteReproScript(folder, finding, name, report.config.timeout_seconds,
+                     repro_files.at(target.name));
   }
-  Bytes bytes;
-  try {
-    const WriteOptions options(finding.reproducer.spelling, ParseWorkarounds(target->workarounds));
-    bytes = format.write(finding.reproducer.graph, options).bytes;
-  } catch (const std::exception&) {
-    // Then the finding is that it cannot be written.
-    return;
-  }
-  WriteFile(path_of("model"), bytes);
 }
 
 }  // namespace lockstep

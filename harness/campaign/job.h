@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "harness/api/registry.h"
 #include "harness/campaign/tasks.h"
 #include "harness/triage/case_checker.h"
 #include "harness/triage/known_faults.h"
@@ -17,6 +17,7 @@ namespace lockstep {
 // What one case adds to the report.
 struct TaskResult {
   Tally tally;
+  ModelRuns model_runs;
   std::vector<Finding> findings;
   std::vector<ModelProblem> unmet_outputs;
   std::vector<ModelProblem> unjudged;
@@ -30,16 +31,20 @@ struct JobSettings {
   RunLimits limits;
   // By name, for those that are files: the absolute path, with any variant.
   std::map<std::string, std::string> paths;
+  // The target that --against names, if any. There is then one named target.
+  std::string against;
+  // By name.
+  std::map<std::string, ReproFiles> repro_files;
 };
 
 // Runs cases on one of a campaign's threads. It has its own worker process for each target.
 class Job {
  public:
-  // Whether the report already has a reproducer for this id.
-  using IsReported = std::function<bool(const std::string& id)>;
+  // Whether the report already has a reproducer that serves for this finding.
+  using IsReported = std::function<bool(const Finding& finding)>;
 
   struct Member {
-    Member(const std::string& name, const JobSettings& settings, const KnownFaults& known);
+    Member(const std::string& name, const JobSettings& settings, LostSupport::Record record);
 
     Runner runner;
     bool named;
@@ -54,24 +59,38 @@ class Job {
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  // The named targets, and then the witness.
+  // The named targets, then the one that --against names, and then the witness.
   std::deque<Member>& members() { return members_; }
+
+  // Decides which of the baselines' entries hold, and adds the findings that their replays give.
+  void ReplayBaselines(KnownFaults& known, Report& report);
+
+  // Call it before Run, with the report's settings and replays.
+  void Begin(const Config& config, std::span<const Replay> replays);
 
   // Tasks must come in order of their indices.
   TaskResult Run(const Task& task, int64_t index);
 
  private:
-  Runner& witness();
+  Member& MemberNamed(std::string_view name);
+  Runner& witness() { return MemberNamed(kWitnessName).runner; }
+  Features RecordedSupport(const std::string& name, OpAndDType pair);
+  Counterpart CounterpartOf(const Member& member);
   void CheckUserModel(const Task& task, int64_t index, std::span<const CaseResult> of_named,
                       bool pytorch_is_wrong, TaskResult& result);
   void AddFindings(const Member& member, const Task& task, int64_t index,
                    std::vector<Finding> findings, TaskResult& result);
 
+  const KnownFaults& known_;
+  std::string against_;
+  Config config_;
+  std::vector<Replay> replays_;
   std::deque<Member> members_;
   // One for each member.
   std::vector<CaseChecker> checkers_;
-  // The ids that this job has made a reproducer for, which may not have reached the report yet.
-  std::set<std::string> reduced_ids_;
+  // The findings that this job has made a reproducer for, which may not have reached the report
+  // yet: by id, their least PrecedenceOf.
+  std::map<std::string, int> reduced_;
 };
 
 }  // namespace lockstep

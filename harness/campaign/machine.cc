@@ -8,12 +8,18 @@
 namespace lockstep {
 namespace {
 
-std::string CpuName() {
+std::string CpuField(std::string_view key) {
   std::ifstream cpuinfo("/proc/cpuinfo");
   for (std::string line; std::getline(cpuinfo, line);) {
-    if (line.starts_with("model name")) return line.substr(line.find(':') + 2);
+    if (line.starts_with(key) && line[key.size()] == '\t') return line.substr(line.find(':') + 2);
   }
   return "unknown";
+}
+
+// A virtual machine may give several generations of processors one name.
+std::string CpuName() {
+  return StrFormat("{} (family {}, model {})", CpuField("model name"), CpuField("cpu family"),
+                   CpuField("model"));
 }
 
 double InSeconds(const timeval& time) {

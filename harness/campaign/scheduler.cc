@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/campaign/finding_folder.h"
 #include "harness/campaign/machine.h"
 #include "harness/process/interruption.h"
 #include "reports/writers/report_folder.h"
@@ -18,13 +17,16 @@ constexpr auto kObserveEvery = 100ms;
 // Bounds the memory of results that wait while one job is stuck in a hang.
 constexpr int64_t kMostAhead = 1024;
 
+bool Holds(const Report& report, const Finding& finding) {
+  const auto same = std::ranges::find(report.findings, finding.id, &Finding::id);
+  return same != report.findings.end() && PrecedenceOf(*same) <= PrecedenceOf(finding);
+}
+
 }  // namespace
 
-Scheduler::Scheduler(Report& report, std::filesystem::path out, const KnownFaults& known,
-                     Observer observer, double cpu_start)
+Scheduler::Scheduler(Report& report, FindingFolders folders, Observer observer, double cpu_start)
     : report_(report),
-      out_(std::move(out)),
-      known_(known),
+      folders_(std::move(folders)),
       observer_(std::move(observer)),
       cpu_offset_(report_.cpu_seconds - cpu_start),
       start_(Clock::now() - duration_cast<Clock::duration>(Seconds(report_.wall_seconds))),
@@ -33,9 +35,8 @@ Scheduler::Scheduler(Report& report, std::filesystem::path out, const KnownFault
       fewest_cases_(handed_out_ + (report_.complete ? 0 : 1)) {
   report_.complete = false;
   report_.stop_reasons.clear();
-  for (Finding& finding : report_.findings) known_.Mark(finding, report_);
   // Write junit.xml and the page too, so that no passing one is left if this process is killed.
-  WriteReport(out_, report_);
+  WriteReport(folders_.out, report_);
 }
 
 std::optional<int64_t> Scheduler::Next() {
@@ -64,27 +65,21 @@ void Scheduler::Record(int64_t index, TaskResult result) {
   observer_(report_, nullptr);
   if (!found && now < last_saved_ + kSaveEvery) return;
   last_saved_ = now;
-  WriteReportJson(out_, report_);
+  WriteReportJson(folders_.out, report_);
 }
 
 // The folders come first. If one cannot be written, the report still ends before this case.
 bool Scheduler::Merge(TaskResult result) {
   bool found = false;
   for (Finding& finding : result.findings) {
-    if (std::ranges::contains(report_.findings, finding.id, &Finding::id)) continue;
-    known_.Mark(finding, report_);
+    if (Holds(report_, finding)) continue;
     const auto& original = result.originals[finding.id];
-    SaveFinding(out_, finding, report_.config, original ? original->file() : ByteView());
+    folders_.Save(report_, finding, original ? original->file() : ByteView());
     observer_(report_, &finding);
     found = true;
   }
-  for (Finding& finding : result.findings) {
-    const std::string id = finding.id;
-    AddFinding(report_.findings, std::move(finding));
-    // It may now have shown on a target for which its entry does not hold.
-    Finding& merged = *std::ranges::find(report_.findings, id, &Finding::id);
-    if (merged.targets.size() > 1) known_.Mark(merged, report_);
-  }
+  for (Finding& finding : result.findings) AddFinding(report_.findings, std::move(finding));
+  report_.model_runs += result.model_runs;
   report_.unjudged.append_range(result.unjudged);
   report_.unmet_outputs.append_range(result.unmet_outputs);
   report_.tally += result.tally;
@@ -97,9 +92,9 @@ void Scheduler::Stop() {
   recorded_.notify_all();
 }
 
-bool Scheduler::HasFinding(const std::string& id) const {
+bool Scheduler::HasFinding(const Finding& finding) const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::contains(report_.findings, id, &Finding::id);
+  return Holds(report_, finding);
 }
 
 void Scheduler::Close() {

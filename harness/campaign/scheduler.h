@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 
+#include "harness/campaign/finding_folder.h"
 #include "harness/campaign/job.h"
 
 namespace lockstep {
@@ -23,8 +24,7 @@ class Scheduler {
 
   // `report` is new, or the one to resume, and must outlive this. `cpu_start` is CpuSeconds() from
   // before any worker.
-  Scheduler(Report& report, std::filesystem::path out, const KnownFaults& known, Observer observer,
-            double cpu_start);
+  Scheduler(Report& report, FindingFolders folders, Observer observer, double cpu_start);
 
   // The next case's index. Nothing once a limit is reached or the campaign is stopping.
   std::optional<int64_t> Next();
@@ -33,7 +33,8 @@ class Scheduler {
   // After this no case is handed out.
   void Stop();
 
-  bool HasFinding(const std::string& id) const;
+  // Whether the report has its id, with a reproducer that this one would not replace.
+  bool HasFinding(const Finding& finding) const;
 
   // Once the jobs have ended. The report is complete if a limit was reached, and every case that
   // was handed out has been recorded.
@@ -49,8 +50,7 @@ class Scheduler {
   bool Merge(TaskResult result);
 
   Report& report_;
-  std::filesystem::path out_;
-  const KnownFaults& known_;
+  FindingFolders folders_;
   Observer observer_;
   double cpu_offset_;
   Clock::time_point start_;

@@ -24,8 +24,8 @@ std::vector<OpAndDType> PairsOf(const Support& support) {
 class SupportChecker {
  public:
   SupportChecker(Runner& runner, const ProbedFormat& format, LostSupport& lost,
-                 const Config& config)
-      : runner_(runner), format_(format), lost_(lost), config_(config) {}
+                 const Config& config, const ProbeProgress& progress)
+      : runner_(runner), format_(format), lost_(lost), config_(config), progress_(progress) {}
 
   SupportCheck Run() && {
     const bool probed = runner_.info().probed;
@@ -53,7 +53,9 @@ class SupportChecker {
   Support ProbeChosenPairs() {
     Support support;
     int failures = 0;
-    for (const auto& [op, dtype] : PairsOf(chosen_ & runner_.info().support)) {
+    const std::vector<OpAndDType> pairs = PairsOf(chosen_ & runner_.info().support);
+    for (const auto& [op, dtype] : pairs) {
+      progress_(runner_.target(), probed_.size(), pairs.size());
       const ProbedNode& node = Probe({op, dtype});
       if (!node.result && WasSent(node)) last_refusal_ = node.result.error().Reason();
       if (!node.IsSupported()) continue;
@@ -114,6 +116,7 @@ class SupportChecker {
   const ProbedFormat& format_;
   LostSupport& lost_;
   const Config& config_;
+  const ProbeProgress& progress_;
   Support chosen_ = Support::Of(config_.ops, config_.dtypes);
 
   SupportCheck check_;
@@ -140,13 +143,16 @@ ProbedFormat ProbedFormatOf(const TargetInfo& info) {
 }
 
 SupportCheck CheckSupport(Runner& runner, const ProbedFormat& format, LostSupport& lost,
-                          const Config& config) {
-  return SupportChecker(runner, format, lost, config).Run();
+                          const Config& config, const ProbeProgress& progress) {
+  return SupportChecker(runner, format, lost, config, progress).Run();
 }
 
-SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support) {
+SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support,
+                            const ProbeProgress& progress) {
   SupportRecord record;
-  for (const OpAndDType& pair : PairsOf(support)) {
+  const std::vector<OpAndDType> pairs = PairsOf(support);
+  for (const auto [done, pair] : std::views::enumerate(pairs)) {
+    progress(runner.target(), done, pairs.size());
     runner.BeginCase();
     Features features = SurveyFeatures(runner, format, pair);
     if (!features.empty()) record[pair] = std::move(features);

@@ -12,6 +12,9 @@ namespace lockstep {
 
 ProbedFormat ProbedFormatOf(const TargetInfo& info);
 
+// Called before each pair is probed.
+using ProbeProgress = std::function<void(const std::string& target, size_t done, size_t pairs)>;
+
 struct SupportCheck {
   // Among the chosen operators and dtypes, if the target is probed.
   Support support;
@@ -24,9 +27,10 @@ struct SupportCheck {
 
 // For the operators and dtypes that `config` chooses and requires.
 SupportCheck CheckSupport(Runner& runner, const ProbedFormat& format, LostSupport& lost,
-                          const Config& config);
+                          const Config& config, const ProbeProgress& progress);
 
 // For a baseline. It takes a dozen runs for each pair.
-SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support);
+SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support,
+                            const ProbeProgress& progress);
 
 }  // namespace lockstep

@@ -31,8 +31,11 @@ Task RandomTask(const Config& config, int64_t index) {
 }
 
 Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {
-  Task task = GeneratedTask(suite.CaseAt(index), 0, index);
-  task.measures_ulps = !suite.SweepsLengths(index);
+  // Out of order, so that a run which --time ends early has still seen most operators.
+  constexpr int64_t kPrimeStride = 1'000'003;
+  const int64_t position = index * kPrimeStride % suite.size();
+  Task task = GeneratedTask(suite.CaseAt(position), 0, position);
+  task.measures_ulps = !suite.SweepsLengths(position);
   return task;
 }
 

@@ -12,6 +12,7 @@
 #include "harness/targets/simd_target.h"
 #include "harness/targets/target_file.h"
 #include "runtime_under_test/plan/runtime.h"
+#include "specs/io/files.h"
 
 namespace lockstep {
 namespace {
@@ -56,12 +57,53 @@ void AddShippedTargets(const fs::path& file, TargetRegistry& registry) {
   }
 }
 
-Baseline ReadShipped(const std::string& family) {
+Baseline ReadShipped(const std::string& family, bool with_support) {
   const auto read = [&](std::string_view ending) {
     const fs::path file = ShippedFolder() / StrFormat("{}.{}.json", family, ending);
     return fs::exists(file) ? ReadBaseline(file) : Baseline();
   };
-  return {read("baseline").entries, read("support").support};
+  return {read("baseline").entries, with_support ? read("support").support : SupportRecords()};
+}
+
+fs::path EnvironmentFile(const std::string& family) {
+  return ShippedFolder() / (family + ".environment.yml");
+}
+
+// Whether it is NAME@RELEASE or NAME@RELEASE:VARIANT, for a shipped runtime.
+bool NamesRelease(std::string_view name) {
+  const std::string family = FamilyOf(name);
+  return name.starts_with(family + '@') && !family.contains('/') &&
+         fs::exists(EnvironmentFile(family)) && !fs::exists(name);
+}
+
+// Empty for the pinned release, which is the first that its environment has from PyPI.
+std::string OtherReleaseIn(std::string_view name) {
+  if (!NamesRelease(name)) return "";
+  const std::string family = FamilyOf(name);
+  const std::string release(name.substr(0, name.find(':')).substr(family.size() + 1));
+  if (release.empty() || release.find_first_not_of("0123456789.abcdeoprstv") != std::string::npos) {
+    Fail("{:?} should name a release, as {}@1.2.3 does", name, family);
+  }
+  const std::string environment = ReadTextFile(EnvironmentFile(family));
+  return environment.substr(environment.find("==") + 2).starts_with(release + '\n') ? "" : release;
+}
+
+TargetEntry ResolveRelease(std::string_view name) {
+  const std::string family = FamilyOf(name);
+  const std::string release = OtherReleaseIn(name);
+  const std::string stem(name.substr(0, name.find(':')));
+  if (const fs::path folder = EnvironmentsFolder(release) / family;
+      !release.empty() && !fs::exists(folder)) {
+    Fail("{} is not installed in {:?}; `./run install {}` installs it", stem, folder.native(),
+         stem);
+  }
+  TargetRegistry variants;
+  for (TargetEntry& entry :
+       ReadTargetFile(ShippedFolder() / (family + ".target.json"), stem, FindBuiltin, release)) {
+    entry.has_shipped_baseline = true;
+    variants.Add(std::move(entry));
+  }
+  return variants.Find(name);
 }
 
 }  // namespace
@@ -85,6 +127,7 @@ TargetRegistry BuiltinTargets() {
 
 TargetEntry ResolveTarget(const TargetRegistry& registry, std::string_view name) {
   if (registry.Contains(name)) return registry.Find(name);
+  if (NamesRelease(name)) return ResolveRelease(name);
   if (name.ends_with(".so") || name.contains(".so.")) {
     if (!fs::exists(name)) Fail("there is no library {:?}", name);
     return {std::string(name), "An NNAPI library", [library = fs::absolute(name)] {
@@ -113,15 +156,17 @@ void ServeIfWorker(int argc, char** argv, const TargetRegistry& registry) {
 
 const Baseline* ShippedBaselineOf(const TargetRegistry& registry, const std::string& name) {
   const std::string family = FamilyOf(name);
-  if (!registry.Contains(name) || !registry.Contains(family) ||
+  if (!(registry.Contains(name) || NamesRelease(name)) || !registry.Contains(family) ||
       !registry.Find(family).has_shipped_baseline) {
     return nullptr;
   }
+  // What the pinned release supports, an older one need not.
+  const std::pair key = {family, OtherReleaseIn(name).empty()};
   static std::mutex mutex;
-  static std::map<std::string, Baseline> by_family;
+  static std::map<std::pair<std::string, bool>, Baseline> loaded;
   const std::scoped_lock lock(mutex);
-  if (!by_family.contains(family)) by_family[family] = ReadShipped(family);
-  return &by_family[family];
+  if (!loaded.contains(key)) loaded[key] = ReadShipped(key.first, key.second);
+  return &loaded[key];
 }
 
 }  // namespace lockstep

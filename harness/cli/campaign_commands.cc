@@ -6,7 +6,6 @@
 #include "generators/conformance/invalid_nodes.h"
 #include "generators/graphs/generator.h"
 #include "harness/campaign/campaign.h"
-#include "harness/campaign/finding_folder.h"
 #include "harness/cli/builtin_targets.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
@@ -14,6 +13,7 @@
 #include "reports/model/merge.h"
 #include "reports/model/text.h"
 #include "reports/writers/report_folder.h"
+#include "specs/io/files.h"
 
 namespace lockstep::cli {
 namespace {
@@ -24,6 +24,13 @@ KnownFaults KnownFaultsOf(const ReportFlags& flags, const TargetRegistry& regist
   return KnownFaults(
       {flags.baseline, flags.update_baseline, !flags.no_shipped_baseline,
        [&registry](const std::string& name) { return ShippedBaselineOf(registry, name); }});
+}
+
+// With --against, that target takes the place of the shipped baseline.
+KnownFaults KnownFaultsOf(ReportFlags flags, const JobSettings& job,
+                          const TargetRegistry& registry) {
+  flags.no_shipped_baseline |= !job.against.empty();
+  return KnownFaultsOf(flags, registry);
 }
 
 int Conclude(Report report, KnownFaults& known, const ReportFlags& flags, const OutputFolder& out) {
@@ -38,13 +45,14 @@ int Conclude(Report report, KnownFaults& known, const ReportFlags& flags, const 
   return ExitStatus(report);
 }
 
-Report Run(Campaign campaign, const CampaignFlags& flags, const KnownFaults& known,
+Report Run(Campaign campaign, const CampaignFlags& flags, KnownFaults& known,
            const OutputFolder& out) {
   campaign.jobs = flags.jobs.value_or(std::max<int>(std::thread::hardware_concurrency(), 1));
   if (campaign.config.cases) {
     campaign.jobs = static_cast<int>(std::min<int64_t>(campaign.jobs, *campaign.config.cases));
   }
   campaign.observer = ProgressDisplay();
+  campaign.probe_progress = ProbeDisplay();
   StopOnSignals();
   Report report = RunCampaign(std::move(campaign), known, out);
   for (const std::string& reason : report.stop_reasons) Log("lockstep: " + OneLine(reason));
@@ -52,7 +60,7 @@ Report Run(Campaign campaign, const CampaignFlags& flags, const KnownFaults& kno
 }
 
 JobSettings JobOf(const Config& config) {
-  JobSettings job = {{}, {Seconds(config.timeout_seconds), config.memory_mib}};
+  JobSettings job = {{}, {Seconds(config.timeout_seconds), config.memory_mib}, {}, config.against};
   for (const TargetRecord& target : config.targets) {
     if (target.named) job.targets.push_back(target.name);
   }
@@ -83,28 +91,37 @@ Config DefaultFuzzConfig() {
           .cases = kDefaultCases};
 }
 
-// The flags that were given, on top of `config`.
-Config ApplyFuzzFlags(const FuzzFlags& flags, Config config) {
-  config.command = "fuzz";
+// These give the flags on top of `config`.
+Config ApplyGeneratedFlags(const GeneratedFlags& flags, Config config) {
   config.generator_version = kGeneratorVersion;
-  if (flags.seed) config.seed = ParseSeed(*flags.seed);
-  config.nodes = flags.nodes.value_or(config.nodes);
   Select(flags.selection, config);
   if (flags.shard) config.shard = ParseShard(*flags.shard);
-  if (flags.cases || flags.time) {
-    config.cases = flags.cases;
-    config.seconds = flags.time.transform(
-        [](const std::string& text) { return ParseDuration("--time", text).count(); });
-  }
+  if (flags.time) config.seconds = ParseDuration("--time", *flags.time).count();
   if (flags.campaign.report.update_baseline && config.shard.count > 1) {
     Fail("shards would overwrite each other's baseline; give --update-baseline to merge instead");
   }
   return config;
 }
 
+Config ApplyFuzzFlags(const FuzzFlags& flags, Config config) {
+  config.command = "fuzz";
+  if (flags.seed) config.seed = ParseSeed(*flags.seed);
+  config.nodes = flags.nodes.value_or(config.nodes);
+  if (flags.cases || flags.generated.time) {
+    config.cases = flags.cases;
+    config.seconds.reset();
+  }
+  return ApplyGeneratedFlags(flags.generated, std::move(config));
+}
+
+Config ApplyConformFlags(const GeneratedFlags& flags, Config config) {
+  config.command = "conform";
+  return ApplyGeneratedFlags(flags, std::move(config));
+}
+
 // Takes the settings from the report in `out`, and goes on from it if it had begun.
-void Resume(const FuzzFlags& flags, const TargetRegistry& registry, const OutputFolder& out,
-            Campaign& campaign) {
+void Resume(const CampaignFlags& flags, const std::function<Config(Config)>& apply_flags,
+            const TargetRegistry& registry, const OutputFolder& out, Campaign& campaign) {
   if (out.IsMerged()) {
     Fail("{:?} holds a merged report; resume each shard and merge again", out.path().native());
   }
@@ -113,9 +130,66 @@ void Resume(const FuzzFlags& flags, const TargetRegistry& registry, const Output
       version != LOCKSTEP_VERSION) {
     Log(StrFormat("Lockstep {} began this campaign, and may have drawn other cases", version));
   }
-  campaign.config = ApplyFuzzFlags(flags, earlier.config);
-  campaign.job = ApplyTargetFlags(flags.campaign.targets, registry, JobOf(earlier.config));
+  campaign.config = apply_flags(earlier.config);
+  campaign.job = ApplyCampaignFlags(flags, registry, JobOf(earlier.config));
   if (earlier.Started()) campaign.earlier = std::move(earlier);
+}
+
+// `choose_cases` is called once the settings are final.
+int RunGenerated(const GeneratedFlags& flags, const TargetRegistry& registry,
+                 const Config& defaults, const std::function<Config(Config)>& apply_flags,
+                 const std::function<void(Campaign&)>& choose_cases) {
+  const ReportFlags& report_flags = flags.campaign.report;
+  // Bad flags are refused before the folder is touched.
+  Campaign campaign = {.config = apply_flags(defaults),
+                       .job = ApplyCampaignFlags(flags.campaign, registry)};
+  KnownFaults known = KnownFaultsOf(report_flags, campaign.job, registry);
+  const OutputFolder out(report_flags.out, LogSetAside);
+  if (flags.resume && out.HasReport()) {
+    Resume(flags.campaign, apply_flags, registry, out, campaign);
+    known = KnownFaultsOf(report_flags, campaign.job, registry);
+  }
+  choose_cases(campaign);
+
+  const bool was_complete = campaign.earlier && campaign.earlier->complete;
+  const int64_t cases_before = was_complete ? campaign.earlier->tally.outcomes.cases() : 0;
+  Report report = Run(std::move(campaign), flags.campaign, known, out);
+  if (was_complete && report.complete && report.tally.outcomes.cases() == cases_before) {
+    PrintLine(
+        "The campaign had already finished, so --resume ran nothing. This is its earlier "
+        "result; raise {} to go on.",
+        report.config.command == "fuzz" ? "--cases or --time" : "any --time");
+  }
+  return Conclude(std::move(report), known, report_flags, out);
+}
+
+void CheckInvalidNodes(OpSet ops) {
+  const std::vector<InvalidNode> invalid = InvalidNodes(ops);
+  for (const InvalidNode& node : invalid) {
+    if (!IsRefused(node))
+      throw std::logic_error(StrFormat("{} was accepted with {}", node.op, node.flaw));
+  }
+  PrintLine("{} invalid graphs were refused", invalid.size());
+}
+
+// By its path from the report's folder: each file of each finding that the merged report shows.
+std::map<fs::path, Bytes> FilesOfFindings(const Report& merged,
+                                          std::span<const ShardReport> shards) {
+  std::map<fs::path, Bytes> files;
+  for (const Finding& finding : merged.findings) {
+    const auto is_source = [&](const Finding& other) {
+      return other.id == finding.id && other.first_case == finding.first_case &&
+             PrecedenceOf(other) == PrecedenceOf(finding);
+    };
+    const auto& [folder, report] = *std::ranges::find_if(shards, [&](const ShardReport& shard) {
+      return std::ranges::any_of(shard.report.findings, is_source);
+    });
+    for (const fs::directory_entry& file :
+         fs::recursive_directory_iterator(fs::path(folder) / DirectoryOf(finding))) {
+      if (file.is_regular_file()) files[file.path().lexically_relative(folder)] = ReadFile(file);
+    }
+  }
+  return files;
 }
 
 void NoteConversions(const std::set<std::string>& model_formats, Config& config) {
@@ -132,54 +206,28 @@ void NoteConversions(const std::set<std::string>& model_formats, Config& config)
 }  // namespace
 
 int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
-  const auto& [report_flags, target_flags, jobs] = flags.campaign;
-  // Bad flags are refused before the folder is touched.
-  Campaign campaign = {.config = ApplyFuzzFlags(flags, DefaultFuzzConfig()),
-                       .job = ApplyTargetFlags(target_flags, registry),
-                       .task_for = RandomTask};
-  KnownFaults known = KnownFaultsOf(report_flags, registry);
-  const OutputFolder out(report_flags.out, LogSetAside);
-  if (flags.resume && out.HasReport()) Resume(flags, registry, out, campaign);
-  const bool was_complete = campaign.earlier && campaign.earlier->complete;
-  const int64_t cases_before = was_complete ? campaign.earlier->tally.outcomes.cases() : 0;
-
-  Report report = Run(std::move(campaign), flags.campaign, known, out);
-  if (was_complete && report.complete && report.tally.outcomes.cases() == cases_before) {
-    PrintLine(
-        "The campaign had already finished, so --resume ran nothing. This is its earlier "
-        "result; raise --cases or --time to go on.");
-  }
-  return Conclude(std::move(report), known, report_flags, out);
+  return RunGenerated(flags.generated, registry, DefaultFuzzConfig(),
+                      std::bind_front(ApplyFuzzFlags, flags),
+                      [](Campaign& campaign) { campaign.task_for = RandomTask; });
 }
 
-int Conform(const ConformFlags& flags, const TargetRegistry& registry) {
-  const auto& [report_flags, target_flags, jobs] = flags.campaign;
-  Campaign campaign = {.config = {.command = "conform",
-                                  .generator_version = kGeneratorVersion,
-                                  .ops = OpSet::All(),
-                                  .dtypes = kAllDTypes},
-                       .job = ApplyTargetFlags(target_flags, registry)};
-  Select(flags.selection, campaign.config);
-  const ConformanceSuite suite(Support::Of(campaign.config.ops, campaign.config.dtypes));
-  campaign.config.cases = suite.size();
-  campaign.task_for = [&](const Config& /*config*/, int64_t index) {
-    return ConformanceTask(suite, index);
+int Conform(const GeneratedFlags& flags, const TargetRegistry& registry) {
+  const auto choose_cases = [](Campaign& campaign) {
+    Config& config = campaign.config;
+    CheckInvalidNodes(config.ops);
+    ConformanceSuite suite(Support::Of(config.ops, config.dtypes));
+    config.cases = suite.size();
+    campaign.task_for = [suite = std::move(suite)](const Config& /*config*/, int64_t index) {
+      return ConformanceTask(suite, index);
+    };
   };
-  KnownFaults known = KnownFaultsOf(report_flags, registry);
-  const OutputFolder out(report_flags.out, LogSetAside);
-
-  const std::vector<InvalidNode> invalid = InvalidNodes(campaign.config.ops);
-  for (const InvalidNode& node : invalid) {
-    if (!IsRefused(node))
-      throw std::logic_error(StrFormat("{} was accepted with {}", node.op, node.flaw));
-  }
-  PrintLine("{} invalid graphs were refused", invalid.size());
-  return Conclude(Run(std::move(campaign), flags.campaign, known, out), known, report_flags, out);
+  return RunGenerated(flags, registry, {.ops = OpSet::All(), .dtypes = kAllDTypes},
+                      std::bind_front(ApplyConformFlags, flags), choose_cases);
 }
 
 int Check(const CheckFlags& flags, const TargetRegistry& registry) {
   Campaign campaign = {.config = {.command = "check", .ops = OpSet::All(), .dtypes = kAllDTypes},
-                       .job = ApplyTargetFlags(flags.campaign.targets, registry)};
+                       .job = ApplyCampaignFlags(flags.campaign, registry)};
   // Read all models first: a bad one should fail at once, and one that lies inside --out is about
   // to be moved aside.
   std::vector<LoadedCase> models;
@@ -209,19 +257,24 @@ int Check(const CheckFlags& flags, const TargetRegistry& registry) {
 }
 
 int MergeShards(const MergeFlags& flags, const TargetRegistry& registry) {
-  KnownFaults known = KnownFaultsOf(flags.report, registry);
   std::vector<ShardReport> shards;
   shards.reserve(flags.folders.size());
   for (const fs::path& folder : flags.folders)
     shards.push_back({folder.native(), ReadReport(folder)});
   Report report = Merge(shards);
+  KnownFaults known = KnownFaultsOf(flags.report, JobOf(report.config), registry);
+  // They are read first, since --out may be one of the shards' folders.
+  const std::map<fs::path, Bytes> files = FilesOfFindings(report, shards);
   const OutputFolder out(flags.report.out, LogSetAside);
   out.SetReportAside();
   out.MarkMerged(flags.folders);
-  for (Finding& finding : report.findings) {
-    // With no baseline flag of its own, the merged report keeps the shards' marks of known and new.
-    if (flags.report.baseline || flags.report.no_shipped_baseline) known.Mark(finding, report);
-    SaveFinding(out.path(), finding, report.config);
+  for (const auto& [path, bytes] : files) {
+    CreateFolder(out.path() / path.parent_path());
+    WriteFile(out.path() / path, bytes);
+  }
+  // With no baseline flag of its own, the merged report keeps the shards' marks of known and new.
+  if (flags.report.baseline || flags.report.no_shipped_baseline) {
+    for (Finding& finding : report.findings) known.Mark(finding, report.config, report.replays);
   }
   for (const ShardReport& shard : shards) {
     if (!shard.report.complete) PrintLine("UNFINISHED shard {:?}", shard.path);

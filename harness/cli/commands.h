@@ -33,6 +33,7 @@ struct CampaignFlags {
   ReportFlags report;
   TargetFlags targets;
   std::optional<int> jobs;
+  std::optional<std::string> against;
 };
 
 struct SelectionFlags {
@@ -40,20 +41,20 @@ struct SelectionFlags {
   std::vector<std::string> dtypes;
 };
 
-struct ConformFlags {
+// For the campaigns that make their own cases.
+struct GeneratedFlags {
   CampaignFlags campaign;
   SelectionFlags selection;
+  std::optional<std::string> time;
+  std::optional<std::string> shard;
+  bool resume = false;
 };
 
 struct FuzzFlags {
-  CampaignFlags campaign;
+  GeneratedFlags generated;
   std::optional<std::string> seed;
   std::optional<int64_t> cases;
-  std::optional<std::string> time;
   std::optional<int64_t> nodes;
-  SelectionFlags selection;
-  std::optional<std::string> shard;
-  bool resume = false;
 };
 
 struct InputFlags {
@@ -96,7 +97,7 @@ struct ConvertFlags {
 };
 
 int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry);
-int Conform(const ConformFlags& flags, const TargetRegistry& registry);
+int Conform(const GeneratedFlags& flags, const TargetRegistry& registry);
 int Check(const CheckFlags& flags, const TargetRegistry& registry);
 int MergeShards(const MergeFlags& flags, const TargetRegistry& registry);
 int Exec(const ExecFlags& flags, const TargetRegistry& registry);

@@ -14,7 +14,9 @@ namespace lockstep::cli {
 namespace {
 
 constexpr size_t kMostListed = 20;
+constexpr size_t kLongestMessageShown = 400;
 constexpr double kSecondsPerLogLine = 60;
+constexpr std::chrono::seconds kTimePerProbeLine{10};
 
 double ShareDone(const Report& report) {
   const Config& config = report.config;
@@ -77,11 +79,13 @@ class Progress {
                                indicators::option::Stream(std::cerr)};
 };
 
-void PrintFinding(const Finding& finding, bool decides, const std::filesystem::path& out) {
-  PrintLine("{} {} ({})", decides ? "NEW" : "WITNESS", Headline(finding),
+void PrintFinding(const Finding& finding, std::string_view label,
+                  const std::filesystem::path& out) {
+  PrintLine("{} {} ({}, {})", label, Headline(finding), ToString(finding.severity),
             Plural(finding.count, "case"));
   const auto detail = [](const std::string& text) { PrintLine("    {}", OneLine(text)); };
-  detail((out / DirectoryOf(finding)).native() + ": " + finding.message);
+  detail((out / DirectoryOf(finding)).native() + ": " +
+         Ends(finding.message, kLongestMessageShown));
   if (!finding.entry.empty())
     detail("It is the listed fault " + finding.entry + ": " + finding.note);
   if (!finding.avoided_by.empty()) {
@@ -92,19 +96,38 @@ void PrintFinding(const Finding& finding, bool decides, const std::filesystem::p
   }
 }
 
+// Nothing for a finding that is only counted.
+std::optional<std::string_view> LabelOf(const Config& config, const Finding& finding) {
+  if (finding.change == Change::kFixed) return "FIXED";
+  if (finding.accepted) return "ACCEPTED";
+  if (finding.known) return std::nullopt;
+  return Decides(config, finding) ? "NEW" : "WITNESS";
+}
+
 void PrintFindings(const Report& report, const std::filesystem::path& out) {
-  size_t fresh = 0;
+  std::vector<const Finding*> listed;
   for (const Finding& finding : report.findings) {
-    if (finding.known || ++fresh > kMostListed) continue;
-    PrintFinding(finding, Decides(report.config, finding), out);
+    if (LabelOf(report.config, finding)) listed.push_back(&finding);
   }
-  if (fresh > kMostListed) PrintLine("... and {} more in the report", fresh - kMostListed);
+  std::ranges::stable_sort(listed, [&](const Finding* a, const Finding* b) {
+    const bool decides = Decides(report.config, *a);
+    return decides != Decides(report.config, *b) ? decides : IsWorse(*a, *b);
+  });
+  for (const Finding* finding : listed | std::views::take(kMostListed)) {
+    PrintFinding(*finding, *LabelOf(report.config, *finding), out);
+  }
+  if (listed.size() > kMostListed) {
+    PrintLine("... and {} more in the report", listed.size() - kMostListed);
+  }
   for (const auto& [path, target, message] : report.unmet_outputs) {
     PrintLine("UNMET {}", OneLine(StrFormat("{} on {}: {}", path, target, message)));
   }
   for (const Replay& replay : report.replays) {
-    if (!replay.fixed) continue;
-    PrintLine("FIXED {}  {}: {}", replay.id, replay.target, OneLine(replay.title));
+    const std::string entry =
+        OneLine(StrFormat("{}  {}: {}", replay.id, replay.target, replay.title));
+    if (replay.fixed) PrintLine("FIXED {}", entry);
+    if (replay.changed) PrintLine("OFF {}: its reproducer now gives other outputs", entry);
+    if (replay.near_miss_failed) PrintLine("OFF {}: a similar case that passed now fails", entry);
   }
   PrintLine("{}, {} known", Plural(CountFindings(report, false), "new finding"),
             CountFindings(report, true));
@@ -112,9 +135,9 @@ void PrintFindings(const Report& report, const std::filesystem::path& out) {
 
 void PrintReasonsForNoVerdict(const Report& report, const OutputFolder& out) {
   for (const std::string& reason : ReasonsForNoVerdict(report)) PrintLine("{}.", OneLine(reason));
-  if (report.complete || report.config.command != "fuzz" || !report.Started()) return;
+  if (report.complete || report.config.command == "check" || !report.Started()) return;
   PrintLine("{}", out.IsMerged() ? "Resume those shards and merge again."
-                                 : "fuzz --resume goes on with it.");
+                                 : report.config.command + " --resume goes on with it.");
 }
 
 }  // namespace
@@ -126,11 +149,26 @@ Scheduler::Observer ProgressDisplay() {
       };
 }
 
+ProbeProgress ProbeDisplay() {
+  using Clock = std::chrono::steady_clock;
+  return [next_line = Clock::now() + kTimePerProbeLine](const std::string& target, size_t done,
+                                                        size_t pairs) mutable {
+    if (Clock::now() < next_line) return;
+    next_line = Clock::now() + kTimePerProbeLine;
+    Log(OneLine(StrFormat("probing {}: {} of {} operators and dtypes", target, done, pairs)));
+  };
+}
+
 void PrintSummary(const Report& report, const OutputFolder& out) {
   const Outcomes& outcomes = report.tally.outcomes;
   PrintLine("{} in {:.1f} s: {} compared, {} unsupported, {} inconclusive",
             Plural(outcomes.cases(), "case"), report.wall_seconds, outcomes.compared,
             outcomes.unsupported, outcomes.inconclusive);
+  if (const Config& config = report.config;
+      config.command == "conform" && report.complete &&
+      (outcomes.cases() + 1) * config.shard.count <= config.cases) {
+    PrintLine("--time ended it before all {} cases of the suite had run.", *config.cases);
+  }
   PrintFindings(report, out.path());
   PrintReasonsForNoVerdict(report, out);
   PrintLine("Report: {}", OneLine(std::filesystem::absolute(out.path() / "report.html").native()));

@@ -7,11 +7,14 @@
 
 #include "harness/campaign/output_folder.h"
 #include "harness/campaign/scheduler.h"
+#include "harness/campaign/support_check.h"
 
 namespace lockstep::cli {
 
 // A bar on a terminal; otherwise a line every minute. New findings are printed as they come.
 Scheduler::Observer ProgressDisplay();
+// Silent unless probing takes a while.
+ProbeProgress ProbeDisplay();
 
 void PrintSummary(const Report& report, const OutputFolder& out);
 

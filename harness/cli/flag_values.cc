@@ -18,6 +18,15 @@ std::optional<Number> ParseNumber(std::string_view text) {
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
+void AddTarget(const std::string& name, const TargetRegistry& registry, JobSettings& settings) {
+  const TargetEntry entry = ResolveTarget(registry, name);
+  if (!registry.Contains(name) && !entry.has_shipped_baseline) {
+    settings.paths[name] = std::filesystem::absolute(name);
+  }
+  if (!entry.repro_files) return;
+  if (std::optional<ReproFiles> files = entry.repro_files()) settings.repro_files[name] = *files;
+}
+
 }  // namespace
 
 uint64_t ParseSeed(std::string_view text) {
@@ -66,12 +75,22 @@ JobSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& reg
   for (const std::string& target : flags.targets) {
     if (!std::ranges::contains(settings.targets, target)) settings.targets.push_back(target);
   }
-  for (const std::string& target : settings.targets) {
-    ResolveTarget(registry, target);
-    if (!registry.Contains(target)) settings.paths[target] = std::filesystem::absolute(target);
-  }
+  for (const std::string& target : settings.targets) AddTarget(target, registry, settings);
   if (flags.timeout) settings.limits.timeout = ParseDuration("--timeout", *flags.timeout);
   settings.limits.memory_mib = flags.memory_mib.value_or(settings.limits.memory_mib);
+  return settings;
+}
+
+JobSettings ApplyCampaignFlags(const CampaignFlags& flags, const TargetRegistry& registry,
+                               JobSettings settings) {
+  settings = ApplyTargetFlags(flags.targets, registry, std::move(settings));
+  settings.against = flags.against.value_or(settings.against);
+  if (settings.against.empty()) return settings;
+  if (settings.targets.size() > 1) Fail("--against compares one --target, not several");
+  if (settings.targets.front() == settings.against) {
+    Fail("--against names {:?}, which is the target itself", settings.against);
+  }
+  AddTarget(settings.against, registry, settings);
   return settings;
 }
 

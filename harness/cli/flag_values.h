@@ -27,4 +27,8 @@ InputChoice ParseInputFlags(const InputFlags& flags);
 JobSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,
                              JobSettings settings = {{"simd"}});
 
+// The same for a campaign, which also has --against.
+JobSettings ApplyCampaignFlags(const CampaignFlags& flags, const TargetRegistry& registry,
+                               JobSettings settings = {{"simd"}});
+
 }  // namespace lockstep::cli

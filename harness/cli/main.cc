@@ -79,6 +79,8 @@ void AddReportFlags(CLI::App& command, ReportFlags& flags) {
 
 void AddCampaignFlags(CLI::App& command, CampaignFlags& flags) {
   AddTargetFlags(command, flags.targets, true);
+  command.add_option("--against", flags.against, "Only what this target gets right is new")
+      ->type_name("NAME");
   LimitCount(
       command.add_option("--jobs", flags.jobs, "Cases to run at once (default: one for each core)"),
       1024);
@@ -105,21 +107,25 @@ void AddSelectionFlags(CLI::App& command, SelectionFlags& flags) {
       ->type_name("A,B");
 }
 
+void AddGeneratedFlags(CLI::App& command, GeneratedFlags& flags) {
+  AddSelectionFlags(command, flags.selection);
+  command.add_option("--time", flags.time, "Stop after this long, such as 10m or 8h")
+      ->type_name("DURATION");
+  command.add_option("--shard", flags.shard, "Run every Nth case, from case I on")
+      ->type_name("I/N");
+  command.add_flag("--resume", flags.resume, "Go on with the campaign in --out, if it holds one");
+  AddCampaignFlags(command, flags.campaign);
+}
+
 void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
   command.add_option("--seed", flags.seed, "Decides every case (default: 0)")->type_name("INT");
   LimitCount(command.add_option(
                  "--cases", flags.cases,
                  StrFormat("Stop after this many, over all shards (default: {})", kDefaultCases)),
              int64_t{1} << 48);
-  command.add_option("--time", flags.time, "Stop after this long, such as 10m or 8h")
-      ->type_name("DURATION");
   LimitCount(command.add_option("--nodes", flags.nodes, "Nodes in each graph (default: 10)"),
              10'000);
-  AddSelectionFlags(command, flags.selection);
-  command.add_option("--shard", flags.shard, "Run every Nth case, from case I on")
-      ->type_name("I/N");
-  command.add_flag("--resume", flags.resume, "Go on with the campaign in --out, if it holds one");
-  AddCampaignFlags(command, flags.campaign);
+  AddGeneratedFlags(command, flags.generated);
 }
 
 int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& registry) {
@@ -131,11 +137,10 @@ int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& regi
   CLI::App* fuzz = app.add_subcommand("fuzz", "Run a campaign of random graphs");
   AddFuzzFlags(*fuzz, fuzz_flags);
 
-  ConformFlags conform_flags;
+  GeneratedFlags conform_flags;
   CLI::App* conform = app.add_subcommand(
       "conform", "Run the systematic suite: each operator, dtype, attribute and edge");
-  AddSelectionFlags(*conform, conform_flags.selection);
-  AddCampaignFlags(*conform, conform_flags.campaign);
+  AddGeneratedFlags(*conform, conform_flags);
 
   CheckFlags check_flags;
   CLI::App* check = app.add_subcommand("check", "Judge models or case folders; replay a finding");

@@ -225,6 +225,7 @@ RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptio
   Request request = {EncodeRunRequest(test_case.graph, steps, options, user_model_), steps.size()};
   if (!worker_.IsRunning()) Start();
   const Clock::time_point start = Clock::now();
+  ++runs_;
   RunResult run = Send(request, limit);
 
   last_was_refused_ = IsRefusal(run);

@@ -46,6 +46,8 @@ class Runner {
 
   const std::string& target() const { return target_; }
   const TargetInfo& info() const { return info_; }
+  // How often it has had the target load and run a model.
+  int64_t runs() const { return runs_; }
 
   // The respellings that its description allows, and those of them that it is still given.
   Spelling DescribedSpellings() const;
@@ -114,6 +116,7 @@ class Runner {
   // From the first process, so that references into it outlast a crash.
   TargetInfo info_;
   Spelling refused_spellings_;
+  int64_t runs_ = 0;
 
   // These are reset for each case.
   const UserModel* user_model_ = nullptr;

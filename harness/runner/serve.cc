@@ -8,6 +8,7 @@
 #include <new>
 #include <utility>
 
+#include "harness/process/backtrace.h"
 #include "harness/process/channel.h"
 #include "harness/process/fork_server.h"
 #include "harness/process/heap.h"
@@ -133,6 +134,7 @@ void ServeIfWorker(int argc, char** argv,
   if (argc != 4 || argv[1] != kWorkerFlag) return;
   fcntl(kWorkerSocket, F_SETFD, FD_CLOEXEC);
   ForbidCoreFiles();
+  PrintBacktraceOnCrash();
   LimitMemory(std::strtoll(argv[3], nullptr, 10) << 20);
   // What a target prints just before it crashes must not be lost in a buffer.
   std::setvbuf(stdout, nullptr, _IONBF, 0);

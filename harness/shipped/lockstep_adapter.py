@@ -153,17 +153,17 @@ class _Session:
     ) -> tuple[dict[str, Any], list[bytes]]:
         # The model is dropped before the reply, so that a crash in freeing it is this request's.
         kept, self._loaded = self._loaded, None
-        inputs = list(map(_decode, header["inputs"], blobs))
+        inputs = list(map(decode, header["inputs"], blobs))
         request = Request(model or b"", list(inputs), header["disabled_passes"])
         request.threads = header.get("threads", 1)
         request.duration = header.get("timing", {}).get("seconds", 0)
         peak_before = _peak_bytes()
         loaded = kept if kept and model is None else self._load(request)
         outputs = [np.asarray(output) for output in loaded(list(inputs))]
-        reply: dict[str, Any] = {"outputs": list(map(_describe, outputs))}
-        encoded = list(map(_encode, outputs))
+        reply: dict[str, Any] = {"outputs": list(map(describe, outputs))}
+        encoded = list(map(encode, outputs))
         for k, (array, blob) in enumerate(zip(inputs, blobs)):
-            if _encode(array) != blob:
+            if encode(array) != blob:
                 reply["overwritten_input"] = k
         if self._times_itself and request.duration and not request.times:
             request.infer(lambda: loaded(inputs))
@@ -179,7 +179,7 @@ def _peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
 
 
-def _decode(tensor: dict[str, Any], blob: bytes) -> Any:
+def decode(tensor: dict[str, Any], blob: bytes) -> Any:
     name = DTYPES[tensor["dtype"]]
     try:
         dtype = np.dtype(name)
@@ -192,7 +192,7 @@ def _decode(tensor: dict[str, Any], blob: bytes) -> Any:
     return np.frombuffer(blob, dtype).reshape(tensor["shape"]).copy()
 
 
-def _encode(array: Any) -> bytes:
+def encode(array: Any) -> bytes:
     blob: bytes = array.tobytes()
     if array.dtype.name not in PACKED:
         return blob
@@ -200,7 +200,7 @@ def _encode(array: Any) -> bytes:
     return bytes(halves[::2] | halves[1::2] << 4)
 
 
-def _describe(array: Any) -> dict[str, Any]:
+def describe(array: Any) -> dict[str, Any]:
     if array.dtype.name not in DTYPE_NAMES:
         raise Unsupported(f"an output is of {array.dtype}")
     size = (array.size + 1) // 2 if array.dtype.name in PACKED else array.nbytes

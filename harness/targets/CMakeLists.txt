@@ -4,7 +4,7 @@ lockstep_add_library(targets
   SOURCES
     adapter_process.cc adapter_protocol.cc adapter_target.cc converter_target.cc described_target.cc
     file_target.cc guarded_blocks.cc installation.cc nnapi_target.cc onnxruntime_target.cc
-    pytorch_module.cc round_trip_target.cc simd_target.cc target_file.cc
+    pytorch_module.cc repro_files.cc round_trip_target.cc simd_target.cc target_file.cc
   USES api formats)
 # These files share few headers, and an edit to one should not compile them all.
 set_target_properties(lockstep_targets PROPERTIES UNITY_BUILD_BATCH_SIZE 5)

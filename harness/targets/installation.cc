@@ -22,6 +22,12 @@ const std::filesystem::path& InstallPrefix() {
   return kPrefix;
 }
 
+std::filesystem::path EnvironmentsFolder(const std::string& release) {
+  const char* named = std::getenv("LOCKSTEP_ENVIRONMENTS");
+  const std::filesystem::path all = named != nullptr ? named : InstallPrefix() / "libexec/lockstep";
+  return release.empty() ? all : all / ("@" + release);
+}
+
 std::vector<std::filesystem::path> ShippedFiles(std::string_view ending) {
   std::vector<std::filesystem::path> files;
   std::error_code absent;

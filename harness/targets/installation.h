@@ -16,8 +16,9 @@ inline std::filesystem::path ShippedFolder() { return InstallPrefix() / "share/l
 // Those in that folder whose names end so, in order. None if the folder is missing.
 std::vector<std::filesystem::path> ShippedFiles(std::string_view ending);
 
-// Holds an environment for each shipped runtime that is a Python package, unless the variable
-// LOCKSTEP_ENVIRONMENTS names another folder.
-inline std::filesystem::path EnvironmentsFolder() { return InstallPrefix() / "libexec/lockstep"; }
+// Holds an environment for each shipped runtime that is a Python package. It is libexec/lockstep,
+// or what the variable LOCKSTEP_ENVIRONMENTS names. Releases other than the pinned one are in a
+// subfolder, such as @2.3.0.
+std::filesystem::path EnvironmentsFolder(const std::string& release);
 
 }  // namespace lockstep

@@ -13,6 +13,8 @@
 namespace lockstep {
 namespace {
 
+// Each version of the interface only adds to the one before, and this has all that is called here.
+constexpr int kOldestOrtApi = 23;
 constexpr std::string_view kOptimizerPass = "graph_optimization";
 constexpr std::string_view kReusePass = "buffer_reuse";
 
@@ -67,8 +69,8 @@ std::string LoadOnnxRuntime(const std::string& library) {
   void* entry = handle ? dlsym(handle, "OrtGetApiBase") : nullptr;
   if (!entry) Fail("cannot load ONNX Runtime: {}", std::string(dlerror()));
   const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();
-  const OrtApi* api = base->GetApi(ORT_API_VERSION);
-  if (!api) Fail("{:?} is older than ONNX Runtime 1.{}", library, ORT_API_VERSION);
+  const OrtApi* api = base->GetApi(kOldestOrtApi);
+  if (!api) Fail("{:?} is older than ONNX Runtime 1.{}", library, kOldestOrtApi);
   Ort::InitApi(api);
   return base->GetVersionString();
 }
@@ -89,7 +91,7 @@ std::vector<const char*> PointersTo(const std::vector<std::string>& names) {
 
 class GuardedOrtAllocator : public OrtAllocator {
  public:
-  GuardedOrtAllocator() : OrtAllocator{ORT_API_VERSION} {
+  GuardedOrtAllocator() : OrtAllocator{kOldestOrtApi} {
     Alloc = [](OrtAllocator* /*self*/, size_t size) { return GuardedBlocks::Allocate(size); };
     Free = [](OrtAllocator* self, void* block) {
       static_cast<GuardedOrtAllocator*>(self)->blocks.Free(block);

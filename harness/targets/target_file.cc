@@ -11,6 +11,7 @@
 #include "harness/targets/foreign_targets.h"
 #include "harness/targets/installation.h"
 #include "harness/targets/nnapi_target.h"
+#include "harness/targets/repro_files.h"
 #include "reports/model/json.h"
 #include "specs/io/files.h"
 
@@ -25,26 +26,27 @@ using Create = std::function<std::unique_ptr<Target>()>;
 struct Surroundings {
   fs::path folder;
   FindTarget find;
+  std::string release;
 };
 
 // "${NAME}" stands for an environment variable.
-std::string Expanded(const JsonInput& input) {
+std::string Expanded(const JsonInput& input, const Surroundings& file) {
   static const std::regex kVariable(R"(\$\{(\w+)\})");
   std::string rest = input.Text();
   std::string text;
   for (std::smatch match; std::regex_search(rest, match, kVariable); rest = match.suffix()) {
-    const fs::path environments = EnvironmentsFolder();
-    const char* value = std::getenv(match.str(1).c_str());
-    if (!value && match[1] == "LOCKSTEP_ENVIRONMENTS") value = environments.c_str();
+    const fs::path environments = EnvironmentsFolder(file.release);
+    const char* value = match[1] == "LOCKSTEP_ENVIRONMENTS" ? environments.c_str()
+                                                            : std::getenv(match.str(1).c_str());
     if (!value) input.Refuse(StrFormat("needs the variable {}, which is not set", match.str(1)));
     text += match.prefix().str() + value;
   }
   return text + rest;
 }
 
-Command CommandOf(const JsonInput& input, const fs::path& folder) {
-  Command command = {.folder = folder};
-  for (const JsonInput& word : input.Items()) command.words.push_back(Expanded(word));
+Command CommandOf(const JsonInput& input, const Surroundings& file) {
+  Command command = {.folder = file.folder};
+  for (const JsonInput& word : input.Items()) command.words.push_back(Expanded(word, file));
   if (command.words.empty()) input.Refuse("is empty");
   return command;
 }
@@ -58,16 +60,16 @@ const Format* WritableFormat(const JsonInput& input) {
 }
 
 // A bare name is left for the system to find.
-std::string LibraryOf(const JsonInput& input, const fs::path& folder) {
-  const std::string name = Expanded(input);
+std::string LibraryOf(const JsonInput& input, const Surroundings& file) {
+  const fs::path& folder = file.folder;
+  const std::string name = Expanded(input, file);
   return name.contains('/') || fs::exists(folder / name) ? (folder / name).native() : name;
 }
 
 Create Adapter(const JsonInput& keys, const Surroundings& file) {
   const JsonInput input = keys["adapter"];
   input.AllowKeys({"command", "format"});
-  return [command = CommandOf(input["command"], file.folder),
-          format = WritableFormat(input["format"])] {
+  return [command = CommandOf(input["command"], file), format = WritableFormat(input["format"])] {
     // So that an adapter on this machine finds lockstep_adapter.py.
     const char* path = std::getenv("PYTHONPATH");
     setenv("PYTHONPATH", (ShippedFolder().native() + (path ? StrFormat(":{}", path) : "")).c_str(),
@@ -84,8 +86,8 @@ Create Converter(const JsonInput& keys, const Surroundings& file) {
   std::string runtime = input.Find("runtime").transform(&JsonInput::Text).value_or("simd");
   if (runtime == "simd") runtime += "+" + to->name;
   if (runtime.contains(".json")) runtime = file.folder / runtime;
-  return [command = CommandOf(input["command"], file.folder), from = WritableFormat(input["reads"]),
-          to, runtime, find = file.find] {
+  return [command = CommandOf(input["command"], file), from = WritableFormat(input["reads"]), to,
+          runtime, find = file.find] {
     std::unique_ptr<Target> target = find(runtime).create();
     const auto* loads_files = dynamic_cast<FileTarget*>(target.get());
     if (!loads_files || &loads_files->format() != to) {
@@ -99,15 +101,18 @@ Create Converter(const JsonInput& keys, const Surroundings& file) {
 Create OnnxRuntime(const JsonInput& keys, const Surroundings& file) {
   const JsonInput input = keys["onnxruntime"];
   input.AllowKeys({"library", "optimization"});
-  return [library = LibraryOf(input["library"], file.folder),
+  const fs::path in_wheel = EnvironmentsFolder(file.release) /
+                            "onnxruntime/lib/python3.11/site-packages/onnxruntime/capi" /
+                            ("libonnxruntime.so." + file.release);
+  return [library = file.release.empty() ? LibraryOf(input["library"], file) : in_wheel.native(),
           level = input["optimization"].Choice(kOnnxRuntimeLevels)] {
     return CreateOnnxRuntimeTarget(library, level);
   };
 }
 
 Create NnapiLibrary(const JsonInput& keys, const Surroundings& file) {
-  return [library = LibraryOf(keys["nnapi_library"], file.folder),
-          device = keys.Find("nnapi_device").transform(Expanded)] {
+  return [library = LibraryOf(keys["nnapi_library"], file),
+          device = keys.Find("nnapi_device").transform(std::bind_back(Expanded, file))] {
     return CreateForeignNnapiTarget(library, device);
   };
 }
@@ -167,6 +172,22 @@ Description DescriptionOf(const JsonInput& input, std::string variant) {
   return description;
 }
 
+std::function<std::optional<ReproFiles>()> ReproFilesOf(const JsonInput& input,
+                                                        const Surroundings& file,
+                                                        const std::string& variant) {
+  if (const std::optional<JsonInput> settings = input.Find("onnxruntime")) {
+    return std::bind_front(ReproThroughPackage, "onnxruntime", (*settings)["optimization"].Text());
+  }
+  if (!input.Find("adapter")) return nullptr;
+  return [command = CommandOf(input["adapter"]["command"], file), name = input["name"].Text(),
+          variant] {
+    const bool is_shipped = command.folder == ShippedFolder();
+    return (is_shipped ? ReproThroughPackage(name, variant) : std::nullopt).or_else([&] {
+      return ReproThroughAdapter(command);
+    });
+  };
+}
+
 TargetEntry EntryOf(const Json& json, const Surroundings& file, const std::string& name,
                     const std::string& variant = "") {
   const JsonInput input(json);
@@ -186,19 +207,21 @@ TargetEntry EntryOf(const Json& json, const Surroundings& file, const std::strin
           [create = way.read(input, file), description = DescriptionOf(input, variant)] {
             return Described(create(), description);
           },
-          way.key == "onnxruntime"};
+          way.key == "onnxruntime",
+          false,
+          ReproFilesOf(input, file, variant)};
 }
 
 }  // namespace
 
 std::vector<TargetEntry> ReadTargetFile(const fs::path& path, const std::string& name,
-                                        const FindTarget& find) {
+                                        const FindTarget& find, const std::string& release) {
   const std::string text = ReadTextFile(path);
   try {
     const Json json = ParseJson(text);
     const JsonInput input(json);
     input.CheckVersion(kTargetFileVersion);
-    const Surroundings file = {fs::absolute(path).parent_path(), find};
+    const Surroundings file = {fs::absolute(path).parent_path(), find, release};
     std::vector<TargetEntry> entries = {EntryOf(json, file, name)};
     const std::optional<JsonInput> variants = input.Find("variants");
     for (const std::string& variant : variants ? variants->Keys() : std::vector<std::string>()) {

@@ -15,8 +15,9 @@ inline constexpr int kTargetFileVersion = 1;
 using FindTarget = std::function<TargetEntry(std::string_view name)>;
 
 // The target "FILE", and "FILE:VARIANT" for each of its variants, with `name` in the place of FILE.
-// `find` is for a converter's runtime. Throws an Error that names the file and the place in it.
+// `find` is for a converter's runtime. `release` is for a shipped runtime in another release than
+// its pinned one. Throws an Error that names the file and the place in it.
 std::vector<TargetEntry> ReadTargetFile(const std::filesystem::path& path, const std::string& name,
-                                        const FindTarget& find);
+                                        const FindTarget& find, const std::string& release = "");
 
 }  // namespace lockstep

@@ -9,9 +9,9 @@
 namespace lockstep {
 namespace {
 
-// By Symptom.
+// By RunSymptom.
 constexpr auto kSymptomAttributes = std::to_array<std::string_view>(
-    {"", "a later run", "results that vary between runs", "overwritten inputs"});
+    {"", kLaterRunAttribute, "results that vary between runs", "overwritten inputs"});
 
 // Returns whether it fails under that plan, and if so takes the plan.
 bool TryPlan(Runner& runner, const RunPlan& plan, FailingCase& failing) {
@@ -55,15 +55,15 @@ FailingCase WithSimplestPlan(Runner& runner, FailingCase failing) {
 
 std::vector<std::string> RunAttributes(const FailingCase& failing) {
   std::vector<std::string> attributes;
-  if (failing.fault.symptom != Symptom::kFirstRun) {
+  if (failing.fault.symptom != RunSymptom::kFirstRun) {
     attributes.emplace_back(kSymptomAttributes[std::to_underlying(failing.fault.symptom)]);
   }
-  if (failing.plan.options.threads > 1) attributes.emplace_back("several threads");
+  if (failing.plan.options.threads > 1) attributes.emplace_back(kSeveralThreadsAttribute);
   if (!failing.plan.options.guard_memory) attributes.emplace_back("a memory arena");
   return attributes;
 }
 
-bool StrikesAnyOperator(Runner& runner, Symptom symptom, const RunPlan& plan) {
+bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan) {
   constexpr int kDraws = 48;
   constexpr size_t kEnoughOperators = 4;
   OpSet struck;
@@ -89,6 +89,17 @@ bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std
   // values, so after any other failure the wrong values must also show in a single node.
   return failing.fault.kind == FindingKind::kRefused ||
          FailsInOneNode({failing.traced, *fault}, TestOn(runner, failing.plan, flaky));
+}
+
+PassTest TestOfPasses(Runner& runner, const FailingCase& failing, bool flaky) {
+  return [&runner, &failing, flaky,
+          answers = std::make_shared<std::map<std::string, bool>>()](const std::string& pass) {
+    const auto [answer, is_new] = answers->try_emplace(pass);
+    if (is_new && std::ranges::contains(runner.info().passes, pass, &PassInfo::name)) {
+      answer->second = NeedsPass(runner, failing, flaky, pass);
+    }
+    return answer->second;
+  };
 }
 
 std::vector<std::string> NeededPasses(Runner& runner, const FailingCase& failing, bool flaky) {

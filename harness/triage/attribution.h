@@ -6,8 +6,12 @@
 #include <vector>
 
 #include "harness/triage/reducer.h"
+#include "reports/baseline/active_entries.h"
 
 namespace lockstep {
+
+inline constexpr std::string_view kSeveralThreadsAttribute = "several threads";
+inline constexpr std::string_view kLaterRunAttribute = "a later run";
 
 // With `flaky`, each case is run many times, and fails if any run does.
 FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky = false);
@@ -21,10 +25,12 @@ std::vector<std::string> RunAttributes(const FailingCase& failing);
 
 // Whether nodes of most operators have this symptom under this plan, as they do on a target that
 // mishandles every second run.
-bool StrikesAnyOperator(Runner& runner, Symptom symptom, const RunPlan& plan);
+bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan);
 
 // Whether the fault goes away without the pass.
 bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std::string& pass);
+// The same, with each pass tried once at most. The arguments must outlive it.
+PassTest TestOfPasses(Runner& runner, const FailingCase& failing, bool flaky);
 std::vector<std::string> NeededPasses(Runner& runner, const FailingCase& failing, bool flaky);
 
 }  // namespace lockstep

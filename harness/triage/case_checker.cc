@@ -71,11 +71,12 @@ Finding DegradationFinding(const Runner& runner, const std::string& words, const
 
 CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const RunPlan> plans,
                               NodeMemo& memo, const UserModel* user_model) {
+  Runner& target = triage_.target;
   TracedCase traced = TracedCase::Original(evaluated.test_case);
-  traced.test_case.spelling = traced.test_case.spelling & target_.UsedSpellings();
+  traced.test_case.spelling = traced.test_case.spelling & target.UsedSpellings();
   const std::vector<Bounds> bounds =
-      Relax(traced.graph(), evaluated.bounds, target_.info().contract);
-  target_.BeginCase(user_model);
+      Relax(traced.graph(), evaluated.bounds, target.info().contract);
+  target.BeginCase(user_model);
   std::optional<CaseResult> result;
   while (!result) result = CheckOnce(traced, bounds, plans, memo);
 
@@ -83,8 +84,8 @@ CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const Ru
       HasSharpOutputs(traced.graph(), bounds)) {
     result->outcome = Outcome::kCompared;
   }
-  if (const std::optional<std::string> words = target_.TakeDegradation()) {
-    result->findings.push_back(DegradationFinding(target_, *words, traced.test_case));
+  if (const std::optional<std::string> words = target.TakeDegradation()) {
+    result->findings.push_back(DegradationFinding(target, *words, traced.test_case));
   }
   return *std::move(result);
 }
@@ -93,8 +94,9 @@ CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const Ru
 // frequent fault does not hide a rare one in the same case.
 std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<const Bounds> bounds,
                                                  std::span<const RunPlan> plans, NodeMemo& memo) {
+  Runner& target = triage_.target;
   CaseResult result;
-  Verdict verdict = JudgeInAcceptedSpelling(target_, traced, bounds, plans, memo, result);
+  Verdict verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo, result);
   result.outcome = verdict.outcome;
   result.reason = verdict.refusal ? verdict.refusal->Reason() : verdict.doubt;
   result.passed_whole = verdict.passed_whole;
@@ -106,7 +108,7 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
   }
   // Every graph but the user's own is Lockstep's rewrite of it, and may have operators that the
   // file lacks. So if the file runs, the target is not blamed for a rewrite that does not.
-  const bool users_file_runs = verdict.passed_whole && target_.SendsUserFile(traced.graph());
+  const bool users_file_runs = verdict.passed_whole && target.SendsUserFile(traced.graph());
   if (users_file_runs && verdict.refusal) result.reason = kRewriteFails + result.reason;
 
   std::vector<Bounds> bounds_of_rest;
@@ -116,11 +118,11 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
       result.outcome = Outcome::kInconclusive;
       result.reason = kRewriteFails + verdict.failure->fault.message;
     } else if (verdict.failure) {
-      std::optional<Diagnosis> diagnosis = Diagnose(target_, witness_, *verdict.failure, history_);
+      const int64_t runs_before = target.runs();
+      std::optional<Diagnosis> diagnosis = Diagnose(triage_, *verdict.failure);
       if (!diagnosis) return std::nullopt;
-      if (!std::ranges::contains(result.findings, diagnosis->finding.id, &Finding::id)) {
-        result.findings.push_back(std::move(diagnosis->finding));
-      }
+      if (diagnosis->finding.known) result.runs_on_known_faults += target.runs() - runs_before;
+      AddFinding(result.findings, std::move(diagnosis->finding));
       to_cut = std::move(diagnosis->failing_nodes);
     }
     std::optional<TracedCase> rest =
@@ -128,11 +130,10 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
     if (!rest) return result;
 
     traced = *std::move(rest);
-    bounds_of_rest =
-        EvaluateGraph(traced.graph(), traced.test_case.inputs, target_.info().contract);
+    bounds_of_rest = EvaluateGraph(traced.graph(), traced.test_case.inputs, target.info().contract);
     bounds = bounds_of_rest;
     NodeMemo memo_of_rest;
-    verdict = JudgeInAcceptedSpelling(target_, traced, bounds, plans, memo_of_rest, result);
+    verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo_of_rest, result);
   }
 }
 

@@ -24,15 +24,17 @@ struct CaseResult {
   std::map<Respelling, std::string> refused_spellings;
   std::vector<NodeId> respelled_nodes;
   std::vector<std::string> foreign_operators;
+  // As in ModelRuns.
+  int64_t runs_on_known_faults = 0;
 };
 
 // Judges cases on one target, and turns each distinct fault in them into a finding.
 class CaseChecker {
  public:
-  // See TriageHistory for `has_reproducer`.
-  CaseChecker(Runner& target, Runner& witness,
-              std::function<bool(const std::string& id)> has_reproducer)
-      : target_(target), witness_(witness), history_{std::move(has_reproducer)} {}
+  explicit CaseChecker(Triage triage) : triage_(std::move(triage)) {}
+
+  // For after the baselines have been replayed.
+  void UseEntries(ActiveEntries entries) { triage_.entries = std::move(entries); }
 
   // `memo` may be shared by the checkers of one case. `user_model` is for a user's own model.
   CaseResult Check(const EvaluatedCase& evaluated, std::span<const RunPlan> plans, NodeMemo& memo,
@@ -43,9 +45,7 @@ class CaseChecker {
   std::optional<CaseResult> CheckOnce(TracedCase traced, std::span<const Bounds> bounds,
                                       std::span<const RunPlan> plans, NodeMemo& memo);
 
-  Runner& target_;
-  Runner& witness_;
-  TriageHistory history_;
+  Triage triage_;
 };
 
 }  // namespace lockstep

@@ -4,8 +4,12 @@
 #include <utility>
 
 #include "harness/triage/attribution.h"
+#include "harness/triage/conditions.h"
+#include "harness/triage/counterfactual.h"
 #include "harness/triage/evidence.h"
 #include "harness/triage/identity.h"
+#include "harness/triage/near_misses.h"
+#include "harness/triage/severity.h"
 #include "harness/verdict/whole_graph.h"
 #include "reports/model/text.h"
 
@@ -51,7 +55,7 @@ Signature SignatureOfUnrepeated(const FailingCase& failing) {
 }
 
 bool IsOfAnyOperator(Runner& runner, const FailingCase& failing, TriageHistory& history) {
-  if (failing.fault.symptom == Symptom::kFirstRun) return false;
+  if (failing.fault.symptom == RunSymptom::kFirstRun) return false;
   const auto [answer, is_new] = history.strikes_any_operator.try_emplace(RunAttributes(failing));
   if (is_new) answer->second = StrikesAnyOperator(runner, failing.fault.symptom, failing.plan);
   return answer->second;
@@ -64,7 +68,7 @@ std::optional<Signature> SignatureOfPass(Runner& runner, const FailingCase& isol
   if (flaky && isolated.traced.test_case.graph.nodes().size() == 1) return std::nullopt;
   for (const PassInfo& pass : runner.info().passes) {
     if (!pass.concerns_operators && NeedsPass(runner, isolated, flaky, pass.name)) {
-      return Signature{.attributes = {"the pass " + pass.name}};
+      return SignatureOf(pass);
     }
   }
   return std::nullopt;
@@ -74,7 +78,7 @@ Finding Name(Runner& runner, const FailingCase& isolated, bool flaky) {
   Signature signature =
       SignatureOfPass(runner, isolated, flaky).value_or(SignatureOf(isolated.traced.test_case));
   // A flaky fault may have passed under a simpler plan by chance.
-  if (!flaky || isolated.fault.symptom == Symptom::kVaries) {
+  if (!flaky || isolated.fault.symptom == RunSymptom::kVaries) {
     signature.attributes.append_range(RunAttributes(isolated));
   }
   Finding finding = Identify(runner, isolated.fault.kind, std::move(signature));
@@ -93,57 +97,142 @@ bool ConfirmHang(Runner& runner, FailingCase& reduced, Finding& finding) {
   });
 }
 
-void AttachReproducer(const FailingCase& failing, Runner& witness, Finding& finding) {
-  finding.message = failing.fault.message;
-  if (failing.plan.options.threads > 1) {
-    finding.message += StrFormat(" (on {} threads)", failing.plan.options.threads);
+// Whether the target on the other side of --against gets the case right.
+bool CounterpartPasses(const Triage& triage, Case test_case, const RunPlan& plan, bool flaky) {
+  Runner* const other = triage.counterpart.runner;
+  if (other == nullptr) return false;
+  test_case.spelling = test_case.spelling & other->UsedSpellings();
+  const auto fails = [&] { return !Passes(*other, test_case, plan); };
+  return !(flaky ? Runner::FailsSometimes(fails) : fails());
+}
+
+// The test, narrowed to the cases that also meet `condition`.
+FailureTest OnlyIf(std::function<bool(const Case&)> condition, FailureTest test) {
+  test.fault_in = [fault_in = test.fault_in,
+                   condition = std::move(condition)](const Case& variant) {
+    std::optional<Fault> fault = fault_in(variant);
+    return fault && condition(variant) ? fault : std::nullopt;
+  };
+  return test;
+}
+
+// Reduction must keep the cause. So a failure that needs threads or an arena must go on needing
+// them, and one that only one side of --against has must not become one that both have.
+FailureTest TestFor(const Triage& triage, const FailingCase& failing, bool flaky = false) {
+  FailureTest test = TestOn(triage.target, failing.plan, flaky);
+  if (!flaky && failing.plan.options != RunOptions()) {
+    const RunPlan plainer = {.repetition = failing.plan.repetition};
+    test = OnlyIf([&triage, plainer](
+                      const Case& variant) { return !FindFault(triage.target, variant, plainer); },
+                  test);
   }
-  finding.reproducer = failing.traced.test_case;
-  finding.evidence = GatherEvidence(failing, witness);
+  if (CounterpartPasses(triage, failing.traced.test_case, failing.plan, flaky)) {
+    test =
+        OnlyIf([&triage, plan = failing.plan](
+                   const Case& variant) { return CounterpartPasses(triage, variant, plan, false); },
+               test);
+  }
+  return test;
+}
+
+void SetChange(const Triage& triage, const FailingCase& failing, Finding& finding) {
+  if (triage.counterpart.runner == nullptr) return;
+  const bool other_passes =
+      CounterpartPasses(triage, failing.traced.test_case, failing.plan, finding.flaky);
+  finding.change = other_passes ? triage.counterpart.if_it_passes : Change::kUnchanged;
+  finding.known |= finding.change != Change::kRegression;
+}
+
+// Decides whether the finding, as this one case shows it, is known.
+Finding Classify(const Triage& triage, Finding finding, const FailingCase& failing,
+                 Conditions conditions) {
+  ShowCase(failing, finding);
+  Rate(failing.fault, finding);
+  finding.symptoms = {{finding.id, Title(finding), conditions}};
+  const PassTest needs_pass = TestOfPasses(triage.target, failing, finding.flaky);
+  const ActiveEntry* active = nullptr;
+  GiveFreeId(
+      [&](const std::string& id) {
+        active = triage.entries.Explaining(finding, conditions, needs_pass);
+        return (active == nullptr || !active->excuses) && triage.entries.IsTaken(id);
+      },
+      finding);
+  if (active != nullptr) AssignTo(*active->entry, active->excuses, finding);
+  SetChange(triage, failing, finding);
+  return finding;
+}
+
+// A known finding keeps the case that first showed it. Its entry has a smaller one.
+bool NeedsShrinking(const Finding& finding) {
+  return !finding.known || finding.change == Change::kFixed;
+}
+
+void AttachReproducer(Triage& triage, const FailingCase& failing, Finding& finding) {
+  ShowCase(failing, finding);
+  finding.evidence = GatherEvidence(failing, triage.witness);
+  if (!NeedsShrinking(finding) || HasNoReproducer(finding)) return;
+  finding.passes = NeededPasses(triage.target, failing, finding.flaky);
+  finding.near_misses = FindNearMisses(triage.target, finding.reproducer);
+  if (failing.fault.value && !finding.flaky && failing.fault.symptom == RunSymptom::kFirstRun) {
+    finding.wrong_outputs = SteadyOutputs(triage.target, finding.reproducer);
+  }
 }
 
 }  // namespace
 
-std::optional<Diagnosis> Diagnose(Runner& target, Runner& witness, const FailingCase& failing,
-                                  TriageHistory& history) {
+std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing) {
+  Runner& target = triage.target;
+  TriageHistory& history = triage.history;
   FailingCase reduced = WithSimplestPlan(target, failing);
   std::optional<Finding> of_any_operator;
   if (IsOfAnyOperator(target, reduced, history)) {
-    of_any_operator = Identify(target, reduced.fault.kind, {.attributes = RunAttributes(reduced)});
-    if (history.has_reproducer(of_any_operator->id)) return Diagnosis{*of_any_operator};
+    const Signature signature = {.attributes = RunAttributes(reduced)};
+    of_any_operator =
+        Classify(triage, Identify(target, reduced.fault.kind, signature), reduced, {});
+    if (history.has_reproducer(*of_any_operator)) return Diagnosis{*of_any_operator};
   }
 
-  const RunPlan plan = reduced.plan;
-  reduced = Isolate(std::move(reduced), TestOn(target, plan));
+  reduced = IsolateNodes(reduced, TestFor(triage, reduced));
+  if (std::optional<Finding> known = ExplainByCounterfactual(target, reduced, triage.entries)) {
+    SetChange(triage, reduced, *known);
+    if (!history.has_reproducer(*known)) AttachReproducer(triage, reduced, *known);
+    return Diagnosis{*std::move(known), reduced.traced.origins};
+  }
+
+  const Conditions before = ConditionsOf(reduced.traced.test_case);
+  reduced = IsolateAttributes(reduced, TestFor(triage, reduced));
   const Recurrence recurrence = Confirm(target, reduced, history);
+  const bool flaky = recurrence != Recurrence::kAlways;
   if (recurrence == Recurrence::kNever) {
     Finding finding = Identify(target, failing.fault.kind, SignatureOfUnrepeated(failing));
     finding.flaky = true;
-    AttachReproducer(failing, witness, finding);
+    finding = Classify(triage, std::move(finding), failing, {});
+    AttachReproducer(triage, failing, finding);
     return Diagnosis{std::move(finding)};
   }
-  const bool flaky = recurrence == Recurrence::kSometimes;
-  const FailureTest test = TestOn(target, plan, flaky);
-  if (flaky) reduced = Isolate(std::move(reduced), test);
+  const FailureTest test = TestFor(triage, reduced, flaky);
+  if (flaky) reduced = IsolateAttributes(IsolateNodes(std::move(reduced), test), test);
 
-  Diagnosis diagnosis = of_any_operator
-                            ? Diagnosis{*of_any_operator}
-                            : Diagnosis{Name(target, reduced, flaky), reduced.traced.origins};
+  // Isolation may have made a scalar of any tensor.
+  const Conditions conditions = ConditionsOf(reduced) - (Conditions{Condition::kScalar} - before);
+  Diagnosis diagnosis =
+      of_any_operator
+          ? Diagnosis{*of_any_operator}
+          : Diagnosis{Classify(triage, Name(target, reduced, flaky), reduced, conditions),
+                      reduced.traced.origins};
   Finding& finding = diagnosis.finding;
   finding.flaky = flaky;
-  const bool is_new = !history.has_reproducer(finding.id);
-  if (is_new) reduced = Shrink(std::move(reduced), test, !flaky && !CostsProcess(finding.kind));
-
+  const bool is_first = !history.has_reproducer(finding);
+  if (is_first && NeedsShrinking(finding)) {
+    reduced = Shrink(std::move(reduced), test, !flaky && !CostsProcess(finding.kind));
+  }
   if (finding.kind == FindingKind::kTimeout &&
-      (is_new || !history.confirmed_hangs.contains(finding.id))) {
+      (is_first || !history.confirmed_hangs.contains(finding.id))) {
     const bool limit_was_short = target.LimitIsShort();
     if (!ConfirmHang(target, reduced, finding) && limit_was_short) return std::nullopt;
     history.confirmed_hangs.insert(finding.id);
   }
-  if (is_new) {
-    finding.passes = NeededPasses(target, reduced, flaky);
-    AttachReproducer(reduced, witness, finding);
-  }
+  if (is_first) AttachReproducer(triage, reduced, finding);
   return diagnosis;
 }
 

@@ -9,19 +9,37 @@
 #include <string>
 #include <vector>
 
+#include "harness/runner/runner.h"
 #include "harness/verdict/fault.h"
+#include "reports/baseline/active_entries.h"
 
 namespace lockstep {
 
 // What earlier cases have shown of one target. It saves runs, and changes no finding's id.
 struct TriageHistory {
-  // Whether an earlier case has given this id. If so, the finding needs no reproducer.
-  std::function<bool(const std::string& id)> has_reproducer;
+  // Whether an earlier case has given this finding. If so, it needs no reproducer.
+  std::function<bool(const Finding& finding)> has_reproducer;
   // The ids of faults that have shown on every rerun, and of hangs that have outlasted --timeout.
   std::set<std::string> steady;
   std::set<std::string> confirmed_hangs;
   // By RunAttributes: what StrikesAnyOperator has answered.
   std::map<std::vector<std::string>, bool> strikes_any_operator;
+};
+
+// For --against: the target on the other side.
+struct Counterpart {
+  Runner* runner = nullptr;
+  // What a failure is if that target does not have it.
+  Change if_it_passes = Change::kRegression;
+};
+
+// All that the failures of one target are examined with.
+struct Triage {
+  Runner& target;
+  Runner& witness;
+  TriageHistory history;
+  ActiveEntries entries;
+  Counterpart counterpart;
 };
 
 struct Diagnosis {
@@ -32,7 +50,6 @@ struct Diagnosis {
 
 // Returns nothing if the failure was a timeout that only the runner's short limit caused. The
 // runner has then raised that limit, and the case must be judged again.
-std::optional<Diagnosis> Diagnose(Runner& target, Runner& witness, const FailingCase& failing,
-                                  TriageHistory& history);
+std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing);
 
 }  // namespace lockstep

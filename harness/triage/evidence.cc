@@ -4,6 +4,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "harness/triage/conditions.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {
@@ -73,9 +74,18 @@ HeatMap MapErrors(const WrongValues& wrong) {
 
 }  // namespace
 
+void ShowCase(const FailingCase& failing, Finding& finding) {
+  finding.message = failing.fault.message;
+  if (failing.plan.options.threads > 1) {
+    finding.message += StrFormat(" (on {} threads)", failing.plan.options.threads);
+  }
+  finding.reproducer = failing.traced.test_case;
+  finding.evidence.output = failing.fault.output;
+}
+
 Evidence GatherEvidence(const FailingCase& failing, Runner& witness) {
   const Fault& fault = failing.fault;
-  Evidence evidence = {.output = fault.output};
+  Evidence evidence = {.output = fault.output, .conditions = ConditionsOf(failing)};
   // Reduction has removed every node that the fault can do without.
   evidence.guilty_nodes.resize(failing.traced.graph().nodes().size());
   std::ranges::iota(evidence.guilty_nodes, 0);

@@ -57,6 +57,8 @@ Signature SignatureOf(const Case& isolated) {
   return signature;
 }
 
+Signature SignatureOf(const PassInfo& pass) { return {.attributes = {"the pass " + pass.name}}; }
+
 Finding Identify(const Runner& runner, FindingKind kind, Signature signature) {
   Finding finding = {.family = runner.info().family,
                      .kind = kind,
@@ -64,9 +66,20 @@ Finding Identify(const Runner& runner, FindingKind kind, Signature signature) {
                      .dtype_class = std::move(signature.dtype_class),
                      .attributes = std::move(signature.attributes),
                      .target = runner.target(),
-                     .targets = {runner.target()}};
+                     .targets = {runner.target()},
+                     .severity = SeverityOf(kind)};
   finding.id = Hash(finding);
   return finding;
+}
+
+void GiveFreeId(const std::function<bool(const std::string& id)>& is_taken, Finding& finding) {
+  const size_t own_attributes = finding.attributes.size();
+  for (int cause = 1; is_taken(finding.id); ++cause) {
+    finding.attributes.resize(own_attributes);
+    finding.attributes.push_back(cause == 1 ? "another cause"
+                                            : StrFormat("another cause {}", cause));
+    finding.id = Hash(finding);
+  }
 }
 
 uint64_t Fingerprint(const Case& test_case) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "harness/verdict/whole_graph.h"
+#include "harness/triage/identity.h"
 #include "specs/io/files.h"
 
 namespace lockstep {
@@ -15,52 +15,31 @@ Baseline ReadForUpdate(const std::filesystem::path& file) {
   return blank ? Baseline() : ReadBaseline(file);
 }
 
-// Whether the reproducer still fails; nothing if the target does not support it. A user's entry may
-// be flaky without saying so, and gets more runs.
-std::optional<bool> Reproduces(Runner& runner, Case reproducer, bool shipped) {
-  runner.BeginCase();
-  reproducer.spelling = reproducer.spelling & runner.DescribedSpellings();
-  const RunResult run = runner.Run(reproducer);
-  if (FailedAs(run, RunFailure::Kind::kUnsupported)) return std::nullopt;
-  // Cycle through the plans in reverse, since the last is the simplest.
-  const std::span<const RunPlan> plans = EveryRunPlan();
-  size_t runs = 0;
-  const auto fails = [&] {
-    return FindFault(runner, reproducer, plans.rbegin()[runs++ % plans.size()]).has_value();
+// The entry that explains each symptom of the finding, going by its reproducer.
+const ActiveEntry* EntryOf(const Finding& finding, const ActiveEntries& entries) {
+  const ActiveEntry* named = entries.Find(finding.entry);
+  if (named != nullptr && named->excuses && (!named->only_flaky || finding.flaky)) return named;
+  const auto needs_pass = [&](const std::string& pass) {
+    return std::ranges::contains(finding.passes, pass);
   };
-  return !run || (shipped ? Runner::FailsSometimes(fails) : runner.FailsEver(fails));
-}
-
-// Once an entry's reproducer passes, a finding with its id or patterns is a different fault. The
-// exception is a flaky entry, which may have passed by chance: it still explains flaky findings,
-// but none that fails every time.
-bool Explains(const BaselineEntry& entry, bool shipped, const Finding& finding,
-              const std::string& target, std::span<const Replay> replays) {
-  const bool has_passed = std::ranges::any_of(replays, [&](const Replay& replay) {
-    return replay.id == entry.id && replay.target == target && replay.shipped == shipped &&
-           !replay.reproduced;
-  });
-  return entry.Covers(finding) && (!has_passed || (entry.flaky && finding.flaky));
-}
-
-// The entry that explains the finding. One with the finding's own id is preferred to a pattern.
-const BaselineEntry* EntryOf(const Baseline* baseline, bool shipped, const Finding& finding,
-                             const std::string& target, std::span<const Replay> replays) {
-  if (baseline == nullptr) return nullptr;
-  const BaselineEntry* found = nullptr;
-  for (const BaselineEntry& entry : baseline->entries) {
-    if (!Explains(entry, shipped, finding, target, replays)) continue;
-    if (entry.id == finding.id) return &entry;
-    found = &entry;
+  // Earlier releases recorded no conditions.
+  if (finding.symptoms.empty()) return entries.Explaining(finding, Conditions::All(), needs_pass);
+  const ActiveEntry* found = nullptr;
+  for (const Symptom& symptom : finding.symptoms) {
+    Finding as_isolated = finding;
+    as_isolated.id = symptom.id;
+    found = entries.Explaining(as_isolated, symptom.conditions, needs_pass);
+    if (found == nullptr) found = entries.Explaining(finding, symptom.conditions, needs_pass);
+    if (found == nullptr || !found->excuses) break;
   }
   return found;
 }
 
-// An entry is dropped only if it is fixed on every variant of the target that replayed it.
-bool IsFixedEverywhere(const std::string& id, std::span<const Replay> replays) {
-  const auto replayed = [&](bool fixed) {
+// An entry is dropped only if its fault is gone on every variant of the target that replayed it.
+bool IsGoneEverywhere(const std::string& id, std::span<const Replay> replays) {
+  const auto replayed = [&](bool gone) {
     return std::ranges::any_of(replays, [&](const Replay& replay) {
-      return replay.id == id && !replay.shipped && replay.fixed == fixed;
+      return replay.id == id && !replay.shipped && (replay.fixed || replay.changed) == gone;
     });
   };
   return replayed(true) && !replayed(false);
@@ -82,40 +61,57 @@ const Baseline* KnownFaults::ShippedFor(const std::string& target) const {
   return settings_.shipped ? settings_.shipped(target) : nullptr;
 }
 
-std::vector<Replay> KnownFaults::ReplayOn(Runner& runner) const {
-  std::vector<Replay> replays;
-  const auto replay_each = [&](const Baseline& baseline, bool shipped) {
-    for (const BaselineEntry& entry : baseline.entries) {
-      if (!entry.reproducer || entry.family != runner.info().family) continue;
-      const std::optional<bool> fails = Reproduces(runner, *entry.reproducer, shipped);
-      if (!fails) continue;
-      const bool may_never_have_had_it = shipped && !runner.info().variant.empty();
-      const bool fixed = !*fails && !entry.flaky && !may_never_have_had_it;
-      replays.push_back(
-          {entry.id, runner.target(), entry.title, entry.note, fixed, *fails, shipped});
+std::vector<BaselineUse> KnownFaults::BaselinesOf(const std::string& target, bool named) const {
+  std::vector<BaselineUse> baselines = {{&users_, false, true}};
+  if (const Baseline* shipped = ShippedFor(target)) {
+    baselines.push_back({shipped, true, settings_.shipped_entries_excuse || !named});
+  }
+  return baselines;
+}
+
+std::vector<ReplayedEntry> KnownFaults::ReplayOn(Runner& runner, OpSet chosen,
+                                                 const std::string& cpu) {
+  std::vector<ReplayedEntry> replays;
+  for (const auto& [baseline, shipped, excuses] : BaselinesOf(runner.target(), true)) {
+    for (const BaselineEntry& entry : baseline->entries) {
+      std::optional<ReplayedEntry> replayed =
+          ReplayEntry(runner, entry, shipped, excuses ? chosen : OpSet(), cpu);
+      if (!replayed) continue;
+      if (settings_.update && !shipped && !entry.platform && replayed->replay.reproduced) {
+        const auto [completed, is_new] = completed_.try_emplace(entry.id, entry);
+        if (is_new) CompleteEntry(runner, replayed->replay, cpu, completed->second);
+      }
+      replays.push_back(*std::move(replayed));
     }
-  };
-  replay_each(users_, false);
-  if (const Baseline* shipped = ShippedFor(runner.target())) replay_each(*shipped, true);
+  }
   return replays;
 }
 
-void KnownFaults::Mark(Finding& finding, const Report& report) const {
-  finding.known = true;
-  finding.entry.clear();
-  finding.note.clear();
-  for (const TargetRecord& target : report.config.targets) {
+ActiveEntries KnownFaults::EntriesOn(const TargetRecord& target,
+                                     std::span<const Replay> replays) const {
+  return {BaselinesOf(target.name, target.named), target, replays};
+}
+
+void KnownFaults::Mark(Finding& finding, const Config& config,
+                       std::span<const Replay> replays) const {
+  const BaselineEntry* named = nullptr;
+  std::vector<bool> excused;
+  for (const TargetRecord& target : config.targets) {
     if (target.name != finding.target && !std::ranges::contains(finding.targets, target.name))
       continue;
-    const auto entry_in = [&](const Baseline* baseline, bool shipped) {
-      return EntryOf(baseline, shipped, finding, target.name, report.replays);
-    };
-    const BaselineEntry* users = entry_in(&users_, false);
-    const BaselineEntry* entry = users ? users : entry_in(ShippedFor(target.name), true);
-    finding.known &= users != nullptr ||
-                     (entry != nullptr && (settings_.shipped_entries_excuse || !target.named));
-    if (entry != nullptr) std::tie(finding.entry, finding.note) = std::tie(entry->id, entry->note);
+    const ActiveEntries entries = EntriesOn(target, replays);
+    const ActiveEntry* active = EntryOf(finding, entries);
+    excused.push_back(active != nullptr && active->excuses);
+    if (active != nullptr) named = active->entry;
   }
+  finding.known = !excused.empty() && !std::ranges::contains(excused, false);
+  finding.accepted = false;
+  if (!config.against.empty() && !finding.change && IsOfNamedTarget(config, finding)) {
+    finding.change = Change::kRegression;
+  }
+  finding.known |= finding.change && finding.change != Change::kRegression;
+  finding.entry = named != nullptr ? named->id : "";
+  finding.note = named != nullptr ? named->note : "";
 }
 
 const SupportRecord* KnownFaults::SupportOf(const std::string& target,
@@ -142,32 +138,43 @@ void KnownFaults::UpdateSupport(const Report& report) {
   }
 }
 
+void KnownFaults::Accept(const Report& report, Finding& finding) {
+  const auto with_id = [&](const std::string& id) {
+    return std::ranges::find(users_.entries, id, &BaselineEntry::id);
+  };
+  Finding stored = finding;
+  // An entry may have this id and yet not explain the finding, if the shards ran without it.
+  GiveFreeId([&](const std::string& id) { return with_id(id) != users_.entries.end(); }, stored);
+  const TargetRecord& target = RecordOf(report.config, finding.target);
+  users_.entries.push_back(
+      EntryFor(stored, {target.variant, target.version, report.environment.cpu}));
+  finding.entry = stored.id;
+}
+
 std::optional<std::filesystem::path> KnownFaults::Update(Report& report) {
   // People may have edited it during the campaign.
   users_ = ReadForUpdate(*settings_.file);
   UpdateSupport(report);
   std::erase_if(users_.entries, [&](const BaselineEntry& entry) {
-    return IsFixedEverywhere(entry.id, report.replays);
+    return IsGoneEverywhere(entry.id, report.replays);
   });
+  for (BaselineEntry& entry : users_.entries) {
+    const auto completed = completed_.find(entry.id);
+    if (completed == completed_.end() || completed->second.reproducer != entry.reproducer) continue;
+    completed->second.note = entry.note;
+    completed->second.also = entry.also;
+    entry = completed->second;
+  }
   for (Finding& finding : report.findings) {
-    Mark(finding, report);
-    const auto entry = std::ranges::find(users_.entries, finding.id, &BaselineEntry::id);
+    if (finding.known || IsUnattributed(finding)) continue;
     if (IsLostSupport(finding)) {
       // Add no entry, which would also hide the operator's next loss. The new support record
       // accepts this loss.
-      finding.known |= !report.support.empty() && report.Started();
-    } else if (IsUnattributed(finding)) {
-      continue;
-    } else if (!finding.known || (entry != users_.entries.end() && !entry->reproducer)) {
-      BaselineEntry fresh = EntryFor(finding);
-      if (entry == users_.entries.end()) {
-        users_.entries.push_back(std::move(fresh));
-      } else {
-        *entry = std::move(fresh);
-      }
-      finding.known = true;
-      finding.entry = finding.id;
+      if (report.support.empty() || !report.Started()) continue;
+    } else {
+      Accept(report, finding);
     }
+    finding.known = finding.accepted = true;
   }
   return WriteBaseline(*settings_.file, users_);
 }

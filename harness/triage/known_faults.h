@@ -4,13 +4,11 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "harness/runner/runner.h"
-#include "reports/baseline/baseline.h"
-#include "reports/model/report.h"
+#include "harness/triage/replay.h"
+#include "reports/baseline/active_entries.h"
 
 namespace lockstep {
 
@@ -33,11 +31,16 @@ class KnownFaults {
 
   bool will_update() const { return settings_.update; }
 
-  // Runs the stored reproducers of the target's family.
-  std::vector<Replay> ReplayOn(Runner& runner) const;
+  // Runs the stored cases of the target's family. If the user's file is to be updated, this also
+  // records what its entries of version 1 lack.
+  std::vector<ReplayedEntry> ReplayOn(Runner& runner, OpSet chosen, const std::string& cpu);
 
-  // Sets `known`, `entry` and `note`, by the report's settings and replays.
-  void Mark(Finding& finding, const Report& report) const;
+  // Valid until Update.
+  ActiveEntries EntriesOn(const TargetRecord& target, std::span<const Replay> replays) const;
+
+  // Sets `known`, `entry` and `note` from what the finding records, for when its cases cannot be
+  // run: it comes from a saved report, or it has no failing case.
+  void Mark(Finding& finding, const Config& config, std::span<const Replay> replays) const;
 
   // What the target supported: the user's record if there is one, else the shipped one, else null.
   const SupportRecord* SupportOf(const std::string& target, const std::string& key) const;
@@ -48,10 +51,14 @@ class KnownFaults {
 
  private:
   const Baseline* ShippedFor(const std::string& target) const;
+  std::vector<BaselineUse> BaselinesOf(const std::string& target, bool named) const;
   void UpdateSupport(const Report& report);
+  void Accept(const Report& report, Finding& finding);
 
   BaselineSettings settings_;
   Baseline users_;
+  // By id: the user's entries that ReplayOn has completed.
+  std::map<std::string, BaselineEntry> completed_;
 };
 
 }  // namespace lockstep

@@ -54,6 +54,18 @@ bool HasOptionalAttributes(const Node& node) {
   });
 }
 
+bool HasEmptyTensor(const Graph& graph) {
+  return std::ranges::any_of(graph.values(),
+                             [](const Value& value) { return value.type.element_count() == 0; });
+}
+
+// Whether it would also fail if the wrong elements were left as fresh memory has them.
+bool ShowsOnZeros(const Fault& fault) {
+  return !fault.wrong || std::ranges::any_of(fault.wrong->positions, [&](int64_t at) {
+    return !fault.wrong->allowed.At(at).Contains(0);
+  });
+}
+
 // As the value would be stored in a tensor of the type.
 Scalar StoredAs(const TensorType& type, Scalar value) {
   const DType dtype = type.dtype;
@@ -70,7 +82,8 @@ class Reducer {
 
   FailingCase Result() && { return std::move(current_); }
 
-  void Isolate();
+  void IsolateNodes();
+  void IsolateAttributes();
   void Shrink(bool keep_id);
   bool NeedsAllItsNodes(const FailingCase& candidate);
 
@@ -108,12 +121,15 @@ class Reducer {
   std::set<uint64_t> passed_;
 };
 
-void Reducer::Isolate() {
+void Reducer::IsolateNodes() {
   TakeFirst(SingleNodes);
   RemoveNodes();
   BlameWrongOperand();
   Try(LastNodeOnTargetsValues());
   TakeFirst(LoneConstants);
+}
+
+void Reducer::IsolateAttributes() {
   while (LargestTensor(current_.traced.graph()) > 8 * kLargeEnough &&
          TakeFirst(SmallerShapes, &Reducer::StaysLargeEnough)) {
   }
@@ -251,6 +267,8 @@ std::optional<Fault> Reducer::FaultInEdited(TracedCase& variant) {
 
 bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
   if (!variant || runs_left_ <= 0) return false;
+  // Many runtimes fail on empty tensors, so a case that gained one would show that fault instead.
+  if (HasEmptyTensor(variant->graph()) && !HasEmptyTensor(current_.traced.graph())) return false;
   std::optional<Fault> fault = FaultInEdited(*variant);
   for (const auto [seed, resample] : std::views::enumerate(kResamplings)) {
     if (fault || !resamples_) break;
@@ -298,7 +316,8 @@ bool Reducer::TakeAll(VariantSource& source, Condition also) {
   return any;
 }
 
-// Refitting to smaller shapes must not change what the id is made from.
+// Refitting to smaller shapes must not change what the id is made from, or make the fault depend on
+// what memory held.
 bool Reducer::KeepsItsNodes(const FailingCase& candidate) {
   const auto defaults = [](const Node& node) {
     std::vector<bool> flags;
@@ -308,13 +327,15 @@ bool Reducer::KeepsItsNodes(const FailingCase& candidate) {
   };
   return std::ranges::equal(candidate.traced.graph().nodes(), current_.traced.graph().nodes(), {},
                             defaults, defaults) &&
+         (ShowsOnZeros(candidate.fault) || !ShowsOnZeros(current_.fault)) &&
          NeedsAllItsNodes(candidate);
 }
 
 bool Reducer::KeepsItsId(const FailingCase& candidate) {
   if (!KeepsItsNodes(candidate)) return false;
   Reducer replay(candidate, test_);
-  replay.Isolate();
+  replay.IsolateNodes();
+  replay.IsolateAttributes();
   runs_left_ -= kMostRuns - replay.runs_left_;
   return replay.current_.fault.IsLike(current_.fault) &&
          SignatureOf(replay.current_.traced.test_case) == SignatureOf(current_.traced.test_case);
@@ -360,9 +381,15 @@ bool Reducer::IsWrongAlike(const FailingCase& candidate) {
 
 }  // namespace
 
-FailingCase Isolate(FailingCase failing, const FailureTest& test) {
+FailingCase IsolateNodes(FailingCase failing, const FailureTest& test) {
   Reducer reducer(std::move(failing), test);
-  reducer.Isolate();
+  reducer.IsolateNodes();
+  return std::move(reducer).Result();
+}
+
+FailingCase IsolateAttributes(FailingCase failing, const FailureTest& test) {
+  Reducer reducer(std::move(failing), test);
+  reducer.IsolateAttributes();
   return std::move(reducer).Result();
 }
 

@@ -20,9 +20,13 @@ struct FailureTest {
   bool takes_files = false;
 };
 
-// Removes all that could change the finding's id: nodes, respellings, operands, attributes and odd
-// dtypes. This takes a few dozen runs, and is done for every failing case.
-FailingCase Isolate(FailingCase failing, const FailureTest& test);
+// Removes the nodes that the fault does not need. This takes a few runs, and is done for every
+// failing case.
+FailingCase IsolateNodes(FailingCase failing, const FailureTest& test);
+
+// Then removes all else that could change the finding's id: respellings, operands, attributes and
+// odd dtypes. This takes a few dozen runs.
+FailingCase IsolateAttributes(FailingCase failing, const FailureTest& test);
 
 // Makes the shapes and values of an isolated case as small as it can. This takes hundreds of runs,
 // and is done once for each finding. `keep_id` also checks that isolating the result gives the same

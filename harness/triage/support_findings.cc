@@ -26,18 +26,18 @@ std::string SupportKey(const TargetInfo& info) {
   return info.variant.empty() ? info.family : info.family + ":" + info.variant;
 }
 
-const Features* LostSupport::Recorded(OpAndDType pair) const {
-  if (record_ == nullptr) return nullptr;
-  const auto entry = record_->find(pair);
-  return entry == record_->end() ? nullptr : &entry->second;
+const Features& LostSupport::Recorded(OpAndDType pair) {
+  const auto [entry, is_new] = recorded_.try_emplace(pair);
+  if (is_new) entry->second = record_(pair);
+  return entry->second;
 }
 
 std::optional<Finding> LostSupport::Check(OpAndDType pair) {
-  const Features* expected = Recorded(pair);
-  if (expected == nullptr) return std::nullopt;
+  const Features& expected = Recorded(pair);
+  if (expected.empty()) return std::nullopt;
   const auto [answer, is_new] = checked_.try_emplace(pair);
   if (!is_new) return answer->second;
-  const auto refused = FindRefusedFeatures(runner_, format_, pair, *expected);
+  const auto refused = FindRefusedFeatures(runner_, format_, pair, expected);
   if (refused.empty()) return std::nullopt;
   const std::vector<std::string> lost(std::from_range, std::views::keys(refused));
   const bool lost_all = refused.contains(std::string(kAnyNode));
@@ -50,8 +50,7 @@ std::optional<Finding> LostSupport::Check(Op op, DTypeSet dtypes, const std::str
   DTypeSet lost;
   std::optional<ProbedNode> example;
   for (DType dtype : dtypes.Members()) {
-    const Features* expected = Recorded({op, dtype});
-    if (expected == nullptr || !expected->contains(feature)) continue;
+    if (!Recorded({op, dtype}).contains(feature)) continue;
     const auto refused = FindRefusedFeatures(runner_, format_, {op, dtype}, {feature});
     if (refused.empty()) continue;
     lost.Insert(dtype);

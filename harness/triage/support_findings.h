@@ -1,6 +1,7 @@
 // Findings for what a target ought to run and refuses: what it once ran, or what the user names.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -16,9 +17,11 @@ std::string SupportKey(const TargetInfo& info);
 // Compares a target with the record of what it supported. Each pair is probed at most once.
 class LostSupport {
  public:
-  // `record` may be null, and must outlive this.
-  LostSupport(Runner& runner, const ProbedFormat& format, const SupportRecord* record)
-      : runner_(runner), format_(format), record_(record) {}
+  // Gives the features that the target ought to run. It is asked once for each pair at most.
+  using Record = std::function<Features(OpAndDType pair)>;
+
+  LostSupport(Runner& runner, const ProbedFormat& format, Record record)
+      : runner_(runner), format_(format), record_(std::move(record)) {}
 
   // The operator's finding, if the target has lost any recorded feature of this pair.
   std::optional<Finding> Check(OpAndDType pair);
@@ -26,12 +29,13 @@ class LostSupport {
   std::optional<Finding> Check(Op op, DTypeSet dtypes, const std::string& feature);
 
  private:
-  const Features* Recorded(OpAndDType pair) const;
+  const Features& Recorded(OpAndDType pair);
   Finding FindingOf(Op op, const std::string& what, const ProbedNode& refused) const;
 
   Runner& runner_;
   const ProbedFormat& format_;
-  const SupportRecord* record_;
+  Record record_;
+  SupportRecord recorded_;
   std::map<OpAndDType, std::optional<Finding>> checked_;
 };
 

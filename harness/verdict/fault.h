@@ -19,7 +19,7 @@ struct WrongValues {
   std::vector<int64_t> positions;
 };
 
-enum class Symptom : uint8_t {
+enum class RunSymptom : uint8_t {
   // The first run of a loaded model fails, or gives a result that is not allowed.
   kFirstRun,
   // Only a later run does.
@@ -38,7 +38,7 @@ struct Fault {
   // The wrong tensor, if it gave one.
   std::optional<ValueId> value;
   std::optional<WrongValues> wrong;
-  Symptom symptom = Symptom::kFirstRun;
+  RunSymptom symptom = RunSymptom::kFirstRun;
 
   bool IsLike(const Fault& other) const { return kind == other.kind && symptom == other.symptom; }
 };

@@ -12,9 +12,6 @@
 namespace lockstep {
 namespace {
 
-// Most sizes do not divide by it, so the parts are uneven.
-constexpr int kSeveralThreads = 3;
-
 constexpr double kShareWithGuardedMemory = 0.25;
 constexpr double kShareAfterOtherInputs = 0.125;
 // Runtimes keep small tensors on one thread.

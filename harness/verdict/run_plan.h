@@ -11,6 +11,9 @@
 
 namespace lockstep {
 
+// Most sizes do not divide by it, so the parts are uneven.
+inline constexpr int kSeveralThreads = 3;
+
 // Each includes the one before.
 enum class Repetition : uint8_t {
   kOnce,

@@ -21,7 +21,7 @@ std::optional<Fault> FirstWrongOutput(const Graph& graph, std::span<const Bounds
 
 std::optional<Fault> InLaterRun(std::optional<Fault> fault) {
   if (!fault) return fault;
-  fault->symptom = Symptom::kLaterRun;
+  fault->symptom = RunSymptom::kLaterRun;
   fault->message = "the first run was right, but in a later one: " + fault->message;
   return fault;
 }
@@ -47,7 +47,7 @@ class WholeGraphJudge {
     if (run.overwritten_input) {
       return Fault{.kind = FindingKind::kValue,
                    .message = StrFormat("the run wrote to its input {}", *run.overwritten_input),
-                   .symptom = Symptom::kOverwritesInput};
+                   .symptom = RunSymptom::kOverwritesInput};
     }
     if (auto fault = JudgeRepeats(run.first(), std::span(run.steps).subspan(1))) return fault;
     if (plan_.repetition < Repetition::kAfterOtherInputs) return std::nullopt;
@@ -73,7 +73,7 @@ class WholeGraphJudge {
       for (const auto& [id, before, after] : std::views::zip(graph().outputs(), first, outputs)) {
         std::optional<Fault> fault = Compare(id, Bounds(before), after);
         if (!fault) continue;
-        fault->symptom = Symptom::kVaries;
+        fault->symptom = RunSymptom::kVaries;
         fault->message = StrFormat("{} of {} values differ between identical runs",
                                    fault->wrong->positions.size(), before.type().scalar_count());
         return fault;
@@ -126,6 +126,14 @@ std::optional<Fault> FindFault(Runner& runner, const Case& test_case, const RunP
       EvaluateGraph(test_case.graph, test_case.inputs, runner.info().contract);
   if (!InDomain(test_case.graph, bounds)) return std::nullopt;
   return JudgeWholeGraph(runner, test_case, bounds, plan).fault;
+}
+
+bool Passes(Runner& runner, const Case& test_case, const RunPlan& plan) {
+  const std::vector<Bounds> bounds =
+      EvaluateGraph(test_case.graph, test_case.inputs, runner.info().contract);
+  if (!InDomain(test_case.graph, bounds)) return false;
+  const WholeGraphResult result = JudgeWholeGraph(runner, test_case, bounds, plan);
+  return result.run && !result.fault;
 }
 
 }  // namespace lockstep

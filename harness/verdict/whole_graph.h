@@ -28,4 +28,7 @@ WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,
 // operator's domain.
 std::optional<Fault> FindFault(Runner& runner, const Case& test_case, const RunPlan& plan = {});
 
+// Whether the target runs the case and gets it right.
+bool Passes(Runner& runner, const Case& test_case, const RunPlan& plan = {});
+
 }  // namespace lockstep

@@ -1,1 +1,3 @@
-lockstep_add_library(baseline COLD SOURCES baseline.cc pattern.cc USES report_model)
+lockstep_add_library(baseline COLD
+  SOURCES active_entries.cc baseline.cc pattern.cc stored_case.cc
+  USES report_model)

@@ -3,86 +3,32 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
-#include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ranges>
 #include <system_error>
 
+#include "reports/baseline/stored_case.h"
 #include "reports/model/json.h"
-#include "reports/model/text.h"
 #include "specs/io/files.h"
-#include "specs/io/lsir.h"
-#include "specs/io/npy.h"
-#include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string ToHex(const Bytes& bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  for (std::byte byte : bytes) {
-    hex += kDigits[std::to_integer<size_t>(byte) / 16];
-    hex += kDigits[std::to_integer<size_t>(byte) % 16];
-  }
-  return hex;
+Json EncodePlatform(const Platform& platform) {
+  return {{"variant", platform.variant}, {"version", platform.version}, {"cpu", platform.cpu}};
 }
 
-auto DecodeHex(const JsonInput& input, auto decode) {
-  const std::string hex = input.Text();
-  if (hex.size() % 2 != 0) input.Refuse("is damaged: it has an odd number of digits");
-  Bytes bytes;
-  for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
-    uint8_t byte = 0;
-    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) {
-      input.Refuse("is damaged: it should be all hexadecimal digits");
-    }
-    bytes.push_back(std::byte{byte});
-  }
-  try {
-    return decode(bytes);
-  } catch (const Error& error) {
-    input.Refuse(StrFormat("cannot be loaded: {}", error.what()));
-  }
+std::string TextOf(const JsonInput& input, std::string_view key) {
+  return input.Find(key).transform(&JsonInput::Text).value_or("");
 }
 
-Json EncodeReproducer(const Case& reproducer) {
-  Json json;
-  json["graph"] = Lines(ToString(reproducer.graph));
-  json["inputs"] = InputLines(reproducer);
-  json["model_lsir"] = ToHex(EncodeGraph(reproducer.graph));
-  Json& arrays = json["inputs_npy"] = Json::array();
-  for (const Tensor& input : reproducer.inputs) arrays.push_back(ToHex(EncodeNpy(input)));
-  if (!reproducer.spelling.empty()) json["spelling"] = NamesOf(reproducer.spelling);
-  return json;
-}
-
-Case DecodeReproducer(const JsonInput& input) {
-  input.AllowKeys({"graph", "inputs", "model_lsir", "inputs_npy", "spelling"});
-  Case reproducer = {
-      DecodeHex(input["model_lsir"], [](const Bytes& bytes) { return DecodeGraph(bytes); })};
-  const std::span<const ValueId> ids = reproducer.graph.inputs();
-  const std::vector<JsonInput> arrays = input["inputs_npy"].Items();
-  if (arrays.size() != ids.size()) {
-    input["inputs_npy"].Refuse(
-        StrFormat("has {} arrays, but the model takes {}", arrays.size(), ids.size()));
-  }
-  for (size_t k = 0; k < ids.size(); ++k) {
-    reproducer.inputs.push_back(DecodeHex(arrays[k], [&](const Bytes& bytes) {
-      return DecodeNpy(bytes, reproducer.graph.TypeOf(ids[k]));
-    }));
-  }
-  if (const std::optional<JsonInput> spelling = input.Find("spelling")) {
-    for (const JsonInput& name : spelling->Items()) {
-      reproducer.spelling.Insert(static_cast<Respelling>(name.Choice(kRespellingNames)));
-    }
-  }
-  return reproducer;
+Platform DecodePlatform(const JsonInput& input) {
+  input.AllowKeys({"variant", "version", "cpu"});
+  return {TextOf(input, "variant"), TextOf(input, "version"), TextOf(input, "cpu")};
 }
 
 Json EncodeEntry(const BaselineEntry& entry) {
@@ -92,30 +38,32 @@ Json EncodeEntry(const BaselineEntry& entry) {
   if (!entry.title.empty()) json["title"] = entry.title;
   if (!entry.family.empty()) json["family"] = entry.family;
   if (entry.flaky) json["flaky"] = true;
+  if (entry.conditions) json["conditions"] = EncodeConditions(*entry.conditions);
   for (const FindingPattern& pattern : entry.also) json["also"].push_back(EncodePattern(pattern));
-  if (entry.reproducer) json["reproducer"] = EncodeReproducer(*entry.reproducer);
+  if (entry.platform) json["platform"] = EncodePlatform(*entry.platform);
+  if (entry.reproducer) json["reproducer"] = EncodeStoredCase(*entry.reproducer);
+  if (!entry.wrong_outputs.empty()) json["wrong_outputs_npy"] = EncodeArrays(entry.wrong_outputs);
+  for (const Case& each : entry.near_misses) json["near_misses"].push_back(EncodeStoredCase(each));
   return json;
 }
 
 BaselineEntry DecodeEntry(const JsonInput& input) {
-  input.AllowKeys({"id", "note", "title", "family", "flaky", "also", "reproducer"});
-  const auto text = [&](std::string_view key) {
-    return input.Find(key).transform(&JsonInput::Text).value_or("");
-  };
-  std::string id = input["id"].Text();
-  for (char& c : id) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  if (!IsFindingId(id)) {
-    input["id"].Refuse(StrFormat("should be twelve hexadecimal digits, but is {:?}", text("id")));
-  }
-  if (input.Find("also") && text("family").empty())
+  input.AllowKeys({"id", "note", "title", "family", "flaky", "conditions", "also", "platform",
+                   "reproducer", "wrong_outputs_npy", "near_misses"});
+  if (input.Find("also") && TextOf(input, "family").empty()) {
     input["also"].Refuse("needs a family beside it");
-  return {id,
-          text("family"),
-          text("title"),
-          text("note"),
-          input.Find("reproducer").transform(DecodeReproducer),
+  }
+  return {DecodeFindingId(input["id"]),
+          TextOf(input, "family"),
+          TextOf(input, "title"),
+          TextOf(input, "note"),
+          input.Find("reproducer").transform(DecodeStoredCase),
           {std::from_range, input.ItemsOf("also") | std::views::transform(DecodePattern)},
-          input.Find("flaky").transform(&JsonInput::Flag).value_or(false)};
+          input.Find("flaky").transform(&JsonInput::Flag).value_or(false),
+          input.Find("conditions").transform(DecodeConditions),
+          input.Find("wrong_outputs_npy").transform(DecodeArrays).value_or(std::vector<Tensor>()),
+          {std::from_range, input.ItemsOf("near_misses") | std::views::transform(DecodeStoredCase)},
+          input.Find("platform").transform(DecodePlatform)};
 }
 
 // Gives entries their earlier notes and patterns. Returns whether everything in the earlier text is
@@ -165,17 +113,23 @@ fs::path BackUp(const fs::path& path, const std::string& text) {
 
 }  // namespace
 
-bool BaselineEntry::Covers(const Finding& finding) const {
-  const auto matches = [&](const FindingPattern& pattern) { return Matches(pattern, finding); };
-  // All unattributed findings of a kind share one id. An entry matches it only if it has no
-  // reproducer, which means that a user wrote it by hand to hide them all.
-  const bool has_its_id = id == finding.id && !(reproducer && IsUnattributed(finding));
-  return has_its_id || (family == finding.family && std::ranges::any_of(also, matches));
-}
-
-BaselineEntry EntryFor(const Finding& finding) {
-  return {finding.id, finding.family, Title(finding), finding.note, finding.reproducer,
-          {},         finding.flaky};
+BaselineEntry EntryFor(const Finding& finding, Platform platform) {
+  BaselineEntry entry = {.id = finding.id,
+                         .family = finding.family,
+                         .title = Title(finding),
+                         .note = finding.note,
+                         .reproducer = finding.reproducer,
+                         .flaky = finding.flaky,
+                         .wrong_outputs = finding.wrong_outputs,
+                         .near_misses = finding.near_misses,
+                         .platform = std::move(platform)};
+  for (const Symptom& symptom : finding.symptoms) {
+    // What shrinking could remove, the fault does not need.
+    const Conditions needed = symptom.conditions & finding.evidence.conditions;
+    entry.conditions = needed;
+    if (symptom.id != finding.id) entry.also.push_back({.id = symptom.id, .conditions = needed});
+  }
+  return entry;
 }
 
 Baseline ParseBaseline(std::string_view json) {

@@ -15,7 +15,17 @@ namespace lockstep {
 
 inline constexpr int kBaselineSchemaVersion = 2;
 
-// An entry written by hand may have only its id and note.
+// Where an entry's wrong outputs were recorded.
+struct Platform {
+  // As in TargetRecord.
+  std::string variant;
+  std::string version;
+  std::string cpu;
+
+  bool operator==(const Platform&) const = default;
+};
+
+// An entry written by hand may have only its id and note. See docs/baselines.md.
 struct BaselineEntry {
   std::string id;
   std::string family;
@@ -25,9 +35,13 @@ struct BaselineEntry {
   std::vector<FindingPattern> also;
   // Whether the reproducer passes on some runs, so that passing does not show a fix.
   bool flaky = false;
-
-  // By its id or by a pattern.
-  bool Covers(const Finding& finding) const;
+  // What a failure with the entry's id must meet. Absent in version 1, and then taken from the
+  // reproducer.
+  std::optional<Conditions> conditions;
+  // As in Finding. The outputs are as .npy files hold them.
+  std::vector<Tensor> wrong_outputs;
+  std::vector<Case> near_misses;
+  std::optional<Platform> platform;
 
   bool operator==(const BaselineEntry&) const = default;
 };
@@ -39,7 +53,7 @@ struct Baseline {
   bool operator==(const Baseline&) const = default;
 };
 
-BaselineEntry EntryFor(const Finding& finding);
+BaselineEntry EntryFor(const Finding& finding, Platform platform);
 
 // Ids come back in lower case. Errors name the place, and ReadBaseline's name the file too.
 Baseline ParseBaseline(std::string_view json);

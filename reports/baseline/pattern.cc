@@ -1,13 +1,38 @@
 #include "reports/baseline/pattern.h"
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
 namespace lockstep {
 
+Json EncodeConditions(Conditions conditions) {
+  Json json = Json::array();
+  for (Condition condition : conditions.Members()) json.push_back(ToString(condition));
+  return json;
+}
+
+Conditions DecodeConditions(const JsonInput& input) {
+  Conditions conditions;
+  for (const JsonInput& name : input.Items()) {
+    conditions.Insert(static_cast<Condition>(name.Choice(kConditionNames)));
+  }
+  return conditions;
+}
+
+std::string DecodeFindingId(const JsonInput& input) {
+  std::string id = input.Text();
+  for (char& c : id) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (!IsFindingId(id)) {
+    input.Refuse(StrFormat("should be twelve hexadecimal digits, but is {:?}", input.Text()));
+  }
+  return id;
+}
+
 Json EncodePattern(const FindingPattern& pattern) {
   Json json;
+  if (!pattern.id.empty()) json["id"] = pattern.id;
   if (pattern.kind) json["kind"] = ToString(*pattern.kind);
   if (!pattern.ops.empty()) json["ops"] = pattern.ops;
   if (!pattern.dtype_classes.empty()) json["dtype_classes"] = pattern.dtype_classes;
@@ -20,12 +45,13 @@ Json EncodePattern(const FindingPattern& pattern) {
   for (DType dtype : pattern.tensor_dtypes.Members()) {
     json["tensor_dtypes"].push_back(ToString(dtype));
   }
+  if (!pattern.conditions.empty()) json["conditions"] = EncodeConditions(pattern.conditions);
   return json;
 }
 
 FindingPattern DecodePattern(const JsonInput& input) {
   input.AllowKeys({"kind", "ops", "dtype_classes", "with_ops", "attributes", "passes", "text",
-                   "least_rank", "empty_tensor", "tensor_dtypes"});
+                   "least_rank", "empty_tensor", "tensor_dtypes", "id", "conditions"});
   const auto texts = [&](std::string_view key) -> std::vector<std::string> {
     return {std::from_range, input.ItemsOf(key) | std::views::transform(&JsonInput::Text)};
   };
@@ -49,6 +75,8 @@ FindingPattern DecodePattern(const JsonInput& input) {
   for (const std::string& name : texts("tensor_dtypes")) {
     pattern.tensor_dtypes.Insert(ParseDType(name));
   }
+  pattern.id = input.Find("id").transform(DecodeFindingId).value_or("");
+  pattern.conditions = input.Find("conditions").transform(DecodeConditions).value_or(Conditions());
   for (const std::string& op : pattern.ops) ParseOp(op);
   for (const std::string& op : pattern.with_ops) ParseOp(op);
   if (pattern == FindingPattern{.kind = pattern.kind, .dtype_classes = pattern.dtype_classes}) {
@@ -57,7 +85,8 @@ FindingPattern DecodePattern(const JsonInput& input) {
   return pattern;
 }
 
-bool Matches(const FindingPattern& pattern, const Finding& finding) {
+bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
+                         Conditions conditions) {
   const auto are_among = [](const auto& some, const auto& all) {
     return std::ranges::all_of(some, [&](const auto& x) { return std::ranges::contains(all, x); });
   };
@@ -69,9 +98,12 @@ bool Matches(const FindingPattern& pattern, const Finding& finding) {
   const auto is_listed = [&](const TensorType& type) {
     return pattern.tensor_dtypes.contains(type.dtype);
   };
-  // Such a finding's graph is a whole random case, so only its text can tell it from other faults.
-  if (HasNoReproducer(finding) && pattern.text.empty()) return false;
-  return pattern.kind.value_or(finding.kind) == finding.kind &&
+  // Such a finding's graph is a whole random case, so only its id or its text can tell it from
+  // other faults.
+  if (HasNoReproducer(finding) && pattern.text.empty() && pattern.id.empty()) return false;
+  return (pattern.id.empty() || pattern.id == finding.id) &&
+         (pattern.conditions - conditions).empty() &&
+         pattern.kind.value_or(finding.kind) == finding.kind &&
          (pattern.least_rank == 0 || has_tensor(is_deep)) &&
          (!pattern.empty_tensor || has_tensor(is_empty)) &&
          (pattern.tensor_dtypes.empty() || has_tensor(is_listed)) &&
@@ -80,7 +112,6 @@ bool Matches(const FindingPattern& pattern, const Finding& finding) {
           std::ranges::contains(pattern.dtype_classes, finding.dtype_class)) &&
          are_among(pattern.with_ops, finding.ops) &&
          are_among(pattern.attributes, finding.attributes) &&
-         are_among(pattern.passes, finding.passes) &&
          (finding.message.contains(pattern.text) || finding.evidence.output.contains(pattern.text));
 }
 

@@ -9,8 +9,7 @@
 
 namespace lockstep {
 
-// Further findings that have an entry's cause, where one fault shows under many ids. A finding must
-// meet each part that is not empty.
+// The failures that an entry may explain. A failure must meet each part that is not empty.
 struct FindingPattern {
   std::optional<FindingKind> kind;
   // The finding has no operator, and no dtype class, but these.
@@ -27,11 +26,22 @@ struct FindingPattern {
   bool empty_tensor = false;
   // And it has a tensor of one of these dtypes.
   DTypeSet tensor_dtypes;
+  // It has this id, and meets all of these conditions.
+  std::string id;
+  Conditions conditions;
 
   bool operator==(const FindingPattern&) const = default;
 };
 
-bool Matches(const FindingPattern& pattern, const Finding& finding);
+// `conditions` are those of the finding's case. The pattern's passes are left to the caller, since
+// each may cost a run.
+bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
+                         Conditions conditions);
+
+Json EncodeConditions(Conditions conditions);
+Conditions DecodeConditions(const JsonInput& input);
+// In lower case.
+std::string DecodeFindingId(const JsonInput& input);
 
 Json EncodePattern(const FindingPattern& pattern);
 // Throws if it is too wide.

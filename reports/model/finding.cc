@@ -19,12 +19,28 @@ constexpr size_t kMostElementsInText = 16;
 
 }  // namespace
 
+Severity SeverityOf(FindingKind kind) {
+  using enum Severity;
+  constexpr std::array<Severity, kFindingKindNames.size()> kByKind = {
+      kGross, kGross, kGross, kCrash, kCrash, kCrash, kRejected};
+  return kByKind[static_cast<size_t>(kind)];
+}
+
 std::string Title(const Finding& finding) {
   std::string title(kOpenings[static_cast<size_t>(finding.kind)]);
   title += finding.ops.empty() ? "a graph" : Join(finding.ops, " + ", kMostNamed);
   if (!finding.dtype_class.empty()) title += " on " + finding.dtype_class;
   if (!finding.attributes.empty()) title += " with " + Join(finding.attributes, ", ", kMostNamed);
   return title;
+}
+
+bool IsWorse(const Finding& a, const Finding& b) {
+  return a.severity != b.severity ? a.severity < b.severity : a.error > b.error;
+}
+
+int PrecedenceOf(const Finding& finding) {
+  if (finding.change == Change::kFixed) return 2;
+  return finding.known ? 1 : 0;
 }
 
 bool HasNoReproducer(const Finding& finding) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "reports/model/condition.h"
 #include "specs/ir/graph.h"
 
 namespace lockstep {
@@ -17,6 +18,25 @@ inline constexpr auto kFindingKindNames = std::to_array<std::string_view>(
 constexpr std::string_view ToString(FindingKind kind) {
   return kFindingKindNames[static_cast<size_t>(kind)];
 }
+
+// From most to least urgent.
+enum class Severity : uint8_t { kCrash, kGross, kRejected, kSlight };
+
+inline constexpr auto kSeverityNames =
+    std::to_array<std::string_view>({"crash", "gross", "rejected", "slight"});
+
+constexpr std::string_view ToString(Severity severity) {
+  return kSeverityNames[static_cast<size_t>(severity)];
+}
+
+// Wrong values count as gross until their error has been measured.
+Severity SeverityOf(FindingKind kind);
+
+// Which of --target and --against has the fault: the first, both, or the second.
+enum class Change : uint8_t { kRegression, kUnchanged, kFixed };
+
+inline constexpr auto kChangeNames =
+    std::to_array<std::string_view>({"regression", "unchanged", "fixed"});
 
 // One scalar of the wrong tensor. Numbers are text, which keeps NaN and 64-bit integers exact.
 struct Sample {
@@ -53,6 +73,7 @@ struct Evidence {
   HeatMap heat_map;
   // The start and the end of what the target printed before it died. Any bytes.
   std::string output;
+  Conditions conditions;
 
   bool operator==(const Evidence&) const = default;
 };
@@ -61,9 +82,20 @@ struct Evidence {
 inline constexpr std::string_view kNoReproducer = "no reproducer";
 inline constexpr std::string_view kLostSupport = "lost support";
 
+// One way in which a cause has shown.
+struct Symptom {
+  std::string id;
+  std::string title;
+  // Those that every one of its cases met, once it was isolated.
+  Conditions conditions;
+
+  bool operator==(const Symptom&) const = default;
+};
+
 // One cause, however many cases showed it.
 struct Finding {
-  // Twelve hexadecimal digits, hashed from the next five fields.
+  // Twelve hexadecimal digits, hashed from the next five fields. If a baseline's entry excuses it,
+  // that entry's id.
   std::string id;
   // The target without its instruction set or version: "simd" for "simd:avx2".
   std::string family;
@@ -83,14 +115,23 @@ struct Finding {
   int64_t count = 1;
   int64_t first_case = 0;
 
-  // Whether a baseline excuses it.
+  // Whether a baseline, or --against, excuses it.
   bool known = false;
+  // Whether this run's --update-baseline made it known.
+  bool accepted = false;
+  // Only with --against.
+  std::optional<Change> change;
   // The id and the note of the entry that lists it. A shipped entry does not always excuse it.
   std::string entry;
   std::string note;
 
   // One line, for example "3 of 8 values are outside the allowed range".
   std::string message;
+  // The worst of its cases. For wrong values, `error` is a share of their size, up to 1.
+  Severity severity = Severity::kGross;
+  double error = 0;
+  // In order of id. Cases that an entry explained before they were isolated add none.
+  std::vector<Symptom> symptoms;
   // Whether the reproducer passed on some reruns.
   bool flaky = false;
   // The target's passes that the fault needs: switching off any one of them removes it.
@@ -100,12 +141,23 @@ struct Finding {
   std::vector<std::string> avoided_by;
   Case reproducer;
   Evidence evidence;
+  // For a baseline's entry: what the reproducer gives, if that is the same on every run, and
+  // similar cases that pass.
+  std::vector<Tensor> wrong_outputs;
+  std::vector<Case> near_misses;
 
   bool operator==(const Finding&) const = default;
 };
 
 // One short line, such as "wrong values from conv + relu on f32 with dilations".
 std::string Title(const Finding& finding);
+
+// Whether `a` should be read before `b`: by severity, then by the size of the error.
+bool IsWorse(const Finding& a, const Finding& b);
+
+// If findings share an id, the report shows the one for which this is least: a new one before a
+// known one, and that before one that is fixed.
+int PrecedenceOf(const Finding& finding);
 
 // Whether it did not happen again. Its graph is then the whole case in which it did.
 bool HasNoReproducer(const Finding& finding);

@@ -23,6 +23,8 @@ std::string Dump(const Json& json, int indent) {
 std::string CompactText(const Json& json) { return Dump(json, -1); }
 std::string FileText(const Json& json) { return Dump(json, 2) + '\n'; }
 
+std::string QuotedText(std::string_view text) { return CompactText(text); }
+
 Json ParseJson(std::string_view text) {
   // The keys of each open object. Left alone, the parser keeps only the last value of a key.
   std::vector<std::vector<std::string>> keys;

@@ -19,6 +19,9 @@ using Json = nlohmann::ordered_json;
 std::string CompactText(const Json& json);
 std::string FileText(const Json& json);
 
+// In double quotes, with JSON's escapes.
+std::string QuotedText(std::string_view text);
+
 // Accepts a byte-order mark and comments. Throws on bad syntax, and on a key given twice.
 Json ParseJson(std::string_view text);
 // Whether the text parses with no allowance for comments.

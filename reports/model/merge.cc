@@ -77,6 +77,8 @@ void AddReplay(std::vector<Replay>& replays, const Replay& replay) {
   } else {
     same->fixed = same->fixed && replay.fixed;
     same->reproduced = same->reproduced || replay.reproduced;
+    same->changed = same->changed || replay.changed;
+    same->near_miss_failed = same->near_miss_failed || replay.near_miss_failed;
   }
 }
 
@@ -116,6 +118,7 @@ Report Merge(std::span<const ShardReport> shards) {
     merged.complete = merged.complete && report.complete;
     AddStopReasons(*shard, merged.stop_reasons);
     merged.tally += report.tally;
+    merged.model_runs += report.model_runs;
     merged.cpu_seconds += report.cpu_seconds;
     merged.wall_seconds = std::max(merged.wall_seconds, report.wall_seconds);
     for (const Finding& finding : report.findings) AddFinding(merged.findings, finding);

@@ -29,6 +29,27 @@ void AddRequirementsThatNeverRan(const Report& report, std::vector<std::string>&
   }
 }
 
+void AddSymptom(const Symptom& symptom, std::vector<Symptom>& symptoms) {
+  const auto place = std::ranges::lower_bound(symptoms, symptom.id, {}, &Symptom::id);
+  if (place == symptoms.end() || place->id != symptom.id) {
+    symptoms.insert(place, symptom);
+  } else {
+    place->conditions = place->conditions & symptom.conditions;
+    // An id ignores the order of the operators, and a title does not.
+    place->title = std::min(place->title, symptom.title);
+  }
+}
+
+void Absorb(const Finding& other, Finding& finding) {
+  finding.count += other.count;
+  finding.targets.append_range(other.targets);
+  std::ranges::sort(finding.targets);
+  finding.targets.erase(std::ranges::unique(finding.targets).begin(), finding.targets.end());
+  finding.severity = std::min(finding.severity, other.severity);
+  finding.error = std::max(finding.error, other.error);
+  for (const Symptom& symptom : other.symptoms) AddSymptom(symptom, finding.symptoms);
+}
+
 }  // namespace
 
 void AddFinding(std::vector<Finding>& findings, Finding finding) {
@@ -36,15 +57,19 @@ void AddFinding(std::vector<Finding>& findings, Finding finding) {
       same != findings.end()) {
     Finding other = std::move(*same);
     findings.erase(same);
-    if (other.first_case <= finding.first_case) std::swap(finding, other);
-    finding.count += other.count;
-    finding.targets.append_range(other.targets);
-    std::ranges::sort(finding.targets);
-    finding.targets.erase(std::ranges::unique(finding.targets).begin(), finding.targets.end());
+    const auto order = [](const Finding& f) { return std::pair(PrecedenceOf(f), f.first_case); };
+    if (order(other) <= order(finding)) std::swap(finding, other);
+    Absorb(other, finding);
   }
   const auto rank = [](const Finding& f) { return std::tie(f.first_case, f.id); };
   const auto place = std::ranges::upper_bound(findings, rank(finding), {}, rank);
   findings.insert(place, std::move(finding));
+}
+
+const TargetRecord& RecordOf(const Config& config, const std::string& target) {
+  const auto record = std::ranges::find(config.targets, target, &TargetRecord::name);
+  if (record == config.targets.end()) Fail("the report lacks the target {:?} of a finding", target);
+  return *record;
 }
 
 bool IsOfNamedTarget(const Config& config, const Finding& finding) {

@@ -40,6 +40,8 @@ struct TargetRecord {
   std::vector<std::string> workarounds;
   // The respellings that it refused when it was probed, and was not given after that.
   std::vector<std::string> refused_spellings;
+  // As in TargetInfo.
+  std::string variant;
 
   bool operator==(const TargetRecord&) const = default;
 };
@@ -56,6 +58,8 @@ struct Config {
   // "fuzz", "conform" or "check".
   std::string command;
   std::vector<TargetRecord> targets;
+  // The target that --against names, if any. It is among `targets`.
+  std::string against;
   double timeout_seconds = 0;
   int64_t memory_mib = 0;
 
@@ -94,6 +98,12 @@ struct Replay {
   bool reproduced = false;
   // Whether the entry is in a shipped baseline, and not in the user's.
   bool shipped = false;
+  // Whether it failed, but with other outputs than the entry records.
+  bool changed = false;
+  // Whether one of the entry's near misses failed, and no other entry explains that.
+  bool near_miss_failed = false;
+  // Those that the reproducer needs. They stand in for an entry's own if it has none.
+  Conditions conditions;
 
   bool operator==(const Replay&) const = default;
 };
@@ -105,6 +115,19 @@ struct ModelProblem {
   std::string message;
 
   bool operator==(const ModelProblem&) const = default;
+};
+
+// How often the named targets loaded and ran a model, after they were probed.
+struct ModelRuns {
+  int64_t total = 0;
+  // Those that replayed a baseline, or examined a failure which proved to be known.
+  int64_t on_known_faults = 0;
+
+  void operator+=(const ModelRuns& other) {
+    total += other.total;
+    on_known_faults += other.on_known_faults;
+  }
+  bool operator==(const ModelRuns&) const = default;
 };
 
 struct Report {
@@ -119,6 +142,7 @@ struct Report {
   // Summed over the workers, and over every resumed part.
   double cpu_seconds = 0;
   double wall_seconds = 0;
+  ModelRuns model_runs;
   // In order of first_case, then of id.
   std::vector<Finding> findings;
   std::vector<Replay> replays;
@@ -136,9 +160,13 @@ struct Report {
   bool operator==(const Report&) const = default;
 };
 
-// Keeps the findings in order. Two with one id become one: their counts add, their targets unite,
-// and the one with the lower first_case supplies the rest.
+// Keeps the findings in order. Two with one id become one: their counts add, their targets and
+// symptoms unite, and the worse severity stays. PrecedenceOf, and then the lower first_case, decide
+// which supplies the rest.
 void AddFinding(std::vector<Finding>& findings, Finding finding);
+
+// Throws if the report has no such target.
+const TargetRecord& RecordOf(const Config& config, const std::string& target);
 
 // Whether a named target showed it, and not only the witness.
 bool IsOfNamedTarget(const Config& config, const Finding& finding);

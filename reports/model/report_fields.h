@@ -9,6 +9,12 @@ namespace lockstep {
 template <>
 struct Codec<FindingKind> : EnumCodec<FindingKind, kFindingKindNames> {};
 template <>
+struct Codec<Severity> : EnumCodec<Severity, kSeverityNames> {};
+template <>
+struct Codec<Change> : EnumCodec<Change, kChangeNames> {};
+template <>
+struct Codec<Condition> : EnumCodec<Condition, kConditionNames> {};
+template <>
 struct Codec<Relaxation::Kind> : EnumCodec<Relaxation::Kind, Relaxation::kKindNames> {};
 
 template <>
@@ -74,7 +80,8 @@ inline constexpr auto kFields<TargetRecord> =
                Field{"notes", &TargetRecord::notes},
                Field{"format", &TargetRecord::format, false},
                Field{"workarounds", &TargetRecord::workarounds, false},
-               Field{"refused_spellings", &TargetRecord::refused_spellings, false}};
+               Field{"refused_spellings", &TargetRecord::refused_spellings, false},
+               Field{"variant", &TargetRecord::variant, false}};
 
 template <>
 inline constexpr auto kFields<Shard> =
@@ -85,6 +92,7 @@ template <>
 inline constexpr auto kFields<Config> =
     std::tuple{Field{"command", &Config::command},
                Field{"targets", &Config::targets},
+               Field{"against", &Config::against, false},
                Field{"timeout_seconds", &Config::timeout_seconds},
                Field{"memory_mib", &Config::memory_mib},
                Field{"paths", &Config::paths},
@@ -127,9 +135,19 @@ template <>
 inline constexpr auto kFields<Evidence> = std::tuple{
     Field{"guilty_nodes", &Evidence::guilty_nodes},   Field{"wrong_value", &Evidence::wrong_value},
     Field{"wrong_scalars", &Evidence::wrong_scalars}, Field{"samples", &Evidence::samples},
-    Field{"heat_map", &Evidence::heat_map},           Field{"output", &Evidence::output}};
+    Field{"heat_map", &Evidence::heat_map},           Field{"output", &Evidence::output},
+    Field{"conditions", &Evidence::conditions, false}};
 
-// Not listed: `known`, which is saved as the status, and the reproducer and evidence, which are in
+template <>
+inline constexpr auto kFields<Symptom> =
+    std::tuple{Field{"id", &Symptom::id}, Field{"title", &Symptom::title},
+               Field{"conditions", &Symptom::conditions}};
+
+template <>
+inline constexpr auto kFields<ModelRuns> = std::tuple{
+    Field{"total", &ModelRuns::total}, Field{"on_known_faults", &ModelRuns::on_known_faults}};
+
+// Not listed: `known`, which is saved as the status, and all from the reproducer on, which is in
 // the finding's folder.
 template <>
 inline constexpr auto kFields<Finding> =
@@ -149,16 +167,25 @@ inline constexpr auto kFields<Finding> =
                Field{"passes", &Finding::passes},
                Field{"target_path", &Finding::target_path, false},
                Field{"entry", &Finding::entry, false},
-               Field{"avoided_by", &Finding::avoided_by, false}};
+               Field{"avoided_by", &Finding::avoided_by, false},
+               Field{"severity", &Finding::severity, false},
+               Field{"error", &Finding::error, false},
+               Field{"symptoms", &Finding::symptoms, false},
+               Field{"change", &Finding::change, false},
+               Field{"accepted", &Finding::accepted, false}};
 
 template <>
-inline constexpr auto kFields<Replay> = std::tuple{Field{"id", &Replay::id},
-                                                   Field{"target", &Replay::target},
-                                                   Field{"title", &Replay::title},
-                                                   Field{"note", &Replay::note},
-                                                   Field{"fixed", &Replay::fixed},
-                                                   Field{"reproduced", &Replay::reproduced, false},
-                                                   Field{"shipped", &Replay::shipped, false}};
+inline constexpr auto kFields<Replay> =
+    std::tuple{Field{"id", &Replay::id},
+               Field{"target", &Replay::target},
+               Field{"title", &Replay::title},
+               Field{"note", &Replay::note},
+               Field{"fixed", &Replay::fixed},
+               Field{"reproduced", &Replay::reproduced, false},
+               Field{"shipped", &Replay::shipped, false},
+               Field{"changed", &Replay::changed, false},
+               Field{"near_miss_failed", &Replay::near_miss_failed, false},
+               Field{"conditions", &Replay::conditions, false}};
 
 template <>
 inline constexpr auto kFields<ModelProblem> =

@@ -56,6 +56,7 @@ Finding DecodeFinding(const JsonInput& input) {
   Finding finding = Codec<Finding>::Decode(input);
   if (!IsFindingId(finding.id)) input["id"].Refuse("is not twelve hexadecimal digits");
   finding.known = input["status"].Choice(kStatusNames) == 1;
+  if (!input.Find("severity")) finding.severity = SeverityOf(finding.kind);
   return finding;
 }
 
@@ -67,6 +68,7 @@ Json EncodeSummary(const Report& report) {
   json["quantized_cases"] = tally.quantized_cases;
   json["cpu_seconds"] = report.cpu_seconds;
   json["wall_seconds"] = report.wall_seconds;
+  json["model_runs"] = Encode(report.model_runs);
   json["median_elements"] = tally.MedianElements();
   json["vacuous_share"] = tally.vacuous_floats.Mean();
   json["vacuous_quantized_share"] = tally.vacuous_quantized.Mean();
@@ -170,6 +172,7 @@ Report ParseReport(std::string_view text) {
   report.tally = DecodeTally(input["summary"], input["coverage"]);
   report.cpu_seconds = input["summary"]["cpu_seconds"].Real();
   report.wall_seconds = input["summary"]["wall_seconds"].Real();
+  DecodeIfPresent(input["summary"], "model_runs", report.model_runs);
   for (const JsonInput& item : input["findings"].Items()) {
     report.findings.push_back(DecodeFinding(item));
   }

@@ -31,7 +31,8 @@ std::string Facts(const Finding& finding) {
   for (NodeId id : finding.evidence.guilty_nodes) {
     guilty.push_back(NodeLabel(finding.reproducer.graph.nodes()[id], id));
   }
-  std::vector<std::string> lines = {finding.message, "target: " + finding.target};
+  std::vector<std::string> lines = {finding.message, "target: " + finding.target,
+                                    StrFormat("severity: {}", ToString(finding.severity))};
   if (!guilty.empty()) lines.push_back("at fault: " + Join(guilty, ", ", kMostGuiltyNodes));
   if (!finding.passes.empty()) lines.push_back("needs the passes: " + Join(finding.passes, ", "));
   if (!finding.avoided_by.empty()) {
@@ -77,6 +78,17 @@ std::vector<Section> Sections(const Finding& finding) {
   return sections;
 }
 
+std::string Versions(const Report& report, const Finding& finding) {
+  const Environment& environment = report.environment;
+  std::vector<std::string> lines;
+  for (const TargetRecord& target : report.config.targets) {
+    if (target.name == finding.target) lines.push_back(finding.family + ": " + target.version);
+  }
+  lines.append_range(std::array{"Lockstep: " + environment.lockstep_version,
+                                "system: " + environment.system, "processor: " + environment.cpu});
+  return Excerpt(lines);
+}
+
 // A fence that is longer than any run of backticks inside it cannot be closed from there.
 std::string Fenced(const std::string& text) {
   std::string fence = "```";
@@ -117,10 +129,12 @@ std::string PlainText(const Finding& finding) {
   return Join(parts, "\n");
 }
 
-std::string Markdown(const Finding& finding) {
+std::string Markdown(const Report& report, const Finding& finding) {
   std::string page = StrFormat("# {}\n\nLockstep finding `{}`.\n",
                                MarkdownLine(finding.family + ": " + Title(finding)), finding.id);
-  for (const auto& [heading, text] : Sections(finding)) {
+  std::vector<Section> sections = Sections(finding);
+  sections.insert(sections.begin() + 1, {"Versions", Printable(Versions(report, finding))});
+  for (const auto& [heading, text] : sections) {
     page += StrFormat("\n## {}\n\n{}", heading, Fenced(text));
   }
   return page;

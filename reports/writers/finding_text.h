@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/model/finding.h"
+#include "reports/model/report.h"
 
 namespace lockstep {
 
@@ -18,6 +18,6 @@ std::string OutputExcerpt(const Evidence& evidence);
 
 // The whole finding, in two forms.
 std::string PlainText(const Finding& finding);
-std::string Markdown(const Finding& finding);
+std::string Markdown(const Report& report, const Finding& finding);
 
 }  // namespace lockstep

@@ -52,6 +52,10 @@ TestCase FindingTest(const Config& config, const Finding& finding) {
   if (Decides(config, finding)) return test;
   test.result = Result::kSkipped;
   test.message = finding.known ? "known" : "only the witness showed it";
+  if (finding.change && finding.change != Change::kRegression) {
+    test.message = StrFormat("{}, against {}", kChangeNames[std::to_underlying(*finding.change)],
+                             config.against);
+  }
   if (!finding.note.empty()) test.message += ": " + finding.note;
   return test;
 }

@@ -9,6 +9,7 @@
 #include "reports/writers/page.h"
 #include "specs/io/case_folder.h"
 #include "specs/io/files.h"
+#include "specs/io/npy.h"
 
 namespace lockstep {
 namespace {
@@ -17,6 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kReportFileName = "report.json";
 constexpr std::string_view kEvidenceFileName = "finding.json";
+constexpr std::string_view kForBaseline = "for_baseline";
 
 auto ParseFile(const fs::path& path, auto parse) {
   const std::string text = ReadTextFile(path);
@@ -38,15 +40,40 @@ void RemoveStaleInputs(const fs::path& folder, size_t inputs) {
   if (error) Fail("cannot clear old inputs from {:?}: {}", folder.native(), error.message());
 }
 
+fs::path NearMissFolder(const fs::path& folder, size_t k) {
+  return folder / StrFormat("near_miss_{}", k);
+}
+
+void WriteForBaseline(const fs::path& folder, const Finding& finding) {
+  fs::remove_all(folder);
+  for (size_t k = 0; k < finding.near_misses.size(); ++k) {
+    WriteCaseFolder(NearMissFolder(folder, k), finding.near_misses[k]);
+  }
+  for (size_t k = 0; k < finding.wrong_outputs.size(); ++k) {
+    CreateFolder(folder);
+    WriteFile(folder / OutputFileName(k), EncodeNpy(finding.wrong_outputs[k]));
+  }
+}
+
+void ReadForBaseline(const fs::path& folder, Finding& finding) {
+  for (size_t k = 0; fs::exists(NearMissFolder(folder, k)); ++k) {
+    finding.near_misses.push_back(ReadCaseFolder(NearMissFolder(folder, k)));
+  }
+  for (size_t k = 0; fs::exists(folder / OutputFileName(k)); ++k) {
+    finding.wrong_outputs.push_back(DecodeNpy(ReadFile(folder / OutputFileName(k))));
+  }
+}
+
 }  // namespace
 
-void WriteFindingFolder(const fs::path& out, const Finding& finding) {
+void WriteFindingFolder(const fs::path& out, const Report& report, const Finding& finding) {
   if (!IsFindingId(finding.id)) Fail("{:?} is not a finding's id", finding.id);
   const fs::path folder = out / DirectoryOf(finding);
   WriteCaseFolder(folder, finding.reproducer);
   RemoveStaleInputs(folder, finding.reproducer.inputs.size());
   WriteFile(folder / kEvidenceFileName, EvidenceText(finding.evidence));
-  WriteFile(folder / "finding.md", Markdown(finding));
+  WriteFile(folder / "finding.md", Markdown(report, finding));
+  WriteForBaseline(folder / kForBaseline, finding);
 }
 
 void WriteReportJson(const fs::path& out, const Report& report) {
@@ -77,6 +104,7 @@ Report ReadReport(const fs::path& out) {
     finding.evidence = ParseFile(folder / kEvidenceFileName, [&](std::string_view text) {
       return ParseEvidence(text, finding.reproducer.graph);
     });
+    ReadForBaseline(folder / kForBaseline, finding);
   }
   return report;
 }

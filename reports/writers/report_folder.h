@@ -10,7 +10,8 @@ namespace lockstep {
 
 // Writes findings/ID: a case folder, with the evidence in finding.json and a text for a bug tracker
 // in finding.md. Safe to repeat over a half-written folder.
-void WriteFindingFolder(const std::filesystem::path& out, const Finding& finding);
+void WriteFindingFolder(const std::filesystem::path& out, const Report& report,
+                        const Finding& finding);
 
 // Writes only report.json, the checkpoint. Write its findings' folders first.
 void WriteReportJson(const std::filesystem::path& out, const Report& report);

@@ -65,12 +65,12 @@ class Baselines(CommandLineTest):
         self.assertEqual(kept, self.entry)
         self.assertEqual(added["family"], "exp-50-ulps")
 
-    def test_an_entry_as_an_editor_saves_it_gains_a_reproducer(self):
+    def test_an_entry_with_only_an_id_stays_as_the_user_meant_it(self):
         entry = json.dumps({"id": self.entry["id"].upper(), "note": NOTE})
         text = f'\ufeff{{"schema_version": 1, // ours\r\n"entries": [{entry}]}}\r\n'
         self.path.write_text(text)
         self.run_with_baseline(0, f"{ROUNDING} --update-baseline")
-        self.assertEqual(self.entries(), [self.entry])
+        self.assertEqual(self.entries(), [{"id": self.entry["id"], "note": NOTE}])
         self.assertEqual((self.folder / "known.json.bak").read_bytes(), text.encode())
 
     def test_a_fixed_finding_is_reported_and_then_dropped(self):

@@ -81,7 +81,8 @@ def results_in(out):
     support, which a shard always makes and a whole run only for a baseline."""
     report = report_in(out)
     report.pop("support", None)
-    del report["summary"]["cpu_seconds"], report["summary"]["wall_seconds"]
+    for key in ("cpu_seconds", "wall_seconds", "model_runs"):
+        del report["summary"][key]
     return report | files_in(out / "findings")
 
 

@@ -58,6 +58,7 @@ class Fuzz(CommandLineTest):
         crash = next(f for f in report["findings"] if f["kind"] == "crash")
         text = (self.out / crash["directory"] / "finding.md").read_text()
         self.assertIn("SIGSEGV", text)
+        self.assertRegex(text, r"\n#\d+ lockstep_planted\+0x[0-9a-f]+")
         self.assertIn(r"tanh: table pointer \x{ff}\u{1} is null", text)
 
     def test_a_fork_server_reports_crashes_as_a_new_worker_would(self):

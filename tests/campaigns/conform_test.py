@@ -2,7 +2,7 @@
 
 import unittest
 
-from command_line import CommandLineTest, report_in
+from command_line import CommandLineTest, report_in, results_in
 
 
 class ConformTest(CommandLineTest):
@@ -20,6 +20,26 @@ class ConformTest(CommandLineTest):
         worst = report["coverage"]["worst_ulps"]["exp"]
         self.assertGreater(worst["f32"], 49)
         self.assertLess(worst["f64"], 4)
+
+    def test_shards_and_a_resumed_run_give_what_one_run_does(self):
+        words = "conform --target exp-50-ulps --ops exp,add --dtypes f32,i8 --jobs 1"
+        self.lockstep(1, f"{words} --out", self.out)
+        whole = results_in(self.out)
+
+        shards = [self.folder / f"shard-{index}" for index in range(2)]
+        for index, shard in enumerate(shards):
+            self.lockstep(1, f"{words} --shard {index}/2 --out", shard)
+        self.lockstep(1, "merge", *shards, "--out", self.folder / "merged")
+        self.assertEqual(results_in(self.folder / "merged"), whole)
+
+        parts = self.folder / "parts"
+        words = "conform --ops add,mul --dtypes f32 --jobs 1"
+        self.lockstep(0, f"{words} --out", self.out)
+        # One case cannot run both operators.
+        run = self.lockstep(3, f"{words} --time 0.000001 --out", parts)
+        self.assertIn("--time ended it before all", run.stdout)
+        self.lockstep(0, "conform --resume --time 1h --out", parts)
+        self.assertEqual(report_in(parts)["coverage"], report_in(self.out)["coverage"])
 
 
 if __name__ == "__main__":

@@ -57,7 +57,8 @@ class RoundTrips(CommandLineTest):
                 target = self.circle_target(workarounds)
                 out = self.folder / f"with_{len(workarounds)}"
                 flags = "--seed 1 --cases 20 --ops atan2,neg --dtypes f32"
-                self.fuzz(0, f"{flags} --target {target}", out)
+                # With the workaround, atan2 is named but never runs.
+                self.fuzz(3 if workarounds else 0, f"{flags} --target {target}", out)
                 report = report_in(out)
                 record = report["config"]["targets"][0]
                 self.assertEqual(record.get("workarounds", []), workarounds)

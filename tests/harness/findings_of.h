@@ -14,7 +14,7 @@ inline std::vector<Finding> FindingsOf(const std::string& target, const Case& te
   Runner runner(target);
   Runner witness((std::string(kWitnessName)));
   NodeMemo memo;
-  return CaseChecker(runner, witness, [](const std::string&) { return false; })
+  return CaseChecker({runner, witness, {[](const Finding&) { return false; }}})
       .Check({test_case, EvaluateGraph(test_case.graph, test_case.inputs)}, {{RunPlan()}}, memo)
       .findings;
 }

@@ -27,7 +27,7 @@ TEST(Reducer, ADivisionByAWrongZeroIsBlamedOnWhatComputedIt) {
   const Fault refusal = FindFault(witness, division).value();
   ASSERT_EQ(refusal.kind, FindingKind::kRefused);
   const FailingCase isolated =
-      Isolate({TracedCase::Original(division), refusal}, TestOn(witness, {}));
+      IsolateNodes({TracedCase::Original(division), refusal}, TestOn(witness, {}));
   EXPECT_EQ(isolated.fault.kind, FindingKind::kValue);
   EXPECT_EQ(isolated.traced.origins, std::vector<NodeId>{0});
 }

@@ -14,8 +14,9 @@ std::vector<Catch> Hunt(const std::string& target, Runner& witness, uint64_t see
   };
   const GeneratorSettings settings = {.seed = seed, .support = Support::Of(limits.ops)};
   Runner runner(target, {Seconds(1)});
-  CaseChecker checker(runner, witness,
-                      [&](const std::string& id) { return find(id) != catches.end(); });
+  CaseChecker checker({runner, witness, {[&](const Finding& finding) {
+                         return find(finding.id) != catches.end();
+                       }}});
   for (int64_t index = 0; index < limits.cases && limits.failures > 0; ++index) {
     const EvaluatedCase evaluated = GenerateCase(settings, index);
     NodeMemo memo;

@@ -35,7 +35,7 @@ class Planted : public testing::Test {
   std::vector<Finding> Replay(const std::string& target, const Case& reproducer) {
     Runner runner(target, {Seconds(1)});
     NodeMemo memo;
-    return CaseChecker(runner, witness_, [](const std::string&) { return true; })
+    return CaseChecker({runner, witness_, {[](const Finding&) { return true; }}})
         .Check({reproducer, EvaluateGraph(reproducer.graph, reproducer.inputs)}, EveryRunPlan(),
                memo)
         .findings;
@@ -199,7 +199,7 @@ TEST_F(Planted, EvidenceSetsTheAllowedValueBesidePyTorchsAndTheTargets) {
 
 TEST_F(Planted, KeptPrecisionRaisesAlarmsButNoFinding) {
   const KnownFaults known({});
-  Job job({{"keeps-precision"}}, known, [](const std::string&) { return false; });
+  Job job({{"keeps-precision"}}, known, [](const Finding&) { return false; });
   Outcomes outcomes;
   for (int64_t index = 0; index < 500; ++index) {
     const TaskResult result = job.Run(

@@ -1,5 +1,7 @@
 #include "reports/baseline/baseline.h"
 
+#include "reports/baseline/active_entries.h"
+
 #include "specs/io/files.h"
 #include "tests/reports/examples.h"
 #include "tests/reports/scratch_folder.h"
@@ -69,14 +71,19 @@ TEST(BaselineEntry, CoversAFindingThatMeetsEachPartOfAPattern) {
   const auto covers = [&](const std::string& patterns, const std::string& family = "npu") {
     const std::string entry =
         StrFormat(R"({{"id": "{}", "family": "{}", "also": [{}]}})", IdOf(1), family, patterns);
-    return ParseBaseline(WithEntries(entry)).entries.at(0).Covers(finding);
+    const Baseline baseline = ParseBaseline(WithEntries(entry));
+    const auto needs_pass = [&](const std::string& pass) {
+      return std::ranges::contains(finding.passes, pass);
+    };
+    return ActiveEntries({{BaselineUse{&baseline, false, true}}}, {.family = "npu"}, {})
+               .Explaining(finding, {Condition::kNaN}, needs_pass) != nullptr;
   };
   for (const char* pattern :
        {R"({"ops": ["relu", "conv", "clamp"]})", R"({"attributes": ["pads"]})",
         R"({"passes": ["fuse"], "kind": "refused", "dtype_classes": ["f32", "f64"]})",
         R"({"least_rank": 3})", R"({"text": "FusedConv"})", R"({"text": "fuse.cc"})",
         R"({"text": "?"}, {"text": "no"})", R"({"tensor_dtypes": ["i4", "f64"]})",
-        R"({"with_ops": ["relu"]})"}) {
+        R"({"with_ops": ["relu"]})", R"({"conditions": ["NaN"]})"}) {
     EXPECT_TRUE(covers(pattern)) << pattern;
     EXPECT_FALSE(covers(pattern, "gpu")) << pattern;
   }
@@ -85,7 +92,8 @@ TEST(BaselineEntry, CoversAFindingThatMeetsEachPartOfAPattern) {
         R"({"passes": ["fuse", "fold"]})", R"({"passes": ["fuse"], "kind": "value"})",
         R"({"passes": ["fuse"], "dtype_classes": ["f32"]})", R"({"text": "FusedGemm"})",
         R"({"least_rank": 4})", R"({"empty_tensor": true})", R"({"tensor_dtypes": ["i4"]})",
-        R"({"with_ops": ["relu", "neg"]})"}) {
+        R"({"with_ops": ["relu", "neg"]})", R"({"conditions": ["NaN", "infinity"]})",
+        R"({"id": "00ab00cd00ef"})"}) {
     EXPECT_FALSE(covers(pattern)) << pattern;
   }
   GraphBuilder of_nothing;
@@ -105,9 +113,9 @@ class BaselineFile : public InScratchFolder {
 };
 
 TEST_F(BaselineFile, ReadsBackExactlyAndIsReadable) {
-  const Baseline baseline = {{EntryFor(KnownFinding()),
-                              EntryFor(HostileFinding()),
-                              EntryFor(CrashFinding()),
+  const Baseline baseline = {{EntryFor(KnownFinding(), {"fast", "1.0", "a processor"}),
+                              EntryFor(HostileFinding(), {"fast", "1.0", "a processor"}),
+                              EntryFor(CrashFinding(), {"fast", "1.0", "a processor"}),
                               {.id = IdOf(9), .note = "two\nlines"}}};
   EXPECT_EQ(baseline.entries[0].note, KnownFinding().note);
   WriteBaseline(Path(), baseline);
@@ -124,13 +132,14 @@ TEST_F(BaselineFile, ErrorsNameTheFile) {
 
 TEST_F(BaselineFile, ANoteSurvivesRewritingWithNoBackup) {
   WriteFile(Path(), WithEntries(R"({"id": ")" + IdOf(0) + R"(", "note": "a//b /* c */"})"));
-  EXPECT_EQ(WriteBaseline(Path(), {{EntryFor(FusionFinding())}}), std::nullopt);
+  EXPECT_EQ(WriteBaseline(Path(), {{EntryFor(FusionFinding(), {"fast", "1.0", "a processor"})}}),
+            std::nullopt);
   EXPECT_EQ(ReadBaseline(Path()).entries.at(0).note, "a//b /* c */");
   EXPECT_FALSE(std::filesystem::exists(Path(".bak")));
 }
 
 TEST_F(BaselineFile, PatternsSurviveRewriting) {
-  BaselineEntry entry = EntryFor(FusionFinding());
+  BaselineEntry entry = EntryFor(FusionFinding(), {"fast", "1.0", "a processor"});
   entry.also = {{FindingKind::kValue,
                  {"conv"},
                  {"f32"},
@@ -142,7 +151,8 @@ TEST_F(BaselineFile, PatternsSurviveRewriting) {
                  true,
                  {DType::kI4}}};
   WriteBaseline(Path(), {{entry}});
-  EXPECT_EQ(WriteBaseline(Path(), {{EntryFor(FusionFinding())}}), std::nullopt);
+  EXPECT_EQ(WriteBaseline(Path(), {{EntryFor(FusionFinding(), {"fast", "1.0", "a processor"})}}),
+            std::nullopt);
   EXPECT_EQ(ReadBaseline(Path()), (Baseline{{entry}}));
 }
 

@@ -16,7 +16,7 @@ using testing::UnorderedElementsAre;
 class ReportFolder : public InScratchFolder {
  protected:
   void Write(const Report& report) {
-    for (const Finding& finding : report.findings) WriteFindingFolder(folder, finding);
+    for (const Finding& finding : report.findings) WriteFindingFolder(folder, report, finding);
     WriteReportJson(folder, report);
   }
 
@@ -101,7 +101,7 @@ TEST_F(ReportFolder, AFindingsFolderLosesOnlyStaleInputs) {
 }
 
 TEST_F(ReportFolder, TheTextForABugTrackerHasTheEvidence) {
-  WriteFindingFolder(folder, FusionFinding());
+  WriteFindingFolder(folder, {}, FusionFinding());
   const std::string text = ReadTextFile(folder / DirectoryOf(FusionFinding()) / "finding.md");
   EXPECT_THAT(text, HasSubstr("# simd: wrong values from conv + relu on f32 with dilations\n"));
   EXPECT_THAT(text, HasSubstr("at fault: node 0 (conv), node 1 (relu)\n"));
@@ -111,7 +111,7 @@ TEST_F(ReportFolder, TheTextForABugTrackerHasTheEvidence) {
 TEST_F(ReportFolder, TheTextStaysShortWhenReductionFailed) {
   Finding finding = UnreducedFinding();
   finding.evidence.output = std::string(1'000'000, 'x') + "last words";
-  WriteFindingFolder(folder, finding);
+  WriteFindingFolder(folder, {}, finding);
   const std::string text = ReadTextFile(folder / DirectoryOf(finding) / "finding.md");
   EXPECT_LT(text.size(), 10'000);
   EXPECT_THAT(text, HasSubstr("762 more lines"));

@@ -15,8 +15,8 @@ void Write(const std::filesystem::path& out, const Report& report, bool with_fol
   if (!with_folders) return;
   Baseline baseline = {{{.id = IdOf(9), .note = "Written by hand."}}};
   for (const Finding& finding : report.findings) {
-    WriteFindingFolder(out, finding);
-    baseline.entries.push_back(EntryFor(finding));
+    WriteFindingFolder(out, report, finding);
+    baseline.entries.push_back(EntryFor(finding, {}));
   }
   WriteBaseline(out / "baseline.json", baseline);
 }

@@ -62,9 +62,12 @@ function duration(seconds) {
   return `${Math.floor(whole / 60)} min ${whole % 60} s`;
 }
 
-// From most to least urgent. "witness" is new, but only PyTorch showed it, and was not named.
-const standings = ["new", "witness", "known"];
+// From most to least urgent. "accepted" was new until this run updated the baseline. "witness" is
+// new, but only PyTorch showed it, and was not named. "fixed" is only in the target of --against.
+const standings = ["new", "accepted", "witness", "fixed", "known"];
 function standingOf(finding) {
+  if (finding.change === "fixed") return "fixed";
+  if (finding.accepted) return "accepted";
   if (finding.status === "known") return "known";
   return finding.decides ? "new" : "witness";
 }

@@ -92,6 +92,11 @@ function drawFinding(finding) {
     facts("dl.facts", [
       ["Seen on", codeList(finding.targets)],
       ["Cases", `${number(finding.count)}, first at ${number(finding.first_case)}`],
+      ["Severity", finding.error > 0 && finding.error < 1
+        ? `${finding.severity}, off by ${percent(finding.error)}` : finding.severity],
+      finding.change && [`Against ${report.config.against}`, finding.change],
+      finding.symptoms.length > 1 &&
+        ["Symptoms", finding.symptoms.map(({ title }) => html("div", title))],
       passes.length > 0 && [passes.length > 1 ? "Guilty passes" : "Guilty pass", codeList(passes)],
       finding.avoided_by.length > 0 && ["The model passes without", codeList(finding.avoided_by)],
       finding.flaky && ["Reruns", "passed on some"],

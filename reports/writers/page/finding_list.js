@@ -1,7 +1,9 @@
 // The list of findings, its filters, and which one is selected.
 
 const urgency = (finding) => standings.indexOf(standingOf(finding));
-const findings = [...report.findings].sort((a, b) => urgency(a) - urgency(b) || b.count - a.count);
+const mildness = (finding) => ["crash", "gross", "rejected", "slight"].indexOf(finding.severity);
+const findings = [...report.findings].sort((a, b) =>
+  urgency(a) - urgency(b) || mildness(a) - mildness(b) || b.error - a.error || b.count - a.count);
 const rows = new Map();
 let selected = null;
 
@@ -14,7 +16,8 @@ const facets = {
 
 const searchText = (finding) =>
   [
-    finding.id, finding.title, finding.kind, finding.message, finding.note,
+    finding.id, finding.title, finding.kind, finding.message, finding.note, finding.severity,
+    finding.symptoms.map(({ id, title }) => `${id} ${title}`),
     finding.flaky ? "flaky" : "", finding.ops, finding.targets, finding.passes,
   ].join(" ").toLowerCase();
 
@@ -88,7 +91,7 @@ function drawRow(finding) {
     { href: `#${finding.id}`, tabindex: -1 },
     html("span.title", capitalised(finding.title)),
     html("span.count", { title: plural(finding.count, "case") }, `${compact(finding.count)}×`),
-    html("span.meta", html("b", standingOf(finding)), ` · ${finding.family}`,
+    html("span.meta", html("b", standingOf(finding)), ` · ${finding.severity} · ${finding.family}`,
       finding.flaky && " · flaky"),
   );
 }

@@ -8,6 +8,10 @@ function headline() {
     unmet > 0 && `${plural(unmet, "stored output")} not met`,
   ]);
   if (failures.length > 0) return ["bad", failures.join(", ")];
+  const accepted = countStanding("accepted");
+  if (report.exit_status === 0 && accepted > 0) {
+    return ["warn", `${plural(accepted, "finding")} added to the baseline`];
+  }
   if (report.exit_status === 0) return ["good", "Nothing new"];
   if (!report.complete) return ["warn", "Unfinished, so no verdict"];
   return ["warn", report.summary.compared === 0 ? "Nothing was compared" : "No verdict"];
@@ -17,11 +21,12 @@ function subline(fixed) {
   const blamed = report.findings.filter((finding) => finding.decides);
   const families = [...new Set(blamed.map((finding) => finding.family))];
   const [witness, known] = [countStanding("witness"), countStanding("known")];
+  const gone = fixed.length + countStanding("fixed");
   return present([
     families.length > 0 && `against ${families.join(", ")}`,
     witness > 0 && `${number(witness)} against the witness only`,
     known > 0 && `${number(known)} known`,
-    fixed.length > 0 && `${number(fixed.length)} fixed`,
+    gone > 0 && `${number(gone)} fixed`,
     report.exit_status === 0 && `in ${plural(report.summary.compared, "compared case")}`,
   ]).join(" · ");
 }
@@ -36,12 +41,16 @@ function notice(tone, label, ...items) {
 
 function notices(fixed) {
   const { config, no_verdict: reasons, unmet_outputs: unmet } = report;
-  const resumable = !report.complete && config.command === "fuzz";
+  const off = report.replays.filter((replay) => replay.changed || replay.near_miss_failed);
+  const resumable = !report.complete && config.command !== "check";
   return [
     reasons.length > 0 && notice("warn", "Not judged", ...reasons.map((reason) => `${reason}.`),
       ...(resumable ? ["Run it again with --resume to go on."] : [])),
     unmet.length > 0 && notice("bad", "Not met", ...unmet.map(({ path, target, message }) =>
       [html("code", path), " on ", html("code", target), `: ${message}`])),
+    off.length > 0 && notice("warn", "Entries that no longer hold", ...off.map((replay) =>
+      [html("code", replay.id), ` ${replay.title}: `, replay.changed
+        ? "its reproducer now gives other outputs" : "a similar case that passed now fails"])),
     fixed.length > 0 && notice("good", "Fixed", ...fixed.map(({ id, title, target, note }) =>
       [html("code", id), ` ${title}, on `,
         html("code", target), note && html("span.quiet", ` · ${note}`)])),

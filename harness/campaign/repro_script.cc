@@ -1,0 +1,100 @@
+#include "harness/campaign/repro_script.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "harness/triage/attribution.h"
+#include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/fusion.h"
+#include "reports/model/json.h"
+#include "reports/model/text.h"
+#include "specs/io/files.h"
+#include "specs/io/npy.h"
+#include "specs/types/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// clang-format off
+constexpr std::string_view kScriptBody =
+#include "repro_body.py.inc"
+;
+// clang-format on
+
+// Three rows with a column for each scalar: the lowest number allowed, the highest, and 1 if NaN is
+// allowed.
+Tensor AllowedRows(const Bounds& bounds) {
+  const int64_t count = bounds.type().scalar_count();
+  std::vector<Scalar> rows(3 * count);
+  for (int64_t at = 0; at < count; ++at) {
+    const Interval<Scalar> allowed = bounds.At(at);
+    rows[at] = allowed.lo;
+    rows[count + at] = allowed.hi;
+    rows[2 * count + at] = allowed.nan ? 1 : 0;
+  }
+  return MakeTensor({ScalarDType(bounds.type().dtype), {3, count}}, rows);
+}
+
+// JSON's strings are Python's too.
+std::string PythonList(std::span<const ValueId> ids, const Graph& graph) {
+  const auto dtype_of = [&](ValueId id) { return QuotedText(ToString(graph.TypeOf(id).dtype)); };
+  return StrFormat("[{}]",
+                   Join(std::vector(std::from_range, ids | std::views::transform(dtype_of)), ", "));
+}
+
+// The script joins several modules, and Python wants this line once, before all else.
+std::string WithoutFutureImport(std::string_view module) {
+  std::vector<std::string> lines = Lines(module);
+  std::erase(lines, "from __future__ import annotations");
+  return Join(lines, "\n") + "\n";
+}
+
+}  // namespace
+
+void WriteExpectedOutputs(const std::filesystem::path& folder, const Case& reproducer,
+                          const Contract& contract) {
+  const Graph& graph = reproducer.graph;
+  const std::vector<Bounds> bounds =
+      AllowForFusion(graph, EvaluateGraph(graph, reproducer.inputs, contract), contract);
+  for (const auto [k, id] : std::views::enumerate(graph.outputs())) {
+    WriteFile(folder / StrFormat("expected_{}.npy", k), EncodeNpy(bounds[id].Representative()));
+    WriteFile(folder / StrFormat("allowed_{}.npy", k), EncodeNpy(AllowedRows(bounds[id])));
+  }
+}
+
+void WriteReproScript(const std::filesystem::path& folder, const Finding& finding,
+                      const std::string& model, double timeout_seconds, const ReproFiles& files) {
+  const Graph& graph = finding.reproducer.graph;
+  const auto needs = [&](std::string_view attribute) {
+    return std::ranges::contains(finding.attributes, attribute);
+  };
+  const std::string script = StrFormat(
+      R"("""Run with `python repro.py`. The exit status is 1 while the fault is there, and else 0."""
+
+from __future__ import annotations
+
+{}
+{}
+
+if __name__ == "__main__":
+    finding = Finding(
+        title={},
+        model={},
+        input_dtypes={},
+        output_dtypes={},
+        threads={},
+        needs_earlier_run={},
+        seconds={},
+    )
+    sys.exit(main(finding, lambda path, threads: load(path, threads, {})))
+)",
+      WithoutFutureImport(files.loader), WithoutFutureImport(kScriptBody),
+      QuotedText(finding.family + ": " + Title(finding)), QuotedText(model),
+      PythonList(graph.inputs(), graph), PythonList(graph.outputs(), graph),
+      needs(kSeveralThreadsAttribute) ? kSeveralThreads : 1,
+      needs(kLaterRunAttribute) ? "True" : "False", timeout_seconds, files.argument);
+  WriteFile(folder / "repro.py", script);
+  for (const auto& [name, text] : files.modules) WriteFile(folder / name, text);
+}
+
+}  // namespace lockstep

@@ -1,0 +1,96 @@
+#include "harness/triage/replay.h"
+
+#include <algorithm>
+
+#include "harness/triage/conditions.h"
+#include "harness/triage/near_misses.h"
+#include "harness/verdict/whole_graph.h"
+
+namespace lockstep {
+namespace {
+
+Case AsDescribedFor(const Runner& runner, Case stored) {
+  stored.spelling = stored.spelling & runner.DescribedSpellings();
+  return stored;
+}
+
+// A user's entry may be flaky without saying so, and gets more runs.
+bool FailsOnSomeRun(Runner& runner, const Case& reproducer, bool shipped) {
+  // Cycle through the plans in reverse, since the last is the simplest.
+  const std::span<const RunPlan> plans = EveryRunPlan();
+  size_t runs = 0;
+  const auto fails = [&] {
+    return FindFault(runner, reproducer, plans.rbegin()[runs++ % plans.size()]).has_value();
+  };
+  return shipped ? Runner::FailsSometimes(fails) : runner.FailsEver(fails);
+}
+
+// What a vector kernel gets wrong may depend on the processor. But without near misses, the wrong
+// outputs are all that tells this fault from another.
+bool RecordsOutputsOf(const Runner& runner, const BaselineEntry& entry, const std::string& cpu) {
+  return !entry.wrong_outputs.empty() && entry.platform &&
+         entry.platform->variant == runner.info().variant &&
+         (entry.platform->cpu == cpu || entry.near_misses.empty());
+}
+
+bool GivesOtherOutputs(Runner& runner, const Case& reproducer, const BaselineEntry& entry) {
+  const auto differs = [&] {
+    const RunResult run = runner.Run(reproducer);
+    return !run || !AreAlike(run->first(), entry.wrong_outputs);
+  };
+  return differs() && runner.FailsEveryTime(differs, /*costs_process=*/true);
+}
+
+std::vector<Case> FailingNearMisses(Runner& runner, const BaselineEntry& entry, OpSet chosen) {
+  std::vector<Case> failing;
+  for (const Case& stored : entry.near_misses) {
+    const auto is_chosen = [&](const Node& node) { return chosen.contains(node.op); };
+    if (!std::ranges::all_of(stored.graph.nodes(), is_chosen)) continue;
+    Case near_miss = AsDescribedFor(runner, stored);
+    const auto fails = [&] { return FindFault(runner, near_miss).has_value(); };
+    if (fails() && runner.FailsEveryTime(fails, /*costs_process=*/true)) {
+      failing.push_back(std::move(near_miss));
+    }
+  }
+  return failing;
+}
+
+}  // namespace
+
+std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& entry, bool shipped,
+                                         OpSet chosen, const std::string& cpu) {
+  if (!entry.reproducer || entry.family != runner.info().family) return std::nullopt;
+  runner.BeginCase();
+  const Case reproducer = AsDescribedFor(runner, *entry.reproducer);
+  const RunResult run = runner.Run(reproducer);
+  if (FailedAs(run, RunFailure::Kind::kUnsupported)) return std::nullopt;
+
+  ReplayedEntry result = {{entry.id, runner.target(), entry.title, entry.note}};
+  Replay& replay = result.replay;
+  replay.shipped = shipped;
+  replay.conditions = ConditionsOf(reproducer) & kConditionsThatShrinkingRemoves;
+  replay.reproduced = !run || FailsOnSomeRun(runner, reproducer, shipped);
+  const bool may_never_have_had_it =
+      shipped && entry.platform != Platform{runner.info().variant, runner.info().version, cpu};
+  replay.fixed = !replay.reproduced && !entry.flaky && !may_never_have_had_it;
+  if (!replay.reproduced) return result;
+
+  replay.changed =
+      RecordsOutputsOf(runner, entry, cpu) && GivesOtherOutputs(runner, reproducer, entry);
+  result.surprises =
+      replay.changed ? std::vector{reproducer} : FailingNearMisses(runner, entry, chosen);
+  replay.near_miss_failed = !replay.changed && !result.surprises.empty();
+  return result;
+}
+
+void CompleteEntry(Runner& runner, const Replay& replay, const std::string& cpu,
+                   BaselineEntry& entry) {
+  runner.BeginCase();
+  const Case reproducer = AsDescribedFor(runner, entry.reproducer.value());
+  entry.conditions = entry.conditions.value_or(replay.conditions);
+  entry.near_misses = FindNearMisses(runner, reproducer);
+  if (!entry.flaky) entry.wrong_outputs = SteadyOutputs(runner, reproducer);
+  entry.platform = {runner.info().variant, runner.info().version, cpu};
+}
+
+}  // namespace lockstep

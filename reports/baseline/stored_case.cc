@@ -1,0 +1,92 @@
+#include "reports/baseline/stored_case.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "reports/model/finding.h"
+#include "reports/model/text.h"
+#include "specs/io/lsir.h"
+#include "specs/io/npy.h"
+#include "specs/ir/graph_text.h"
+
+namespace lockstep {
+namespace {
+
+std::string ToHex(const Bytes& bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  for (std::byte byte : bytes) {
+    hex += kDigits[std::to_integer<size_t>(byte) / 16];
+    hex += kDigits[std::to_integer<size_t>(byte) % 16];
+  }
+  return hex;
+}
+
+auto DecodeHex(const JsonInput& input, auto decode) {
+  const std::string hex = input.Text();
+  if (hex.size() % 2 != 0) input.Refuse("is damaged: it has an odd number of digits");
+  Bytes bytes;
+  for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
+    uint8_t byte = 0;
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) {
+      input.Refuse("is damaged: it should be all hexadecimal digits");
+    }
+    bytes.push_back(std::byte{byte});
+  }
+  try {
+    return decode(bytes);
+  } catch (const Error& error) {
+    input.Refuse(StrFormat("cannot be loaded: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+Json EncodeStoredCase(const Case& test_case) {
+  Json json;
+  json["graph"] = Lines(ToString(test_case.graph));
+  json["inputs"] = InputLines(test_case);
+  json["model_lsir"] = ToHex(EncodeGraph(test_case.graph));
+  json["inputs_npy"] = EncodeArrays(test_case.inputs);
+  if (!test_case.spelling.empty()) json["spelling"] = NamesOf(test_case.spelling);
+  return json;
+}
+
+Case DecodeStoredCase(const JsonInput& input) {
+  input.AllowKeys({"graph", "inputs", "model_lsir", "inputs_npy", "spelling"});
+  Case test_case = {
+      DecodeHex(input["model_lsir"], [](const Bytes& bytes) { return DecodeGraph(bytes); })};
+  const std::span<const ValueId> ids = test_case.graph.inputs();
+  const std::vector<JsonInput> arrays = input["inputs_npy"].Items();
+  if (arrays.size() != ids.size()) {
+    input["inputs_npy"].Refuse(
+        StrFormat("has {} arrays, but the model takes {}", arrays.size(), ids.size()));
+  }
+  for (size_t k = 0; k < ids.size(); ++k) {
+    test_case.inputs.push_back(DecodeHex(arrays[k], [&](const Bytes& bytes) {
+      return DecodeNpy(bytes, test_case.graph.TypeOf(ids[k]));
+    }));
+  }
+  if (const std::optional<JsonInput> spelling = input.Find("spelling")) {
+    for (const JsonInput& name : spelling->Items()) {
+      test_case.spelling.Insert(static_cast<Respelling>(name.Choice(kRespellingNames)));
+    }
+  }
+  return test_case;
+}
+
+Json EncodeArrays(std::span<const Tensor> tensors) {
+  Json arrays = Json::array();
+  for (const Tensor& tensor : tensors) arrays.push_back(ToHex(EncodeNpy(tensor)));
+  return arrays;
+}
+
+std::vector<Tensor> DecodeArrays(const JsonInput& input) {
+  std::vector<Tensor> tensors;
+  for (const JsonInput& item : input.Items()) {
+    tensors.push_back(DecodeHex(item, [](const Bytes& bytes) { return DecodeNpy(bytes); }));
+  }
+  return tensors;
+}
+
+}  // namespace lockstep

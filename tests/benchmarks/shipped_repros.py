@@ -1,0 +1,68 @@
+"""Counts the shipped entries whose repro.py fails on its runtime: shipped_repros.py LOCKSTEP NAME...
+
+Each reproducer goes through `check`, which writes the script. That then runs in an environment that
+has the runtime and no Lockstep.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+SHIPPED = Path(__file__).parents[2] / "harness/shipped"
+
+
+def write_case(stored, folder):
+    folder.mkdir(parents=True)
+    (folder / "model.lsir").write_bytes(bytes.fromhex(stored["model_lsir"]))
+    for k, array in enumerate(stored["inputs_npy"]):
+        (folder / f"input_{k}.npy").write_bytes(bytes.fromhex(array))
+    (folder / "spelling.txt").write_text("\n".join(stored.get("spelling", [])))
+
+
+def statuses_of_scripts(lockstep, target, entries, python):
+    """By the position of an entry. One that shares its finding with an earlier entry has none."""
+    with tempfile.TemporaryDirectory() as scratch:
+        cases = [Path(scratch, entry["id"]) for entry in entries]
+        for entry, folder in zip(entries, cases):
+            write_case(entry["reproducer"], folder)
+        out = Path(scratch, "out")
+        words = [lockstep, "check", *cases, "--target", target, "--out", out]
+        subprocess.run([*words, "--jobs", "1"], capture_output=True, check=False)
+        statuses = {}
+        for finding in json.loads((out / "report.json").read_text())["findings"]:
+            script = out / finding["directory"] / "repro.py"
+            if finding["target"] == target and script.exists():
+                run = subprocess.run([python, script], capture_output=True, check=False)
+                statuses.setdefault(finding["first_case"], run.returncode)
+        return statuses
+
+
+def measure(lockstep, name):
+    environment = "clients" if name == "onnxruntime" else name
+    python = Path(os.environ["LOCKSTEP_ENVIRONMENTS"], environment, "bin/python")
+    entries = json.loads((SHIPPED / f"{name}.baseline.json").read_text())["entries"]
+    by_target = defaultdict(list)
+    for entry in entries:
+        if "reproducer" in entry:
+            variant = entry.get("platform", {}).get("variant")
+            by_target[f"{name}:{variant}" if variant else name].append(entry)
+    failing = 0
+    for target, chosen in by_target.items():
+        statuses = statuses_of_scripts(lockstep, target, chosen, python)
+        for position, entry in enumerate(chosen):
+            status = statuses.get(position, "no script")
+            failing += status == 1
+            if status != 1:
+                print(f"  {entry['id']} {entry['title']}: {status}")
+    stored = sum(map(len, by_target.values()))
+    print(
+        f"{name}: {len(entries)} entries, {stored} reproducers, {failing} scripts fail"
+    )
+
+
+for runtime in sys.argv[2:]:
+    measure(sys.argv[1], runtime)

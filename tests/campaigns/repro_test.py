@@ -1,0 +1,76 @@
+"""A finding's folder can be filed as it is: repro.py shows the fault without Lockstep."""
+
+import shutil
+import subprocess
+import sys
+import unittest
+
+import numpy as np
+from command_line import CommandLineTest, findings_of_target
+
+CHOSEN = "--ops abs --nodes 1 --cases 8 --timeout 1s"
+
+
+class Repro(CommandLineTest):
+    def folder_of(self, misdeed, dtype="f32"):
+        """The fault is there for as long as the file `self.fault` is."""
+        self.fault = self.folder / 'it\'s "there"'
+        self.fault.touch()
+        target = self.small_runtime(f"""
+def on_run(model, number, inputs, outputs):
+    if os.path.exists({str(self.fault)!r}) and inputs and (inputs[0] < -2).any():
+        {misdeed}""")
+        self.fuzz(1, f"{CHOSEN} --dtypes {dtype}", self.out, "--target", target)
+        self.finding = findings_of_target(self.out)[0]
+        filed = self.folder / "filed"
+        shutil.rmtree(filed, ignore_errors=True)
+        return shutil.copytree(self.out / self.finding["directory"], filed)
+
+    def repro(self, folder, status):
+        run = subprocess.run(
+            [sys.executable, folder / "repro.py"],
+            capture_output=True,
+            text=True,
+            check=False,
+            timeout=100,
+        )
+        self.assertEqual(run.returncode, status, run)
+        return run.stdout + run.stderr
+
+    def test_it_fails_while_the_fault_is_there(self):
+        misdeeds = [
+            ("return [outputs[0] + 1]", "gross", "got"),
+            ("return [outputs[0][None]]", "gross", "but should be"),
+            ("return [outputs[0] + 1] if number else None", "gross", "got"),
+            ("os.abort()", "crash", "crashed"),
+            ("time.sleep(60)", "crash", "no answer"),
+            ("raise ValueError('no kernel')", "rejected", "no kernel"),
+        ]
+        for misdeed, severity, words in misdeeds:
+            with self.subTest(misdeed):
+                folder = self.folder_of(misdeed)
+                self.assertEqual(self.finding["severity"], severity)
+                self.assertIn(words, self.repro(folder, 1))
+                self.fault.unlink()
+                self.assertIn("the results are right", self.repro(folder, 0))
+
+    def test_it_carries_a_dtype_that_numpy_lacks(self):
+        misdeed = "return [-outputs[0]] if outputs[0].itemsize == 2 else None"
+        folder = self.folder_of(misdeed, "bf16")
+        self.repro(folder, 1)
+        self.fault.unlink()
+        self.repro(folder, 0)
+
+    def test_the_folder_has_the_right_answer_and_the_versions(self):
+        folder = self.folder_of("return [outputs[0] + 1]")
+        expected, given = (
+            np.load(folder / f"{x}_0.npy") for x in ("expected", "input")
+        )
+        np.testing.assert_array_equal(expected, np.abs(given))
+        self.assertRegex(
+            (folder / "finding.md").read_text(), r"small: 1\.0\n(.*\n)*processor: "
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()
