@@ -67,6 +67,21 @@ class NodeQuestions {
     }
   }
 
+  // A respelling may use an operator only beside certain nodes, as when one of them is left out and
+  // makes a product a square. No node alone then shows that the target lacks that operator.
+  void FindLackingOfWholeGraph(RunFailure& refusal) {
+    // Without passes to switch off, it may as well be an optimiser that made the operator.
+    if (runner_.info().passes.empty() || case_.spelling.empty() || !StatesALimit(refusal)) return;
+    const std::optional<RunFailure> without_passes = runner_.RefusalOf(case_, options_);
+    if (!without_passes || !StatesALimit(*without_passes)) return;
+    for (Respelling respelling : case_.spelling.Members()) {
+      const Case plainer = {graph(), case_.inputs, case_.spelling - Spelling{respelling}};
+      if (runner_.RefusalOf(plainer, options_)) continue;
+      refusal.refused_spellings[respelling] = without_passes->Reason();
+      return;
+    }
+  }
+
   // A user's file may have an operator that the target lacks, and that our reader has taken apart.
   bool LacksOperatorOfUserFile() {
     if (!runner_.SendsUserFile(graph())) return false;
@@ -167,6 +182,7 @@ void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, Ru
   if (!lacks_something() && newest != test_case.spelling && nodes > 1) {
     questions.FindLacking(newest, refusal);
   }
+  if (!lacks_something() && nodes > 1) questions.FindLackingOfWholeGraph(refusal);
   if (lacks_something() || nodes == 0 || questions.LacksACopy() ||
       questions.LacksOperatorOfUserFile()) {
     refusal.kind = RunFailure::Kind::kUnsupported;

@@ -9,9 +9,9 @@ namespace lockstep {
 
 // A shrunk case has these only if its fault needs them. It may have the others by chance.
 inline constexpr Conditions kConditionsThatShrinkingRemoves = {
-    Condition::kNaN,           Condition::kInfinity,     Condition::kEmptyTensor,
-    Condition::kExtremeValues, Condition::kOtherValues,  Condition::kRankAbove4,
-    Condition::kRankAbove6,    Condition::kSizeAbove256, Condition::kSizeAbove4096};
+    Condition::kNaN,           Condition::kInfinity,    Condition::kEmptyTensor,
+    Condition::kExtremeValues, Condition::kOtherValues, Condition::kSizeAbove256,
+    Condition::kSizeAbove4096};
 
 // These hold of every wrong element, so each says what relaxation would clear the failure.
 inline constexpr Conditions kConditionsOfResults = {

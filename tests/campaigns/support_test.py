@@ -196,6 +196,27 @@ class Refusals(SupportTest):
             (report["summary"]["unsupported"], report["coverage"]["refusals"]), (0, {})
         )
 
+    def test_a_spelling_that_only_a_pair_of_nodes_lacks_hides_no_fault(self):
+        pair = "model.opset < 20 and {'Abs', 'Neg'} <= model.ops"
+        for status, condition, words in (
+            (0, pair, "not implemented"),
+            (1, f"{pair} and not model.request.disabled_passes", "not implemented"),
+            (1, pair, "bad edge"),
+        ):
+            fault = f"""
+serve = lambda serve=serve, **keys: serve(passes=["fuse"], **keys)
+def on_load(model):
+    if {condition}:
+        raise ValueError({words!r})"""
+            with self.subTest(condition=condition, words=words):
+                self.campaign(
+                    status, fault, "--ops abs,neg --dtypes f32 --nodes 3 --cases 40"
+                )
+                (refusals,) = report_in(self.out)["coverage"]["refusals"].values() or [
+                    {}
+                ]
+                self.assertEqual("spelling=older_version" in refusals, status == 0)
+
     def test_a_spelling_that_one_operator_refuses_costs_no_case(self):
         self.campaign(0, refusing("model.opset < 20 and 'Abs' in model.ops"), CHOSEN)
         report = report_in(self.out)

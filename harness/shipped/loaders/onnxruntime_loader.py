@@ -12,7 +12,7 @@ RAW_TYPES = {"bfloat16": 16, "uint4": 21, "int4": 22}
 def to_ort(array: Any, onnxruntime: Any) -> Any:
     if array.dtype.name not in RAW_TYPES:
         return onnxruntime.OrtValue.ortvalue_from_numpy(array)
-    raw = np.frombuffer(array.tobytes(), np.uint8)
+    raw: Any = np.frombuffer(array.tobytes(), np.uint8)
     if array.dtype.name != "bfloat16":
         halves = np.append(raw, raw[: raw.size % 2]) & 15
         raw = halves[::2] | halves[1::2] << 4
