@@ -105,6 +105,7 @@ Report Resumed(Report earlier, const Report& now, const KnownFaults& known,
   }
   earlier.config = now.config;
   earlier.replays = now.replays;
+  earlier.had_baseline = now.had_baseline;
   earlier.model_runs += now.model_runs;
   for (Finding& finding : earlier.findings) known.Mark(finding, now.config, now.replays);
   if (!now.support.empty()) earlier.support = now.support;
@@ -174,6 +175,7 @@ Report RunCampaign(Campaign campaign, KnownFaults& known, const OutputFolder& ou
   const double cpu_start = CpuSeconds();
   if (!campaign.earlier) out.SetReportAside();
   Report report = {.environment = DescribeEnvironment(), .config = campaign.config};
+  report.had_baseline = known.has_users_baseline();
   report.config.support = {};
   report.config.timeout_seconds = campaign.job.limits.timeout.count();
   report.config.memory_mib = campaign.job.limits.memory_mib;

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "generators/shrink/subgraph.h"
 #include "harness/campaign/model_checks.h"
 #include "harness/campaign/support_check.h"
 #include "harness/campaign/tallies.h"
@@ -25,17 +26,30 @@ Tally MeasureUlps(Runner& runner, const EvaluatedCase& evaluated) {
   return run ? Tally{.worst_ulps = WorstUlpErrors(graph, evaluated.bounds, run->first())} : Tally();
 }
 
-// Checks the operator and dtype of each refused node against the target's recorded support.
-std::vector<Finding> LostSupportIn(const CaseResult& result, const Graph& graph,
-                                   LostSupport& lost) {
+std::optional<TracedCase> NodeAlone(const EvaluatedCase& evaluated, NodeId id) {
+  std::vector<bool> keep(evaluated.test_case.graph.nodes().size());
+  keep[id] = true;
+  return Subgraph(TracedCase::Original(evaluated.test_case), keep,
+                  [&](ValueId value) { return evaluated.bounds[value].Representative(); });
+}
+
+// Checks each refused node against the target's recorded support, and against `other_release`
+// unless that is null.
+std::vector<Finding> LostSupportIn(const CaseResult& result, const EvaluatedCase& evaluated,
+                                   LostSupport& lost, Runner* other_release) {
+  const Graph& graph = evaluated.test_case.graph;
   std::vector<NodeId> refused = result.respelled_nodes;
   refused.append_range(std::views::keys(result.refused_nodes));
   std::vector<Finding> findings;
   for (NodeId id : refused) {
     const Node& node = graph.nodes()[id];
-    if (auto finding = lost.Check({node.op, graph.DTypeOf(node)})) {
-      findings.push_back(*std::move(finding));
+    std::optional<Finding> finding = lost.Check({node.op, graph.DTypeOf(node)});
+    if (!finding && other_release != nullptr) {
+      finding = NodeAlone(evaluated, id).and_then([&](const TracedCase& alone) {
+        return lost.Compare(alone.test_case, *other_release);
+      });
     }
+    if (finding) findings.push_back(*std::move(finding));
   }
   return findings;
 }
@@ -75,15 +89,18 @@ Job::Member& Job::MemberNamed(std::string_view name) {
   });
 }
 
+Job::Member* Job::OtherReleaseOf(const Member& member) {
+  if (against_.empty() || !member.named) return nullptr;
+  Member& other = MemberNamed(against_);
+  return other.runner.info().family == member.runner.info().family ? &other : nullptr;
+}
+
 // With --against, what another release of the same runtime runs takes the place of a record.
 Features Job::RecordedSupport(const std::string& name, OpAndDType pair) {
   const Member& member = MemberNamed(name);
-  if (!member.named) return {};
-  if (!against_.empty()) {
-    Member& other = MemberNamed(against_);
-    const bool is_same_runtime = other.runner.info().family == member.runner.info().family;
-    return is_same_runtime ? SurveyFeatures(other.runner, other.format, pair) : Features();
-  }
+  if (Member* other = OtherReleaseOf(member))
+    return SurveyFeatures(other->runner, other->format, pair);
+  if (!member.named || !against_.empty()) return {};
   const SupportRecord* record = known_.SupportOf(name, SupportKey(member.runner.info()));
   return record != nullptr && record->contains(pair) ? record->at(pair) : Features();
 }
@@ -151,7 +168,9 @@ TaskResult Job::Run(const Task& task, int64_t index) {
     CaseResult checked =
         checker.Check(task.evaluated, member.named || is_against ? task.plans : Task().plans, memo,
                       task.user_model.get());
-    checked.findings.append_range(LostSupportIn(checked, graph, member.lost_support));
+    Member* const other = OtherReleaseOf(member);
+    checked.findings.append_range(LostSupportIn(checked, task.evaluated, member.lost_support,
+                                                other != nullptr ? &other->runner : nullptr));
     CountForTarget(member.runner.target(), graph, checked, result.tally);
     pytorch_is_wrong |= &member.runner == &witness() && !checked.findings.empty();
     // What both sides get wrong is reported for the named one.

@@ -74,6 +74,8 @@ class Job {
  private:
   Member& MemberNamed(std::string_view name);
   Runner& witness() { return MemberNamed(kWitnessName).runner; }
+  // The target that --against names, if that is of the same family as this named one.
+  Member* OtherReleaseOf(const Member& member);
   Features RecordedSupport(const std::string& name, OpAndDType pair);
   Counterpart CounterpartOf(const Member& member);
   void CheckUserModel(const Task& task, int64_t index, std::span<const CaseResult> of_named,

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Iterator  # noqa: UP035
@@ -16,10 +17,12 @@ FOLDER = Path(__file__).resolve().parent
 ML_DTYPES = {"bf16": "bfloat16", "i4": "int4", "u4": "uint4"}
 # Some faults depend on what memory held, and show only now and then.
 LOADS = 10
+STARTING_SECONDS = 60
 FAULT, NO_VERDICT = 1, 2
 M_PERTURB, FILLING = -6, 165
 
-Load = Callable[[str, int], Callable[[Any], Any]]
+Run = Callable[[Any], Any]
+Load = Callable[[str, int], Run]
 
 
 @dataclass
@@ -68,36 +71,46 @@ def errors_in(output: Any, k: int, dtype: str) -> Iterator[str]:
         yield f"output {k}, value {at}: got {actual[at]}, expected {right[at]}"
 
 
-def errors_of(finding: Finding, load: Load, inputs: list[Any]) -> Iterator[str]:
+def errors_of(finding: Finding, run: Run, inputs: list[Any]) -> Iterator[str]:
+    given = [x.copy() for x in inputs]
+    outputs = run(given)
+    if any(a.tobytes() != b.tobytes() for a, b in zip(given, inputs)):
+        yield "the run wrote to its inputs"
+    if len(outputs) != len(finding.output_dtypes):
+        yield f"it gave {len(outputs)} outputs"
+    for k, dtype in enumerate(finding.output_dtypes[: len(outputs)]):
+        yield from errors_in(np.asarray(outputs[k]), k, dtype)
+
+
+def judge(finding: Finding, load: Load) -> int:
+    inputs = [
+        read_array(f"input_{k}.npy", dtype)
+        for k, dtype in enumerate(finding.input_dtypes)
+    ]
+    model = (FOLDER / finding.model).resolve(strict=True)
     for attempt in range(LOADS):
-        run = load(str(FOLDER / finding.model), finding.threads)
+        signal.setitimer(signal.ITIMER_REAL, finding.seconds + STARTING_SECONDS)
+        run = load(str(model), finding.threads)
         if finding.needs_earlier_run and attempt % 2:
             run([other_values(x) for x in inputs])
         for _ in range(2):
-            given = [x.copy() for x in inputs]
-            outputs = run(given)
-            if any(a.tobytes() != b.tobytes() for a, b in zip(given, inputs)):
-                yield "the run wrote to its inputs"
-            if len(outputs) != len(finding.output_dtypes):
-                yield f"it gave {len(outputs)} outputs"
-            for k, dtype in enumerate(finding.output_dtypes[: len(outputs)]):
-                yield from errors_in(np.asarray(outputs[k]), k, dtype)
-            yield ""
+            signal.setitimer(signal.ITIMER_REAL, finding.seconds)
+            errors = list(errors_of(finding, run, inputs))
+            if errors:
+                print(*errors, sep="\n")
+                return FAULT
+    print("the results are right")
+    return 0
 
 
-def judge(finding: Finding, load: Load, inputs: list[Any]) -> None:
+def judge_in_child(finding: Finding, load: Load) -> None:
+    """An exception of the runtime's ends it with the status 1."""
     os.setpgrp()
     # Fresh memory holds zeros, which would hide a result that is never written.
     os.environ["MALLOC_PERTURB_"] = str(FILLING)
     ctypes.CDLL(None).mallopt(M_PERTURB, FILLING)
-    failed = False
     try:
-        for error in errors_of(finding, load, inputs):
-            if error:
-                failed = True
-                print(error)
-            elif failed:
-                sys.exit(FAULT)
+        sys.exit(judge(finding, load))
     except (ImportError, FileNotFoundError) as error:
         print(f"cannot run it: {error}")
         sys.exit(NO_VERDICT)
@@ -105,23 +118,18 @@ def judge(finding: Finding, load: Load, inputs: list[Any]) -> None:
 
 def main(finding: Finding, load: Load) -> int:
     print(finding.title, flush=True)
-    inputs = [
-        read_array(f"input_{k}.npy", dtype)
-        for k, dtype in enumerate(finding.input_dtypes)
-    ]
-    # In a process of its own, since it may crash or hang. An exception gives the status 1.
+    # In a process of its own, since it may crash or hang.
     child = multiprocessing.get_context("fork").Process(
-        target=judge, args=(finding, load, inputs)
+        target=judge_in_child, args=(finding, load)
     )
     child.start()
-    child.join(3 * finding.seconds)
-    if child.exitcode is None:
-        assert child.pid
+    child.join()
+    assert child.pid and child.exitcode is not None
+    with suppress(ProcessLookupError):
+        # An adapter that hangs is still there.
         os.killpg(child.pid, signal.SIGKILL)
-        print(f"it gave no answer within {3 * finding.seconds} s")
-        return FAULT
-    if child.exitcode < 0:
-        print(f"it died of signal {-child.exitcode}")
-    elif child.exitcode == 0:
-        print("the results are right")
+    if child.exitcode == -signal.SIGALRM:
+        print(f"it gave no answer within {finding.seconds} s")
+    elif child.exitcode < 0:
+        print(f"it died of {signal.Signals(-child.exitcode).name}")
     return child.exitcode if child.exitcode in (0, NO_VERDICT) else FAULT

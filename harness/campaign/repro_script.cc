@@ -73,6 +73,12 @@ void WriteReproScript(const std::filesystem::path& folder, const Finding& findin
 
 from __future__ import annotations
 
+try:
+    import numpy
+except ImportError as error:
+    print(f"cannot run it: {{error}}")
+    raise SystemExit(2)
+
 {}
 {}
 

@@ -263,6 +263,12 @@ int MergeShards(const MergeFlags& flags, const TargetRegistry& registry) {
     shards.push_back({folder.native(), ReadReport(folder)});
   Report report = Merge(shards);
   KnownFaults known = KnownFaultsOf(flags.report, JobOf(report.config), registry);
+  if (!report.had_baseline && known.NeedsTarget()) {
+    Fail(
+        "the shards ran without --baseline, so nothing has checked that {:?} still describes the "
+        "target; give it to them too",
+        flags.report.baseline->native());
+  }
   // They are read first, since --out may be one of the shards' folders.
   const std::map<fs::path, Bytes> files = FilesOfFindings(report, shards);
   const OutputFolder out(flags.report.out, LogSetAside);

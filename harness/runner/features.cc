@@ -47,7 +47,9 @@ Features TensorFeatures(const Graph& graph) {
   if (graph.inputs().size() > 1) found.insert("several inputs");
   for (ValueId id : graph.inputs()) {
     const TensorType& type = graph.TypeOf(id);
-    if (type.rank() == 0) found.insert("a scalar");
+    if (type.rank() <= kRankSteps.front()) {
+      found.insert(type.rank() == 0 ? "a scalar" : StrFormat("rank {}", type.rank()));
+    }
     if (kIntegers.contains(type.dtype))
       found.insert(type.quantization ? "quantised" : "unquantised");
     for (int rank : kRankSteps) {

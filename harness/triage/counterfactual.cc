@@ -54,64 +54,88 @@ std::optional<Case> WithoutAttribute(const std::string& attribute, const TracedC
   return std::nullopt;
 }
 
-// The case without the narrowest of these conditions that an edit can take away.
-std::optional<Case> WithoutCondition(Conditions conditions, const TracedCase& source) {
+// The case without the narrowest of the trigger's conditions that an edit can take away.
+std::optional<TracedCase> WithoutCondition(const FindingPattern& trigger,
+                                           const TracedCase& source) {
+  Conditions conditions = trigger.conditions;
+  if (trigger.empty_tensor) conditions.Insert(Condition::kEmptyTensor);
   for (Condition condition : conditions.Members()) {
     std::optional<TracedCase> edited = Without(condition, source);
     if (!edited) continue;
     edited->test_case.spelling = source.test_case.spelling;
-    return edited->test_case;
+    return edited;
   }
   return std::nullopt;
 }
 
-// Whether the failure goes away with the narrowest part of the trigger. Its passes are known to be
-// needed.
+// For a trigger with no such condition. Its passes are known to be needed.
 bool IsShownToCause(Runner& runner, const FindingPattern& trigger, const FailingCase& failing) {
-  Conditions conditions = trigger.conditions;
-  if (trigger.empty_tensor) conditions.Insert(Condition::kEmptyTensor);
-  std::optional<Case> edited = WithoutCondition(conditions, failing.traced);
   for (const std::string& attribute : trigger.attributes) {
-    if (!edited) edited = WithoutAttribute(attribute, failing.traced);
+    if (const std::optional<Case> edited = WithoutAttribute(attribute, failing.traced)) {
+      return Passes(runner, *edited, failing.plan);
+    }
   }
-  if (edited) return Passes(runner, *edited, failing.plan);
   // The match itself has shown that a bounded relaxation, or switching off a pass, clears the
   // failure, or that the target names the same cause.
   return !(trigger.conditions & kConditionsOfResults).empty() || !trigger.passes.empty() ||
          (failing.fault.kind == FindingKind::kRefused && !trigger.text.empty());
 }
 
+struct Candidate {
+  const BaselineEntry* entry;
+  FindingPattern trigger;
+};
+
+// The triggers that the case meets, if it needs their passes.
+std::vector<Candidate> CandidatesFor(const Runner& runner, const Finding& finding,
+                                     Conditions conditions, const ActiveEntries& entries) {
+  std::vector<Candidate> candidates;
+  for (const ActiveEntry& active : entries.entries()) {
+    if (!active.excuses || active.only_flaky) continue;
+    for (const FindingPattern& written : active.triggers) {
+      FindingPattern trigger = InTermsOfNodes(written, *active.entry, runner, finding.kind);
+      if (MatchesButForPasses(trigger, finding, conditions))
+        candidates.push_back({active.entry, std::move(trigger)});
+    }
+  }
+  return candidates;
+}
+
 }  // namespace
 
-std::optional<Finding> ExplainByCounterfactual(Runner& runner, const FailingCase& failing,
-                                               const ActiveEntries& entries) {
+Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
+                                    const ActiveEntries& entries) {
   // A hang must be confirmed, and a fault of a later run is told by more than its graph.
   if (failing.fault.kind == FindingKind::kTimeout ||
       failing.fault.symptom != RunSymptom::kFirstRun) {
-    return std::nullopt;
+    return {std::nullopt, std::move(failing)};
   }
   Finding finding = Identify(runner, failing.fault.kind, SignatureOf(failing.traced.test_case));
   finding.id.clear();
   ShowCase(failing, finding);
+  Rate(failing.fault, finding);
   const Conditions conditions = ConditionsOf(failing);
   const PassTest needs_pass = TestOfPasses(runner, failing, /*flaky=*/false);
-  for (const auto& [entry, excuses, only_flaky, triggers] : entries.entries()) {
-    if (!excuses || only_flaky) continue;
-    for (const FindingPattern& written : triggers) {
-      const FindingPattern trigger = InTermsOfNodes(written, *entry, runner, finding.kind);
-      if (!MatchesButForPasses(trigger, finding, conditions) ||
-          !std::ranges::all_of(trigger.passes, needs_pass) ||
-          !IsShownToCause(runner, trigger, failing)) {
-        continue;
-      }
-      Rate(failing.fault, finding);
+  for (const auto& [entry, trigger] : CandidatesFor(runner, finding, conditions, entries)) {
+    if (!std::ranges::all_of(trigger.passes, needs_pass)) continue;
+    const std::optional<TracedCase> edited = WithoutCondition(trigger, failing.traced);
+    if (edited ? Passes(runner, edited->test_case, failing.plan)
+               : IsShownToCause(runner, trigger, failing)) {
       finding.attributes = trigger.attributes;
       finding.passes = trigger.passes;
       AssignTo(*entry, /*excuses=*/true, finding);
-      return finding;
+      return {std::move(finding), std::move(failing)};
+    }
+    // Each such step loses a condition, so this ends.
+    if (!edited ||
+        (ConditionsOf(failing.traced.test_case) - ConditionsOf(edited->test_case)).empty())
+      continue;
+    std::optional<Fault> rest = FindFault(runner, edited->test_case, failing.plan);
+    if (rest && rest->IsLike(failing.fault)) {
+      return ExplainByCounterfactual(runner, {*edited, *std::move(rest), failing.plan}, entries);
     }
   }
-  return std::nullopt;
+  return {std::nullopt, std::move(failing)};
 }
 
 }  // namespace lockstep

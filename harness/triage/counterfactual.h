@@ -9,9 +9,17 @@
 
 namespace lockstep {
 
-// The known finding, if the case has all that some entry's trigger asks for, and passes once the
-// narrowest part of that trigger is taken away. The case must be a result of IsolateNodes.
-std::optional<Finding> ExplainByCounterfactual(Runner& runner, const FailingCase& failing,
-                                               const ActiveEntries& entries);
+struct Explanation {
+  // If the case has all that some entry's trigger asks for, and passes once the narrowest part of
+  // that trigger is taken away.
+  std::optional<Finding> known;
+  // What is left to examine. A case may have a value that an entry needs and still fail without it.
+  // This is then that second failure, which reduction could otherwise turn back into the known one.
+  FailingCase failing;
+};
+
+// The case must be a result of IsolateNodes.
+Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
+                                    const ActiveEntries& entries);
 
 }  // namespace lockstep

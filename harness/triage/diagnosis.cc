@@ -97,21 +97,12 @@ bool ConfirmHang(Runner& runner, FailingCase& reduced, Finding& finding) {
   });
 }
 
-// Whether the target on the other side of --against gets the case right.
-bool CounterpartPasses(const Triage& triage, Case test_case, const RunPlan& plan, bool flaky) {
-  Runner* const other = triage.counterpart.runner;
-  if (other == nullptr) return false;
-  test_case.spelling = test_case.spelling & other->UsedSpellings();
-  const auto fails = [&] { return !Passes(*other, test_case, plan); };
-  return !(flaky ? Runner::FailsSometimes(fails) : fails());
-}
-
-// The test, narrowed to the cases that also meet `condition`.
-FailureTest OnlyIf(std::function<bool(const Case&)> condition, FailureTest test) {
+// The test, narrowed to the failures that also meet `condition`.
+FailureTest OnlyIf(std::function<bool(const Case&, const Fault&)> condition, FailureTest test) {
   test.fault_in = [fault_in = test.fault_in,
                    condition = std::move(condition)](const Case& variant) {
     std::optional<Fault> fault = fault_in(variant);
-    return fault && condition(variant) ? fault : std::nullopt;
+    return fault && condition(variant, *fault) ? fault : std::nullopt;
   };
   return test;
 }
@@ -119,27 +110,26 @@ FailureTest OnlyIf(std::function<bool(const Case&)> condition, FailureTest test)
 // Reduction must keep the cause. So a failure that needs threads or an arena must go on needing
 // them, and one that only one side of --against has must not become one that both have.
 FailureTest TestFor(const Triage& triage, const FailingCase& failing, bool flaky = false) {
-  FailureTest test = TestOn(triage.target, failing.plan, flaky);
-  if (!flaky && failing.plan.options != RunOptions()) {
-    const RunPlan plainer = {.repetition = failing.plan.repetition};
-    test = OnlyIf([&triage, plainer](
-                      const Case& variant) { return !FindFault(triage.target, variant, plainer); },
-                  test);
-  }
-  if (CounterpartPasses(triage, failing.traced.test_case, failing.plan, flaky)) {
-    test =
-        OnlyIf([&triage, plan = failing.plan](
-                   const Case& variant) { return CounterpartPasses(triage, variant, plan, false); },
-               test);
-  }
-  return test;
+  const RunPlan plan = failing.plan;
+  const auto needs_options = [&triage, plan](const Case& variant, const Fault& /*fault*/) {
+    return !FindFault(triage.target, variant, {.repetition = plan.repetition});
+  };
+  const auto other_lacks_it = [&triage, plan](const Case& variant, const Fault& fault) {
+    return triage.counterpart.Lacks(fault, variant, plan);
+  };
+  FailureTest test = TestOn(triage.target, plan, flaky);
+  if (flaky) return test;
+  if (plan.options != RunOptions()) test = OnlyIf(needs_options, test);
+  return other_lacks_it(failing.traced.test_case, failing.fault) ? OnlyIf(other_lacks_it, test)
+                                                                 : test;
 }
 
 void SetChange(const Triage& triage, const FailingCase& failing, Finding& finding) {
-  if (triage.counterpart.runner == nullptr) return;
-  const bool other_passes =
-      CounterpartPasses(triage, failing.traced.test_case, failing.plan, finding.flaky);
-  finding.change = other_passes ? triage.counterpart.if_it_passes : Change::kUnchanged;
+  const Counterpart& other = triage.counterpart;
+  if (other.runner == nullptr) return;
+  const bool lacks_it =
+      other.Lacks(failing.fault, failing.traced.test_case, failing.plan, finding.flaky);
+  finding.change = lacks_it ? other.if_it_lacks : Change::kUnchanged;
   finding.known |= finding.change != Change::kRegression;
 }
 
@@ -148,7 +138,7 @@ Finding Classify(const Triage& triage, Finding finding, const FailingCase& faili
                  Conditions conditions) {
   ShowCase(failing, finding);
   Rate(failing.fault, finding);
-  finding.symptoms = {{finding.id, Title(finding), conditions}};
+  finding.symptoms = {{finding.id, Title(finding), {conditions}}};
   const PassTest needs_pass = TestOfPasses(triage.target, failing, finding.flaky);
   const ActiveEntry* active = nullptr;
   GiveFreeId(
@@ -193,7 +183,9 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing) {
   }
 
   reduced = IsolateNodes(reduced, TestFor(triage, reduced));
-  if (std::optional<Finding> known = ExplainByCounterfactual(target, reduced, triage.entries)) {
+  auto [known, rest] = ExplainByCounterfactual(target, std::move(reduced), triage.entries);
+  reduced = std::move(rest);
+  if (known) {
     SetChange(triage, reduced, *known);
     if (!history.has_reproducer(*known)) AttachReproducer(triage, reduced, *known);
     return Diagnosis{*std::move(known), reduced.traced.origins};

@@ -9,8 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/runner/runner.h"
-#include "harness/verdict/fault.h"
+#include "harness/triage/counterpart.h"
 #include "reports/baseline/active_entries.h"
 
 namespace lockstep {
@@ -24,13 +23,6 @@ struct TriageHistory {
   std::set<std::string> confirmed_hangs;
   // By RunAttributes: what StrikesAnyOperator has answered.
   std::map<std::vector<std::string>, bool> strikes_any_operator;
-};
-
-// For --against: the target on the other side.
-struct Counterpart {
-  Runner* runner = nullptr;
-  // What a failure is if that target does not have it.
-  Change if_it_passes = Change::kRegression;
 };
 
 // All that the failures of one target are examined with.

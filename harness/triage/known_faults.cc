@@ -28,9 +28,11 @@ const ActiveEntry* EntryOf(const Finding& finding, const ActiveEntries& entries)
   for (const Symptom& symptom : finding.symptoms) {
     Finding as_isolated = finding;
     as_isolated.id = symptom.id;
-    found = entries.Explaining(as_isolated, symptom.conditions, needs_pass);
-    if (found == nullptr) found = entries.Explaining(finding, symptom.conditions, needs_pass);
-    if (found == nullptr || !found->excuses) break;
+    for (Conditions conditions : symptom.conditions) {
+      found = entries.Explaining(as_isolated, conditions, needs_pass);
+      if (found == nullptr) found = entries.Explaining(finding, conditions, needs_pass);
+      if (found == nullptr || !found->excuses) return found;
+    }
   }
   return found;
 }
@@ -55,6 +57,13 @@ KnownFaults::KnownFaults(BaselineSettings settings) : settings_(std::move(settin
   if (!settings_.file) return;
   if (settings_.update) CheckBaselineWritable(*settings_.file);
   users_ = settings_.update ? ReadForUpdate(*settings_.file) : ReadBaseline(*settings_.file);
+}
+
+bool KnownFaults::NeedsTarget() const {
+  const auto has_reproducer = [](const BaselineEntry& entry) {
+    return entry.reproducer.has_value();
+  };
+  return !users_.support.empty() || std::ranges::any_of(users_.entries, has_reproducer);
 }
 
 const Baseline* KnownFaults::ShippedFor(const std::string& target) const {
@@ -94,6 +103,9 @@ ActiveEntries KnownFaults::EntriesOn(const TargetRecord& target,
 
 void KnownFaults::Mark(Finding& finding, const Config& config,
                        std::span<const Replay> replays) const {
+  finding.accepted = false;
+  // The record of support, which accepted it, has no entry to match.
+  if (IsLostSupport(finding) && finding.known && finding.entry.empty()) return;
   const BaselineEntry* named = nullptr;
   std::vector<bool> excused;
   for (const TargetRecord& target : config.targets) {
@@ -105,7 +117,6 @@ void KnownFaults::Mark(Finding& finding, const Config& config,
     if (active != nullptr) named = active->entry;
   }
   finding.known = !excused.empty() && !std::ranges::contains(excused, false);
-  finding.accepted = false;
   if (!config.against.empty() && !finding.change && IsOfNamedTarget(config, finding)) {
     finding.change = Change::kRegression;
   }
@@ -167,7 +178,7 @@ std::optional<std::filesystem::path> KnownFaults::Update(Report& report) {
   }
   for (Finding& finding : report.findings) {
     if (finding.known || IsUnattributed(finding)) continue;
-    if (IsLostSupport(finding)) {
+    if (IsLostSupport(finding) && report.config.against.empty()) {
       // Add no entry, which would also hide the operator's next loss. The new support record
       // accepts this loss.
       if (report.support.empty() || !report.Started()) continue;

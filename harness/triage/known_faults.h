@@ -30,6 +30,9 @@ class KnownFaults {
   explicit KnownFaults(BaselineSettings settings);
 
   bool will_update() const { return settings_.update; }
+  bool has_users_baseline() const { return settings_.file.has_value(); }
+  // Whether the user's baseline has anything that only a running target can confirm.
+  bool NeedsTarget() const;
 
   // Runs the stored cases of the target's family. If the user's file is to be updated, this also
   // records what its entries of version 1 lack.

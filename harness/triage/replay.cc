@@ -41,6 +41,15 @@ bool GivesOtherOutputs(Runner& runner, const Case& reproducer, const BaselineEnt
   return differs() && runner.FailsEveryTime(differs, /*costs_process=*/true);
 }
 
+// So many identical wrong results in a row are no longer the flaky fault that was accepted.
+bool HasBecomeSteady(Runner& runner, const Case& reproducer) {
+  constexpr int kRounds = 4;
+  for (int round = 0; round < kRounds; ++round) {
+    if (!FindFault(runner, reproducer) || SteadyOutputs(runner, reproducer).empty()) return false;
+  }
+  return true;
+}
+
 std::vector<Case> FailingNearMisses(Runner& runner, const BaselineEntry& entry, OpSet chosen) {
   std::vector<Case> failing;
   for (const Case& stored : entry.near_misses) {
@@ -75,8 +84,9 @@ std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& en
   replay.fixed = !replay.reproduced && !entry.flaky && !may_never_have_had_it;
   if (!replay.reproduced) return result;
 
-  replay.changed =
-      RecordsOutputsOf(runner, entry, cpu) && GivesOtherOutputs(runner, reproducer, entry);
+  replay.changed = entry.flaky ? !shipped && HasBecomeSteady(runner, reproducer)
+                               : RecordsOutputsOf(runner, entry, cpu) &&
+                                     GivesOtherOutputs(runner, reproducer, entry);
   result.surprises =
       replay.changed ? std::vector{reproducer} : FailingNearMisses(runner, entry, chosen);
   replay.near_miss_failed = !replay.changed && !result.surprises.empty();

@@ -37,10 +37,14 @@ double SizeOfError(const WrongValues& wrong) {
   return static_cast<double>(worst);
 }
 
+Severity SeverityOf(const Fault& fault) {
+  const bool is_slight = fault.wrong && SizeOfError(*fault.wrong) < kLargestSlightError;
+  return is_slight ? Severity::kSlight : SeverityOf(fault.kind);
+}
+
 void Rate(const Fault& fault, Finding& finding) {
-  if (!fault.wrong) return;
-  finding.error = SizeOfError(*fault.wrong);
-  finding.severity = finding.error < kLargestSlightError ? Severity::kSlight : Severity::kGross;
+  finding.severity = SeverityOf(fault);
+  finding.error = fault.wrong ? SizeOfError(*fault.wrong) : 0;
 }
 
 }  // namespace lockstep

@@ -11,6 +11,8 @@ inline constexpr double kLargestSlightError = 0.01;
 // is at least the tensor's RMS, and a quantised element's is 255 steps.
 double SizeOfError(const WrongValues& wrong);
 
+Severity SeverityOf(const Fault& fault);
+
 // Sets the finding's `severity` and `error`.
 void Rate(const Fault& fault, Finding& finding);
 

@@ -61,6 +61,13 @@ std::optional<Finding> LostSupport::Check(Op op, DTypeSet dtypes, const std::str
   return FindingOf(op, StrFormat("{:n:s}{}", lost.Members(), with), *example);
 }
 
+std::optional<Finding> LostSupport::Compare(const Case& node, Runner& other) {
+  const ProbedNode ours = {node, runner_.Attempt(node)};
+  if (!IsRefusal(ours.result) || !other.Attempt(node)) return std::nullopt;
+  const Node& only = node.graph.nodes().front();
+  return FindingOf(only.op, ToString(node.graph.TypeOf(only.operands[DataOperand(only.op)])), ours);
+}
+
 Finding LostSupport::FindingOf(Op op, const std::string& what, const ProbedNode& refused) const {
   return RefusalFinding(runner_, {{std::string(ToString(op))}, "", {std::string(kLostSupport)}},
                         StrFormat("it no longer runs {} on {}", op, what), refused);

@@ -27,6 +27,8 @@ class LostSupport {
   std::optional<Finding> Check(OpAndDType pair);
   // The same for one feature alone, on any of these dtypes.
   std::optional<Finding> Check(Op op, DTypeSet dtypes, const std::string& feature);
+  // The same for one node, if the target refuses it and `other` runs it.
+  std::optional<Finding> Compare(const Case& node, Runner& other);
 
  private:
   const Features& Recorded(OpAndDType pair);

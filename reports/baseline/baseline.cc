@@ -66,6 +66,17 @@ BaselineEntry DecodeEntry(const JsonInput& input) {
           input.Find("platform").transform(DecodePlatform)};
 }
 
+// What all of the symptom's cases have in common with its shrunk reproducer. If that is nothing,
+// though the reproducer does need something, then several faults share the id. Their sets are kept
+// apart, since together they would excuse every failure with that id.
+std::vector<Conditions> NeededConditions(const Symptom& symptom, Conditions of_reproducer) {
+  const Conditions in_all =
+      std::ranges::fold_left(symptom.conditions, of_reproducer, std::bit_and());
+  const auto shares_some = [&](Conditions set) { return !(set & of_reproducer).empty(); };
+  const bool is_several = in_all.empty() && std::ranges::any_of(symptom.conditions, shares_some);
+  return is_several ? symptom.conditions : std::vector{in_all};
+}
+
 // Gives entries their earlier notes and patterns. Returns whether everything in the earlier text is
 // then kept.
 bool CarryOver(const std::string& earlier_text, Baseline& baseline) {
@@ -124,10 +135,11 @@ BaselineEntry EntryFor(const Finding& finding, Platform platform) {
                          .near_misses = finding.near_misses,
                          .platform = std::move(platform)};
   for (const Symptom& symptom : finding.symptoms) {
-    // What shrinking could remove, the fault does not need.
-    const Conditions needed = symptom.conditions & finding.evidence.conditions;
-    entry.conditions = needed;
-    if (symptom.id != finding.id) entry.also.push_back({.id = symptom.id, .conditions = needed});
+    const std::vector<Conditions> needed = NeededConditions(symptom, finding.evidence.conditions);
+    entry.conditions = needed.front();
+    for (Conditions each : needed | std::views::drop(symptom.id == finding.id ? 1 : 0)) {
+      entry.also.push_back({.id = symptom.id, .conditions = each});
+    }
   }
   return entry;
 }

@@ -86,8 +86,9 @@ inline constexpr std::string_view kLostSupport = "lost support";
 struct Symptom {
   std::string id;
   std::string title;
-  // Those that every one of its cases met, once it was isolated.
-  Conditions conditions;
+  // Each of its cases, once it was isolated, met all of one of these sets. None includes another.
+  // There may be several because two faults share the id.
+  std::vector<Conditions> conditions;
 
   bool operator==(const Symptom&) const = default;
 };

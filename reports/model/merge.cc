@@ -117,6 +117,7 @@ Report Merge(std::span<const ShardReport> shards) {
     const Report& report = shard->report;
     merged.complete = merged.complete && report.complete;
     AddStopReasons(*shard, merged.stop_reasons);
+    merged.had_baseline = merged.had_baseline && (report.had_baseline || !report.Started());
     merged.tally += report.tally;
     merged.model_runs += report.model_runs;
     merged.cpu_seconds += report.cpu_seconds;

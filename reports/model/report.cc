@@ -29,12 +29,25 @@ void AddRequirementsThatNeverRan(const Report& report, std::vector<std::string>&
   }
 }
 
+// Those that include no other, in an order that does not depend on the order given.
+std::vector<Conditions> LeastSets(std::vector<Conditions> sets) {
+  std::ranges::sort(sets, {}, &Conditions::Members);
+  std::vector<Conditions> least;
+  for (Conditions set : sets) {
+    const auto is_less = [&](Conditions other) { return other != set && (other - set).empty(); };
+    if (std::ranges::none_of(sets, is_less) && !std::ranges::contains(least, set))
+      least.push_back(set);
+  }
+  return least;
+}
+
 void AddSymptom(const Symptom& symptom, std::vector<Symptom>& symptoms) {
   const auto place = std::ranges::lower_bound(symptoms, symptom.id, {}, &Symptom::id);
   if (place == symptoms.end() || place->id != symptom.id) {
     symptoms.insert(place, symptom);
   } else {
-    place->conditions = place->conditions & symptom.conditions;
+    place->conditions.append_range(symptom.conditions);
+    place->conditions = LeastSets(place->conditions);
     // An id ignores the order of the operators, and a title does not.
     place->title = std::min(place->title, symptom.title);
   }
@@ -98,6 +111,10 @@ std::vector<std::string> ReasonsForNoVerdict(const Report& report) {
   if (outcomes.compared == 0) {
     reasons.push_back(StrFormat("Nothing could be compared: {} unsupported, {} inconclusive",
                                 outcomes.unsupported, outcomes.inconclusive));
+  } else if (const auto other = report.tally.outcomes_by_target.find(report.config.against);
+             other != report.tally.outcomes_by_target.end() && other->second.compared == 0) {
+    reasons.push_back(
+        StrFormat("--against names {}, on which nothing could be compared", other->first));
   } else if (report.config.shard.count == 1) {
     // What one shard has not drawn, another may have.
     AddRequirementsThatNeverRan(report, reasons);

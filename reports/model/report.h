@@ -146,6 +146,8 @@ struct Report {
   // In order of first_case, then of id.
   std::vector<Finding> findings;
   std::vector<Replay> replays;
+  // Whether it ran with a baseline of the user's. Earlier releases did not say.
+  bool had_baseline = true;
   // Stored outputs that a named target did not reproduce.
   std::vector<ModelProblem> unmet_outputs;
   // Models that were unsupported or inconclusive on a named target.

@@ -60,6 +60,45 @@ class Against(CommandLineTest):
         _, changes = self.compare(1, 'del KERNELS[b"Floor"]', "")
         self.assertEqual(changes, {("floor", "regression", "new")})
 
+    def test_so_is_a_node_that_no_recorded_feature_tells_from_others(self):
+        picky = """
+def on_load(model):
+    if any(x.size % 7 == 3 for x in model.request.inputs):
+        raise ValueError("no kernel")"""
+        _, changes = self.compare(1, picky, "")
+        self.assertIn(("abs", "regression", "new"), changes)
+        words = f"fuzz {CHOSEN} --baseline {self.folder / 'known.json'}"
+        self.compare(0, picky, "", f"{words} --update-baseline")
+        self.compare(0, picky, "", words)
+
+    def test_an_old_fault_does_not_cover_a_worse_one_or_other_elements(self):
+        def edited(expression):
+            return f"""
+def on_run(model, number, inputs, outputs):
+    x, y = (inputs or outputs)[0], outputs[0]
+    if x.shape == y.shape:
+        return [np.asarray({expression}, y.dtype), *outputs[1:]]"""
+
+        on_nan = "np.where(np.isnan(x), 1, y)"
+        for new, old in (
+            (f"np.where(np.isinf(x), 0, {on_nan})", on_nan),
+            ("y + 1", "y * 1.001 + 1e-30"),
+        ):
+            with self.subTest(new):
+                words = "conform --ops abs --dtypes f32"
+                _, changes = self.compare(1, edited(new), edited(old), words)
+                self.assertIn(("abs", "regression", "new"), changes)
+
+    def test_one_flaky_fault_on_both_sides_is_unchanged(self):
+        flaky = "random.seed(1)" + wrong_if("random.random() < 0.05")
+        self.compare(
+            0, flaky, flaky, "fuzz --ops abs --dtypes f32 --nodes 1 --cases 40"
+        )
+
+    def test_a_target_that_runs_nothing_gives_no_verdict(self):
+        run, _ = self.compare(3, wrong_if("True"), "KERNELS.clear()")
+        self.assertIn("on which nothing could be compared", run.stdout)
+
     def test_it_needs_one_other_target(self):
         run = self.fuzz(2, "--against simd", self.out)
         self.assert_one_line(run, "the target itself")

@@ -11,7 +11,7 @@ CHOSEN = "--ops abs --dtypes f32 --nodes 1 --cases 300"
 def faults(*edits):
     """Each edit is an expression of the input `x` and of `y`, the result so far."""
     steps = "".join(f"\n        y = np.asarray({edit}, x.dtype)" for edit in edits)
-    return f"""
+    return f"""random.seed(1)
 def on_run(model, number, inputs, outputs):
     if "Abs" in model.ops and len(inputs) == 1 and inputs[0].shape == outputs[0].shape:
         x, y = inputs[0], outputs[0]{steps}
@@ -82,6 +82,27 @@ class KnownFaults(CommandLineTest):
         # The second entry outlives the first.
         self.assertIn(f"FIXED {first['id']}", self.campaign(0, second).stdout)
 
+    def test_a_case_with_the_known_value_may_have_a_second_fault_too(self):
+        def conform(status, *edits, flags=""):
+            words = f"conform --ops abs --dtypes f32 --jobs 1 {flags} --out"
+            target = self.small_runtime(faults(*edits))
+            self.lockstep(
+                status, words, self.out, "--target", target, "--baseline", self.baseline
+            )
+
+        conform(0, NAN_GIVES_ONE, flags="--update-baseline")
+        conform(1, NAN_GIVES_ONE, "np.where(np.isinf(x), 0, y)")
+
+    def test_two_faults_with_one_id_do_not_become_a_wildcard(self):
+        both = NAN_GIVES_ONE, "y + (x.ndim > 4)"
+        self.accept(*both)
+        self.campaign(0, *both)
+        self.campaign(1, *both, "y + (x.ndim == 2 and x.size > 100)")
+
+    def test_a_flaky_entry_does_not_excuse_a_fault_that_is_now_steady(self):
+        self.accept("y + (x.size > 3 and random.random() < 0.3)")
+        self.assertIn("OFF", self.campaign(1, "y - 7 * (x.size > 3)").stdout)
+
     def test_an_operator_that_is_always_wrong_must_stay_wrong_in_the_same_way(self):
         (entry,) = self.accept(ALWAYS_ONE_MORE)
         self.assertNotIn("near_misses", entry)
@@ -133,6 +154,12 @@ class KnownFaults(CommandLineTest):
         self.lockstep(0, "merge", *shards, *flags)
         self.assertEqual(validated(merged, "baseline")["entries"], [entry])
         self.assertTrue((self.out / "findings" / entry["id"] / "repro.py").exists())
+
+        # No shard has replayed that entry.
+        run = self.lockstep(
+            2, "merge", *shards, "--baseline", merged, "--out", self.out
+        )
+        self.assert_one_line(run, "the shards ran without --baseline")
 
 
 if __name__ == "__main__":

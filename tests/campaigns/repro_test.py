@@ -26,9 +26,9 @@ def on_run(model, number, inputs, outputs):
         shutil.rmtree(filed, ignore_errors=True)
         return shutil.copytree(self.out / self.finding["directory"], filed)
 
-    def repro(self, folder, status):
+    def repro(self, folder, status, *options):
         run = subprocess.run(
-            [sys.executable, folder / "repro.py"],
+            [sys.executable, *options, folder / "repro.py"],
             capture_output=True,
             text=True,
             check=False,
@@ -53,6 +53,12 @@ def on_run(model, number, inputs, outputs):
                 self.assertIn(words, self.repro(folder, 1))
                 self.fault.unlink()
                 self.assertIn("the results are right", self.repro(folder, 0))
+
+    def test_it_says_when_it_cannot_run(self):
+        folder = self.folder_of("return [outputs[0] + 1]")
+        self.assertIn("numpy", self.repro(folder, 2, "-S"))
+        (folder / "input_0.npy").unlink()
+        self.assertIn("input_0.npy", self.repro(folder, 2))
 
     def test_it_carries_a_dtype_that_numpy_lacks(self):
         misdeed = "return [-outputs[0]] if outputs[0].itemsize == 2 else None"

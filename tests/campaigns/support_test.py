@@ -87,6 +87,15 @@ class LostSupport(SupportTest):
         self.against_baseline(1, "", ops=["neg", "floor"])
         self.assertEqual(self.refusals().keys(), {"abs"})
 
+    def test_so_is_the_loss_of_one_rank(self):
+        self.against_baseline(1, refusing("any(x.ndim == 3 for x in inputs)"))
+        self.assertIn("rank 3", self.refusals()["abs"]["message"])
+
+    def test_an_accepted_loss_stays_accepted_on_resuming(self):
+        self.against_baseline(1, ONLY_SMALL)
+        self.against_baseline(0, ONLY_SMALL, "--resume --update-baseline")
+        self.against_baseline(0, ONLY_SMALL, "--resume")
+
     def test_updating_accepts_a_loss_but_not_the_next(self):
         self.against_baseline(0, ONLY_SMALL, f"{CHOSEN} --update-baseline")
         self.assertEqual(validated(self.baseline, "baseline")["entries"], [])

@@ -1,0 +1,32 @@
+#include "harness/triage/counterpart.h"
+
+#include <algorithm>
+
+#include "harness/triage/severity.h"
+#include "harness/verdict/whole_graph.h"
+
+namespace lockstep {
+namespace {
+
+// Whether `theirs` is as bad as `ours`, in every element that `ours` has wrong. A refusal
+// shows nothing of what the target would have computed.
+bool Includes(const Fault& theirs, const Fault& ours) {
+  if (theirs.kind == FindingKind::kRefused) return true;
+  if (SeverityOf(theirs) > SeverityOf(ours)) return false;
+  return !theirs.wrong || !ours.wrong || theirs.value != ours.value ||
+         std::ranges::includes(theirs.wrong->positions, ours.wrong->positions);
+}
+
+}  // namespace
+
+bool Counterpart::Lacks(const Fault& fault, Case test_case, const RunPlan& plan, bool flaky) const {
+  if (runner == nullptr) return false;
+  test_case.spelling = test_case.spelling & runner->UsedSpellings();
+  // What differs from run to run cannot be compared in detail.
+  if (flaky) return !runner->FailsEver([&] { return !Passes(*runner, test_case, plan); });
+  if (Passes(*runner, test_case, plan)) return true;
+  const std::optional<Fault> theirs = FindFault(*runner, test_case, plan);
+  return theirs && !Includes(*theirs, fault);
+}
+
+}  // namespace lockstep
