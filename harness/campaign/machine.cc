@@ -16,10 +16,15 @@ std::string CpuField(std::string_view key) {
   return "unknown";
 }
 
-// A virtual machine may give several generations of processors one name.
+// A virtual machine may give several generations of processors one name, or hide some instructions.
 std::string CpuName() {
-  return StrFormat("{} (family {}, model {})", CpuField("model name"), CpuField("cpu family"),
-                   CpuField("model"));
+  std::string name = StrFormat("{} (family {}, model {}", CpuField("model name"),
+                               CpuField("cpu family"), CpuField("model"));
+  const std::string flags = CpuField("flags") + ' ';
+  for (std::string_view flag : {"avx2", "avx512f", "avx512_vnni"}) {
+    if (flags.contains(StrFormat(" {} ", flag))) name += StrFormat(", {}", flag);
+  }
+  return name + ')';
 }
 
 double InSeconds(const timeval& time) {

@@ -86,7 +86,7 @@ void PrintFinding(const Finding& finding, std::string_view label,
   const auto detail = [](const std::string& text) { PrintLine("    {}", OneLine(text)); };
   detail((out / DirectoryOf(finding)).native() + ": " +
          Ends(finding.message, kLongestMessageShown));
-  if (!finding.entry.empty())
+  if (!finding.entry.empty() && !finding.accepted)
     detail("It is the listed fault " + finding.entry + ": " + finding.note);
   if (!finding.avoided_by.empty()) {
     detail("The model passes with this switched off: " + Join(finding.avoided_by, ", or "));

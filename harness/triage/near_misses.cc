@@ -50,7 +50,7 @@ bool IsWorthStoring(const Runner& runner, const Case& candidate) {
   return std::ranges::all_of(graph.outputs(), [&](ValueId id) { return IsTelling(bounds[id]); });
 }
 
-// The same graph on other values, first as it is spelled and then plainly.
+// The same graph on other values, first as it is spelled and then plainly; and then smaller ones.
 std::generator<Case> Edits(const Case& reproducer) {
   const TracedCase original = TracedCase::Original(reproducer);
   const TracedCase longer = WithLongerRows(WithoutEmptyAxes(original).value_or(original));
@@ -60,6 +60,10 @@ std::generator<Case> Edits(const Case& reproducer) {
       edited.spelling = spelling;
       co_yield edited;
     }
+  }
+  // A shrunk reproducer passes once it is any smaller.
+  for (const std::optional<TracedCase>& smaller : SmallerShapes(original)) {
+    if (smaller) co_yield WithSmallIntegers(*smaller, 0).test_case;
   }
 }
 
@@ -124,6 +128,10 @@ std::vector<Tensor> SteadyOutputs(Runner& runner, const Case& reproducer) {
   if (!first || std::ranges::any_of(first->first(), is_large)) return {};
   size_t runs = 0;
   const auto is_the_same = [&] {
+    // An output that is never written holds what an earlier run left.
+    Case other = WithSmallIntegers(TracedCase::Original(reproducer), runs).test_case;
+    other.spelling = reproducer.spelling;
+    std::ignore = runner.Run(other);
     const RunResult run =
         runner.Run(reproducer, EveryRunPlan()[runs++ % EveryRunPlan().size()].options);
     return run && run->first() == first->first();

@@ -52,23 +52,28 @@ void IncludeRoundings(Intervals<Real>& results) {
   }
 }
 
+template <class Real>
+void ApplyGeneralRelaxations(Intervals<Real>& results, DType dtype, const Accuracy& accuracy) {
+  // f16 and bf16 operators work in f32.
+  const auto max = static_cast<Real>(FormatOf(kHalves.contains(dtype) ? DType::kF32 : dtype).max);
+  for (Interval<Real>& x : results) {
+    x = OrOverflowed(x, accuracy.overflows_from);
+    if (MayExceed(x, max)) {
+      if (accuracy.clamped_infinity) x = {std::min(x.lo, max), std::max(x.hi, -max), x.nan};
+      x.nan = x.nan || accuracy.unspecified_infinity;
+    }
+    if (x.nan && accuracy.unspecified_nan) x = Interval<Real>::Anything(dtype);
+    x = x.Widened(accuracy.absolute);
+    if (accuracy.flush_subnormals) x = OrFlushed(x, FormatOf(dtype).min_normal);
+  }
+}
+
 // The last step of every float operator: the contract's general relaxations, and the rounding.
 template <class Real>
 void RoundResults(Intervals<Real>& results, DType dtype, const Accuracy& accuracy) {
   if (accuracy.unspecified_nan || accuracy.absolute > 0 || accuracy.flush_subnormals ||
       accuracy.clamped_infinity || accuracy.overflows_from) {
-    // f16 and bf16 operators work in f32.
-    const auto max = static_cast<Real>(FormatOf(kHalves.contains(dtype) ? DType::kF32 : dtype).max);
-    for (Interval<Real>& x : results) {
-      x = OrOverflowed(x, accuracy.overflows_from);
-      if (MayExceed(x, max)) {
-        if (accuracy.clamped_infinity) x = {std::min(x.lo, max), std::max(x.hi, -max), x.nan};
-        x.nan = x.nan || accuracy.unspecified_infinity;
-      }
-      if (x.nan && accuracy.unspecified_nan) x = Interval<Real>::Anything(dtype);
-      x = x.Widened(accuracy.absolute);
-      if (accuracy.flush_subnormals) x = OrFlushed(x, FormatOf(dtype).min_normal);
-    }
+    ApplyGeneralRelaxations(results, dtype, accuracy);
   }
   // The rounding is compiled for each float dtype, since this is the reference's hottest loop.
   [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {

@@ -11,10 +11,10 @@ namespace {
 
 class AppliedSpellings : public testing::TestWithParam<const char*> {
  protected:
-  const Format& format() const { return FindFormat(GetParam()); }
+  static const Format& format() { return FindFormat(GetParam()); }
 
   // MindSpore Lite needs a graph to have an input.
-  Graph RandomGraph(int64_t index) const {
+  static Graph RandomGraph(int64_t index) {
     const std::array dialects = {format().dialect({})};
     for (uint64_t seed = 1;; ++seed) {
       Graph graph = GenerateCase({seed, 2, Support::Of(), dialects}, index).test_case.graph;

@@ -24,6 +24,7 @@ class FloatOperator : public testing::TestWithParam<Op> {
     if (IsBinary()) operands.push_back(MakeTensor<double>({DType::kF32}, {b}));
     GraphBuilder builder;
     std::vector<ValueId> inputs;
+    inputs.reserve(operands.size());
     for (const Tensor& operand : operands) inputs.push_back(builder.AddInput(operand.type()));
     const std::vector<ValueId> results = builder.AddNode(GetParam(), inputs, {});
     const Graph graph = std::move(builder).Build(results);
