@@ -216,7 +216,8 @@ std::optional<std::filesystem::path> ReplacedFolder(const CLI::App& command) {
     const CLI::Option* flag = command.get_option_no_throw(name);
     return flag && !flag->empty();
   };
-  if (!command.get_option_no_throw("--baseline") || given("--resume")) return std::nullopt;
+  if (command.get_option_no_throw("--baseline") == nullptr || given("--resume"))
+    return std::nullopt;
   return given("--out") ? command.get_option("--out")->results().back() : DefaultOut(command);
 }
 

@@ -17,8 +17,9 @@ constexpr auto kSymptomAttributes = std::to_array<std::string_view>(
 bool TryPlan(Runner& runner, const RunPlan& plan, FailingCase& failing) {
   if (plan == failing.plan) return true;
   std::optional<Fault> fault = TestOn(runner, plan, true).fault_in(failing.traced.test_case);
-  if (fault) failing = {std::move(failing.traced), *std::move(fault), plan};
-  return fault.has_value();
+  if (!fault) return false;
+  failing = {std::move(failing.traced), *std::move(fault), plan};
+  return true;
 }
 
 }  // namespace

@@ -21,7 +21,9 @@ constexpr auto kValueClasses = std::to_array<ValueClass>({
     {Condition::kNaN, [](Scalar x) { return std::isnan(x); }},
     {Condition::kInfinity, [](Scalar x) { return std::isinf(x); }},
     {Condition::kExtremeValues,
-     [](Scalar x) { return x != 0 && !(std::abs(x) >= 0x1p-16 && std::abs(x) <= 64); }},
+     [](Scalar x) {
+       return std::isnan(x) || std::abs(x) > 64 || (x != 0 && std::abs(x) < 0x1p-16);
+     }},
     {Condition::kOtherValues, [](Scalar x) { return std::rint(x) != x || std::abs(x) > 16; }},
 });
 

@@ -103,6 +103,7 @@ std::vector<Candidate> CandidatesFor(const Runner& runner, const Finding& findin
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): each step loses a condition.
 Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
                                     const ActiveEntries& entries) {
   // A hang must be confirmed, and a fault of a later run is told by more than its graph.
@@ -126,7 +127,6 @@ Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
       AssignTo(*entry, /*excuses=*/true, finding);
       return {std::move(finding), std::move(failing)};
     }
-    // Each such step loses a condition, so this ends.
     if (!edited ||
         (ConditionsOf(failing.traced.test_case) - ConditionsOf(edited->test_case)).empty())
       continue;

@@ -91,6 +91,23 @@ void L2Norm(Call<Real>& call) {
   });
 }
 
+// A sum of squares that slides along a row.
+template <class Real>
+struct RunningSquares {
+  // Each square so far has been added, and perhaps subtracted again. Each of those steps rounds a
+  // partial sum that is no larger than the sum of them all.
+  Real ErrorAfter(std::span<const Interval<Real>> seen, const Arithmetic<Real>& arithmetic) {
+    for (; added < std::ssize(seen); ++added) {
+      all +=
+          seen[added].IsFinite() ? seen[added].Magnitude() * seen[added].Magnitude() : kInf<Real>;
+    }
+    return arithmetic.Gamma(2 * added) * all;
+  }
+
+  int64_t added = 0;
+  Real all = 0;
+};
+
 template <class Real>
 void LocalResponseNorm(Call<Real>& call) {
   const Arithmetic<Real>& arithmetic = call.arithmetic;
@@ -100,9 +117,7 @@ void LocalResponseNorm(Call<Real>& call) {
   const auto beta = Interval<Real>::Of(call.attributes.Real(Attr::kBeta)).Widened(0, arithmetic.u);
   ForEachRow(call, {1}, [&](Intervals<Real>& row) {
     const Intervals<Real> x = row;
-    // For a running sum: how many squares it has taken in, and their total.
-    int64_t added = 0;
-    Real all = 0;
+    RunningSquares<Real> running;
     for (int64_t c = 0; c < std::ssize(x); ++c) {
       const int64_t first = std::max<int64_t>(c - size / 2, 0);
       const int64_t last = std::min(c + (size - 1) / 2, std::ssize(x) - 1);
@@ -112,15 +127,11 @@ void LocalResponseNorm(Call<Real>& call) {
       // Alpha, its quotient, the product and the sum are rounded.
       Interval<Real> base = Affine(*sum, weight, bias, 4, arithmetic);
       if (call.accuracy.running_sum) {
-        // Each square so far has been added, and perhaps subtracted again. Each of those steps
-        // rounds a partial sum that is no larger than the sum of them all.
-        for (; added <= last; ++added) {
-          all += x[added].IsFinite() ? x[added].Magnitude() * x[added].Magnitude() : kInf<Real>;
-        }
-        const Real error = arithmetic.Gamma(2 * added) * all;
-        if ((all + error) * std::max<Real>(weight, 1) > arithmetic.max) continue;
+        const Real error = running.ErrorAfter(std::span(x).first(last + 1), arithmetic);
         base = base.Widened(weight * error);
-        if (base.lo <= 0) continue;
+        const bool may_overflow =
+            (running.all + error) * std::max<Real>(weight, 1) > arithmetic.max;
+        if (may_overflow || base.lo <= 0) continue;
       }
       if (base.hi > arithmetic.max) continue;
       // Long double pow is several times as slow, and this errs far less than beta's rounding.

@@ -98,6 +98,7 @@ bool Decides(const Config& config, const Finding& finding) {
 
 std::vector<std::string> ReasonsForNoVerdict(const Report& report) {
   std::vector<std::string> reasons;
+  reasons.reserve(report.stop_reasons.size());
   for (const std::string& reason : report.stop_reasons) {
     reasons.push_back("The run did not finish: " + reason);
   }

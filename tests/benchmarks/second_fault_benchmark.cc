@@ -56,7 +56,9 @@ Tensor Damaged(const Tensor& tensor, Damage damage) {
   const DType dtype = tensor.dtype();
   const bool is_float = HasFloatScalars(dtype);
   const auto negated = [&](Scalar x) -> Scalar {
-    return is_float ? -x : Scalar(LowestInteger(dtype)) + Scalar(HighestInteger(dtype)) - x;
+    return is_float ? -x
+                    : static_cast<Scalar>(LowestInteger(dtype)) +
+                          static_cast<Scalar>(HighestInteger(dtype)) - x;
   };
   std::vector<Scalar> scalars = ReadScalars(tensor);
   for (Scalar& x : scalars) {
@@ -180,7 +182,9 @@ void Measure(Trial& trial) {
       // In other dtypes, 0.1% is within a rounding.
       if (damage == Damage::kBiased && dtype != DType::kF32 && dtype != DType::kF64) continue;
       const std::optional<bool> result = trial.Finds({damage, op, dtype});
-      ++(!result ? without_effect : *result ? found : hidden);
+      found += result == true ? 1 : 0;
+      hidden += result == false ? 1 : 0;
+      without_effect += result ? 0 : 1;
       if (result != true)
         std::println("  {} {} on {}: {}", name, op, dtype, result ? "hidden" : "no effect");
     }
@@ -211,6 +215,6 @@ int main(int argc, char** argv) try {
   Measure(trial);
   std::filesystem::remove(plant_file);
 } catch (const std::exception& error) {
-  std::println(stderr, "{}", error.what());
+  std::fputs(error.what(), stderr);
   return 1;
 }
