@@ -54,6 +54,33 @@ std::vector<Finding> LostSupportIn(const CaseResult& result, const EvaluatedCase
   return findings;
 }
 
+// An entry whose near miss fails is off while that failure is examined. It comes back if other
+// entries explain the failure, as they may on another variant or processor. It may then explain the
+// failure of another's near miss in turn. Returns what no entry explains.
+std::vector<Finding> ExamineSurprises(std::span<ReplayedEntry> entries, const KnownFaults& known,
+                                      const TargetRecord& target, CaseChecker& checker) {
+  while (true) {
+    const std::vector<Replay> replays(std::from_range,
+                                      entries | std::views::transform(&ReplayedEntry::replay));
+    checker.UseEntries(known.EntriesOn(target, replays));
+    std::vector<Finding> unexplained;
+    bool any_came_back = false;
+    for (auto& [replay, surprises] : entries) {
+      const size_t before = unexplained.size();
+      for (const Case& surprise : surprises) {
+        NodeMemo memo;
+        const EvaluatedCase evaluated = {surprise, EvaluateGraph(surprise.graph, surprise.inputs)};
+        unexplained.append_range(checker.Check(evaluated, Task().plans, memo).findings);
+        std::erase_if(unexplained, std::mem_fn(&Finding::known));
+      }
+      if (unexplained.size() > before) continue;
+      surprises.clear();
+      any_came_back |= std::exchange(replay.near_miss_failed, false);
+    }
+    if (!any_came_back || unexplained.empty()) return unexplained;
+  }
+}
+
 }  // namespace
 
 Job::Member::Member(const std::string& name, const JobSettings& settings,
@@ -112,8 +139,6 @@ Counterpart Job::CounterpartOf(const Member& member) {
   return {};
 }
 
-// An entry whose near miss fails is off while that failure is examined. It comes back if other
-// entries explain the failure, as they may on another variant or processor.
 void Job::ReplayBaselines(KnownFaults& known, Report& report) {
   config_ = report.config;
   for (const auto& [member, checker, record] :
@@ -122,23 +147,12 @@ void Job::ReplayBaselines(KnownFaults& known, Report& report) {
     const int64_t runs_before = member.runner.runs();
     std::vector<ReplayedEntry> entries =
         known.ReplayOn(member.runner, report.config.ops, report.environment.cpu);
-    const auto replays = entries | std::views::transform(&ReplayedEntry::replay);
-    checker.UseEntries(known.EntriesOn(record, std::vector(std::from_range, replays)));
+    std::vector<Finding> findings = ExamineSurprises(entries, known, record, checker);
     TaskResult result;
-    for (auto& [replay, surprises] : entries) {
-      bool is_explained = true;
-      for (const Case& surprise : surprises) {
-        NodeMemo memo;
-        const EvaluatedCase evaluated = {surprise, EvaluateGraph(surprise.graph, surprise.inputs)};
-        std::vector<Finding> findings = checker.Check(evaluated, Task().plans, memo).findings;
-        is_explained &= std::ranges::all_of(findings, &Finding::known);
-        // `check` is about the user's model alone.
-        if (report.config.paths.empty()) AddFindings(member, {}, 0, std::move(findings), result);
-      }
-      replay.near_miss_failed &= !is_explained;
-    }
+    // `check` is about the user's model alone.
+    if (report.config.paths.empty()) AddFindings(member, {}, 0, std::move(findings), result);
     for (Finding& finding : result.findings) AddFinding(report.findings, std::move(finding));
-    report.replays.append_range(replays);
+    report.replays.append_range(entries | std::views::transform(&ReplayedEntry::replay));
     const int64_t runs = member.runner.runs() - runs_before;
     report.model_runs += {runs, runs};
   }
