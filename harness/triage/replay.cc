@@ -25,12 +25,13 @@ bool FailsOnSomeRun(Runner& runner, const Case& reproducer, bool shipped) {
   return shipped ? Runner::FailsSometimes(fails) : runner.FailsEver(fails);
 }
 
-// What a vector kernel gets wrong may depend on the processor. But without near misses, the wrong
-// outputs are all that tells this fault from another.
+// What a kernel gets wrong may depend on the variant and the processor. But without near misses,
+// the wrong outputs are all that tells this fault from another.
 bool RecordsOutputsOf(const Runner& runner, const BaselineEntry& entry, const std::string& cpu) {
-  return !entry.wrong_outputs.empty() && entry.platform &&
-         entry.platform->variant == runner.info().variant &&
-         (entry.platform->cpu == cpu || entry.near_misses.empty());
+  const bool is_same_platform = entry.platform &&
+                                entry.platform->variant == runner.info().variant &&
+                                entry.platform->cpu == cpu;
+  return !entry.wrong_outputs.empty() && (is_same_platform || entry.near_misses.empty());
 }
 
 bool GivesOtherOutputs(Runner& runner, const Case& reproducer, const BaselineEntry& entry) {

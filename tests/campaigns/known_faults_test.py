@@ -106,6 +106,8 @@ class KnownFaults(CommandLineTest):
     def test_an_operator_that_is_always_wrong_must_stay_wrong_in_the_same_way(self):
         (entry,) = self.accept(ALWAYS_ONE_MORE)
         self.assertNotIn("near_misses", entry)
+        entry["platform"] = {"variant": "another", "cpu": "another"}
+        self.baseline.write_text(json.dumps({"schema_version": 2, "entries": [entry]}))
         self.campaign(0, ALWAYS_ONE_MORE, flags="--seed 9")
         for second in (NEGATED, BIASED):
             with self.subTest(second):
