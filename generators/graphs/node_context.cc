@@ -124,8 +124,8 @@ Operand NodeContext::BroadcastingWith(const Shape& shape, DType dtype) const {
     return Leaf{new_tensor(*std::move(constant)), true};
   }
   if (std::optional<ValueId> id = Existing(suits)) return *id;
-  return AsLeaf(new_tensor(
-      random.Chance(odds::kBroadcast) ? RandomBroadcastableShape(random, shape) : shape));
+  return AsLeaf(new_tensor(random.Chance(odds::kBroadcast) ? RandomBroadcastableShape(random, shape)
+                                                           : shape));
 }
 
 Operand NodeContext::Weights(const Shape& shape, int64_t fan_in) const {

@@ -114,7 +114,9 @@ h = pool[7:31].view(4, 2, 3)
 )";
   for (const auto& [name, gates] :
        {std::pair("rnn_tanh", 1), {"rnn_relu", 1}, {"gru", 3}, {"lstm", 4}}) {
-    const auto state = [&](const std::string& h) { return gates == 4 ? StrFormat("[{0}, -{0}]", h) : h; };
+    const auto state = [&](const std::string& h) {
+      return gates == 4 ? StrFormat("[{0}, -{0}]", h) : h;
+    };
     ExpectSameAsLibTorch(tensors + StrFormat(R"(
 w = pool[:{1} * 18].view(-1, 6)
 first = [w[:, :3], w[:, 3:], w[:, 0], w[:, 4]]
