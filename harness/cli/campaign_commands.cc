@@ -262,25 +262,25 @@ int MergeShards(const MergeFlags& flags, const TargetRegistry& registry) {
   for (const fs::path& folder : flags.folders)
     shards.push_back({folder.native(), ReadReport(folder)});
   Report report = Merge(shards);
+  // They are read first, since --out may be one of the shards' folders.
+  const std::map<fs::path, Bytes> files = FilesOfFindings(report, shards);
   KnownFaults known = KnownFaultsOf(flags.report, JobOf(report.config), registry);
-  if (!report.had_baseline && known.NeedsTarget()) {
+  // With no baseline flag of its own, the merged report keeps the shards' marks of known and new.
+  if (flags.report.baseline || flags.report.no_shipped_baseline) {
+    for (Finding& finding : report.findings) known.Mark(finding, report.config, report.replays);
+  }
+  if (!report.had_baseline && !known.IsConfirmedBy(report)) {
     Fail(
         "the shards ran without --baseline, so nothing has checked that {:?} still describes the "
         "target; give it to them too",
         flags.report.baseline->native());
   }
-  // They are read first, since --out may be one of the shards' folders.
-  const std::map<fs::path, Bytes> files = FilesOfFindings(report, shards);
   const OutputFolder out(flags.report.out, LogSetAside);
   out.SetReportAside();
   out.MarkMerged(flags.folders);
   for (const auto& [path, bytes] : files) {
     CreateFolder(out.path() / path.parent_path());
     WriteFile(out.path() / path, bytes);
-  }
-  // With no baseline flag of its own, the merged report keeps the shards' marks of known and new.
-  if (flags.report.baseline || flags.report.no_shipped_baseline) {
-    for (Finding& finding : report.findings) known.Mark(finding, report.config, report.replays);
   }
   for (const ShardReport& shard : shards) {
     if (!shard.report.complete) PrintLine("UNFINISHED shard {:?}", shard.path);

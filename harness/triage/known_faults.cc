@@ -59,11 +59,23 @@ KnownFaults::KnownFaults(BaselineSettings settings) : settings_(std::move(settin
   users_ = settings_.update ? ReadForUpdate(*settings_.file) : ReadBaseline(*settings_.file);
 }
 
-bool KnownFaults::NeedsTarget() const {
-  const auto has_reproducer = [](const BaselineEntry& entry) {
-    return entry.reproducer.has_value();
-  };
-  return !users_.support.empty() || std::ranges::any_of(users_.entries, has_reproducer);
+bool KnownFaults::IsConfirmedBy(const Report& report) const {
+  for (const Finding& finding : report.findings) {
+    const auto entry = std::ranges::find(users_.entries, finding.entry, &BaselineEntry::id);
+    if (entry == users_.entries.end() || !entry->reproducer) continue;
+    if (entry->reproducer != finding.reproducer || entry->wrong_outputs != finding.wrong_outputs)
+      return false;
+  }
+  const Support chosen = Support::Of(report.config.ops, report.config.dtypes);
+  for (const auto& [key, measured] : report.support) {
+    if (!users_.support.contains(key)) continue;
+    for (const auto& [pair, features] : users_.support.at(key)) {
+      const bool is_kept =
+          measured.contains(pair) && std::ranges::includes(measured.at(pair), features);
+      if (!is_kept && chosen[pair.first].contains(pair.second)) return false;
+    }
+  }
+  return true;
 }
 
 const Baseline* KnownFaults::ShippedFor(const std::string& target) const {

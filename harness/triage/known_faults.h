@@ -31,8 +31,9 @@ class KnownFaults {
 
   bool will_update() const { return settings_.update; }
   bool has_users_baseline() const { return settings_.file.has_value(); }
-  // Whether the user's baseline has anything that only a running target can confirm.
-  bool NeedsTarget() const;
+  // For a marked report of a run that had no baseline: whether it shows all that replaying the
+  // user's would have. Each entry in use must be its finding's own, and no support may be lost.
+  bool IsConfirmedBy(const Report& report) const;
 
   // Runs the stored cases of the target's family. If the user's file is to be updated, this also
   // records what its entries of version 1 lack.

@@ -157,7 +157,10 @@ class KnownFaults(CommandLineTest):
         self.assertEqual(validated(merged, "baseline")["entries"], [entry])
         self.assertTrue((self.out / "findings" / entry["id"] / "repro.py").exists())
 
-        # No shard has replayed that entry.
+        # No shard has replayed that entry, and the fault is another one now.
+        target = self.small_runtime(faults("np.where(np.isnan(x), 2, y)"))
+        for index, shard in enumerate(shards):
+            self.fuzz(1, f"{CHOSEN} --shard {index}/2", shard, "--target", target)
         run = self.lockstep(
             2, "merge", *shards, "--baseline", merged, "--out", self.out
         )
