@@ -127,9 +127,9 @@ Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
       AssignTo(*entry, /*excuses=*/true, finding);
       return {std::move(finding), std::move(failing)};
     }
-    if (!edited ||
-        (ConditionsOf(failing.traced.test_case) - ConditionsOf(edited->test_case)).empty())
+    if (!edited || (conditions - kConditionsOfResults - ConditionsOf(edited->test_case)).empty()) {
       continue;
+    }
     std::optional<Fault> rest = FindFault(runner, edited->test_case, failing.plan);
     if (rest && rest->IsLike(failing.fault)) {
       return ExplainByCounterfactual(runner, {*edited, *std::move(rest), failing.plan}, entries);

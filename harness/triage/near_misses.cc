@@ -41,8 +41,7 @@ bool IsTelling(const Bounds& bounds) {
 
 bool IsWorthStoring(const Runner& runner, const Case& candidate) {
   const Graph& graph = candidate.graph;
-  if (graph.inputs().empty() || graph.nodes().size() > kMostNodesStored ||
-      LargestTensor(graph) > kMostElementsStored ||
+  if (graph.inputs().empty() || LargestTensor(graph) > kMostElementsStored ||
       !(ConditionsOf(candidate) & kFragileConditions).empty()) {
     return false;
   }
