@@ -4,10 +4,10 @@
 #include <ranges>
 #include <utility>
 
-#include "generators/shrink/subgraph.h"
 #include "harness/campaign/model_checks.h"
 #include "harness/campaign/support_check.h"
 #include "harness/campaign/tallies.h"
+#include "harness/triage/surprises.h"
 #include "harness/verdict/ulp_errors.h"
 #include "reference/evaluation/evaluate.h"
 
@@ -24,61 +24,6 @@ Tally MeasureUlps(Runner& runner, const EvaluatedCase& evaluated) {
   if (!HasFloatScalars(graph.TypeOf(graph.outputs()[0]).dtype)) return {};
   const RunResult run = runner.Run(AsGivenTo(runner, evaluated.test_case));
   return run ? Tally{.worst_ulps = WorstUlpErrors(graph, evaluated.bounds, run->first())} : Tally();
-}
-
-std::optional<TracedCase> NodeAlone(const EvaluatedCase& evaluated, NodeId id) {
-  std::vector<bool> keep(evaluated.test_case.graph.nodes().size());
-  keep[id] = true;
-  return Subgraph(TracedCase::Original(evaluated.test_case), keep,
-                  [&](ValueId value) { return evaluated.bounds[value].Representative(); });
-}
-
-// Checks each refused node against the target's recorded support, and against `other_release`
-// unless that is null.
-std::vector<Finding> LostSupportIn(const CaseResult& result, const EvaluatedCase& evaluated,
-                                   LostSupport& lost, Runner* other_release) {
-  const Graph& graph = evaluated.test_case.graph;
-  std::vector<NodeId> refused = result.respelled_nodes;
-  refused.append_range(std::views::keys(result.refused_nodes));
-  std::vector<Finding> findings;
-  for (NodeId id : refused) {
-    const Node& node = graph.nodes()[id];
-    std::optional<Finding> finding = lost.Check({node.op, graph.DTypeOf(node)});
-    if (!finding && other_release != nullptr) {
-      finding = NodeAlone(evaluated, id).and_then([&](const TracedCase& alone) {
-        return lost.Compare(alone.test_case, *other_release);
-      });
-    }
-    if (finding) findings.push_back(*std::move(finding));
-  }
-  return findings;
-}
-
-// An entry whose near miss fails is off while that failure is examined. It comes back if other
-// entries explain the failure, as they may on another variant or processor. It may then explain the
-// failure of another's near miss in turn. Returns what no entry explains.
-std::vector<Finding> ExamineSurprises(std::span<ReplayedEntry> entries, const KnownFaults& known,
-                                      const TargetRecord& target, CaseChecker& checker) {
-  while (true) {
-    const std::vector<Replay> replays(std::from_range,
-                                      entries | std::views::transform(&ReplayedEntry::replay));
-    checker.UseEntries(known.EntriesOn(target, replays));
-    std::vector<Finding> unexplained;
-    bool any_came_back = false;
-    for (auto& [replay, surprises] : entries) {
-      const size_t before = unexplained.size();
-      for (const Case& surprise : surprises) {
-        NodeMemo memo;
-        const EvaluatedCase evaluated = {surprise, EvaluateGraph(surprise.graph, surprise.inputs)};
-        unexplained.append_range(checker.Check(evaluated, Task().plans, memo).findings);
-        std::erase_if(unexplained, std::mem_fn(&Finding::known));
-      }
-      if (unexplained.size() > before) continue;
-      surprises.clear();
-      any_came_back |= std::exchange(replay.near_miss_failed, false);
-    }
-    if (!any_came_back || unexplained.empty()) return unexplained;
-  }
 }
 
 }  // namespace

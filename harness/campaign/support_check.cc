@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
+#include "generators/shrink/subgraph.h"
 #include "harness/formats/format.h"
 
 namespace lockstep {
@@ -127,6 +129,13 @@ class SupportChecker {
   std::string last_refusal_ = "its format and its file allow none of those chosen";
 };
 
+std::optional<TracedCase> NodeAlone(const EvaluatedCase& evaluated, NodeId id) {
+  std::vector<bool> keep(evaluated.test_case.graph.nodes().size());
+  keep[id] = true;
+  return Subgraph(TracedCase::Original(evaluated.test_case), keep,
+                  [&](ValueId value) { return evaluated.bounds[value].Representative(); });
+}
+
 }  // namespace
 
 ProbedFormat ProbedFormatOf(const TargetInfo& info) {
@@ -158,6 +167,25 @@ SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Su
     if (!features.empty()) record[pair] = std::move(features);
   }
   return record;
+}
+
+std::vector<Finding> LostSupportIn(const CaseResult& result, const EvaluatedCase& evaluated,
+                                   LostSupport& lost, Runner* other_release) {
+  const Graph& graph = evaluated.test_case.graph;
+  std::vector<NodeId> refused = result.respelled_nodes;
+  refused.append_range(std::views::keys(result.refused_nodes));
+  std::vector<Finding> findings;
+  for (NodeId id : refused) {
+    const Node& node = graph.nodes()[id];
+    std::optional<Finding> finding = lost.Check({node.op, graph.DTypeOf(node)});
+    if (!finding && other_release != nullptr) {
+      finding = NodeAlone(evaluated, id).and_then([&](const TracedCase& alone) {
+        return lost.Compare(alone.test_case, *other_release);
+      });
+    }
+    if (finding) findings.push_back(*std::move(finding));
+  }
+  return findings;
 }
 
 }  // namespace lockstep

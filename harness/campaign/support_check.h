@@ -1,10 +1,11 @@
-// Before a campaign: what each target runs, and whether that is all that it ought to.
+// What each target runs, and whether that is all that it ought to.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "harness/triage/case_checker.h"
 #include "harness/triage/support_findings.h"
 #include "reports/model/report.h"
 
@@ -32,5 +33,10 @@ SupportCheck CheckSupport(Runner& runner, const ProbedFormat& format, LostSuppor
 // For a baseline. It takes a dozen runs for each pair.
 SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support,
                             const ProbeProgress& progress);
+
+// Checks each refused node against the target's recorded support, and against `other_release`
+// unless that is null.
+std::vector<Finding> LostSupportIn(const CaseResult& result, const EvaluatedCase& evaluated,
+                                   LostSupport& lost, Runner* other_release);
 
 }  // namespace lockstep

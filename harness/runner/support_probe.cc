@@ -29,11 +29,7 @@ constexpr SurveyEffort kChecking = {160, 160, kRecording.draws};
 constexpr std::array<size_t, 16> kSurveyedSizes = {0, 1, 0, 1, 2, 0, 1, 1, 0, 1, 2, 0, 1, 0, 1, 4};
 
 // A node on constants may be folded by other means, and one on empty tensors may be left out.
-bool NeedsAKernel(const Graph& graph) {
-  return !graph.inputs().empty() && std::ranges::none_of(graph.values(), [](const Value& value) {
-    return value.type.element_count() == 0;
-  });
-}
+bool NeedsAKernel(const Graph& graph) { return !graph.inputs().empty() && !HasEmptyTensor(graph); }
 
 std::optional<Case> DrawNode(const ProbedFormat& format, OpAndDType pair, int draw, size_t size) {
   const GeneratorSettings settings = {

@@ -54,11 +54,6 @@ bool HasOptionalAttributes(const Node& node) {
   });
 }
 
-bool HasEmptyTensor(const Graph& graph) {
-  return std::ranges::any_of(graph.values(),
-                             [](const Value& value) { return value.type.element_count() == 0; });
-}
-
 // Whether it would also fail if the wrong elements were left as fresh memory has them.
 bool ShowsOnZeros(const Fault& fault) {
   return !fault.wrong || std::ranges::any_of(fault.wrong->positions, [&](int64_t at) {

@@ -38,13 +38,15 @@ double SizeOfError(const WrongValues& wrong) {
 }
 
 Severity SeverityOf(const Fault& fault) {
-  const bool is_slight = fault.wrong && SizeOfError(*fault.wrong) < kLargestSlightError;
-  return is_slight ? Severity::kSlight : SeverityOf(fault.kind);
+  Finding rated;
+  Rate(fault, rated);
+  return rated.severity;
 }
 
 void Rate(const Fault& fault, Finding& finding) {
-  finding.severity = SeverityOf(fault);
   finding.error = fault.wrong ? SizeOfError(*fault.wrong) : 0;
+  const bool is_slight = fault.wrong && finding.error < kLargestSlightError;
+  finding.severity = is_slight ? Severity::kSlight : SeverityOf(fault.kind);
 }
 
 }  // namespace lockstep

@@ -94,7 +94,6 @@ bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
     return std::ranges::any_of(finding.reproducer.graph.values(), accepts, &Value::type);
   };
   const auto is_deep = [&](const TensorType& type) { return type.rank() >= pattern.least_rank; };
-  const auto is_empty = [](const TensorType& type) { return type.element_count() == 0; };
   const auto is_listed = [&](const TensorType& type) {
     return pattern.tensor_dtypes.contains(type.dtype);
   };
@@ -105,7 +104,7 @@ bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
          (pattern.conditions - conditions).empty() &&
          pattern.kind.value_or(finding.kind) == finding.kind &&
          (pattern.least_rank == 0 || has_tensor(is_deep)) &&
-         (!pattern.empty_tensor || has_tensor(is_empty)) &&
+         (!pattern.empty_tensor || HasEmptyTensor(finding.reproducer.graph)) &&
          (pattern.tensor_dtypes.empty() || has_tensor(is_listed)) &&
          (pattern.ops.empty() || (!finding.ops.empty() && are_among(finding.ops, pattern.ops))) &&
          (pattern.dtype_classes.empty() ||

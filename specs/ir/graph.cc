@@ -163,4 +163,9 @@ int64_t LargestTensor(const Graph& graph) {
   return largest;
 }
 
+bool HasEmptyTensor(const Graph& graph) {
+  return std::ranges::any_of(graph.values(),
+                             [](const Value& value) { return value.type.element_count() == 0; });
+}
+
 }  // namespace lockstep

@@ -105,6 +105,7 @@ class GraphBuilder {
 
 // The most elements that any value has.
 int64_t LargestTensor(const Graph& graph);
+bool HasEmptyTensor(const Graph& graph);
 
 // The same outputs from the same inputs, without the nodes and constants that they do not need.
 Graph Pruned(const Graph& graph);
