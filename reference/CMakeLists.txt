@@ -1,3 +1,3 @@
-foreach(folder IN ITEMS intervals kernels evaluation converters)
+foreach(folder IN ITEMS intervals kernels evaluation spread converters)
   add_subdirectory(${folder})
 endforeach()

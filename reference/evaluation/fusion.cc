@@ -11,6 +11,7 @@
 
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/folded_sum.h"
+#include "reference/evaluation/quantized_fusion.h"
 #include "reference/evaluation/requantization.h"
 #include "specs/ops/operand_types.h"
 
@@ -18,6 +19,7 @@ namespace lockstep {
 namespace {
 
 using reference::FoldedSum;
+using reference::QuantizationBehind;
 
 // An optimiser sees through these to the product before them.
 constexpr OpSet kRearrangements = {Op::kReshape, Op::kTranspose};
@@ -36,20 +38,16 @@ Bounds WithFurtherSteps(const Bounds& quantized, double steps, double overhang =
 class Fusions {
  public:
   Fusions(const Graph& graph, std::span<const Bounds> propagated, const Contract& contract)
-      : graph_(graph), contract_(contract) {
+      : graph_(graph), contract_(contract), quantized_next_(reference::NodesBeforeQuantize(graph)) {
     for (const auto& [bounds, value] : std::views::zip(propagated, graph.values())) {
       values_.push_back({.bounds = bounds, .constant = value.constant.has_value()});
-    }
-    for (const Node& node : graph.nodes()) {
-      if (node.op == Op::kQuantize) quantized_next_.insert(SourceOf(node.operands[0]));
     }
   }
 
   std::vector<Bounds> Evaluate() && {
     for (const Node& node : graph_.nodes()) {
       Carry(node);
-      if (node.op == Op::kQuantize) AllowForQuantizedOperator(node);
-      AllowForMergedQuantization(node);
+      AllowForFurtherSteps(node);
       if (!kFloats.contains(graph_.DTypeOf(node))) continue;
       if (kWeightedOps.contains(node.op)) AllowForRoundedWeights(node);
       if (kWeightedOps.contains(node.op)) AllowForFoldingAhead(node);
@@ -97,66 +95,30 @@ class Fusions {
     }
   }
 
-  // The node that computes the value, past any that only move or limit it.
-  const Node* SourceOf(ValueId id) const {
-    const Node* node = ProducerOf(id);
-    while (node != nullptr &&
-           (SpecOf(node->op).quantized == Quantized::kCarried || node->op == Op::kRelu)) {
-      node = ProducerOf(node->operands[DataOperand(node->op)]);
-    }
-    return node;
-  }
-
-  // The contract's relaxations for the quantised operator apply. Fixed point may miss by one step.
-  void AllowForQuantizedOperator(const Node& quantize) {
-    const Node* middle = SourceOf(quantize.operands[0]);
-    if (middle == nullptr || SpecOf(middle->op).quantized != Quantized::kRescaled) return;
-    const Node* first = SourceOf(middle->operands[0]);
-    if (first == nullptr || first->op != Op::kDequantize) return;
-    const ValueId result = quantize.results[0];
-    const Accuracy accuracy = contract_.For(middle->op, graph_.TypeOf(result).dtype);
-    const bool fixed_point =
-        accuracy.requantization != Requantization::kNearest && kFixedPointOps.contains(middle->op);
-    const double steps = std::floor(accuracy.steps) + (fixed_point ? 1 : 0);
-    if (steps > 0) Widen(result, WithFurtherSteps(values_[result].bounds, steps));
-  }
-
-  // Null unless the value is a quantised one, or has been dequantised from one.
-  const Quantization* QuantizationBehind(ValueId id) const {
-    const Node* source = SourceOf(id);
-    if (source != nullptr && source->op == Op::kDequantize) id = source->operands[0];
-    const std::optional<Quantization>& quantization = graph_.TypeOf(id).quantization;
-    return quantization ? &*quantization : nullptr;
-  }
-
-  // The result then lies between the node's own steps, which only a later node can show.
-  void AllowForMergedQuantization(const Node& node) {
+  void AllowForFurtherSteps(const Node& node) {
     const ValueId result = node.results[0];
-    const TensorType& type = graph_.TypeOf(result);
-    // A quantised relu is a requantisation where its result has no negative values.
-    constexpr OpSet kChangeSteps = {Op::kQuantize, Op::kRequantize, Op::kRelu};
-    if (!kChangeSteps.contains(node.op) || !type.quantization ||
-        !contract_.Allows(Relaxation::Kind::kMergedQuantization, node.op, type.dtype) ||
-        std::ranges::contains(graph_.outputs(), result)) {
-      return;
+    if (const double steps = reference::StepsOfQuantizedOperator(graph_, node, contract_);
+        steps > 0) {
+      Widen(result, WithFurtherSteps(values_[result].bounds, steps));
     }
-    const Quantization* first = QuantizationBehind(node.operands[0]);
-    const double steps = first ? reference::StepsOfMerging(*first, *type.quantization) : 0;
     // The merged zero point is rounded, which shifts the range by up to half a step.
-    if (steps > 0) Widen(result, WithFurtherSteps(values_[result].bounds, steps, 1));
+    if (const double steps = reference::StepsOfMergedQuantization(graph_, node, contract_);
+        steps > 0) {
+      Widen(result, WithFurtherSteps(values_[result].bounds, steps, 1));
+    }
   }
 
   // Float weights go into 8 bits, and a float bias into the steps of the products.
   void AllowForRoundedWeights(const Node& product) {
-    const Quantization* of_data = QuantizationBehind(product.operands[0]);
-    if (of_data == nullptr || !quantized_next_.contains(&product) ||
-        !contract_.Allows(Relaxation::Kind::kRoundedWeights, product.op, graph_.DTypeOf(product))) {
+    if (!quantized_next_.contains(&product) ||
+        !reference::MayRoundWeights(graph_, product, contract_)) {
       return;
     }
+    const Quantization* of_data = QuantizationBehind(graph_, product.operands[0]);
     std::vector operands(std::from_range,
                          OperandsOf(product) | std::views::transform(&State::bounds));
     std::optional<double> step;
-    if (const Quantization* of_weights = QuantizationBehind(product.operands[1])) {
+    if (const Quantization* of_weights = QuantizationBehind(graph_, product.operands[1])) {
       step = std::ranges::max(of_weights->scales);
     } else if (values_[product.operands[1]].constant) {
       step = reference::StepOfEightBits(operands[1]);
@@ -164,7 +126,7 @@ class Fusions {
     }
     if (!step) return;
     if (operands.size() == 3 && values_[product.operands[2]].constant &&
-        QuantizationBehind(product.operands[2]) == nullptr) {
+        QuantizationBehind(graph_, product.operands[2]) == nullptr) {
       operands[2] =
           reference::WithinHalfAStep(operands[2], *step * std::ranges::max(of_data->scales));
     }
