@@ -49,7 +49,8 @@ install(TARGETS lockstep lockstep_library EXPORT Lockstep LIBRARY DESTINATION li
 install(TARGETS lockstep_pytorch lockstep_torch_jit neuralnetworks LIBRARY DESTINATION lib)
 install(DIRECTORY harness/shipped/ DESTINATION share/lockstep USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE)
-install(FILES specs/schemas/baseline.schema.json specs/schemas/report.schema.json
+install(FILES specs/schemas/baseline.schema.json specs/schemas/diff.schema.json
+  specs/schemas/report.schema.json
   DESTINATION share/lockstep/schemas)
 install(DIRECTORY docs examples DESTINATION share/doc/lockstep USE_SOURCE_PERMISSIONS)
 

@@ -96,9 +96,19 @@ struct ConvertFlags {
   bool narrow = false;
 };
 
+struct DiffFlags {
+  std::filesystem::path original;
+  std::filesystem::path converted;
+  InputFlags inputs;
+  TargetFlags targets;
+  std::optional<double> min_sqnr;
+  std::filesystem::path out;
+};
+
 int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry);
 int Conform(const GeneratedFlags& flags, const TargetRegistry& registry);
 int Check(const CheckFlags& flags, const TargetRegistry& registry);
+int Diff(const DiffFlags& flags, const TargetRegistry& registry);
 int MergeShards(const MergeFlags& flags, const TargetRegistry& registry);
 int Exec(const ExecFlags& flags, const TargetRegistry& registry);
 int Bench(const BenchFlags& flags, const TargetRegistry& registry);

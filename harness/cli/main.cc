@@ -24,6 +24,7 @@ constexpr auto kFooter = R"(Examples:
   lockstep check night/findings/ID --target my_target.json
   lockstep check model.onnx --input image=cat.npy
   lockstep convert model.pt model.tflite --shape 1,3,224,224
+  lockstep diff model.onnx model.tflite --input image=cat.npy
   lockstep bench model.tflite --target litert --target simd
 
 Exit status: 0 nothing new; 1 a new finding, or a stored output not met;
@@ -128,6 +129,24 @@ void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
   AddGeneratedFlags(command, flags.generated);
 }
 
+void AddDiffFlags(CLI::App& command, DiffFlags& flags) {
+  command.add_option("A", flags.original, "The original: a model file or a case folder")
+      ->required();
+  command.add_option("B", flags.converted, "Its conversion, in any format")->required();
+  AddInputFlags(command, flags.inputs);
+  AddTargetFlags(command, flags.targets, true);
+  command.get_option("--target")
+      ->description("What runs both models; or one for A, one for B (default: simd)");
+  command
+      .add_option("--min-sqnr", flags.min_sqnr,
+                  "Each output's budget (default: what roundings explain)")
+      ->type_name("DB");
+  flags.out = DefaultOut(command);
+  command
+      .add_option("--out", flags.out, "Where the report goes (default: " + flags.out.native() + ")")
+      ->type_name("DIR");
+}
+
 int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& registry) {
   app.footer(kFooter);
   app.set_version_flag("--version", LOCKSTEP_VERSION);
@@ -147,6 +166,11 @@ int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& regi
   check->add_option("PATH", check_flags.paths, "Model files or case folders")->required();
   AddInputFlags(*check, check_flags.inputs);
   AddCampaignFlags(*check, check_flags.campaign);
+
+  DiffFlags diff_flags;
+  CLI::App* diff =
+      app.add_subcommand("diff", "Find the layer that a conversion or quantisation broke");
+  AddDiffFlags(*diff, diff_flags);
 
   MergeFlags merge_flags;
   CLI::App* merge = app.add_subcommand("merge", "Join the shards of a campaign into one report");
@@ -200,6 +224,7 @@ int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& regi
   if (*fuzz) return Fuzz(fuzz_flags, registry);
   if (*conform) return Conform(conform_flags, registry);
   if (*check) return Check(check_flags, registry);
+  if (*diff) return Diff(diff_flags, registry);
   if (*merge) return MergeShards(merge_flags, registry);
   if (*exec) return Exec(exec_flags, registry);
   if (*bench) return Bench(bench_flags, registry);

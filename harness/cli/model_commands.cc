@@ -5,6 +5,7 @@
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
 #include "harness/cli/model_to_run.h"
+#include "reference/converters/passes/passes.h"
 #include "reports/model/text.h"
 #include "runtime_under_test/converters/common/narrowing.h"
 #include "specs/io/case_folder.h"
@@ -59,7 +60,16 @@ int Convert(const ConvertFlags& flags) {
     LogNotes(flags.from, model.notes);
   }
   // The file must run on the format's own runtimes.
-  WriteFile(flags.to, format.write(model.graph, {{}, Workarounds::All()}).bytes);
+  const WriteOptions options = {{}, Workarounds::All()};
+  std::vector<std::string> notes;
+  if (format.dialect) {
+    const Dialect dialect = format.dialect(options);
+    for (const auto pass : {WithoutErf, WithIntegerOperators}) {
+      model.graph = pass(model.graph, dialect, notes);
+    }
+  }
+  WriteFile(flags.to, format.write(model.graph, options).bytes);
+  LogNotes(flags.from, notes);
   return EXIT_SUCCESS;
 }
 

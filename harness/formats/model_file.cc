@@ -171,9 +171,19 @@ Bytes ModelFile::SelfContained() const {
 }
 
 runtime::Model ModelFile::Read(GivenInputs& inputs, bool only_inputs) const {
+  runtime::ReadOptions options = {.folder = folder(), .only_inputs = only_inputs};
+  if (!inputs.empty()) options.ask = std::bind_front(&GivenInputs::Ask, &inputs);
+  return ReadWith(options, inputs.advice());
+}
+
+runtime::Model ModelFile::Read(decltype(runtime::ReadOptions::ask) ask) const {
+  return ReadWith({.folder = folder(), .ask = std::move(ask)}, "");
+}
+
+// The advice may change while the model is read.
+runtime::Model ModelFile::ReadWith(const runtime::ReadOptions& options,
+                                   const std::string& advice) const {
   const auto read = [&] {
-    runtime::ReadOptions options = {.folder = folder(), .only_inputs = only_inputs};
-    if (!inputs.empty()) options.ask = std::bind_front(&GivenInputs::Ask, &inputs);
     try {
       runtime::Model model = format_->read(bytes_, options);
       CheckByteCounts(model.graph);
@@ -181,7 +191,7 @@ runtime::Model ModelFile::Read(GivenInputs& inputs, bool only_inputs) const {
     } catch (const runtime::UnsupportedModel&) {
       throw;
     } catch (const Error& error) {
-      Fail("{}{}", std::string_view(error.what()), inputs.advice());
+      Fail("{}{}", std::string_view(error.what()), advice);
     }
   };
   return NamingModel(path_, [&]() -> runtime::Model {

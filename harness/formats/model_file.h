@@ -35,11 +35,15 @@ class ModelFile {
 
   // See ReadOptions::only_inputs.
   runtime::Model Read(GivenInputs& inputs, bool only_inputs = false) const;
+  // For inputs that another model has. See ReadOptions::ask.
+  runtime::Model Read(decltype(runtime::ReadOptions::ask) ask) const;
   // Throws only if the model has operators or types that are unsupported whatever its inputs are.
   void RefuseIfUnsupported() const;
 
  private:
   std::filesystem::path folder() const { return std::filesystem::absolute(path_).parent_path(); }
+
+  runtime::Model ReadWith(const runtime::ReadOptions& options, const std::string& advice) const;
 
   std::filesystem::path path_;
   Bytes bytes_;

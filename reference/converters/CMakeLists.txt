@@ -1,3 +1,3 @@
-foreach(folder IN ITEMS common mslite nnapi onnx pytorch tflite)
+foreach(folder IN ITEMS common mslite nnapi onnx passes pytorch tflite)
   add_subdirectory(${folder})
 endforeach()

@@ -138,7 +138,8 @@ Deviation Spread::Measure(std::span<const double> a, std::span<const double> b,
                                  RatioOf(largest_error, largest_reach * std::sqrt(sources)) / 2);
   }
   deviation.is_close = deviation.spreads <= kClose;
-  deviation.is_beyond = deviation.spreads > Limit();
+  deviation.limit = Limit();
+  deviation.is_beyond = deviation.spreads > deviation.limit;
   deviation.is_settled =
       deviation.is_close || runs() >= kStages.back() ||
       (runs() >= kStages[1] && deviation.spreads > kLimitOfFewRuns && !may_jump_ && spread > 0);

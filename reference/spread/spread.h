@@ -15,6 +15,8 @@ namespace lockstep {
 struct Deviation {
   // In units of the spread. Infinite for a NaN, an infinity or an index that no run gives.
   double spreads = 0;
+  // The most that a correct implementation has.
+  double limit = 0;
   // The RMS difference, as a share of the true values' RMS.
   double relative = 0;
   // Whether it is further than a correct implementation would be.

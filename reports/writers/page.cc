@@ -3,43 +3,21 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reports/model/json_codec.h"
 #include "reports/model/report_json.h"
 #include "reports/model/text.h"
 #include "reports/writers/finding_text.h"
-#include "reports/writers/graph_excerpt.h"
+#include "reports/writers/page_parts.h"
 #include "specs/ir/graph_text.h"
 
 namespace lockstep {
-
-template <>
-inline constexpr auto kFields<Box> = std::tuple{Field{"label", &Box::label},
-                                                Field{"name", &Box::name},
-                                                Field{"results", &Box::results},
-                                                Field{"attributes", &Box::attributes},
-                                                Field{"source", &Box::source},
-                                                Field{"guilty", &Box::guilty},
-                                                Field{"output", &Box::output},
-                                                Field{"operands", &Box::operands},
-                                                Field{"more_operands", &Box::more_operands},
-                                                Field{"more_users", &Box::more_users}};
-
 namespace {
 
 // clang-format off
 constexpr std::string_view kSkeleton =
 #include "page.html.inc"
 ;
-constexpr std::string_view kStyle =
-#include "page.css.inc"
-#include "findings.css.inc"
-#include "overview.css.inc"
-;
 constexpr std::string_view kScript =
-#include "dom.js.inc"
 #include "summary.js.inc"
-#include "graph_layout.js.inc"
-#include "graph.js.inc"
 #include "finding.js.inc"
 #include "finding_list.js.inc"
 #include "coverage.js.inc"
@@ -117,17 +95,10 @@ Json DataOf(const Report& report) {
   return data;
 }
 
-// Without a "<", no text can end the script element or open a comment in it.
-std::string ForScriptElement(std::string_view json) {
-  std::string text;
-  for (const char& c : json) text += c == '<' ? "\\u003c" : std::string_view(&c, 1);
-  return text;
-}
-
 }  // namespace
 
 std::string PageText(const Report& report) {
-  return StrFormat(kSkeleton, kStyle, ForScriptElement(CompactText(DataOf(report))), kScript);
+  return PageFrom(kSkeleton, "", DataOf(report), kScript);
 }
 
 }  // namespace lockstep

@@ -1,12 +1,26 @@
 #include "reference/converters/common/constants.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "specs/ops/operand_types.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {
+namespace {
+
+// Replaces each of a quantised tensor's numbers by change(number, scale, zero point).
+void ForEachStep(const TensorType& type, std::span<double> numbers, auto change) {
+  const auto& [scales, zero_points, axis] = *type.quantization;
+  const size_t run = axis ? ElementCount(std::span(type.shape).subspan(*axis + 1)) : numbers.size();
+  for (size_t start = 0, c = 0; start < numbers.size(); start += run, c = (c + 1) % scales.size()) {
+    const auto zero = static_cast<double>(zero_points[c]);
+    for (double& number : numbers.subspan(start, run)) number = change(number, scales[c], zero);
+  }
+}
+
+}  // namespace
 
 TensorType Transposed(const TensorType& type, const Ints& permutation) {
   TensorType result = type;
@@ -51,6 +65,31 @@ Ints MovingAxis(int64_t rank, int64_t from, int64_t place) {
 Tensor IntegerTensor(const Ints& values, DType dtype, std::optional<Shape> shape) {
   return MakeTensor({dtype, std::move(shape).value_or(Shape{std::ssize(values)})},
                     std::vector<Scalar>(values.begin(), values.end()));
+}
+
+std::vector<double> RealsOf(const Tensor& tensor) {
+  std::vector<double> reals = ReadScalars<double>(tensor);
+  if (tensor.type().quantization) {
+    ForEachStep(tensor.type(), reals,
+                [](double q, float scale, double zero) { return (q - zero) * scale; });
+  }
+  return reals;
+}
+
+Tensor TensorOfReals(const TensorType& type, std::vector<double> reals) {
+  if (type.quantization) {
+    ForEachStep(type, reals, [](double real, float scale, double zero) {
+      return std::nearbyint(static_cast<float>(real) / scale) + zero;
+    });
+  }
+  if (!HasFloatScalars(type.dtype)) {
+    const auto lowest = static_cast<double>(LowestInteger(type.dtype));
+    // The greatest 64-bit integers round up to a double that is out of range.
+    auto highest = static_cast<double>(HighestInteger(type.dtype));
+    if (BitsOf(type.dtype) == 64) highest = std::nextafter(highest, 0);
+    for (double& real : reals) real = std::fmin(std::fmax(std::nearbyint(real), lowest), highest);
+  }
+  return MakeTensor(type, reals);
 }
 
 Window WindowOf(const Graph& graph, const Node& node) {

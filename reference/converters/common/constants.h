@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "specs/ir/graph.h"
 #include "specs/ops/window.h"
@@ -19,6 +20,11 @@ inline Ints ToChannelsFirst(int64_t rank) { return MovingAxis(rank, rank - 1, 1)
 
 // Of rank 1, unless a shape is given. The values must fit the dtype.
 Tensor IntegerTensor(const Ints& values, DType dtype, std::optional<Shape> shape = {});
+
+// The numbers that a tensor's scalars stand for: for a quantised one, scale * (q - zero point).
+std::vector<double> RealsOf(const Tensor& tensor);
+// The nearest that the type holds. Integers saturate, and their ties go to even.
+Tensor TensorOfReals(const TensorType& type, std::vector<double> reals);
 
 // The window of a convolution or a pool.
 Window WindowOf(const Graph& graph, const Node& node);

@@ -70,9 +70,10 @@ TensorIndex FlatModelBuilder::Transposed(TensorIndex index, const Ints& permutat
     index = earlier.inputs.front();
   }
   if (std::ranges::is_sorted(order)) return index;
-  const std::optional<Tensor>& constant = (*this)[index].constant;
-  return constant ? AddConstant(lockstep::Transposed(*constant, order))
-                  : AddTranspose(index, order);
+  if (!IsConstant(index)) return AddTranspose(index, order);
+  const TensorIndex moved = AddConstant(lockstep::Transposed(*(*this)[index].constant, order));
+  model_.tensors[moved].name = (*this)[index].name;
+  return moved;
 }
 
 FlatModel FlatModelBuilder::Build(const Graph& graph, const WriteOptions& options) {

@@ -62,6 +62,14 @@ function duration(seconds) {
   return `${Math.floor(whole / 60)} min ${whole % 60} s`;
 }
 
+function switchTheme() {
+  const { dataset } = document.documentElement;
+  const dark = dataset.theme
+    ? dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
+  dataset.theme = dark ? "light" : "dark";
+}
+
 // From most to least urgent. "accepted" was new until this run updated the baseline. "witness" is
 // new, but only PyTorch showed it, and was not named. "fixed" is only in the target of --against.
 const standings = ["new", "accepted", "witness", "fixed", "known"];

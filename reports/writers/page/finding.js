@@ -76,7 +76,7 @@ function drawReproducer(finding) {
   const drawn = finding.boxes.filter((box) => !box.source).length;
   const size = plural(finding.nodes, "node");
   return part("Reproducer", drawn < finding.nodes ? `${drawn} of ${size}, around the fault` : size,
-    drawGraph(finding),
+    drawGraph(finding.boxes, "The reproducer's graph; the same is listed as text below"),
     html("details", html("summary", "As text"), html("pre", finding.listing)));
 }
 

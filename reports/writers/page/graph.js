@@ -1,4 +1,4 @@
-// Draws a finding's graph. Its text is monospaced, so widths follow from lengths.
+// Draws part of a graph. Its text is monospaced, so widths follow from lengths.
 
 const characterWidth = 7.25;
 const lineHeight = 17;
@@ -32,11 +32,11 @@ function boxSize(box) {
   };
 }
 
-function drawBox({ box, x, y, width, height }) {
+function drawBox({ box, x, y, width, height }, mark) {
   const line = (i, ...content) =>
     svg("text", { x: boxPadding, y: (i + 1) * lineHeight + 2 }, content);
   const stub = (from) => svg("path.stub", { d: `M${from} ${height - 8}h18` });
-  const tag = present([box.guilty && "at fault", box.output && "output"]).join(" · ");
+  const tag = present([box.guilty && mark, box.output && "output"]).join(" · ");
   return svg(
     `g.box.${box.source ? "source" : ""}.${box.guilty ? "guilty" : ""}`,
     { transform: `translate(${x} ${Math.round(y - height / 2)})` },
@@ -58,9 +58,10 @@ function drawLink({ from, to, port }) {
   return [svg("path.edge", { d: curve }), svg("path.arrow", { d: `M${x1} ${y1}l-7 -3.5v7z` })];
 }
 
-function drawGraph(finding) {
-  if (finding.boxes.length === 0) return null;
-  const { slots, links, ...inner } = layOut(finding.boxes, boxSize);
+// `mark` is written on the guilty boxes.
+function drawGraph(boxes, label, mark = "at fault") {
+  if (boxes.length === 0) return null;
+  const { slots, links, ...inner } = layOut(boxes, boxSize);
   const [width, height] = [inner.width + 2 * margin, Math.ceil(inner.height) + 2 * margin];
   const drawing = svg(
     "svg",
@@ -69,10 +70,10 @@ function drawGraph(finding) {
       // It may shrink a little to fit, and scrolls beyond that.
       style: `max-width: ${width}px; min-width: ${Math.round(width * 0.82)}px`,
       role: "img",
-      "aria-label": "The reproducer's graph; the same is listed as text below",
+      "aria-label": label,
     },
     links.map(drawLink),
-    slots.filter((slot) => slot.box).map(drawBox),
+    slots.filter((slot) => slot.box).map((slot) => drawBox(slot, mark)),
   );
   return html("div.graph", drawing);
 }

@@ -1,13 +1,5 @@
 // Draws the page and binds the keys.
 
-function switchTheme() {
-  const { dataset } = document.documentElement;
-  const dark = dataset.theme
-    ? dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = dark ? "light" : "dark";
-}
-
 const pageKeys = {
   j: () => step(1),
   k: () => step(-1),

@@ -33,6 +33,7 @@ class Importer {
   Shape ShapeOf(ValueId id) const { return graph().TypeOf(id).shape; }
   DType DTypeOf(ValueId id) const { return graph().TypeOf(id).dtype; }
   int64_t RankOf(ValueId id) const { return graph().TypeOf(id).rank(); }
+  std::string NameOf(ValueId id) const { return graph().values()[id].name; }
   bool IsQuantized(ValueId id) const { return graph().TypeOf(id).quantization.has_value(); }
   bool IsConstant(ValueId id) const { return graph().values()[id].constant.has_value(); }
   // Null for an input or a constant. Good until the next node is added.

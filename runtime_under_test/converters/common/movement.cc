@@ -15,7 +15,7 @@ Ints AxesInOrder(int64_t rank) { return {std::from_range, std::views::iota(int64
 
 ValueId FoldedIfConstant(Importer& to, Op op, ValueId x, Attributes attributes) {
   const ValueId result = to.Add(op, {x}, std::move(attributes));
-  return to.IsConstant(x) ? to.Constant(to.Known(result)) : result;
+  return to.IsConstant(x) ? to.Constant(to.Known(result), to.NameOf(x)) : result;
 }
 
 // The operand of a node that is undone by the next, or else the value itself.

@@ -1,0 +1,7 @@
+add_subdirectory(numbers)
+
+lockstep_add_library(diff COLD
+  SOURCES
+    compare.cc dither.cc expected_error.cc explanation.cc interface.cc layers.cc matcher.cc
+    network.cc pairing.cc
+  USES diff_numbers report_writers formats spread)

@@ -1,0 +1,22 @@
+// Compares what two layers are made of: their weights, operators and attributes.
+#pragma once
+
+#include <optional>
+#include <utility>
+
+#include "harness/diff/network.h"
+#include "reports/writers/diff_report.h"
+
+namespace lockstep::diff {
+
+// Sets the operators and the weights of a layer that has its nodes. For a faulty one, it also says
+// what differs.
+void Explain(const Network& original, const Network& converted, DiffLayer& layer);
+
+// The first results of like operators in the layer that differ in size. No values after those can
+// be paired until the sizes agree again, so the layer may be long.
+std::optional<std::pair<ValueId, ValueId>> FirstResized(const Network& original,
+                                                        const Network& converted,
+                                                        const DiffLayer& layer);
+
+}  // namespace lockstep::diff

@@ -1,0 +1,1 @@
+lockstep_add_library(diff_numbers SOURCES numbers.cc USES exporter random)
