@@ -109,10 +109,14 @@ void ListUnpaired(const Network& network, const std::string& model, std::span<co
   }
 }
 
+bool HasFault(const DiffReport& report) {
+  return std::ranges::contains(report.layers, Loss::kFault, &DiffLayer::cause);
+}
+
 void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Evaluation& traced,
                   DiffReport& report) {
   const bool quantized = IsQuantized(a.network) || IsQuantized(b.network);
-  const bool has_fault = std::ranges::contains(report.layers, Loss::kFault, &DiffLayer::cause);
+  const bool has_fault = HasFault(report);
   ExpectedError before = a.OfOutputs();
   ExpectedError after = b.OfOutputs();
   for (size_t k = 0; k < matches.size(); ++k) {
@@ -158,7 +162,10 @@ void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Ev
 void FindSuspects(const Settings& settings, DiffReport& report) {
   const bool outputs_pass = std::ranges::all_of(report.outputs, &DiffOutput::passed);
   const bool over_budget = settings.min_sqnr_db && !outputs_pass;
-  const bool clipping_counts = settings.min_sqnr_db ? over_budget : !settings.random_inputs;
+  // The layers after a fault get values that they were not calibrated for.
+  const bool has_fault = HasFault(report);
+  const bool clipping_counts =
+      !has_fault && (settings.min_sqnr_db ? over_budget : !settings.random_inputs);
   std::vector<size_t> order(report.layers.size());
   std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, {}, [&](size_t k) {
@@ -166,7 +173,7 @@ void FindSuspects(const Settings& settings, DiffReport& report) {
   });
   for (size_t k : order) {
     const Loss cause = report.layers[k].cause;
-    const bool has_fault = report.layers[order.front()].cause == Loss::kFault;
+
     const bool loses_most = over_budget && !has_fault &&
                             report.suspects.size() < kMostLossySuspects &&
                             report.layers[k].local_sqnr_db < Distance::kMostDb;
@@ -185,8 +192,9 @@ void FindSuspects(const Settings& settings, DiffReport& report) {
 }  // namespace
 
 DiffReport Compare(const ModelRun& original, const ModelRun& converted, const Settings& settings) {
-  const Side a(original);
-  const Side b(converted);
+  Side a(original);
+  Side b(converted);
+  FindSharedWeights(a.network, b.network);
   const OutputMatches matches = MatchOutputs(a.network, a.outputs, b.network, b.outputs);
   Evaluation on_simd(b.network, b.Inputs());
   std::vector<Pair> pairs =

@@ -18,6 +18,9 @@ constexpr double kStepsPerError = 2 * std::numbers::sqrt3;
 // Runs are repeated until this many elements have been seen.
 constexpr int64_t kFewestDraws = 64;
 
+// Smaller weights may have one fingerprint by chance.
+constexpr int64_t kFewestToTell = 8;
+
 bool IsNarrowInteger(DType dtype) { return kIntegers.contains(dtype) && BitsOf(dtype) <= 16; }
 
 // ONNX's weights are plain integers, which a later node gives a scale.
@@ -51,6 +54,21 @@ bool IsRoundedHalf(const Network& network, ValueId id) {
   return type.element_count() != 1 || (network.FixedValue(id).As<uint16_t>().front() & 0xf) != 0;
 }
 
+bool IsRoundedWeight(const Network& network, ValueId id) {
+  return !network.IsShared(id) && (IsQuantizedWeight(network, id) || IsRoundedHalf(network, id));
+}
+
+std::multimap<std::array<uint64_t, 3>, ValueId> FingerprintsOf(const Network& network) {
+  std::multimap<std::array<uint64_t, 3>, ValueId> weights;
+  for (ValueId id = 0; id < network.size(); ++id) {
+    if (IsRoundedWeight(network, id) &&
+        network.graph().TypeOf(id).element_count() >= kFewestToTell) {
+      weights.emplace(Fingerprint(network.FixedValue(id)), id);
+    }
+  }
+  return weights;
+}
+
 class Dither {
  public:
   Dither(const Network& network, std::span<const ValueId> results, uint64_t run)
@@ -59,7 +77,7 @@ class Dither {
   void Stored(ValueId id, Tensor& tensor) {
     if (IsQuantizedResult(network_, id)) {
       tensor = Dithered(tensor, random_, FromLimit(id));
-    } else if (IsQuantizedWeight(network_, id) || IsRoundedHalf(network_, id)) {
+    } else if (IsRoundedWeight(network_, id)) {
       tensor = Dithered(tensor, random_);
     }
     Operand(id, tensor);
@@ -102,12 +120,12 @@ std::vector<double> QuantizationErrors(const Network& network, std::span<const V
   const std::vector<NodeId> nodes =
       NodesBehind(network.graph(), ids, [&](ValueId id) { return given(id).has_value(); });
   const auto is_rounded = [&](ValueId id) {
-    return IsQuantizedWeight(network, id) || IsQuantizedResult(network, id) ||
-           IsRoundedHalf(network, id);
+    return IsRoundedWeight(network, id) || IsQuantizedResult(network, id);
   };
   if (std::ranges::none_of(nodes, [&](NodeId id) {
         const Node& node = network.graph().nodes()[id];
-        return is_rounded(node.results.front()) || std::ranges::any_of(node.operands, is_rounded);
+        return IsDynamicRange(node.attributes) || is_rounded(node.results.front()) ||
+               std::ranges::any_of(node.operands, is_rounded);
       })) {
     return errors;
   }
@@ -131,6 +149,17 @@ std::vector<double> QuantizationErrors(const Network& network, std::span<const V
   }
   for (double& error : errors) error /= kStepsPerError;
   return errors;
+}
+
+void FindSharedWeights(Network& a, Network& b) {
+  const auto of_a = FingerprintsOf(a);
+  if (of_a.empty()) return;
+  for (const auto& [fingerprint, id] : FingerprintsOf(b)) {
+    for (auto [same, end] = of_a.equal_range(fingerprint); same != end; ++same) {
+      a.Share(same->second);
+      b.Share(id);
+    }
+  }
 }
 
 bool IsQuantized(const Network& network) {

@@ -13,6 +13,9 @@ namespace lockstep::diff {
 std::vector<double> QuantizationErrors(const Network& network, std::span<const ValueId> ids,
                                        const Evaluation::Given& given);
 
+// Marks the quantised and 16-bit weights that both models have. Those are then not moved.
+void FindSharedWeights(Network& a, Network& b);
+
 // Whether it holds real numbers as integers anywhere.
 bool IsQuantized(const Network& network);
 

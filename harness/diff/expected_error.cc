@@ -7,13 +7,6 @@
 #include "harness/diff/dither.h"
 
 namespace lockstep::diff {
-namespace {
-
-// A sum of many rounding errors is normal, and even a single element passes four standard
-// deviations only once in 16,000 times. The RMS of several does so far more seldom.
-constexpr double kDeviations = 4;
-
-}  // namespace
 
 ExpectedError::ExpectedError(const Network& network, std::vector<ValueId> ids,
                              Evaluation::Given given, const Contract& contract)

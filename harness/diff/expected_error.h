@@ -10,6 +10,10 @@
 
 namespace lockstep::diff {
 
+// A sum of many rounding errors is normal, and even a single element passes four standard
+// deviations only once in 16,000 times. The RMS of several does so far more seldom.
+inline constexpr double kDeviations = 4;
+
 // For some values of one model, when they are computed from those that are given. Each result is
 // the most RMS error that is not a fault. The network and the contract must outlive it.
 class ExpectedError {

@@ -10,8 +10,9 @@
 namespace lockstep::diff {
 
 // Sets the operators and the weights of a layer that has its nodes. For a faulty one, it also says
-// what differs.
-void Explain(const Network& original, const Network& converted, DiffLayer& layer);
+// what differs. A `doubtful` layer becomes a faulty one if a weight is transposed, scaled or lost.
+void Explain(const Network& original, const Network& converted, DiffLayer& layer,
+             bool doubtful = false);
 
 // The first results of like operators in the layer that differ in size. No values after those can
 // be paired until the sizes agree again, so the layer may be long.

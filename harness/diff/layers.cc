@@ -16,6 +16,8 @@ namespace {
 // Calibration leaves a few values outside the range, on purpose or because it did not see them.
 constexpr double kMostClippedShare = 0.01;
 constexpr int64_t kFewestClipped = 5;
+// From this many times the expected loss, a weight that is plainly wrong makes a layer faulty.
+constexpr double kDoubtfulDeviations = 1.5;
 constexpr size_t kSamples = 6;
 
 // What the quantisations at the end of a layer can hold.
@@ -112,6 +114,7 @@ class Measurement {
       layer.clipped_share = static_cast<double>(clipped) / static_cast<double>(got.size());
     }
     const double unclipped = range.step > 0 ? Between(expected, got).error : own.error;
+    bool is_doubtful = false;
     // One rounding of the result needs no derivation.
     const DType dtype = alone.dtype();
     if (own.error > (HasFloatScalars(dtype) ? FormatOf(dtype).unit_roundoff * own.signal : 0)) {
@@ -127,13 +130,15 @@ class Measurement {
         layer.cause = Loss::kClipping;
       }
       if (unclipped > allowed.total()) layer.cause = Loss::kFault;
+      is_doubtful =
+          unclipped > allowed.rounding + allowed.quantization * kDoubtfulDeviations / kDeviations;
     }
     if (layer.cause == Loss::kClipping) {
       layer.observations.push_back(
           StrFormat("{:.1f}% of its values are outside the range from {:.4g} to {:.4g}",
                     100 * *layer.clipped_share, range.low, range.high));
     }
-    Explain(original_, converted_, layer);
+    Explain(original_, converted_, layer, is_doubtful);
     return layer;
   }
 

@@ -94,8 +94,9 @@ std::vector<std::pair<Match, int>> Matcher::All(const Tensor& real, const Candid
     const TensorType& type = converted_.RealType(id);
     const auto [layouts, is_new] = layouts_.try_emplace({real.shape(), type.shape});
     if (is_new) layouts->second = LayoutsBetween(real.type(), type);
-    for (const Layout& layout : layouts->second) {
-      all.emplace_back(Match{id, layout, Between(sample, Sample(id, layout)).Db()}, distance);
+    for (int rank = 0; const Layout& layout : layouts->second) {
+      all.emplace_back(Match{id, layout, Between(sample, Sample(id, layout)).Db(), rank++},
+                       distance);
     }
   }
   return all;
@@ -122,8 +123,9 @@ double Matcher::Db(const Tensor& real, ValueId id, const Layout& layout) {
 Match Matcher::Best(const Tensor& real, const std::string& name, const Candidates& candidates) {
   std::vector<std::pair<Match, int>> rivals = All(real, candidates);
   double top = -Distance::kMostDb;
-  for (const auto& [match, distance] : rivals) top = std::max(top, match.db);
-  std::erase_if(rivals, [&](const auto& rival) { return rival.first.db < top - kSampleSlackDb; });
+  for (const auto& [match, distance] : rivals) top = std::max(top, match.merit());
+  std::erase_if(rivals,
+                [&](const auto& rival) { return rival.first.merit() < top - kSampleSlackDb; });
   std::ranges::stable_sort(rivals, {}, [&](const std::pair<Match, int>& rival) {
     const ValueId id = rival.first.id;
     return std::tuple(name.empty() || converted_.graph().values()[id].name != name, rival.second,
@@ -136,9 +138,9 @@ Match Matcher::Best(const Tensor& real, const std::string& name, const Candidate
   for (auto& [match, distance] : rivals) {
     match.db = Between(numbers, NumbersOf(values_.Real(match.id), match.layout)).Db();
     // Views of one tensor differ by the rounding of their dtypes.
-    const bool is_better = match.db > best.db + 0.01;
+    const bool is_better = match.merit() > best.merit() + 0.01;
     // A layer that has lost its bias ends where it still adds the zeros.
-    const bool adds_nothing = match.db == best.db && distance > best_distance;
+    const bool adds_nothing = match.merit() == best.merit() && distance > best_distance;
     if (is_better || adds_nothing) {
       best = match;
       best_distance = distance;

@@ -30,6 +30,12 @@ struct Match {
   // -kMostDb if there is none.
   double db = -Distance::kMostDb;
 
+  // The layout's place among those that are possible, the likeliest first.
+  int rank = 0;
+
+  // A wrong layout may go unnoticed for long, as through convolutions of 1x1. So one that is not
+  // the likeliest must halve the error.
+  double merit() const { return rank == 0 ? db : db - 6; }
   bool found() const { return db > -Distance::kMostDb; }
 };
 

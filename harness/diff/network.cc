@@ -71,6 +71,11 @@ bool Network::HoldsReals(ValueId id) const {
   return HasFloatScalars(RealType(id).dtype) || RealType(id).quantization.has_value();
 }
 
+const TensorType* Network::QuantizedType(ValueId id) const {
+  while (!RealType(id).quantization && id != SourceOf(id)) id = ProducerOf(id)->operands.front();
+  return RealType(id).quantization ? &RealType(id) : nullptr;
+}
+
 Tensor Network::AsReal(ValueId id, const Tensor& tensor) const {
   return tensor.type() == RealType(id) ? tensor : Tensor(RealType(id), tensor.bytes());
 }
@@ -79,18 +84,28 @@ Tensor Network::AsStored(ValueId id, const Tensor& tensor) const {
   return tensor.type() == graph_.TypeOf(id) ? tensor : Tensor(graph_.TypeOf(id), tensor.bytes());
 }
 
+// The nodes that a reader makes of one operator have its name. Where two operators' transposes
+// cancel, the tensor between them is left with only that name, which in TFLite is its own.
+bool Network::IsInFile(ValueId id) const {
+  if (!has_names_ || !ProducerOf(id) || !graph_.values()[id].name.empty()) return true;
+  return std::ranges::any_of(
+      users_[id], [&](NodeId user) { return graph_.nodes()[user].name != ProducerOf(id)->name; });
+}
+
 std::string Network::NameOf(ValueId id) const {
-  for (ValueId at = id;;) {
-    const Node* node = ProducerOf(at);
-    if (const std::string& name = graph_.values()[at].name; !name.empty()) return name;
-    if (IsFixed(id) && node) {
-      at = node->operands.front();
-    } else if (!IsFixed(id) && has_names_ && !users_[at].empty()) {
+  ValueId at = id;
+  while (graph_.values()[at].name.empty() && ProducerOf(at)) {
+    if (IsFixed(id)) {
+      at = ProducerOf(at)->operands.front();
+    } else if (!IsInFile(at) && !users_[at].empty()) {
       at = graph_.nodes()[users_[at].front()].results.front();
     } else {
-      return node && !node->name.empty() ? node->name : StrFormat("%{}", id);
+      break;
     }
   }
+  if (const std::string& name = graph_.values()[at].name; !name.empty()) return name;
+  const Node* node = ProducerOf(at);
+  return node && !node->name.empty() ? node->name : StrFormat("%{}", id);
 }
 
 Evaluation::Evaluation(const Network& network, Given given, Alteration alter)

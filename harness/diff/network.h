@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,12 +42,18 @@ class Network {
   // Its type, with the scale that a plain integer had when it was last quantised.
   const TensorType& RealType(ValueId id) const { return real_types_[id]; }
   bool HoldsReals(ValueId id) const;
+  // The type under which it, or a value that it is a view of, was last stored as integers.
+  const TensorType* QuantizedType(ValueId id) const;
   // The bytes of a tensor under the real type, or back under the graph's.
   Tensor AsReal(ValueId id, const Tensor& tensor) const;
   Tensor AsStored(ValueId id, const Tensor& tensor) const;
 
+  // Whether the other model has the same stored numbers, so that their rounding is no difference.
+  bool IsShared(ValueId weight) const { return shared_.contains(weight); }
+  void Share(ValueId weight) { shared_.insert(weight); }
+
   // False for a value that a reader made on the way to one of the file's tensors.
-  bool IsInFile(ValueId id) const { return !has_names_ || !graph_.values()[id].name.empty(); }
+  bool IsInFile(ValueId id) const;
   // The name of that tensor of the file; for a weight, of the constant that it comes from. With no
   // name, it is as `show` prints it: %12.
   std::string NameOf(ValueId id) const;
@@ -58,6 +65,7 @@ class Network {
   std::vector<ValueId> sources_;
   std::vector<TensorType> real_types_;
   bool has_names_ = false;
+  std::set<ValueId> shared_;
   mutable std::map<ValueId, Tensor> fixed_values_;
 };
 

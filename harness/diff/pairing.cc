@@ -204,7 +204,7 @@ class Pairing {
       const Node* node = converted_.ProducerOf(converted_.SourceOf(match.id));
       const double cosine = std::abs(FitOf(sample, matcher_.Sample(match.id, match.layout)).cosine);
       const double cost = std::abs(distance - anchors_[q.id]->distance) - 8 * std::pow(cosine, 4) +
-                          (node && wanted && node->op == wanted->op ? 0 : 1) +
+                          4 * match.rank + (node && wanted && node->op == wanted->op ? 0 : 1) +
                           (converted_.IsInFile(match.id) ? 0 : 0.25);
       ranked.emplace(IsNamesake(q.id, match.id) ? -HUGE_VAL : cost, match);
     }
@@ -265,6 +265,9 @@ class Pairing {
       // A sample may miss a fault in one channel.
       if (stops_when_same && match.db >= kSameDb)
         match.db = matcher_.Db(real, match.id, match.layout);
+      // Beyond its 6 dB for each bit, a sample of integers is exact or not by chance.
+      const TensorType* stored = match.found() ? converted_.QuantizedType(match.id) : nullptr;
+      if (stored) match.db = std::min(match.db, 6.0 * BitsOf(stored->dtype));
       outlook.scores.push_back(std::clamp(match.db, 0.0, kCeilingDb));
       if (stops_when_same && match.db >= kSameDb) break;
     }

@@ -198,7 +198,11 @@ class Trial:
         a, b = self.folder / "a.pt2", self.folder / "b.circle"
         program = torch.export.export(self.network, (self.x,))
         torch.export.save(program, a)
-        tico.convert(self.network, (self.x,)).save(str(b))
+        try:
+            tico.convert(self.network, (self.x,)).save(str(b))
+        except tico.utils.errors.NotYetSupportedError as error:
+            print(f"TICO does not convert {self.name}: {error}")
+            return
         self.diff("tico", "correct", a, b)
         # A weight is changed before the conversion, and the fault is where the original reads it.
         specs = program.graph_signature.input_specs

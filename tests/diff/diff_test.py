@@ -44,6 +44,13 @@ class FloatConversions(DiffTest):
                 )
                 self.assertEqual(suspects(self.diff(1, cnn(), b, IMAGE)), ["second"])
 
+    def test_a_tensor_between_two_convolutions_keeps_its_own_name(self):
+        m = Model()
+        x = m("Conv", m.input("x", IMAGE.shape), normal(1, 4, 3, 3, 3))
+        m.finish(m("Conv", x, normal(2, 5, 4, 3, 3)))
+        layers = self.diff(0, m, self.converted(m), IMAGE)["layers"]
+        self.assertEqual(len({layer["converted"] for layer in layers}), 2)
+
     def test_the_faulty_convolution_is_the_only_suspect_and_is_explained(self):
         words = {
             "transposed": "is transposed",
@@ -187,6 +194,22 @@ class QuantizedConversions(DiffTest):
                         (first["original"].removesuffix(".sum"), first["cause"]),
                         (layer, "fault"),
                     )
+
+    def test_weights_show_a_fault_that_is_little_more_than_the_loss(self):
+        report = self.diff(1, qdq(False), qdq(faults={"second": "slight step"}), IMAGE)
+        (layer,) = report["suspects"]
+        self.assertGreater(layer["local_sqnr_db"], layer["allowed_sqnr_db"])
+        self.assertRegex(layer["observations"][0], r"is 1\.03\d* times")
+
+    def test_weights_that_both_models_have_excuse_nothing(self):
+        def dense(step):
+            m = Model()
+            integers = normal(1, 16, 16, size=30).astype(np.int8)
+            weights = m("DequantizeLinear", integers, step)
+            return m.finish(m("MatMul", m.input("x", TOKENS.shape), weights))
+
+        self.diff(0, qdq(), self.converted(qdq(dtype=np.uint8)), IMAGE)
+        self.diff(1, dense(0.01), dense(0.01001), TOKENS)
 
     def test_too_narrow_a_range_is_clipping(self):
         (first, *_) = self.diff(1, qdq(False), qdq(faults={"second": "narrow"}), IMAGE)[

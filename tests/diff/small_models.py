@@ -209,7 +209,7 @@ def qdq(quantized=True, faults={}, dtype=np.int8, hidden=False):  # noqa: B006
         w = m(
             "DequantizeLinear",
             integers,
-            steps * np.float32(1.3 if fault == "step" else 1),
+            steps * np.float32({"step": 1.3, "slight step": 1.03}.get(fault, 1)),
             axis=0,
         )
         b = m(

@@ -162,6 +162,20 @@ int64_t Clamp(std::span<double> numbers, double low, double high, double slack) 
   return outside;
 }
 
+std::array<uint64_t, 3> Fingerprint(const Tensor& tensor) {
+  const Numbers stored = ReadScalars<double>(
+      kHalves.contains(tensor.dtype()) ? Tensor({DType::kU16, tensor.shape()}, tensor.bytes())
+                                       : tensor);
+  const double lowest = Lowest(stored);
+  std::array<uint64_t, 3> sums = {stored.size()};
+  for (double number : stored) {
+    const auto above = static_cast<uint64_t>(number - lowest);
+    sums[1] += above;
+    sums[2] += above * above;
+  }
+  return sums;
+}
+
 Tensor Dithered(const Tensor& tensor, Random& random, double from_limit) {
   const TensorType& type = tensor.type();
   Numbers numbers = ReadScalars<double>(tensor);

@@ -1,6 +1,7 @@
 // The loops over the elements of two tensors that hold the same numbers in other layouts or dtypes.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <span>
 #include <vector>
@@ -62,6 +63,10 @@ double Lowest(std::span<const double> numbers);
 bool Varies(std::span<const double> numbers);
 // Returns how many were more than `slack` outside.
 int64_t Clamp(std::span<double> numbers, double low, double high, double slack);
+
+// Of a tensor of narrow integers or floats: the same for any order of its elements, and for
+// integers that differ only in their zero point.
+std::array<uint64_t, 3> Fingerprint(const Tensor& tensor);
 
 // Moves each stored number of an integer or 16-bit float tensor to a neighbour. One at a limit of
 // its dtype moves inward: by `from_limit` steps, unless it stands for 0.
