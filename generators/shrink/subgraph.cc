@@ -26,6 +26,17 @@ std::optional<TracedCase> Subgraph(const TracedCase& source, const std::vector<b
   return editable.Build();
 }
 
+std::optional<TracedCase> WithoutNodes(const TracedCase& source, std::span<const NodeId> origins,
+                                       std::span<const Bounds> bounds) {
+  std::vector<bool> keep;
+  keep.reserve(source.origins.size());
+  for (NodeId origin : source.origins) keep.push_back(!std::ranges::contains(origins, origin));
+  std::optional<TracedCase> rest =
+      Subgraph(source, keep, [&](ValueId id) { return bounds[id].Representative(); });
+  if (rest) rest->test_case.spelling = source.test_case.spelling;
+  return rest;
+}
+
 Graph WithEveryResultExposed(const Graph& graph) {
   std::vector<ValueId> results;
   for (const Node& node : graph.nodes()) results.append_range(node.results);

@@ -16,6 +16,11 @@ using ValueSource = std::function<Tensor(ValueId)>;
 std::optional<TracedCase> Subgraph(const TracedCase& source, const std::vector<bool>& keep,
                                    const ValueSource& value_of);
 
+// The case without the nodes that have these origins, in the same spelling. `bounds`, by ValueId,
+// give what those nodes computed.
+std::optional<TracedCase> WithoutNodes(const TracedCase& source, std::span<const NodeId> origins,
+                                       std::span<const Bounds> bounds);
+
 // The same graph with every node's results as its outputs, in order. It must have a node.
 Graph WithEveryResultExposed(const Graph& graph);
 

@@ -43,9 +43,10 @@ void AskTargets(Job& job, KnownFaults& known, const ProbeProgress& progress, Rep
     if (!member.named) continue;
     Runner& runner = member.runner;
     // A user's model brings its own operators.
-    SupportCheck check = config.paths.empty() ? CheckSupport(runner, member.format,
-                                                             member.lost_support, config, progress)
-                                              : SupportCheck{runner.info().support};
+    SupportCheck check = config.paths.empty()
+                             ? CheckSupport(runner, member.format, member.lost_support, config,
+                                            known.IsShipped(runner.target()), progress)
+                             : SupportCheck{runner.info().support};
     for (Finding& finding : check.findings) {
       finding.target_path = member.path;
       known.Mark(finding, config, {});

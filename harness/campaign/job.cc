@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/campaign/model_checks.h"
+#include "harness/campaign/probed_format.h"
 #include "harness/campaign/support_check.h"
 #include "harness/campaign/tallies.h"
 #include "harness/triage/surprises.h"
@@ -50,8 +51,8 @@ Job::Job(const JobSettings& settings, const KnownFaults& known, IsReported is_re
            is_reported(finding);
   };
   for (Member& member : members_) {
-    checkers_.emplace_back(
-        Triage{member.runner, witness(), {has_reproducer}, {}, CounterpartOf(member)});
+    checkers_.emplace_back(Triage{
+        member.runner, witness(), {has_reproducer}, {}, CounterpartOf(member), member.format});
   }
 }
 

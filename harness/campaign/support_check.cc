@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "generators/shrink/subgraph.h"
-#include "harness/formats/format.h"
+#include "harness/campaign/probe_cache.h"
 
 namespace lockstep {
 namespace {
@@ -29,10 +29,12 @@ class SupportChecker {
                  const Config& config, const ProbeProgress& progress)
       : runner_(runner), format_(format), lost_(lost), config_(config), progress_(progress) {}
 
-  SupportCheck Run() && {
+  SupportCheck Run(bool is_shipped) && {
     const bool probed = runner_.info().probed;
-    check_.support = probed ? ProbeChosenPairs() : runner_.info().support;
-    if (probed) check_.refused_spellings = ProbeSpellings(runner_, format_, examples_);
+    const ProbeResult result = !probed      ? ProbeResult{runner_.info().support}
+                               : is_shipped ? ProbeOrRecall()
+                                            : ProbeAll();
+    check_ = {result.support, result.refused_spellings};
     FindLostSupport();
     if (probed && check_.support.dtypes().empty()) {
       check_.runs_nothing = last_refusal_;
@@ -50,6 +52,21 @@ class SupportChecker {
     entry->second = ProbePair(runner_, format_, pair);
     if (runner_.RestartIfDegraded()) entry->second = ProbePair(runner_, format_, pair);
     return entry->second;
+  }
+
+  ProbeResult ProbeAll() {
+    const Support support = ProbeChosenPairs();
+    return {support, ProbeSpellings(runner_, format_, examples_)};
+  }
+
+  // Only a shipped runtime's version tells its builds apart. A user's own may gain operators under
+  // one version, and those would then go untested.
+  ProbeResult ProbeOrRecall() {
+    const ProbeCache cache(runner_, chosen_ & runner_.info().support);
+    if (const std::optional<ProbeResult> recalled = cache.Read()) return *recalled;
+    const ProbeResult result = ProbeAll();
+    if (!result.support.dtypes().empty()) cache.Write(result);
+    return result;
   }
 
   Support ProbeChosenPairs() {
@@ -138,22 +155,9 @@ std::optional<TracedCase> NodeAlone(const EvaluatedCase& evaluated, NodeId id) {
 
 }  // namespace
 
-ProbedFormat ProbedFormatOf(const TargetInfo& info) {
-  if (info.format.empty()) return {};
-  const Format& format = FindFormat(info.format);
-  const Workarounds workarounds = ParseWorkarounds(info.workarounds);
-  const Dialect dialect = format.dialect({{}, workarounds});
-  if (!format.write) return {dialect};
-  return {dialect, [&format, workarounds](const Graph& graph, Respelling respelling) {
-            const WriteOptions options({respelling}, workarounds);
-            return CanLegalize(graph, format.dialect(options)) &&
-                   format.write(graph, options).applied.contains(respelling);
-          }};
-}
-
 SupportCheck CheckSupport(Runner& runner, const ProbedFormat& format, LostSupport& lost,
-                          const Config& config, const ProbeProgress& progress) {
-  return SupportChecker(runner, format, lost, config, progress).Run();
+                          const Config& config, bool is_shipped, const ProbeProgress& progress) {
+  return SupportChecker(runner, format, lost, config, progress).Run(is_shipped);
 }
 
 SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support,

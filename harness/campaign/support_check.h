@@ -11,8 +11,6 @@
 
 namespace lockstep {
 
-ProbedFormat ProbedFormatOf(const TargetInfo& info);
-
 // Called before each pair is probed.
 using ProbeProgress = std::function<void(const std::string& target, size_t done, size_t pairs)>;
 
@@ -28,7 +26,7 @@ struct SupportCheck {
 
 // For the operators and dtypes that `config` chooses and requires.
 SupportCheck CheckSupport(Runner& runner, const ProbedFormat& format, LostSupport& lost,
-                          const Config& config, const ProbeProgress& progress);
+                          const Config& config, bool is_shipped, const ProbeProgress& progress);
 
 // For a baseline. It takes a dozen runs for each pair.
 SupportRecord RecordSupport(Runner& runner, const ProbedFormat& format, const Support& support,

@@ -93,7 +93,8 @@ TargetEntry ResolveRelease(std::string_view name) {
   const std::string release = OtherReleaseIn(name);
   const std::string stem(name.substr(0, name.find(':')));
   if (const fs::path folder = EnvironmentsFolder(release) / family;
-      !release.empty() && !fs::exists(folder)) {
+      !release.empty() && stem != StrFormat("onnxruntime@{}", kBundledOnnxRuntime) &&
+      !fs::exists(folder)) {
     Fail("{} is not installed in {:?}; `./run install {}` installs it", stem, folder.native(),
          stem);
   }

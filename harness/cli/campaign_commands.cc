@@ -10,6 +10,7 @@
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
 #include "harness/process/interruption.h"
+#include "reports/baseline/causes.h"
 #include "reports/model/merge.h"
 #include "reports/model/text.h"
 #include "reports/writers/report_folder.h"
@@ -34,6 +35,7 @@ KnownFaults KnownFaultsOf(ReportFlags flags, const JobSettings& job,
 }
 
 int Conclude(Report report, KnownFaults& known, const ReportFlags& flags, const OutputFolder& out) {
+  GroupByCause(report.findings);
   WriteReport(out.path(), report);
   if (flags.update_baseline && report.Started()) {
     const auto backup = known.Update(report);

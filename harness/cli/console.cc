@@ -8,12 +8,14 @@
 #include <iostream>
 #include <memory>
 
+#include "reports/model/proposals.h"
 #include "reports/model/text.h"
 
 namespace lockstep::cli {
 namespace {
 
 constexpr size_t kMostListed = 20;
+constexpr size_t kMostSymptomsListed = 4;
 constexpr size_t kLongestMessageShown = 400;
 constexpr double kSecondsPerLogLine = 60;
 constexpr std::chrono::seconds kTimePerProbeLine{10};
@@ -34,9 +36,11 @@ std::string Plural(int64_t count, std::string_view noun) {
 }
 
 // Findings that only the witness showed are left out: they say nothing of the named targets.
+// Further symptoms of a cause are not counted either.
 int64_t CountFindings(const Report& report, bool known) {
   return std::ranges::count_if(report.findings, [&](const Finding& finding) {
-    return finding.known == known && IsOfNamedTarget(report.config, finding);
+    return finding.known == known && finding.cause.empty() &&
+           IsOfNamedTarget(report.config, finding);
   });
 }
 
@@ -96,6 +100,23 @@ void PrintFinding(const Finding& finding, std::string_view label,
   }
 }
 
+void PrintSymptoms(const Report& report, const Finding& cause) {
+  size_t count = 0;
+  for (const Finding& finding : report.findings) {
+    if (finding.cause != cause.id || ++count > kMostSymptomsListed) continue;
+    PrintLine("    also {}  {} ({})", finding.id, OneLine(Title(finding)),
+              Plural(finding.count, "case"));
+  }
+  if (count > kMostSymptomsListed) PrintLine("    and {} more", count - kMostSymptomsListed);
+}
+
+void PrintProposals(const Report& report) {
+  for (const auto& [target, rule, clears] : ProposedRules(report)) {
+    PrintLine("PROPOSED for the contract of {}, to clear {}:", OneLine(target), Join(clears, ", "));
+    PrintLine("    {}", RuleText(rule));
+  }
+}
+
 // Nothing for a finding that is only counted.
 std::optional<std::string_view> LabelOf(const Config& config, const Finding& finding) {
   if (finding.change == Change::kFixed) return "FIXED";
@@ -107,7 +128,7 @@ std::optional<std::string_view> LabelOf(const Config& config, const Finding& fin
 void PrintFindings(const Report& report, const std::filesystem::path& out) {
   std::vector<const Finding*> listed;
   for (const Finding& finding : report.findings) {
-    if (LabelOf(report.config, finding)) listed.push_back(&finding);
+    if (LabelOf(report.config, finding) && finding.cause.empty()) listed.push_back(&finding);
   }
   std::ranges::stable_sort(listed, [&](const Finding* a, const Finding* b) {
     const bool decides = Decides(report.config, *a);
@@ -115,10 +136,12 @@ void PrintFindings(const Report& report, const std::filesystem::path& out) {
   });
   for (const Finding* finding : listed | std::views::take(kMostListed)) {
     PrintFinding(*finding, *LabelOf(report.config, *finding), out);
+    PrintSymptoms(report, *finding);
   }
   if (listed.size() > kMostListed) {
     PrintLine("... and {} more in the report", listed.size() - kMostListed);
   }
+  PrintProposals(report);
   for (const auto& [path, target, message] : report.unmet_outputs) {
     PrintLine("UNMET {}", OneLine(StrFormat("{} on {}: {}", path, target, message)));
   }

@@ -22,7 +22,8 @@ constexpr auto kAssertionWords = std::to_array<std::string_view>(
 constexpr auto kFailedCheckWords = std::to_array<std::string_view>(
     {" was false", " was not true", "' failed at ", "check failed"});
 // With one of these, the message states a limit that the runtime's authors knew of.
-constexpr auto kLimitWords = std::to_array<std::string_view>({"support", "implement"});
+constexpr auto kLimitWords =
+    std::to_array<std::string_view>({"support", "implement", "no conversion rule"});
 
 bool Mentions(const RunFailure& refusal, std::span<const std::string_view> words) {
   std::string text = refusal.message + '\n' + refusal.output;

@@ -28,6 +28,7 @@ constexpr int kRunsBeforeFixed = 192;
 constexpr double kShortLimitInRuns = 30;
 constexpr Seconds kShortLimitFloor{0.03};
 constexpr double kShortLimitGrowth = 10;
+constexpr Seconds kExpectedHang{2};
 
 // Whether it fails within `most` runs. After `least`, it gives up once `time` has passed.
 bool FailsWithin(const Runner::Trial& fails, int least, int most, Seconds time) {
@@ -107,7 +108,7 @@ RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOption
   RunResult run;
   // The second try is for the process that has replaced a degraded one.
   for (int tries = 0; tries < 2; ++tries) {
-    const Seconds limit = Limit();
+    const Seconds limit = options.expects_hang ? std::min(Limit(), kExpectedHang) : Limit();
     run = Submit(test_case, steps, options, limit);
     if (options.retry_timeout && FailedAs(run, RunFailure::Kind::kTimedOut)) {
       const bool had_hung = limit < limits_.timeout;

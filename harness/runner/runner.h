@@ -34,6 +34,8 @@ struct RunOptions {
   bool guard_memory = true;
   // For a case's first runs: one timeout may only mean that the machine was busy.
   bool retry_timeout = false;
+  // For a quick runtime's known faults: a few seconds without an answer count as a hang.
+  bool expects_hang = false;
 
   bool operator==(const RunOptions&) const = default;
 };

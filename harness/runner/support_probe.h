@@ -13,11 +13,15 @@
 
 namespace lockstep {
 
-// What probing must know of a target's format. Empty for a target that has none.
+// What probing and triage must know of a target's format. Empty for a target that has none.
 struct ProbedFormat {
   std::optional<Dialect> dialect;
   // Whether the respelling changes the file that is written for the graph.
   std::function<bool(const Graph& graph, Respelling respelling)> applies;
+  // The format's own operators in the file that is written for the case. None if there is no file.
+  std::function<std::vector<std::string>(const Case& test_case)> operators;
+  // That file, read again: the same computation, with a node for each of those operators.
+  std::function<std::optional<Case>(const Case& test_case)> read_back;
 };
 
 struct ProbedNode {

@@ -1,4 +1,3 @@
-# For other releases, such as onnxruntime@1.32.0. The one below is among Lockstep's own libraries.
 channels:
   - conda-forge
   - nodefaults
@@ -6,5 +5,6 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - onnxruntime==1.24.2
+      - onnxruntime==1.32.0
       - numpy==2.4.6
+      - ml_dtypes==0.5.4

@@ -16,6 +16,9 @@ inline std::filesystem::path ShippedFolder() { return InstallPrefix() / "share/l
 // Those in that folder whose names end so, in order. None if the folder is missing.
 std::vector<std::filesystem::path> ShippedFiles(std::string_view ending);
 
+// This release of ONNX Runtime is among Lockstep's own libraries, and so needs no environment.
+inline constexpr std::string_view kBundledOnnxRuntime = "1.24.2";
+
 // Holds an environment for each shipped runtime that is a Python package. It is libexec/lockstep,
 // or what the variable LOCKSTEP_ENVIRONMENTS names. Releases other than the pinned one are in a
 // subfolder, such as @2.3.0.

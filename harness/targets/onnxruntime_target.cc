@@ -63,9 +63,18 @@ constexpr ByDType<ONNXTensorElementDataType> kOrtTypes = {
     {DType::kC64, ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX64},
     {DType::kC128, ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX128}};
 
+// In a wheel, the library's name ends in its release. So the folder that holds it may be named.
+std::string OrtLibraryAt(const std::string& path) {
+  std::error_code no_folder;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(path, no_folder)) {
+    if (file.filename().native().starts_with("libonnxruntime.so")) return file;
+  }
+  return path;
+}
+
 // Returns its version.
 std::string LoadOnnxRuntime(const std::string& library) {
-  void* handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* handle = dlopen(OrtLibraryAt(library).c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = handle ? dlsym(handle, "OrtGetApiBase") : nullptr;
   if (!entry) Fail("cannot load ONNX Runtime: {}", std::string(dlerror()));
   const OrtApiBase* base = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)();

@@ -101,10 +101,8 @@ Create Converter(const JsonInput& keys, const Surroundings& file) {
 Create OnnxRuntime(const JsonInput& keys, const Surroundings& file) {
   const JsonInput input = keys["onnxruntime"];
   input.AllowKeys({"library", "optimization"});
-  const fs::path in_wheel = EnvironmentsFolder(file.release) /
-                            "onnxruntime/lib/python3.11/site-packages/onnxruntime/capi" /
-                            ("libonnxruntime.so." + file.release);
-  return [library = file.release.empty() ? LibraryOf(input["library"], file) : in_wheel.native(),
+  const bool is_bundled = file.release == kBundledOnnxRuntime;
+  return [library = is_bundled ? "libonnxruntime.so.1" : LibraryOf(input["library"], file),
           level = input["optimization"].Choice(kOnnxRuntimeLevels)] {
     return CreateOnnxRuntimeTarget(library, level);
   };

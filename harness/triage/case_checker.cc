@@ -22,17 +22,6 @@ void AddOrigins(const TracedCase& traced, std::span<const NodeId> nodes,
   }
 }
 
-std::optional<TracedCase> Without(const TracedCase& traced, std::span<const NodeId> origins,
-                                  std::span<const Bounds> bounds) {
-  std::vector<bool> keep;
-  keep.reserve(traced.origins.size());
-  for (NodeId origin : traced.origins) keep.push_back(!std::ranges::contains(origins, origin));
-  std::optional<TracedCase> rest =
-      Subgraph(traced, keep, [&](ValueId id) { return bounds[id].Representative(); });
-  if (rest) rest->test_case.spelling = traced.test_case.spelling;
-  return rest;
-}
-
 // Judges it again without the respellings that the target refuses, so that the case is not lost to
 // them.
 Verdict JudgeInAcceptedSpelling(Runner& runner, TracedCase& traced, std::span<const Bounds> bounds,
@@ -126,7 +115,7 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
       to_cut = std::move(diagnosis->failing_nodes);
     }
     std::optional<TracedCase> rest =
-        to_cut.empty() ? std::nullopt : Without(traced, std::exchange(to_cut, {}), bounds);
+        to_cut.empty() ? std::nullopt : WithoutNodes(traced, std::exchange(to_cut, {}), bounds);
     if (!rest) return result;
 
     traced = *std::move(rest);

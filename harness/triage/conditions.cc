@@ -92,6 +92,18 @@ void AddConditionsOfResult(const WrongValues& wrong, Conditions& found) {
     found.Insert(Condition::kNonFiniteResult);
 }
 
+// Nothing if an operator of the graph takes or gives a scalar whatever its data are.
+std::optional<TracedCase> WithoutScalars(const TracedCase& source) {
+  EditableCase editable(source);
+  for (std::optional<Leaf>& leaf : editable.leaves) {
+    if (!leaf || leaf->tensor.type().rank() > 0) continue;
+    leaf->tensor = Tensor(leaf->tensor.type().WithShape({1}), leaf->tensor.bytes());
+  }
+  std::optional<TracedCase> edited = editable.Build();
+  return edited && !ConditionsOf(edited->test_case).contains(Condition::kScalar) ? edited
+                                                                                 : std::nullopt;
+}
+
 }  // namespace
 
 Conditions ConditionsOf(const Case& test_case) {
@@ -119,6 +131,7 @@ std::optional<TracedCase> Without(Condition condition, const TracedCase& source)
   if (condition == Condition::kEmptyTensor) {
     return WithoutEmptyAxes(source).transform(std::bind_back(WithSmallIntegers, 0));
   }
+  if (condition == Condition::kScalar) return WithoutScalars(source);
   const auto* values = std::ranges::find(kValueClasses, condition, &ValueClass::condition);
   if (values == kValueClasses.end()) return std::nullopt;
   EditableCase editable(source);

@@ -1,38 +1,22 @@
 #include "harness/triage/counterfactual.h"
 
 #include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
 
 #include "generators/shrink/variants.h"
 #include "harness/triage/attribution.h"
 #include "harness/triage/conditions.h"
-#include "harness/triage/evidence.h"
 #include "harness/triage/identity.h"
-#include "harness/triage/severity.h"
+#include "harness/triage/triggers.h"
 #include "harness/verdict/whole_graph.h"
 
 namespace lockstep {
 namespace {
 
-// A case that is not yet isolated has no id. So an entry's own id becomes what it was made from.
-FindingPattern InTermsOfNodes(FindingPattern trigger, const BaselineEntry& entry,
-                              const Runner& runner, FindingKind kind) {
-  if (trigger.id != entry.id || !entry.reproducer) return trigger;
-  for (const PassInfo& pass : runner.info().passes) {
-    if (pass.concerns_operators || Identify(runner, kind, SignatureOf(pass)).id != entry.id)
-      continue;
-    return {.passes = {pass.name}, .conditions = trigger.conditions};
-  }
-  const Signature signature = SignatureOf(*entry.reproducer);
-  if (Identify(runner, kind, signature).id != entry.id) return trigger;
-  trigger.id.clear();
-  trigger.ops = trigger.with_ops = signature.ops;
-  trigger.attributes = signature.attributes;
-  // A mistake on NaN, infinity or no elements is usually in the code that all dtypes share.
-  const Conditions special = {Condition::kNaN, Condition::kInfinity, Condition::kEmptyTensor};
-  if ((trigger.conditions & special).empty() || signature.ops.empty())
-    trigger.dtype_classes = {signature.dtype_class};
-  return trigger;
-}
+constexpr std::array kEditsOfAttributes = {DefaultAttributes, FewerOperands, FewerConstants,
+                                           PlainerQuantization};
 
 std::optional<Case> WithoutAttribute(const std::string& attribute, const TracedCase& source) {
   const auto lacks_it = [&](const Case& edited) {
@@ -43,8 +27,7 @@ std::optional<Case> WithoutAttribute(const std::string& attribute, const TracedC
     edited.spelling = source.test_case.spelling - Spelling{respelling};
     if (lacks_it(edited)) return edited;
   }
-  for (VariantSource* variants :
-       {DefaultAttributes, FewerOperands, FewerConstants, PlainerQuantization}) {
+  for (VariantSource* variants : kEditsOfAttributes) {
     for (std::optional<TracedCase> variant : variants(source)) {
       if (!variant) continue;
       variant->test_case.spelling = source.test_case.spelling;
@@ -68,37 +51,50 @@ std::optional<TracedCase> WithoutCondition(const FindingPattern& trigger,
   return std::nullopt;
 }
 
+// The case without any respelling, optional operand or attribute that an edit can take away.
+Case WithoutAnyAttribute(TracedCase plain) {
+  for (bool edited = true; std::exchange(edited, false);) {
+    const TracedCase before = plain;
+    for (VariantSource* variants : kEditsOfAttributes) {
+      for (std::optional<TracedCase> variant : variants(before)) {
+        if (!variant) continue;
+        plain = *std::move(variant);
+        edited = true;
+        break;
+      }
+      if (edited) break;
+    }
+  }
+  plain.test_case.spelling = {};
+  return plain.test_case;
+}
+
+// For a trigger that has nothing to take away. The failure must then need nothing more than the
+// trigger has, since it would else have another id.
+bool NeedsNoAttribute(Runner& runner, const FailingCase& failing) {
+  const Case plain = WithoutAnyAttribute(failing.traced);
+  if (plain == failing.traced.test_case) return SignatureOf(plain).attributes.empty();
+  const std::optional<Fault> fault = FindFault(runner, plain, failing.plan);
+  return fault && fault->IsLike(failing.fault) && SignatureOf(plain).attributes.empty();
+}
+
 // For a trigger with no such condition. Its passes are known to be needed.
-bool IsShownToCause(Runner& runner, const FindingPattern& trigger, const FailingCase& failing) {
-  for (const std::string& attribute : trigger.attributes) {
+bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& failing) {
+  const FindingPattern& pattern = trigger.pattern;
+  for (const std::string& attribute : pattern.attributes) {
     if (const std::optional<Case> edited = WithoutAttribute(attribute, failing.traced)) {
       return Passes(runner, *edited, failing.plan);
     }
   }
   // The match itself has shown that a bounded relaxation, or switching off a pass, clears the
   // failure, or that the target names the same cause.
-  return !(trigger.conditions & kConditionsOfResults).empty() || !trigger.passes.empty() ||
-         (failing.fault.kind == FindingKind::kRefused && !trigger.text.empty());
-}
-
-struct Candidate {
-  const BaselineEntry* entry;
-  FindingPattern trigger;
-};
-
-// The triggers that the case meets, if it needs their passes.
-std::vector<Candidate> CandidatesFor(const Runner& runner, const Finding& finding,
-                                     Conditions conditions, const ActiveEntries& entries) {
-  std::vector<Candidate> candidates;
-  for (const ActiveEntry& active : entries.entries()) {
-    if (!active.excuses || active.only_flaky) continue;
-    for (const FindingPattern& written : active.triggers) {
-      FindingPattern trigger = InTermsOfNodes(written, *active.entry, runner, finding.kind);
-      if (MatchesButForPasses(trigger, finding, conditions))
-        candidates.push_back({active.entry, std::move(trigger)});
-    }
+  if (!(pattern.conditions & kConditionsOfResults).empty() || !pattern.passes.empty() ||
+      (failing.fault.kind == FindingKind::kRefused && !pattern.text.empty())) {
+    return true;
   }
-  return candidates;
+  if (failing.traced.origins.size() > 1 || failing.plan != RunPlan()) return false;
+  // A pattern that names one node's operator takes it with any attributes.
+  return !trigger.is_exact || NeedsNoAttribute(runner, failing);
 }
 
 }  // namespace
@@ -111,28 +107,28 @@ Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
       failing.fault.symptom != RunSymptom::kFirstRun) {
     return {std::nullopt, std::move(failing)};
   }
-  Finding finding = Identify(runner, failing.fault.kind, SignatureOf(failing.traced.test_case));
-  finding.id.clear();
-  ShowCase(failing, finding);
-  Rate(failing.fault, finding);
+  Finding finding = UnreducedFinding(runner, failing);
   const Conditions conditions = ConditionsOf(failing);
   const PassTest needs_pass = TestOfPasses(runner, failing, /*flaky=*/false);
-  for (const auto& [entry, trigger] : CandidatesFor(runner, finding, conditions, entries)) {
-    if (!std::ranges::all_of(trigger.passes, needs_pass)) continue;
-    const std::optional<TracedCase> edited = WithoutCondition(trigger, failing.traced);
-    if (edited ? Passes(runner, edited->test_case, failing.plan)
-               : IsShownToCause(runner, trigger, failing)) {
-      finding.attributes = trigger.attributes;
-      finding.passes = trigger.passes;
-      AssignTo(*entry, /*excuses=*/true, finding);
+  // Several triggers may have one condition.
+  std::set<uint64_t> tried;
+  for (const Trigger& trigger : TriggersMetBy(runner, finding, conditions, entries)) {
+    const FindingPattern& pattern = trigger.pattern;
+    if (!std::ranges::all_of(pattern.passes, needs_pass)) continue;
+    const std::optional<TracedCase> edited = WithoutCondition(pattern, failing.traced);
+    if (edited && !tried.insert(Fingerprint(edited->test_case)).second) continue;
+    std::optional<WholeGraphResult> without;
+    if (edited) without = EvaluateAndJudge(runner, edited->test_case, failing.plan);
+    if (without ? without->passed() : IsShownToCause(runner, trigger, failing)) {
+      finding.attributes = pattern.attributes;
+      finding.passes = pattern.passes;
+      AssignTo(*trigger.entry, /*excuses=*/true, finding);
       return {std::move(finding), std::move(failing)};
     }
-    if (!edited || (conditions - kConditionsOfResults - ConditionsOf(edited->test_case)).empty()) {
-      continue;
-    }
-    std::optional<Fault> rest = FindFault(runner, edited->test_case, failing.plan);
-    if (rest && rest->IsLike(failing.fault)) {
-      return ExplainByCounterfactual(runner, {*edited, *std::move(rest), failing.plan}, entries);
+    if (without && without->fault && without->fault->IsLike(failing.fault) &&
+        !(conditions - kConditionsOfResults - ConditionsOf(edited->test_case)).empty()) {
+      return ExplainByCounterfactual(runner, {*edited, *std::move(without->fault), failing.plan},
+                                     entries);
     }
   }
   return {std::nullopt, std::move(failing)};

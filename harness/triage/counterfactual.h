@@ -18,7 +18,7 @@ struct Explanation {
   FailingCase failing;
 };
 
-// The case must be a result of IsolateNodes.
+// The case must be one node, or a result of IsolateNodes.
 Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
                                     const ActiveEntries& entries);
 

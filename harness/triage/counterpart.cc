@@ -24,9 +24,8 @@ bool Counterpart::Lacks(const Fault& fault, Case test_case, const RunPlan& plan,
   test_case.spelling = test_case.spelling & runner->UsedSpellings();
   // What differs from run to run cannot be compared in detail.
   if (flaky) return !runner->FailsEver([&] { return !Passes(*runner, test_case, plan); });
-  if (Passes(*runner, test_case, plan)) return true;
-  const std::optional<Fault> theirs = FindFault(*runner, test_case, plan);
-  return theirs && !Includes(*theirs, fault);
+  const WholeGraphResult theirs = EvaluateAndJudge(*runner, test_case, plan);
+  return theirs.passed() || (theirs.fault && !Includes(*theirs.fault, fault));
 }
 
 }  // namespace lockstep

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/triage/as_written.h"
 #include "harness/triage/attribution.h"
 #include "harness/triage/conditions.h"
 #include "harness/triage/counterfactual.h"
 #include "harness/triage/evidence.h"
 #include "harness/triage/identity.h"
 #include "harness/triage/near_misses.h"
+#include "harness/triage/relaxations.h"
 #include "harness/triage/severity.h"
+#include "harness/triage/triggers.h"
 #include "harness/verdict/whole_graph.h"
 #include "reports/model/text.h"
 
@@ -160,7 +163,11 @@ bool NeedsShrinking(const Finding& finding) {
 void AttachReproducer(Triage& triage, const FailingCase& failing, Finding& finding) {
   ShowCase(failing, finding);
   finding.evidence = GatherEvidence(failing, triage.witness);
-  if (!NeedsShrinking(finding) || HasNoReproducer(finding)) return;
+  if (HasNoReproducer(finding)) return;
+  if (triage.format.operators && !triage.target.SendsUserFile(finding.reproducer.graph)) {
+    finding.written_as = triage.format.operators(finding.reproducer);
+  }
+  if (!NeedsShrinking(finding)) return;
   finding.passes = NeededPasses(triage.target, failing, finding.flaky);
   finding.near_misses = FindNearMisses(triage.target, finding.reproducer);
   if (failing.fault.value && !finding.flaky && failing.fault.symptom == RunSymptom::kFirstRun) {
@@ -168,54 +175,118 @@ void AttachReproducer(Triage& triage, const FailingCase& failing, Finding& findi
   }
 }
 
+// What the quick test makes of a failure, on the fewest nodes that show it.
+Explanation ExplainOnFewestNodes(const Triage& triage, FailingCase failing) {
+  const FailureTest test = TestFor(triage, failing);
+  failing = CutToTrigger(triage.target, std::move(failing), triage.entries, test);
+  const bool is_one_node = failing.traced.origins.size() == 1;
+  if (!is_one_node) failing = IsolateNodes(std::move(failing), test);
+  Explanation explained =
+      ExplainByCounterfactual(triage.target, std::move(failing), triage.entries);
+  if (!explained.known && is_one_node) {
+    explained.failing = IsolateNodes(explained.failing, TestFor(triage, explained.failing));
+  }
+  return explained;
+}
+
+// The same for each of the target's own operators that is at fault: the first that is not known, if
+// there is one. Nothing if the failure needs all the operators that it is written in.
+std::optional<Explanation> ExplainAsWritten(const Triage& triage, const FailingCase& failing) {
+  std::optional<Explanation> explained;
+  const auto take = [&](FailingCase whole) {
+    Explanation part = ExplainOnFewestNodes(triage, std::move(whole));
+    FailingCase fewest = part.failing;
+    if (!explained || (explained->known && !part.known)) explained = std::move(part);
+    return fewest;
+  };
+  const bool is_split = SplitAsWritten(failing, triage.format, TestFor(triage, failing), take);
+  return is_split ? explained : std::nullopt;
+}
+
+// A failure without all that it does not need, and its finding, which has no reproducer yet.
+struct Isolated {
+  FailingCase failing;
+  Finding finding;
+};
+
+// Isolation and shrinking make a scalar of any tensor that can be one.
+bool NeedsScalar(Runner& runner, const FailingCase& failing, bool flaky) {
+  std::optional<TracedCase> edited = Without(Condition::kScalar, failing.traced);
+  if (!edited) return false;
+  edited->test_case.spelling = failing.traced.test_case.spelling;
+  return !TestOn(runner, failing.plan, flaky).fault_in(edited->test_case);
+}
+
+// The full test. Nothing if the failure does not recur.
+std::optional<Isolated> IsolateAndClassify(Triage& triage, const FailingCase& of_fewest_nodes) {
+  FailingCase reduced = IsolateAttributes(of_fewest_nodes, TestFor(triage, of_fewest_nodes));
+  const Recurrence recurrence = Confirm(triage.target, reduced, triage.history);
+  if (recurrence == Recurrence::kNever) return std::nullopt;
+  const bool flaky = recurrence == Recurrence::kSometimes;
+  if (flaky) {
+    const FailureTest test = TestFor(triage, reduced, flaky);
+    reduced = IsolateAttributes(IsolateNodes(std::move(reduced), test), test);
+  }
+  Conditions conditions = ConditionsOf(reduced);
+  if (conditions.contains(Condition::kScalar) && !NeedsScalar(triage.target, reduced, flaky)) {
+    conditions = conditions - Conditions{Condition::kScalar};
+  }
+  Finding finding = Classify(triage, Name(triage.target, reduced, flaky), reduced, conditions);
+  return Isolated{std::move(reduced), std::move(finding)};
+}
+
+Diagnosis OfUnrepeated(Triage& triage, const FailingCase& failing) {
+  Finding finding = Identify(triage.target, failing.fault.kind, SignatureOfUnrepeated(failing));
+  finding.flaky = true;
+  finding = Classify(triage, std::move(finding), failing, {});
+  AttachReproducer(triage, failing, finding);
+  return {std::move(finding)};
+}
+
+Diagnosis OfKnown(Triage& triage, Explanation explained, std::vector<NodeId> failing_nodes) {
+  Finding& finding = *explained.known;
+  SetChange(triage, explained.failing, finding);
+  if (!triage.history.has_reproducer(finding)) AttachReproducer(triage, explained.failing, finding);
+  return {std::move(finding), std::move(failing_nodes)};
+}
+
 }  // namespace
 
 std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing) {
   Runner& target = triage.target;
   TriageHistory& history = triage.history;
-  FailingCase reduced = WithSimplestPlan(target, failing);
+  const FailingCase simplest = WithSimplestPlan(target, failing);
   std::optional<Finding> of_any_operator;
-  if (IsOfAnyOperator(target, reduced, history)) {
-    const Signature signature = {.attributes = RunAttributes(reduced)};
+  if (IsOfAnyOperator(target, simplest, history)) {
+    const Signature signature = {.attributes = RunAttributes(simplest)};
     of_any_operator =
-        Classify(triage, Identify(target, reduced.fault.kind, signature), reduced, {});
+        Classify(triage, Identify(target, simplest.fault.kind, signature), simplest, {});
     if (history.has_reproducer(*of_any_operator)) return Diagnosis{*of_any_operator};
   }
 
-  reduced = IsolateNodes(reduced, TestFor(triage, reduced));
-  auto [known, rest] = ExplainByCounterfactual(target, std::move(reduced), triage.entries);
-  reduced = std::move(rest);
-  if (known) {
-    SetChange(triage, reduced, *known);
-    if (!history.has_reproducer(*known)) AttachReproducer(triage, reduced, *known);
-    return Diagnosis{*std::move(known), reduced.traced.origins};
-  }
+  const Explanation of_nodes = ExplainOnFewestNodes(triage, simplest);
+  std::vector<NodeId> failing_nodes = of_nodes.failing.traced.origins;
+  if (of_nodes.known) return OfKnown(triage, of_nodes, failing_nodes);
+  const std::optional<Explanation> as_written = ExplainAsWritten(triage, of_nodes.failing);
+  if (as_written && as_written->known) return OfKnown(triage, *as_written, failing_nodes);
 
-  const Conditions before = ConditionsOf(reduced.traced.test_case);
-  reduced = IsolateAttributes(reduced, TestFor(triage, reduced));
-  const Recurrence recurrence = Confirm(target, reduced, history);
-  const bool flaky = recurrence != Recurrence::kAlways;
-  if (recurrence == Recurrence::kNever) {
-    Finding finding = Identify(target, failing.fault.kind, SignatureOfUnrepeated(failing));
-    finding.flaky = true;
-    finding = Classify(triage, std::move(finding), failing, {});
-    AttachReproducer(triage, failing, finding);
-    return Diagnosis{std::move(finding)};
+  std::optional<Isolated> isolated = IsolateAndClassify(triage, of_nodes.failing);
+  if (!isolated) return OfUnrepeated(triage, failing);
+  failing_nodes = isolated->failing.traced.origins;
+  if (as_written && !isolated->finding.known) {
+    if (auto part = IsolateAndClassify(triage, as_written->failing)) isolated = std::move(part);
   }
-  const FailureTest test = TestFor(triage, reduced, flaky);
-  if (flaky) reduced = IsolateAttributes(IsolateNodes(std::move(reduced), test), test);
-
-  // Isolation may have made a scalar of any tensor.
-  const Conditions conditions = ConditionsOf(reduced) - (Conditions{Condition::kScalar} - before);
+  auto& [reduced, named] = *isolated;
+  const bool flaky = named.flaky;
   Diagnosis diagnosis =
-      of_any_operator
-          ? Diagnosis{*of_any_operator}
-          : Diagnosis{Classify(triage, Name(target, reduced, flaky), reduced, conditions),
-                      reduced.traced.origins};
+      of_any_operator ? Diagnosis{*of_any_operator} : Diagnosis{named, failing_nodes};
   Finding& finding = diagnosis.finding;
   finding.flaky = flaky;
+  if (!finding.known)
+    finding.cleared_by = RelaxationsThatClear(of_nodes.failing, target.info().contract);
   const bool is_first = !history.has_reproducer(finding);
   if (is_first && NeedsShrinking(finding)) {
+    const FailureTest test = TestFor(triage, reduced, flaky);
     reduced = Shrink(std::move(reduced), test, !flaky && !CostsProcess(finding.kind));
   }
   if (finding.kind == FindingKind::kTimeout &&

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/runner/support_probe.h"
 #include "harness/triage/counterpart.h"
 #include "reports/baseline/active_entries.h"
 
@@ -32,6 +33,7 @@ struct Triage {
   TriageHistory history;
   ActiveEntries entries;
   Counterpart counterpart;
+  ProbedFormat format;
 };
 
 struct Diagnosis {

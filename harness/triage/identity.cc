@@ -76,8 +76,8 @@ void GiveFreeId(const std::function<bool(const std::string& id)>& is_taken, Find
   const size_t own_attributes = finding.attributes.size();
   for (int cause = 1; is_taken(finding.id); ++cause) {
     finding.attributes.resize(own_attributes);
-    finding.attributes.push_back(cause == 1 ? "another cause"
-                                            : StrFormat("another cause {}", cause));
+    finding.attributes.push_back(cause == 1 ? std::string(kAnotherCause)
+                                            : StrFormat("{} {}", kAnotherCause, cause));
     finding.id = Hash(finding);
   }
 }

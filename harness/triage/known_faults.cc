@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/triage/identity.h"
+#include "reports/baseline/causes.h"
 #include "specs/io/files.h"
 
 namespace lockstep {
@@ -161,17 +162,26 @@ void KnownFaults::UpdateSupport(const Report& report) {
   }
 }
 
-void KnownFaults::Accept(const Report& report, Finding& finding) {
-  const auto with_id = [&](const std::string& id) {
-    return std::ranges::find(users_.entries, id, &BaselineEntry::id);
-  };
-  Finding stored = finding;
+void KnownFaults::Accept(Report& report, const Finding& cause) {
+  const TargetRecord& target = RecordOf(report.config, cause.target);
+  BaselineEntry entry =
+      EntryFor(cause, {target.variant, target.version, report.environment.cpu}, report.findings);
   // An entry may have this id and yet not explain the finding, if the shards ran without it.
-  GiveFreeId([&](const std::string& id) { return with_id(id) != users_.entries.end(); }, stored);
-  const TargetRecord& target = RecordOf(report.config, finding.target);
-  users_.entries.push_back(
-      EntryFor(stored, {target.variant, target.version, report.environment.cpu}));
-  finding.entry = stored.id;
+  Finding renamed = cause;
+  GiveFreeId(
+      [&](const std::string& id) {
+        return std::ranges::contains(users_.entries, id, &BaselineEntry::id);
+      },
+      renamed);
+  if (renamed.id != entry.id) {
+    entry.also.push_back({.id = entry.id, .conditions = entry.conditions.value_or(Conditions())});
+    entry.id = renamed.id;
+    entry.title = Title(renamed);
+  }
+  for (Finding& finding : report.findings) {
+    if (&finding == &cause || finding.cause == cause.id) finding.entry = entry.id;
+  }
+  users_.entries.push_back(std::move(entry));
 }
 
 std::optional<std::filesystem::path> KnownFaults::Update(Report& report) {
@@ -194,7 +204,7 @@ std::optional<std::filesystem::path> KnownFaults::Update(Report& report) {
       // Add no entry, which would also hide the operator's next loss. The new support record
       // accepts this loss.
       if (report.support.empty() || !report.Started()) continue;
-    } else {
+    } else if (finding.cause.empty()) {
       Accept(report, finding);
     }
     finding.known = finding.accepted = true;

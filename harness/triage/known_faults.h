@@ -30,6 +30,7 @@ class KnownFaults {
   explicit KnownFaults(BaselineSettings settings);
 
   bool will_update() const { return settings_.update; }
+  bool IsShipped(const std::string& target) const { return ShippedFor(target) != nullptr; }
   bool has_users_baseline() const { return settings_.file.has_value(); }
   // For a marked report of a run that had no baseline: whether it shows all that replaying the
   // user's would have. Each entry in use must be its finding's own, and no support may be lost.
@@ -57,7 +58,7 @@ class KnownFaults {
   const Baseline* ShippedFor(const std::string& target) const;
   std::vector<BaselineUse> BaselinesOf(const std::string& target, bool named) const;
   void UpdateSupport(const Report& report);
-  void Accept(const Report& report, Finding& finding);
+  void Accept(Report& report, const Finding& cause);
 
   BaselineSettings settings_;
   Baseline users_;

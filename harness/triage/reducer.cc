@@ -121,7 +121,7 @@ void Reducer::IsolateNodes() {
   RemoveNodes();
   BlameWrongOperand();
   Try(LastNodeOnTargetsValues());
-  TakeFirst(LoneConstants);
+  TakeFirst(LoneLeaves);
 }
 
 void Reducer::IsolateAttributes() {

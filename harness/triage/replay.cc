@@ -14,14 +14,16 @@ Case AsDescribedFor(const Runner& runner, Case stored) {
   return stored;
 }
 
-// A user's entry may be flaky without saying so, and gets more runs.
-bool FailsOnSomeRun(Runner& runner, const Case& reproducer, bool shipped) {
-  // Cycle through the plans in reverse, since the last is the simplest.
+// A user's entry may be flaky without saying so, and gets more runs. A shipped one from another
+// release gets few, since it has probably been fixed.
+bool FailsOnSomeRun(Runner& runner, const Case& reproducer, bool shipped, bool is_same_release) {
   const std::span<const RunPlan> plans = EveryRunPlan();
-  size_t runs = 0;
-  const auto fails = [&] {
-    return FindFault(runner, reproducer, plans.rbegin()[runs++ % plans.size()]).has_value();
+  const auto fails_under = [&](const RunPlan& plan) {
+    return FindFault(runner, reproducer, plan).has_value();
   };
+  if (shipped && !is_same_release) return std::ranges::any_of(plans, fails_under);
+  size_t runs = 0;
+  const auto fails = [&] { return fails_under(plans[runs++ % plans.size()]); };
   return shipped ? Runner::FailsSometimes(fails) : runner.FailsEver(fails);
 }
 
@@ -34,12 +36,13 @@ bool RecordsOutputsOf(const Runner& runner, const BaselineEntry& entry, const st
   return !entry.wrong_outputs.empty() && (is_same_platform || entry.near_misses.empty());
 }
 
-bool GivesOtherOutputs(Runner& runner, const Case& reproducer, const BaselineEntry& entry) {
-  const auto differs = [&] {
-    const RunResult run = runner.Run(reproducer);
+bool GivesOtherOutputs(Runner& runner, const Case& reproducer, const BaselineEntry& entry,
+                       const RunResult& first) {
+  const auto differs = [&](const RunResult& run) {
     return !run || !AreAlike(run->first(), entry.wrong_outputs);
   };
-  return differs() && runner.FailsEveryTime(differs, /*costs_process=*/true);
+  return differs(first) && runner.FailsEveryTime([&] { return differs(runner.Run(reproducer)); },
+                                                 /*costs_process=*/true);
 }
 
 // So many identical wrong results in a row are no longer the flaky fault that was accepted.
@@ -72,14 +75,18 @@ std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& en
   if (!entry.reproducer || entry.family != runner.info().family) return std::nullopt;
   runner.BeginCase();
   const Case reproducer = AsDescribedFor(runner, *entry.reproducer);
-  const RunResult run = runner.Run(reproducer);
+  // Or every campaign on that runtime would wait out --timeout for each known hang.
+  const auto [run, fault] =
+      EvaluateAndJudge(runner, reproducer, {.options = {.expects_hang = shipped}});
+  runner.BeginCase();
   if (FailedAs(run, RunFailure::Kind::kUnsupported)) return std::nullopt;
 
   ReplayedEntry result = {{entry.id, runner.target(), entry.title, entry.note}};
   Replay& replay = result.replay;
   replay.shipped = shipped;
   replay.conditions = ConditionsOf(reproducer) & kConditionsThatShrinkingRemoves;
-  replay.reproduced = !run || FailsOnSomeRun(runner, reproducer, shipped);
+  const bool is_same_release = entry.platform && entry.platform->version == runner.info().version;
+  replay.reproduced = !run || fault || FailsOnSomeRun(runner, reproducer, shipped, is_same_release);
   const bool may_never_have_had_it =
       shipped && entry.platform != Platform{runner.info().variant, runner.info().version, cpu};
   replay.fixed = !replay.reproduced && !entry.flaky && !may_never_have_had_it;
@@ -87,7 +94,7 @@ std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& en
 
   replay.changed = entry.flaky ? !shipped && HasBecomeSteady(runner, reproducer)
                                : RecordsOutputsOf(runner, entry, cpu) &&
-                                     GivesOtherOutputs(runner, reproducer, entry);
+                                     GivesOtherOutputs(runner, reproducer, entry, run);
   result.surprises =
       replay.changed ? std::vector{reproducer} : FailingNearMisses(runner, entry, chosen);
   replay.near_miss_failed = !replay.changed && !result.surprises.empty();

@@ -121,19 +121,19 @@ WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,
   return WholeGraphJudge(runner, test_case, bounds, plan).Run();
 }
 
-std::optional<Fault> FindFault(Runner& runner, const Case& test_case, const RunPlan& plan) {
+WholeGraphResult EvaluateAndJudge(Runner& runner, const Case& test_case, const RunPlan& plan) {
   const std::vector<Bounds> bounds =
       EvaluateGraph(test_case.graph, test_case.inputs, runner.info().contract);
-  if (!InDomain(test_case.graph, bounds)) return std::nullopt;
-  return JudgeWholeGraph(runner, test_case, bounds, plan).fault;
+  if (InDomain(test_case.graph, bounds)) return JudgeWholeGraph(runner, test_case, bounds, plan);
+  return {std::unexpected(RunFailure{RunFailure::Kind::kUnsupported, "it leaves a domain"})};
+}
+
+std::optional<Fault> FindFault(Runner& runner, const Case& test_case, const RunPlan& plan) {
+  return EvaluateAndJudge(runner, test_case, plan).fault;
 }
 
 bool Passes(Runner& runner, const Case& test_case, const RunPlan& plan) {
-  const std::vector<Bounds> bounds =
-      EvaluateGraph(test_case.graph, test_case.inputs, runner.info().contract);
-  if (!InDomain(test_case.graph, bounds)) return false;
-  const WholeGraphResult result = JudgeWholeGraph(runner, test_case, bounds, plan);
-  return result.run && !result.fault;
+  return EvaluateAndJudge(runner, test_case, plan).passed();
 }
 
 }  // namespace lockstep

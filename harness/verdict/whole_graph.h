@@ -13,6 +13,8 @@ struct WholeGraphResult {
   // The runs of the first load. On success, each has as many outputs as the graph.
   RunResult run;
   std::optional<Fault> fault;
+
+  bool passed() const { return run && !fault; }
 };
 
 // Nothing if the graph is unsupported, or if it leaves an operator's domain: there a correct target
@@ -24,8 +26,11 @@ std::optional<Fault> FaultOf(const RunFailure& failure, const Graph& graph,
 WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,
                                  std::span<const Bounds> bounds, const RunPlan& plan = {});
 
-// The same, with the bounds worked out. Nothing if the case passes, is unsupported, or leaves an
-// operator's domain.
+// The same, with the bounds worked out. A case that leaves an operator's domain is not run, and
+// comes back as unsupported.
+WholeGraphResult EvaluateAndJudge(Runner& runner, const Case& test_case, const RunPlan& plan = {});
+
+// Nothing if the case passes or is unsupported.
 std::optional<Fault> FindFault(Runner& runner, const Case& test_case, const RunPlan& plan = {});
 
 // Whether the target runs the case and gets it right.

@@ -41,6 +41,7 @@ Json EncodeEntry(const BaselineEntry& entry) {
   if (entry.conditions) json["conditions"] = EncodeConditions(*entry.conditions);
   for (const FindingPattern& pattern : entry.also) json["also"].push_back(EncodePattern(pattern));
   if (entry.platform) json["platform"] = EncodePlatform(*entry.platform);
+  if (!entry.releases.empty()) json["releases"] = entry.releases;
   if (entry.reproducer) json["reproducer"] = EncodeStoredCase(*entry.reproducer);
   if (!entry.wrong_outputs.empty()) json["wrong_outputs_npy"] = EncodeArrays(entry.wrong_outputs);
   for (const Case& each : entry.near_misses) json["near_misses"].push_back(EncodeStoredCase(each));
@@ -49,7 +50,7 @@ Json EncodeEntry(const BaselineEntry& entry) {
 
 BaselineEntry DecodeEntry(const JsonInput& input) {
   input.AllowKeys({"id", "note", "title", "family", "flaky", "conditions", "also", "platform",
-                   "reproducer", "wrong_outputs_npy", "near_misses"});
+                   "reproducer", "wrong_outputs_npy", "near_misses", "releases"});
   if (input.Find("also") && TextOf(input, "family").empty()) {
     input["also"].Refuse("needs a family beside it");
   }
@@ -63,18 +64,8 @@ BaselineEntry DecodeEntry(const JsonInput& input) {
           input.Find("conditions").transform(DecodeConditions),
           input.Find("wrong_outputs_npy").transform(DecodeArrays).value_or(std::vector<Tensor>()),
           {std::from_range, input.ItemsOf("near_misses") | std::views::transform(DecodeStoredCase)},
-          input.Find("platform").transform(DecodePlatform)};
-}
-
-// What all of the symptom's cases have in common with its shrunk reproducer. If that is nothing,
-// though the reproducer does need something, then several faults share the id. Their sets are kept
-// apart, since together they would excuse every failure with that id.
-std::vector<Conditions> NeededConditions(const Symptom& symptom, Conditions of_reproducer) {
-  const Conditions in_all =
-      std::ranges::fold_left(symptom.conditions, of_reproducer, std::bit_and());
-  const auto shares_some = [&](Conditions set) { return !(set & of_reproducer).empty(); };
-  const bool is_several = in_all.empty() && std::ranges::any_of(symptom.conditions, shares_some);
-  return is_several ? symptom.conditions : std::vector{in_all};
+          input.Find("platform").transform(DecodePlatform),
+          {std::from_range, input.ItemsOf("releases") | std::views::transform(&JsonInput::Text)}};
 }
 
 // Gives entries their earlier notes and patterns. Returns whether everything in the earlier text is
@@ -123,26 +114,6 @@ fs::path BackUp(const fs::path& path, const std::string& text) {
 }
 
 }  // namespace
-
-BaselineEntry EntryFor(const Finding& finding, Platform platform) {
-  BaselineEntry entry = {.id = finding.id,
-                         .family = finding.family,
-                         .title = Title(finding),
-                         .note = finding.note,
-                         .reproducer = finding.reproducer,
-                         .flaky = finding.flaky,
-                         .wrong_outputs = finding.wrong_outputs,
-                         .near_misses = finding.near_misses,
-                         .platform = std::move(platform)};
-  for (const Symptom& symptom : finding.symptoms) {
-    const std::vector<Conditions> needed = NeededConditions(symptom, finding.evidence.conditions);
-    entry.conditions = needed.front();
-    for (Conditions each : needed | std::views::drop(symptom.id == finding.id ? 1 : 0)) {
-      entry.also.push_back({.id = symptom.id, .conditions = each});
-    }
-  }
-  return entry;
-}
 
 Baseline ParseBaseline(std::string_view json) {
   const Json document = ParseJson(json);

@@ -42,6 +42,8 @@ struct BaselineEntry {
   std::vector<Tensor> wrong_outputs;
   std::vector<Case> near_misses;
   std::optional<Platform> platform;
+  // For the lists of shipped runtimes' faults: the releases on which the reproducer fails.
+  std::vector<std::string> releases;
 
   bool operator==(const BaselineEntry&) const = default;
 };
@@ -52,8 +54,6 @@ struct Baseline {
 
   bool operator==(const Baseline&) const = default;
 };
-
-BaselineEntry EntryFor(const Finding& finding, Platform platform);
 
 // Ids come back in lower case. Errors name the place, and ReadBaseline's name the file too.
 Baseline ParseBaseline(std::string_view json);

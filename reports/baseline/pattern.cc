@@ -41,6 +41,7 @@ Json EncodePattern(const FindingPattern& pattern) {
   if (!pattern.passes.empty()) json["passes"] = pattern.passes;
   if (!pattern.text.empty()) json["text"] = pattern.text;
   if (pattern.least_rank > 0) json["least_rank"] = pattern.least_rank;
+  if (pattern.least_nodes > 0) json["least_nodes"] = pattern.least_nodes;
   if (pattern.empty_tensor) json["empty_tensor"] = true;
   for (DType dtype : pattern.tensor_dtypes.Members()) {
     json["tensor_dtypes"].push_back(ToString(dtype));
@@ -51,7 +52,8 @@ Json EncodePattern(const FindingPattern& pattern) {
 
 FindingPattern DecodePattern(const JsonInput& input) {
   input.AllowKeys({"kind", "ops", "dtype_classes", "with_ops", "attributes", "passes", "text",
-                   "least_rank", "empty_tensor", "tensor_dtypes", "id", "conditions"});
+                   "least_rank", "empty_tensor", "tensor_dtypes", "id", "conditions",
+                   "least_nodes"});
   const auto texts = [&](std::string_view key) -> std::vector<std::string> {
     return {std::from_range, input.ItemsOf(key) | std::views::transform(&JsonInput::Text)};
   };
@@ -71,6 +73,7 @@ FindingPattern DecodePattern(const JsonInput& input) {
       rank->Refuse(StrFormat("should be from 1 to {}", kMaxRank));
     }
   }
+  pattern.least_nodes = input.Find("least_nodes").transform(&JsonInput::Count).value_or(0);
   pattern.empty_tensor = input.Find("empty_tensor").transform(&JsonInput::Flag).value_or(false);
   for (const std::string& name : texts("tensor_dtypes")) {
     pattern.tensor_dtypes.Insert(ParseDType(name));
@@ -79,7 +82,9 @@ FindingPattern DecodePattern(const JsonInput& input) {
   pattern.conditions = input.Find("conditions").transform(DecodeConditions).value_or(Conditions());
   for (const std::string& op : pattern.ops) ParseOp(op);
   for (const std::string& op : pattern.with_ops) ParseOp(op);
-  if (pattern == FindingPattern{.kind = pattern.kind, .dtype_classes = pattern.dtype_classes}) {
+  if (pattern == FindingPattern{.kind = pattern.kind,
+                                .dtype_classes = pattern.dtype_classes,
+                                .least_nodes = pattern.least_nodes}) {
     input.Refuse("would hide nearly every finding: it needs more than a kind and dtypes");
   }
   return pattern;
@@ -103,6 +108,7 @@ bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
   return (pattern.id.empty() || pattern.id == finding.id) &&
          (pattern.conditions - conditions).empty() &&
          pattern.kind.value_or(finding.kind) == finding.kind &&
+         std::ssize(finding.reproducer.graph.nodes()) >= pattern.least_nodes &&
          (pattern.least_rank == 0 || has_tensor(is_deep)) &&
          (!pattern.empty_tensor || HasEmptyTensor(finding.reproducer.graph)) &&
          (pattern.tensor_dtypes.empty() || has_tensor(is_listed)) &&

@@ -29,6 +29,8 @@ struct FindingPattern {
   // It has this id, and meets all of these conditions.
   std::string id;
   Conditions conditions;
+  // It needs at least this many nodes.
+  int64_t least_nodes = 0;
 
   bool operator==(const FindingPattern&) const = default;
 };

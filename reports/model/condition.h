@@ -39,4 +39,8 @@ constexpr std::string_view ToString(Condition condition) {
 
 using Conditions = EnumSet<Condition, kConditionNames.size()>;
 
+// A mistake on one of these is usually in the code that all dtypes share.
+inline constexpr Conditions kConditionsOfAnyDType = {Condition::kNaN, Condition::kInfinity,
+                                                     Condition::kEmptyTensor};
+
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #include "reports/model/finding.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "reports/model/text.h"
 #include "specs/ir/graph_text.h"
@@ -15,7 +16,32 @@ constexpr std::array<std::string_view, kFindingKindNames.size()> kOpenings = {
 
 // A reproducer that could not be reduced has any number of operators and attributes.
 constexpr size_t kMostNamed = 4;
+constexpr size_t kMostForeignNamed = 2;
 constexpr size_t kMostElementsInText = 16;
+
+std::vector<std::string> Distinct(std::span<const std::string> names) {
+  std::vector<std::string> distinct;
+  for (const std::string& name : names) {
+    if (!std::ranges::contains(distinct, name)) distinct.push_back(name);
+  }
+  return distinct;
+}
+
+// So that "reduce_sum", "ReduceSum" and "REDUCE_SUM" are the same.
+std::string Letters(std::span<const std::string> names) {
+  std::string letters;
+  for (unsigned char c : Join(names, " ")) {
+    if (c != '_') letters += static_cast<char>(std::tolower(c));
+  }
+  return letters;
+}
+
+// A chain of casts has a class for each step, as in "int to int to f64".
+std::string FirstAndLast(const std::string& dtype_class) {
+  const size_t first = dtype_class.find(" to ");
+  if (first == std::string::npos) return dtype_class;
+  return dtype_class.substr(0, first) + dtype_class.substr(dtype_class.rfind(" to "));
+}
 
 }  // namespace
 
@@ -29,7 +55,12 @@ Severity SeverityOf(FindingKind kind) {
 std::string Title(const Finding& finding) {
   std::string title(kOpenings[static_cast<size_t>(finding.kind)]);
   title += finding.ops.empty() ? "a graph" : Join(finding.ops, " + ", kMostNamed);
-  if (!finding.dtype_class.empty()) title += " on " + finding.dtype_class;
+  if (const std::vector<std::string> theirs = Distinct(finding.written_as);
+      !finding.ops.empty() && !theirs.empty() && theirs.size() <= kMostForeignNamed &&
+      Letters(theirs) != Letters(finding.ops)) {
+    title += StrFormat(" ({})", Join(theirs, " + "));
+  }
+  if (!finding.dtype_class.empty()) title += " on " + FirstAndLast(finding.dtype_class);
   if (!finding.attributes.empty()) title += " with " + Join(finding.attributes, ", ", kMostNamed);
   return title;
 }

@@ -9,6 +9,7 @@
 
 #include "reports/model/condition.h"
 #include "specs/ir/graph.h"
+#include "specs/ops/contract.h"
 
 namespace lockstep {
 
@@ -81,6 +82,7 @@ struct Evidence {
 // Attributes that say how a finding came about, and not what its nodes are like.
 inline constexpr std::string_view kNoReproducer = "no reproducer";
 inline constexpr std::string_view kLostSupport = "lost support";
+inline constexpr std::string_view kAnotherCause = "another cause";
 
 // One way in which a cause has shown.
 struct Symptom {
@@ -93,7 +95,7 @@ struct Symptom {
   bool operator==(const Symptom&) const = default;
 };
 
-// One cause, however many cases showed it.
+// The failures that reduce to one id, or that one entry explains.
 struct Finding {
   // Twelve hexadecimal digits, hashed from the next five fields. If a baseline's entry excuses it,
   // that entry's id.
@@ -125,6 +127,8 @@ struct Finding {
   // The id and the note of the entry that lists it. A shipped entry does not always excuse it.
   std::string entry;
   std::string note;
+  // If it is a symptom of the same cause as another new finding: that finding's id.
+  std::string cause;
 
   // One line, for example "3 of 8 values are outside the allowed range".
   std::string message;
@@ -140,6 +144,10 @@ struct Finding {
   // For check: those of `passes` for which switching off that one makes the user's whole model
   // pass.
   std::vector<std::string> avoided_by;
+  // The format's own operators in the file that is written for the reproducer.
+  std::vector<std::string> written_as;
+  // Each of these alone would allow the wrong values of all its cases. The likeliest is first.
+  std::vector<Relaxation> cleared_by;
   Case reproducer;
   Evidence evidence;
   // For a baseline's entry: what the reproducer gives, if that is the same on every run, and

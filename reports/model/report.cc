@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "reports/model/proposals.h"
+
 namespace lockstep {
 namespace {
 
@@ -60,6 +62,9 @@ void Absorb(const Finding& other, Finding& finding) {
   finding.targets.erase(std::ranges::unique(finding.targets).begin(), finding.targets.end());
   finding.severity = std::min(finding.severity, other.severity);
   finding.error = std::max(finding.error, other.error);
+  if (PrecedenceOf(other) == PrecedenceOf(finding)) {
+    finding.cleared_by = ClearingBoth(finding.cleared_by, other.cleared_by);
+  }
   for (const Symptom& symptom : other.symptoms) AddSymptom(symptom, finding.symptoms);
 }
 

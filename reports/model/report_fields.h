@@ -172,7 +172,10 @@ inline constexpr auto kFields<Finding> =
                Field{"error", &Finding::error, false},
                Field{"symptoms", &Finding::symptoms, false},
                Field{"change", &Finding::change, false},
-               Field{"accepted", &Finding::accepted, false}};
+               Field{"accepted", &Finding::accepted, false},
+               Field{"cause", &Finding::cause, false},
+               Field{"written_as", &Finding::written_as, false},
+               Field{"cleared_by", &Finding::cleared_by, false}};
 
 template <>
 inline constexpr auto kFields<Replay> =

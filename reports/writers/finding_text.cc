@@ -34,6 +34,7 @@ std::string Facts(const Finding& finding) {
   std::vector<std::string> lines = {finding.message, "target: " + finding.target,
                                     StrFormat("severity: {}", ToString(finding.severity))};
   if (!guilty.empty()) lines.push_back("at fault: " + Join(guilty, ", ", kMostGuiltyNodes));
+  if (!finding.written_as.empty()) lines.push_back("written as: " + Join(finding.written_as, ", "));
   if (!finding.passes.empty()) lines.push_back("needs the passes: " + Join(finding.passes, ", "));
   if (!finding.avoided_by.empty()) {
     lines.push_back("the model passes without: " + Join(finding.avoided_by, ", or "));

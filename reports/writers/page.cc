@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reports/model/proposals.h"
 #include "reports/model/report_json.h"
 #include "reports/model/text.h"
 #include "reports/writers/finding_text.h"
@@ -63,6 +64,7 @@ Json EvidenceOf(const Finding& finding) {
 void AddDetails(const Config& config, const Finding& finding, Json& json) {
   const Graph& graph = finding.reproducer.graph;
   json["decides"] = Decides(config, finding);
+  if (!finding.cleared_by.empty()) json["rule"] = RuleText(finding.cleared_by.front());
   json["target_option"] = TargetOption(finding);
   const std::vector<Box> boxes = GraphExcerpt(graph, finding.evidence.guilty_nodes, kMostBoxes);
   json["boxes"] = Encode(boxes);

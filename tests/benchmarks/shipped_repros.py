@@ -13,6 +13,8 @@ from collections import defaultdict
 from pathlib import Path
 
 SHIPPED = Path(__file__).parents[2] / "harness/shipped"
+# The release of ONNX Runtime that the environment `clients` has.
+BUNDLED = "1.24.2"
 
 
 def write_case(stored, folder):
@@ -41,23 +43,33 @@ def statuses_of_scripts(lockstep, target, entries, python):
         return statuses
 
 
+def where_it_was_made(name, entry):
+    """The target, and the Python that has that release of its runtime."""
+    platform = entry.get("platform", {})
+    is_bundled = name == "onnxruntime" and platform["version"].startswith(BUNDLED)
+    target = f"{name}@{BUNDLED}" if is_bundled else name
+    if platform.get("variant"):
+        target += f":{platform['variant']}"
+    environment = "clients" if is_bundled else name
+    return target, Path(os.environ["LOCKSTEP_ENVIRONMENTS"], environment, "bin/python")
+
+
 def measure(lockstep, name):
-    environment = "clients" if name == "onnxruntime" else name
-    python = Path(os.environ["LOCKSTEP_ENVIRONMENTS"], environment, "bin/python")
     entries = json.loads((SHIPPED / f"{name}.baseline.json").read_text())["entries"]
     by_target = defaultdict(list)
     for entry in entries:
         if "reproducer" in entry:
-            variant = entry.get("platform", {}).get("variant")
-            by_target[f"{name}:{variant}" if variant else name].append(entry)
+            by_target[where_it_was_made(name, entry)].append(entry)
     failing = 0
-    for target, chosen in by_target.items():
+    for (target, python), chosen in by_target.items():
         statuses = statuses_of_scripts(lockstep, target, chosen, python)
         for position, entry in enumerate(chosen):
-            status = statuses.get(position, "no script")
-            failing += status == 1
-            if status != 1:
-                print(f"  {entry['id']} {entry['title']}: {status}")
+            if position not in statuses:
+                alone = statuses_of_scripts(lockstep, target, [entry], python)
+                statuses[position] = alone.get(0, "no script")
+            failing += statuses[position] == 1
+            if statuses[position] != 1:
+                print(f"  {entry['id']} {entry['title']}: {statuses[position]}")
     stored = sum(map(len, by_target.values()))
     print(
         f"{name}: {len(entries)} entries, {stored} reproducers, {failing} scripts fail"

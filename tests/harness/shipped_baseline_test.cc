@@ -15,7 +15,7 @@ const Baseline* ShippedFor(const std::string& target) {
 // So the entries are the targets' faults, and not the reference's.
 TEST(ShippedBaseline, EachEntryHasANoteAndOurRuntimePassesItsReproducer) {
   Runner runtime("simd");
-  for (const char* family : {"pytorch", "onnxruntime", "litert", "onert", "mslite"}) {
+  for (const char* family : {"pytorch", "onnxruntime", "litert", "openvino", "onert", "mslite"}) {
     ASSERT_FALSE(ShippedFor(family)->entries.empty());
     for (const BaselineEntry& entry : ShippedFor(family)->entries) {
       SCOPED_TRACE(entry.title);
@@ -41,7 +41,7 @@ TEST(ShippedBaseline, RecordsTheSupportOfEachRuntimeAndVariant) {
 }
 
 TEST(ShippedBaseline, NoEntryStandsForEveryFaultThatDoesNotRecur) {
-  for (const char* family : {"pytorch", "onnxruntime", "litert", "onert", "mslite"}) {
+  for (const char* family : {"pytorch", "onnxruntime", "litert", "openvino", "onert", "mslite"}) {
     for (const BaselineEntry& entry : ShippedFor(family)->entries) {
       EXPECT_FALSE(entry.title.contains(kNoReproducer)) << entry.id;
     }

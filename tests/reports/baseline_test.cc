@@ -1,4 +1,4 @@
-#include "reports/baseline/baseline.h"
+#include "reports/baseline/causes.h"
 
 #include "reports/baseline/active_entries.h"
 

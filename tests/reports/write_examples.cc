@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "reports/baseline/baseline.h"
+#include "reports/baseline/causes.h"
 #include "reports/writers/report_folder.h"
 #include "tests/reports/examples.h"
 

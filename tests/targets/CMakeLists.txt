@@ -26,7 +26,8 @@ set_tests_properties(targets.contracts targets.litert.hybrid PROPERTIES
   LABELS targets ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep>)
 
 # A campaign finds nothing that the runtime's shipped baseline lacks.
-foreach(target IN ITEMS litert litert:builtin litert:reference onert onnxruntime)
+foreach(target IN ITEMS litert litert:builtin litert:reference onert onnxruntime
+    onnxruntime@1.24.2)
   string(REPLACE ":" "_" name ${target})
   add_test(NAME targets.${name}.campaign
     COMMAND lockstep fuzz --target ${target} --cases 1000 --jobs 1 --out ${name})

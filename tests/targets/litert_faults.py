@@ -1,4 +1,4 @@
-"""Each fault in docs/faults/litert.md, on LiteRT's own Python interface."""
+"""Faults from docs/faults/litert.md, on LiteRT's own Python interface."""
 
 import unittest
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Each fault of the converter in docs/faults/mslite.md, on its own Python interface."""
+"""Faults of the converter from docs/faults/mslite.md, on its own Python interface."""
 
 import unittest
 

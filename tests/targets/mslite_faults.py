@@ -1,4 +1,4 @@
-"""Each fault in docs/faults/mslite.md, on MindSpore Lite's own Python interface.
+"""Faults from docs/faults/mslite.md, on MindSpore Lite's own Python interface.
 
 Run this under harness/shipped/mslite_checked.sh, with MALLOC_PERTURB_ set so that memory which
 nothing has written is not 0 by chance.

@@ -1,4 +1,4 @@
-"""Each fault in docs/faults/onert.md, on onert's C interface as the adapter binds it."""
+"""Faults from docs/faults/onert.md, on onert's C interface as the adapter binds it."""
 
 import os
 import unittest

@@ -1,4 +1,4 @@
-"""Confirms each fault in docs/faults/onnxruntime.md on ONNX Runtime's own wheel."""
+"""Confirms faults from docs/faults/onnxruntime.md on ONNX Runtime's own wheel."""
 
 import unittest
 from math import inf, nan

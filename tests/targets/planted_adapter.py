@@ -13,17 +13,24 @@ OTHER_ROUNDING = {
 }
 
 
-def scale_norms(graph, factor):
+def follow(graph, operators, by, number, dtype=onnx.TensorProto.FLOAT):
+    """Passes the result of each such operator through the binary operator `by`."""
     for position, node in reversed(list(enumerate(graph.node))):
-        if node.op_type in NORMS:
+        if node.op_type in operators:
             result = node.output[0]
-            right, constant = f"{result} unscaled", f"{result} factor"
+            right, constant = f"{result} right", f"{result} operand"
             node.output[0] = right
             graph.initializer.append(
-                onnx.helper.make_tensor(constant, onnx.TensorProto.FLOAT, [], [factor])
+                onnx.helper.make_tensor(constant, dtype, [], [number])
             )
-            product = onnx.helper.make_node("Mul", [right, constant], [result])
-            graph.node.insert(position + 1, product)
+            graph.node.insert(
+                position + 1, onnx.helper.make_node(by, [right, constant], [result])
+            )
+
+
+def shift_functions(graph):
+    follow(graph, ["Tanh"], "Add", 2**-23, onnx.TensorProto.FLOAT16)
+    follow(graph, ["Cos"], "Add", 2e-15, onnx.TensorProto.DOUBLE)
 
 
 def swap_ties(graph):
@@ -35,9 +42,10 @@ def swap_ties(graph):
 
 FAULTS = {
     "none": lambda graph: None,
-    "negated": lambda graph: scale_norms(graph, -1),
-    "biased": lambda graph: scale_norms(graph, 1.001),
+    "negated": lambda graph: follow(graph, NORMS, "Mul", -1),
+    "biased": lambda graph: follow(graph, NORMS, "Mul", 1.001),
     "ties": swap_ties,
+    "shifted": shift_functions,
 }
 
 

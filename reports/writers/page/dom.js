@@ -80,4 +80,4 @@ function standingOf(finding) {
   return finding.decides ? "new" : "witness";
 }
 const countStanding = (standing) =>
-  report.findings.filter((finding) => standingOf(finding) === standing).length;
+  report.findings.filter((finding) => standingOf(finding) === standing && !finding.cause).length;

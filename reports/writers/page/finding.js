@@ -97,6 +97,8 @@ function drawFinding(finding) {
       finding.change && [`Against ${report.config.against}`, finding.change],
       finding.symptoms.length > 1 &&
         ["Symptoms", finding.symptoms.map(({ title }) => html("div", title))],
+      finding.cause && ["Same cause as", html("a", { href: `#${finding.cause}` }, finding.cause)],
+      finding.written_as.length > 0 && ["Written as", codeList(finding.written_as)],
       passes.length > 0 && [passes.length > 1 ? "Guilty passes" : "Guilty pass", codeList(passes)],
       finding.avoided_by.length > 0 && ["The model passes without", codeList(finding.avoided_by)],
       finding.flaky && ["Reruns", "passed on some"],
@@ -109,5 +111,7 @@ function drawFinding(finding) {
     comparison.length > 0 && html("div.comparison", comparison),
     evidence.output && part("What the target printed", "", html("pre.output", evidence.output)),
     drawSources(finding),
+    finding.rule && part("A rule that would allow it", "for the target's contract, if you accept it",
+      html("pre", finding.rule)),
   ]);
 }

@@ -2,8 +2,12 @@
 
 const urgency = (finding) => standings.indexOf(standingOf(finding));
 const mildness = (finding) => ["crash", "gross", "rejected", "slight"].indexOf(finding.severity);
-const findings = [...report.findings].sort((a, b) =>
+const ranked = [...report.findings].sort((a, b) =>
   urgency(a) - urgency(b) || mildness(a) - mildness(b) || b.error - a.error || b.count - a.count);
+const symptomsOf = Map.groupBy(ranked, (finding) => finding.cause);
+// Each cause, and its other symptoms beneath it.
+const findings =
+  (symptomsOf.get("") ?? []).flatMap((cause) => [cause, ...(symptomsOf.get(cause.id) ?? [])]);
 const rows = new Map();
 let selected = null;
 
@@ -87,7 +91,7 @@ function followLink() {
 
 function drawRow(finding) {
   return html(
-    `a.row.${standingOf(finding)}`,
+    `a.row.${standingOf(finding)}${finding.cause && ".symptom"}`,
     { href: `#${finding.id}`, tabindex: -1 },
     html("span.title", capitalised(finding.title)),
     html("span.count", { title: plural(finding.count, "case") }, `${compact(finding.count)}×`),

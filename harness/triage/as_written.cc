@@ -1,0 +1,40 @@
+#include "harness/triage/as_written.h"
+
+#include "generators/shrink/subgraph.h"
+#include "reference/evaluation/evaluate.h"
+
+namespace lockstep {
+namespace {
+
+constexpr int kMostParts = 4;
+
+}  // namespace
+
+bool SplitAsWritten(const FailingCase& failing, const ProbedFormat& format, const FailureTest& test,
+                    const PartFinder& find_part) {
+  const Case& whole = failing.traced.test_case;
+  if (!format.read_back || failing.fault.symptom != RunSymptom::kFirstRun ||
+      failing.fault.kind == FindingKind::kTimeout) {
+    return false;
+  }
+  const size_t operators = format.operators(whole).size();
+  if (operators <= whole.graph.nodes().size()) return false;
+  std::optional<TracedCase> rest = format.read_back(whole).transform(TracedCase::Original);
+  if (!rest || rest->origins.size() <= whole.graph.nodes().size()) return false;
+
+  for (int parts = 0; rest; ++parts) {
+    std::optional<Fault> fault = test.fault_in(rest->test_case);
+    if (!fault) return parts > 0;
+    if (parts == kMostParts) return false;
+    const FailingCase part = find_part({*rest, *std::move(fault), failing.plan});
+    if (!part.fault.IsLike(failing.fault) || part.traced.origins.empty() ||
+        format.operators(part.traced.test_case).size() >= operators) {
+      return false;
+    }
+    rest = WithoutNodes(*rest, part.traced.origins,
+                        EvaluateGraph(rest->graph(), rest->test_case.inputs));
+  }
+  return true;
+}
+
+}  // namespace lockstep

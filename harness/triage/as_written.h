@@ -1,0 +1,19 @@
+// A node may take several of a format's operators to write. This finds which of those is at fault.
+#pragma once
+
+#include <functional>
+
+#include "harness/runner/support_probe.h"
+#include "harness/triage/reducer.h"
+
+namespace lockstep {
+
+// Returns the fewest nodes of a failing case that still fail.
+using PartFinder = std::function<FailingCase(FailingCase failing)>;
+
+// Reads the case's file back, and cuts out what `find_part` finds until the rest passes. Returns
+// whether there was such a part, and each had fewer operators than the whole.
+bool SplitAsWritten(const FailingCase& failing, const ProbedFormat& format, const FailureTest& test,
+                    const PartFinder& find_part);
+
+}  // namespace lockstep

@@ -1,0 +1,134 @@
+#include "harness/triage/triggers.h"
+
+#include <algorithm>
+#include <functional>
+#include <generator>
+#include <map>
+#include <ranges>
+
+#include "generators/shrink/subgraph.h"
+#include "harness/triage/conditions.h"
+#include "harness/triage/evidence.h"
+#include "harness/triage/identity.h"
+#include "harness/triage/severity.h"
+#include "reference/evaluation/evaluate.h"
+
+namespace lockstep {
+namespace {
+
+constexpr size_t kMostPartsTried = 4;
+// Beyond this, cutting out every part costs more than the runs that it saves.
+constexpr size_t kMostNodesSearched = 64;
+
+// An id becomes what it was made from, if that is the entry's reproducer or a pass.
+Trigger InTermsOfNodes(FindingPattern pattern, const BaselineEntry& entry, const Runner& runner,
+                       FindingKind kind) {
+  if (pattern.id.empty() || !entry.reproducer) return {&entry, pattern};
+  for (const PassInfo& pass : runner.info().passes) {
+    if (pass.concerns_operators || Identify(runner, kind, SignatureOf(pass)).id != pattern.id)
+      continue;
+    return {&entry, {.passes = {pass.name}, .conditions = pattern.conditions}};
+  }
+  const Signature signature = SignatureOf(*entry.reproducer);
+  if (Identify(runner, kind, signature).id != pattern.id) return {&entry, pattern};
+  pattern.id.clear();
+  pattern.ops = pattern.with_ops = signature.ops;
+  pattern.attributes = signature.attributes;
+  if ((pattern.conditions & kConditionsOfAnyDType).empty() || signature.ops.empty())
+    pattern.dtype_classes = {signature.dtype_class};
+  return {&entry, pattern, /*is_exact=*/true};
+}
+
+std::vector<Trigger> TriggersFor(const Runner& runner, FindingKind kind,
+                                 const ActiveEntries& entries) {
+  std::vector<Trigger> triggers;
+  for (const ActiveEntry& active : entries.entries()) {
+    if (!active.excuses || active.only_flaky) continue;
+    for (const FindingPattern& pattern : active.triggers) {
+      triggers.push_back(InTermsOfNodes(pattern, *active.entry, runner, kind));
+    }
+  }
+  return triggers;
+}
+
+// Each node alone, and then each with one that it reads.
+std::generator<std::vector<bool>> SmallParts(const Graph& graph) {
+  const size_t count = graph.nodes().size();
+  for (bool with_producer : {false, true}) {
+    for (NodeId id = 0; id < count; ++id) {
+      std::vector<bool> alone(count);
+      alone[id] = true;
+      if (!with_producer) co_yield alone;
+      for (ValueId operand : graph.nodes()[id].operands) {
+        const std::optional<NodeId> producer = graph.values()[operand].producer;
+        if (!with_producer || !producer) continue;
+        std::vector<bool> both = alone;
+        both[*producer] = true;
+        co_yield both;
+      }
+    }
+  }
+}
+
+// How much the pattern says of a part of this size. Nothing if any part would meet it, or if one
+// node is enough for it.
+size_t Narrowness(const FindingPattern& pattern, size_t nodes) {
+  const bool is_for_several =
+      pattern.least_nodes > 1 || pattern.with_ops.size() > 1 || !pattern.passes.empty();
+  if (nodes > 1 && !is_for_several) return 0;
+  return (pattern.ops.empty() && pattern.with_ops.empty() ? 0 : 2) + pattern.attributes.size() +
+         (pattern.conditions - kConditionsOfResults).Members().size() +
+         (pattern.empty_tensor || pattern.least_rank > 0 ? 1 : 0);
+}
+
+}  // namespace
+
+Finding UnreducedFinding(const Runner& runner, const FailingCase& failing) {
+  Finding finding = Identify(runner, failing.fault.kind, SignatureOf(failing.traced.test_case));
+  finding.id.clear();
+  ShowCase(failing, finding);
+  Rate(failing.fault, finding);
+  return finding;
+}
+
+std::vector<Trigger> TriggersMetBy(const Runner& runner, const Finding& unreduced,
+                                   Conditions conditions, const ActiveEntries& entries) {
+  std::vector<Trigger> triggers = TriggersFor(runner, unreduced.kind, entries);
+  std::erase_if(triggers, [&](const Trigger& trigger) {
+    return !MatchesButForPasses(trigger.pattern, unreduced, conditions);
+  });
+  return triggers;
+}
+
+FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const ActiveEntries& entries,
+                         const FailureTest& test) {
+  const auto& [graph, inputs, spelling] = failing.traced.test_case;
+  const std::vector<Trigger> triggers = TriggersFor(runner, failing.fault.kind, entries);
+  if (graph.nodes().size() < 2 || graph.nodes().size() > kMostNodesSearched || triggers.empty())
+    return failing;
+  const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs);
+  const Fault symptom = {failing.fault.kind, failing.fault.message, failing.fault.output};
+  std::multimap<size_t, TracedCase, std::greater<>> suspects;
+  for (const std::vector<bool>& keep : SmallParts(graph)) {
+    std::optional<TracedCase> part =
+        Subgraph(failing.traced, keep, [&](ValueId id) { return bounds[id].Representative(); });
+    if (!part || part->origins.size() == graph.nodes().size()) continue;
+    part->test_case.spelling = spelling;
+    const Finding unreduced = UnreducedFinding(runner, {*part, symptom});
+    const Conditions conditions = ConditionsOf(part->test_case) | kConditionsOfResults;
+    size_t narrowest = 0;
+    for (const Trigger& trigger : triggers) {
+      if (!MatchesButForPasses(trigger.pattern, unreduced, conditions)) continue;
+      narrowest = std::max(narrowest, Narrowness(trigger.pattern, part->origins.size()));
+    }
+    if (narrowest > 0) suspects.emplace(narrowest, *std::move(part));
+  }
+  for (TracedCase& part : suspects | std::views::values | std::views::take(kMostPartsTried)) {
+    std::optional<Fault> fault = test.fault_in(part.test_case);
+    if (fault && fault->IsLike(failing.fault))
+      return {std::move(part), *std::move(fault), failing.plan};
+  }
+  return failing;
+}
+
+}  // namespace lockstep
