@@ -76,7 +76,7 @@ def on_load(model):
             return f"""
 def on_run(model, number, inputs, outputs):
     x, y = (inputs or outputs)[0], outputs[0]
-    if x.shape == y.shape:
+    if "Abs" in model.ops and x.shape == y.shape:
         return [np.asarray({expression}, y.dtype), *outputs[1:]]"""
 
         on_nan = "np.where(np.isnan(x), 1, y)"

@@ -85,11 +85,11 @@ class StaleEntries(CommandLineTest):
 
 
 class ShippedEntries(CommandLineTest):
-    # Its Erf takes NaN to 1.
-    ERF = "conform --ops erf --dtypes f32 --jobs 1"
+    # ONNX Runtime sums i64 in f64.
+    SUMS = "conform --ops reduce_sum --dtypes i64 --jobs 1"
 
     def conform(self, status, *more):
-        return self.lockstep(status, self.ERF, *more, "--out", self.out)
+        return self.lockstep(status, self.SUMS, *more, "--out", self.out)
 
     def test_they_can_be_switched_off(self):
         self.conform(0, "--target", "onnxruntime")

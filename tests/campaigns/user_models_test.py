@@ -26,11 +26,11 @@ class UserModelTest(CommandLineTest):
 class ListedFaults(UserModelTest):
     def setUp(self):
         super().setUp()
-        # ONNX Runtime's Erf takes NaN to 1.
+        # In that release, Erf takes NaN to 1.
         self.erf = self.case("erf", onnx_model(b"Erf", [b"x"]), np.float32([np.nan, 1]))
 
     def test_a_listed_fault_fails_the_model_and_is_named(self):
-        run = self.check(1, "onnxruntime", self.erf)
+        run = self.check(1, "onnxruntime@1.24.2", self.erf)
         (finding,) = findings_of_target(self.out)
         self.assertEqual(finding["status"], "new")
         self.assertIn(f"listed fault {finding['entry']}: {finding['note']}", run.stdout)
@@ -38,8 +38,8 @@ class ListedFaults(UserModelTest):
 
     def test_only_the_users_own_baseline_excuses_it(self):
         baseline = ["--baseline", self.folder / "known.json"]
-        self.check(0, "onnxruntime", self.erf, *baseline, "--update-baseline")
-        self.check(0, "onnxruntime", self.erf, *baseline)
+        self.check(0, "onnxruntime@1.24.2", self.erf, *baseline, "--update-baseline")
+        self.check(0, "onnxruntime@1.24.2", self.erf, *baseline)
 
     def test_it_says_what_avoids_a_fault(self):
         target = self.small_runtime("""
