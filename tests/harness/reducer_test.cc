@@ -44,7 +44,7 @@ TEST(Reducer, APassIsBlamedForACrashThoughAnotherNodeIsWrongWithoutIt) {
   const ValueId erf = builder.Add(Op::kErf, {builder.AddInput(inputs[2].type())});
   const Case both = {std::move(builder).Build({product, erf}), inputs};
 
-  Runner target("onnxruntime");
+  Runner target("onnxruntime@1.24.2");
   const Fault crash = FindFault(target, both).value();
   ASSERT_EQ(crash.kind, FindingKind::kCrash);
   EXPECT_EQ(NeededPasses(target, {TracedCase::Original(both), crash}, false),
@@ -67,7 +67,7 @@ TEST(Reducer, AShrunkCaseStillNeedsWhatItsIdNames) {
       std::move(builder).Build({y}), inputs, {Respelling::kOtherLayout, Respelling::kImpliedSizes}};
 
   const auto finding_of = [](const Case& failing) {
-    return FindingsOf("onnxruntime", failing).at(0);
+    return FindingsOf("onnxruntime@1.24.2", failing).at(0);
   };
   const Finding first = finding_of(product);
   EXPECT_EQ(LargestTensor(first.reproducer.graph), 1);
