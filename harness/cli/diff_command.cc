@@ -49,6 +49,11 @@ class DiffSide {
   std::optional<std::vector<Tensor>> Observe(const std::vector<ValueId>& ids,
                                              std::vector<std::string>& notes) {
     RunResult run = Checked({model_.graph().WithOutputs(ids), loaded_.test_case.inputs});
+    if (run && !runner_.info().format.empty()) {
+      notes.push_back(
+          StrFormat("The layers come from {} running Lockstep's rewrite of the converted model.",
+                    runner_.target()));
+    }
     if (run) return std::move(run->steps.front());
     notes.push_back(StrFormat(
         "The layers are computed by simd, since {} does not run the model with them as outputs: {}",

@@ -20,10 +20,15 @@ constexpr size_t kMostLossySuspects = 5;
 // other as from the original. The margin is for outputs of few elements.
 constexpr double kRerunMargin = 2;
 
+// With no budget, a quantised model still fails if it loses half of an output, or if a layer loses
+// a tenth of its result to clipping.
+constexpr double kMostLostShare = 0.5;
+constexpr double kHeavyClippingDb = 20;
+
 // A model with its inputs, and the outputs of its runtime as real numbers.
 struct Side {
-  explicit Side(const ModelRun& given)
-      : run(given), network(given.test_case.graph, given.names_every_tensor) {
+  Side(const ModelRun& given, std::span<const TensorType> input_types)
+      : run(given), network(given.test_case.graph, input_types, given.names_every_tensor) {
     for (const Tensor& input : run.test_case.inputs) inputs.push_back(Tensor(input).Shared());
     for (size_t k = 0; k < run.outputs.size(); ++k) {
       outputs.push_back(network.AsReal(network.graph().outputs()[k], run.outputs[k]));
@@ -51,6 +56,16 @@ using OutputMatches = std::vector<std::optional<OutputMatch>>;
 
 std::vector<Pair> Ends(const Network& a, const Network& b, const OutputMatches& matches) {
   std::vector<Pair> ends = PairInputs(a.graph(), b.graph());
+  // The quantisation of an input is a layer of its own.
+  for (Pair& pair : ends) {
+    if (a.RealType(pair.original).dtype != b.RealType(pair.converted).dtype) continue;
+    while (!b.EndsLayer(pair.converted) && !b.UsersOf(pair.converted).empty() &&
+           a.EndsLayer(pair.original)) {
+      const Node& user = b.graph().nodes()[b.UsersOf(pair.converted).front()];
+      if (!ChangesRepresentation(b.graph(), user)) break;
+      pair.converted = user.results.front();
+    }
+  }
   for (size_t k = 0; k < matches.size(); ++k) {
     const ValueId id = a.graph().outputs()[k];
     if (!matches[k] || a.graph().TypeOf(id).element_count() == 0) continue;
@@ -114,8 +129,7 @@ bool HasFault(const DiffReport& report) {
 }
 
 void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Evaluation& traced,
-                  DiffReport& report) {
-  const bool quantized = IsQuantized(a.network) || IsQuantized(b.network);
+                  bool quantized, DiffReport& report) {
   const bool has_fault = HasFault(report);
   ExpectedError before = a.OfOutputs();
   ExpectedError after = b.OfOutputs();
@@ -146,9 +160,9 @@ void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Ev
             : AllowanceOf({a.network.graph().outputs()[k], id, layout}, before, a.outputs[k], after,
                           b.outputs[position], distance.error);
     allowed += derived.total();
-    const bool is_swamped = b.network.HoldsReals(id) && distance.signal > 0 &&
-                            distance.error >= distance.signal / kRerunMargin;
-    if (distance.error <= allowed && (derived.is_vacuous || is_swamped)) {
+    if (quantized && b.network.HoldsReals(id))
+      allowed = std::min(allowed, kMostLostShare * distance.signal);
+    if (derived.is_vacuous && !quantized) {
       report.no_verdict.push_back(
           StrFormat("on these inputs, roundings alone may move the output {:?} by its whole size; "
                     "give other inputs, or --min-sqnr",
@@ -159,13 +173,13 @@ void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Ev
   }
 }
 
-void FindSuspects(const Settings& settings, DiffReport& report) {
+void FindSuspects(const Settings& settings, bool quantized, DiffReport& report) {
   const bool outputs_pass = std::ranges::all_of(report.outputs, &DiffOutput::passed);
-  const bool over_budget = settings.min_sqnr_db && !outputs_pass;
+  const bool over_budget = (settings.min_sqnr_db || quantized) && !outputs_pass;
   // The layers after a fault get values that they were not calibrated for.
   const bool has_fault = HasFault(report);
   const bool clipping_counts =
-      !has_fault && (settings.min_sqnr_db ? over_budget : !settings.random_inputs);
+      !has_fault && !over_budget && !settings.min_sqnr_db && !settings.random_inputs;
   std::vector<size_t> order(report.layers.size());
   std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, {}, [&](size_t k) {
@@ -177,9 +191,18 @@ void FindSuspects(const Settings& settings, DiffReport& report) {
     const bool loses_most = over_budget && !has_fault &&
                             report.suspects.size() < kMostLossySuspects &&
                             report.layers[k].local_sqnr_db < Distance::kMostDb;
-    if (cause == Loss::kFault || (cause == Loss::kClipping && clipping_counts) || loses_most) {
+    if (cause == Loss::kFault ||
+        (cause == Loss::kClipping && clipping_counts &&
+         report.layers[k].local_sqnr_db < kHeavyClippingDb) ||
+        loses_most) {
       report.suspects.push_back(k);
     }
+  }
+  if (!outputs_pass && quantized && !has_fault && !settings.min_sqnr_db && settings.random_inputs) {
+    report.suspects.clear();
+    report.no_verdict.emplace_back(
+        "random inputs do not suit this quantised model; give real ones with --input");
+    return;
   }
   report.failed = !outputs_pass || (!settings.min_sqnr_db && !report.suspects.empty());
   if (settings.random_inputs &&
@@ -192,8 +215,9 @@ void FindSuspects(const Settings& settings, DiffReport& report) {
 }  // namespace
 
 DiffReport Compare(const ModelRun& original, const ModelRun& converted, const Settings& settings) {
-  Side a(original);
-  Side b(converted);
+  const RealInputTypes input_types(original.test_case.graph, converted.test_case.graph);
+  Side a(original, input_types.original);
+  Side b(converted, input_types.converted);
   FindSharedWeights(a.network, b.network);
   const OutputMatches matches = MatchOutputs(a.network, a.outputs, b.network, b.outputs);
   Evaluation on_simd(b.network, b.Inputs());
@@ -210,8 +234,9 @@ DiffReport Compare(const ModelRun& original, const ModelRun& converted, const Se
                                 observed ? converted.contract : Contract());
   ListUnpaired(a.network, "original", pairs, &Pair::original, report.unpaired);
   ListUnpaired(b.network, "converted", pairs, &Pair::converted, report.unpaired);
-  JudgeOutputs(a, b, matches, values, report);
-  FindSuspects(settings, report);
+  const bool quantized = IsQuantized(a.network) || IsQuantized(b.network);
+  JudgeOutputs(a, b, matches, values, quantized, report);
+  FindSuspects(settings, quantized, report);
   if (report.failed && report.suspects.empty() &&
       std::ranges::all_of(matches, &std::optional<OutputMatch>::has_value)) {
     report.notes.emplace_back(

@@ -164,7 +164,9 @@ void FindSharedWeights(Network& a, Network& b) {
 
 bool IsQuantized(const Network& network) {
   for (ValueId id = 0; id < network.size(); ++id) {
-    if (IsQuantizedWeight(network, id) || IsQuantizedResult(network, id)) return true;
+    if (network.RealType(id).quantization || IsQuantizedWeight(network, id) ||
+        IsQuantizedResult(network, id))
+      return true;
   }
   return false;
 }

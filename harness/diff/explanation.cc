@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "harness/diff/weights.h"
 #include "specs/ops/operand_types.h"
@@ -51,7 +52,33 @@ void CompareAttributes(const Network& original, const Node& a, const Network& co
   }
 }
 
+std::string IndexText(const TensorType& type, size_t position) {
+  Ints index = type.shape;
+  auto rest = static_cast<int64_t>(position) / ScalarsPerElement(type.dtype);
+  for (int64_t& size : index | std::views::reverse) {
+    size = std::exchange(rest, rest / size) % size;
+  }
+  return StrFormat("{}", index);
+}
+
 }  // namespace
+
+std::vector<DiffSample> SamplesOf(const TensorType& type, const Numbers& original,
+                                  const Numbers& local, const Numbers& converted, size_t worst) {
+  constexpr size_t kSamples = 6;
+  std::vector<size_t> places = {worst};
+  for (size_t k = 0; k < kSamples; ++k) {
+    const size_t place = (k * local.size() / kSamples + k) % local.size();
+    if (!std::ranges::contains(places, place)) places.push_back(place);
+  }
+  std::vector<DiffSample> samples;
+  samples.reserve(places.size());
+  for (size_t i : places) {
+    samples.push_back({IndexText(type, i), StrFormat("{:.7g}", original[i]),
+                       StrFormat("{:.7g}", local[i]), StrFormat("{:.7g}", converted[i])});
+  }
+  return samples;
+}
 
 void Explain(const Network& original, const Network& converted, DiffLayer& layer, bool doubtful) {
   const std::vector<const Node*> before = Computations(original, layer.original_nodes);

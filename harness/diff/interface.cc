@@ -26,6 +26,20 @@ std::optional<size_t> InputFor(const Graph& original, size_t k, const std::strin
   return std::nullopt;
 }
 
+size_t PositionOf(const Graph& graph, ValueId input) {
+  return std::ranges::find(graph.inputs(), input) - graph.inputs().begin();
+}
+
+TensorType TypeAsRead(const Graph& graph, ValueId input) {
+  for (const Node& node : graph.nodes()) {
+    if (node.op == Op::kReinterpret && node.operands.front() == input &&
+        !graph.TypeOf(input).quantization) {
+      return graph.TypeOf(node.results.front());
+    }
+  }
+  return graph.TypeOf(input);
+}
+
 // The shape under which a model that declares this takes the original's numbers.
 std::optional<Shape> ShapeFor(const Shape& original, const std::optional<Shape>& declared) {
   if (!declared) return original;
@@ -86,13 +100,27 @@ std::vector<Pair> PairInputs(const Graph& original, const Graph& converted) {
   return pairs;
 }
 
+RealInputTypes::RealInputTypes(const Graph& a, const Graph& b) {
+  for (ValueId id : a.inputs()) original.push_back(TypeAsRead(a, id));
+  for (const Pair& pair : PairInputs(a, b)) {
+    TensorType& first = original[PositionOf(a, pair.original)];
+    TensorType& second = converted.emplace_back(TypeAsRead(b, pair.converted));
+    const std::optional<Quantization> known =
+        first.quantization ? first.quantization : second.quantization;
+    if (first.dtype != second.dtype || !known || known->axis) continue;
+    if (!first.quantization) first.quantization = known;
+    if (!second.quantization) second.quantization = known;
+  }
+}
+
 std::vector<Tensor> ConvertInputs(const Case& original, const Graph& converted) {
+  const RealInputTypes types(original.graph, converted);
   std::vector<Tensor> inputs;
-  const std::span<const ValueId> ids = original.graph.inputs();
   for (const Pair& pair : PairInputs(original.graph, converted)) {
-    const Tensor& given = original.inputs[std::ranges::find(ids, pair.original) - ids.begin()];
-    const TensorType& type = converted.TypeOf(pair.converted);
-    inputs.push_back(Converted(given, LayoutsBetween(type, given.type()).front(), type));
+    const size_t k = PositionOf(original.graph, pair.original);
+    const Tensor real = Converted(Tensor(types.original[k], original.inputs[k].bytes()),
+                                  Inverse(pair.layout), types.converted[inputs.size()]);
+    inputs.emplace_back(converted.TypeOf(pair.converted), real.bytes());
   }
   return inputs;
 }

@@ -17,6 +17,15 @@ decltype(runtime::ReadOptions::ask) InputsLike(const Case& original);
 
 // One for each input of the converted model. Throws if one has no counterpart.
 std::vector<Pair> PairInputs(const Graph& original, const Graph& converted);
+// A file may keep an input's scale apart from its integers, as ONNX does. Then it is that of the
+// node which reads them, or else that of the other model's input.
+struct RealInputTypes {
+  RealInputTypes(const Graph& a, const Graph& b);
+
+  std::vector<TensorType> original;
+  std::vector<TensorType> converted;
+};
+
 // The same numbers, in the converted model's layouts and dtypes.
 std::vector<Tensor> ConvertInputs(const Case& original, const Graph& converted);
 

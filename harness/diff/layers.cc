@@ -18,7 +18,13 @@ constexpr double kMostClippedShare = 0.01;
 constexpr int64_t kFewestClipped = 5;
 // From this many times the expected loss, a weight that is plainly wrong makes a layer faulty.
 constexpr double kDoubtfulDeviations = 1.5;
-constexpr size_t kSamples = 6;
+// A quarter of the error.
+constexpr double kCancelledDb = 12;
+
+bool IsMuchClipping(double share, size_t count) {
+  return share > kMostClippedShare &&
+         std::llround(share * static_cast<double>(count)) >= kFewestClipped;
+}
 
 // What the quantisations at the end of a layer can hold.
 struct Range {
@@ -45,31 +51,6 @@ Range RangeOf(const Network& network, ValueId id) {
   }
   range.high = std::max(range.low, range.high);
   return range;
-}
-
-std::string IndexText(const TensorType& type, size_t position) {
-  Ints index = type.shape;
-  auto rest = static_cast<int64_t>(position) / ScalarsPerElement(type.dtype);
-  for (int64_t& size : index | std::views::reverse) {
-    size = std::exchange(rest, rest / size) % size;
-  }
-  return StrFormat("{}", index);
-}
-
-// The element with the largest local error, and some that are evenly spread.
-std::vector<DiffSample> SamplesOf(const TensorType& type, const Numbers& original,
-                                  const Numbers& local, const Numbers& converted, size_t worst) {
-  std::vector<size_t> places = {worst};
-  for (size_t k = 0; k < kSamples; ++k) {
-    const size_t place = (k * local.size() / kSamples + k) % local.size();
-    if (!std::ranges::contains(places, place)) places.push_back(place);
-  }
-  std::vector<DiffSample> samples;
-  for (size_t i : places) {
-    samples.push_back({IndexText(type, i), StrFormat("{:.7g}", original[i]),
-                       StrFormat("{:.7g}", local[i]), StrFormat("{:.7g}", converted[i])});
-  }
-  return samples;
 }
 
 class Measurement {
@@ -107,38 +88,44 @@ class Measurement {
     layer.converted_nodes = NodesOf(pair.converted);
 
     const Range range = RangeOf(converted_, pair.converted);
-    int64_t clipped = 0;
+    double unclipped = own.error;
     if (range.step > 0) {
-      clipped = Clamp(expected, range.low, range.high, range.step);
+      const int64_t clipped = Clamp(expected, range.low, range.high, range.step);
+      unclipped = std::min(unclipped, Between(expected, got).error);
       layer.local_steps = std::min(own.error / range.step, 1e30);
       layer.clipped_share = static_cast<double>(clipped) / static_cast<double>(got.size());
     }
-    const double unclipped = range.step > 0 ? Between(expected, got).error : own.error;
-    bool is_doubtful = false;
-    // One rounding of the result needs no derivation.
+    Allowance allowed;
     const DType dtype = alone.dtype();
-    if (own.error > (HasFloatScalars(dtype) ? FormatOf(dtype).unit_roundoff * own.signal : 0)) {
+    if (!original_.ProducerOf(pair.original) && !converted_.ProducerOf(pair.converted)) {
+      // Lockstep itself has rounded this input.
+      allowed.quantization = unclipped;
+    } else if (own.error >
+               (HasFloatScalars(dtype) ? FormatOf(dtype).unit_roundoff * own.signal : 0)) {
       const Contract strict;
       ExpectedError of_original(original_, {pair.original}, before, strict);
       ExpectedError of_converted(converted_, {pair.converted}, after, contract_);
-      const Allowance allowed = AllowanceOf(pair, of_original, local.Real(pair.original),
-                                            of_converted, values_.Real(pair.converted), unclipped);
+      allowed = AllowanceOf(pair, of_original, local.Real(pair.original), of_converted,
+                            values_.Real(pair.converted), unclipped);
       layer.allowed_sqnr_db = Distance{own.signal, allowed.total()}.Db();
-      if (allowed.quantization > allowed.rounding) layer.cause = Loss::kQuantization;
-      if (own.error > allowed.total() && clipped >= kFewestClipped &&
-          layer.clipped_share > kMostClippedShare) {
-        layer.cause = Loss::kClipping;
-      }
-      if (unclipped > allowed.total()) layer.cause = Loss::kFault;
-      is_doubtful =
-          unclipped > allowed.rounding + allowed.quantization * kDoubtfulDeviations / kDeviations;
+    } else {
+      // One rounding of the result needs no derivation.
+      allowed.rounding = own.error;
     }
-    if (layer.cause == Loss::kClipping) {
+
+    if (allowed.quantization > allowed.rounding) layer.cause = Loss::kQuantization;
+    if (unclipped > allowed.total()) {
+      layer.cause = ClipsWithin(pair, layer) ? Loss::kClipping : Loss::kFault;
+    } else if (own.error > allowed.total() &&
+               IsMuchClipping(layer.clipped_share.value_or(0), got.size())) {
+      layer.cause = Loss::kClipping;
       layer.observations.push_back(
           StrFormat("{:.1f}% of its values are outside the range from {:.4g} to {:.4g}",
                     100 * *layer.clipped_share, range.low, range.high));
     }
-    Explain(original_, converted_, layer, is_doubtful);
+    const double doubtful =
+        allowed.rounding + allowed.quantization * kDoubtfulDeviations / kDeviations;
+    Explain(original_, converted_, layer, unclipped > doubtful);
     return layer;
   }
 
@@ -175,6 +162,28 @@ class Measurement {
             .converted_type = ToString(converted_.RealType(b))};
   }
 
+  // Whether a quantised tensor before the layer's result is often at its limits. If so, it says
+  // which.
+  bool ClipsWithin(const Pair& pair, DiffLayer& layer) const {
+    for (NodeId node : layer.converted_nodes) {
+      const ValueId id = converted_.graph().nodes()[node].results.front();
+      if (converted_.SourceOf(id) == converted_.SourceOf(pair.converted) ||
+          !converted_.graph().TypeOf(id).quantization ||
+          !ComputesQuantized(converted_.graph().nodes()[node])) {
+        continue;
+      }
+      const int64_t count = values_[id].type().element_count();
+      const double share =
+          static_cast<double>(CountAtLimits(values_[id])) / static_cast<double>(count);
+      if (!IsMuchClipping(share, count)) continue;
+      layer.observations.push_back(
+          StrFormat("{:.1f}% of the values of {:?} are at the ends of its range", 100 * share,
+                    converted_.NameOf(id)));
+      return true;
+    }
+    return false;
+  }
+
   // Those of the converted model that lie between earlier pairs and this value.
   std::vector<NodeId> NodesOf(ValueId result) const {
     std::set<NodeId> nodes;
@@ -197,18 +206,18 @@ class Measurement {
   std::set<ValueId> starts_;
 };
 
-}  // namespace
+// By the original's value. A layer in which the sizes part is there twice: its start, and all of
+// it.
+using Layers = std::multimap<ValueId, DiffLayer>;
 
-std::vector<DiffLayer> MeasureLayers(const Network& original, std::span<const Tensor> inputs,
-                                     const Network& converted, Evaluation& converted_values,
-                                     std::span<const Pair> pairs, const Contract& contract) {
-  Measurement measurement(original, converted, converted_values, contract);
+Layers MeasureEach(const Network& original, std::span<const Tensor> inputs, Measurement measurement,
+                   std::span<const Pair> pairs) {
   Evaluation alone(original);
   for (size_t k = 0; k < inputs.size(); ++k) {
     alone.Set(original.graph().inputs()[k], inputs[k]);
     measurement.AddInput(original.graph().inputs()[k], inputs[k]);
   }
-  std::vector<DiffLayer> layers;
+  Layers layers;
   NodeId done = 0;
   for (const Pair& pair : pairs) {
     if (const std::optional<NodeId> producer = original.graph().values()[pair.original].producer) {
@@ -218,11 +227,60 @@ std::vector<DiffLayer> MeasureLayers(const Network& original, std::span<const Te
         alone.Release(done);
       }
       DiffLayer layer = measurement.Measure(pair, alone.Real(pair.original));
-      if (auto start = measurement.Resized(layer)) layers.push_back(*std::move(start));
-      const bool in_files = original.IsInFile(pair.original) && converted.IsInFile(pair.converted);
-      if (in_files || layer.cause != Loss::kRounding) layers.push_back(std::move(layer));
+      if (auto start = measurement.Resized(layer)) layers.emplace(pair.original, *std::move(start));
+      layers.emplace(pair.original, std::move(layer));
+    } else if (original.EndsLayer(pair.original)) {
+      const size_t k = std::ranges::find(original.graph().inputs(), pair.original) -
+                       original.graph().inputs().begin();
+      DiffLayer layer = measurement.Measure(pair, original.AsReal(pair.original, inputs[k]));
+      if (layer.local_sqnr_db < Distance::kMostDb) layers.emplace(pair.original, std::move(layer));
     }
     measurement.Add(pair);
+  }
+  return layers;
+}
+
+// If a layer seems faulty on the converted model's operands, and yet its result agrees with the
+// original's own, then those operands are other tensors: as when channels are rescaled or reordered
+// from one product to the next.
+std::set<ValueId> FalsePairs(const Graph& graph, const Layers& layers) {
+  std::set<ValueId> found;
+  for (const auto& [id, end] : layers) {
+    const double below = end.sqnr_db - kCancelledDb;
+    if (end.cause != Loss::kFault || below < std::max(end.local_sqnr_db, 0.0)) continue;
+    for (std::vector pending = end.original_nodes; !pending.empty();) {
+      const Node& node = graph.nodes()[pending.back()];
+      pending.pop_back();
+      for (ValueId operand : node.operands) {
+        if (!layers.contains(operand) || !graph.values()[operand].producer ||
+            std::ranges::contains(graph.outputs(), operand))
+          continue;
+        const DiffLayer& layer = std::prev(layers.upper_bound(operand))->second;
+        if (layer.sqnr_db < below && found.insert(operand).second)
+          pending.append_range(layer.original_nodes);
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<DiffLayer> MeasureLayers(const Network& original, std::span<const Tensor> inputs,
+                                     const Network& converted, Evaluation& converted_values,
+                                     std::vector<Pair>& pairs, const Contract& contract) {
+  const Measurement measurement(original, converted, converted_values, contract);
+  Layers measured = MeasureEach(original, inputs, measurement, pairs);
+  for (std::set<ValueId> ids; !(ids = FalsePairs(original.graph(), measured)).empty();) {
+    std::erase_if(pairs, [&](const Pair& pair) { return ids.contains(pair.original); });
+    measured = MeasureEach(original, inputs, measurement, pairs);
+  }
+  std::vector<DiffLayer> layers;
+  for (const Pair& pair : pairs) {
+    const bool in_files = original.IsInFile(pair.original) && converted.IsInFile(pair.converted);
+    for (auto [at, end] = measured.equal_range(pair.original); at != end; ++at) {
+      if (in_files || at->second.cause != Loss::kRounding) layers.push_back(std::move(at->second));
+    }
   }
   return layers;
 }

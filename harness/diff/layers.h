@@ -10,10 +10,11 @@
 
 namespace lockstep::diff {
 
-// One for each pair but those of inputs, less those inside an operator of a file that are right.
-// The contract is that of the runtime which gave the converted model's values.
+// One for each pair, less those of inputs that are the same, and those inside an operator of a file
+// that are right. Pairs whose differences cancel later on are removed. The contract is that of the
+// runtime which gave the converted model's values.
 std::vector<DiffLayer> MeasureLayers(const Network& original, std::span<const Tensor> inputs,
                                      const Network& converted, Evaluation& converted_values,
-                                     std::span<const Pair> pairs, const Contract& contract);
+                                     std::vector<Pair>& pairs, const Contract& contract);
 
 }  // namespace lockstep::diff

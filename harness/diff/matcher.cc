@@ -18,12 +18,36 @@ constexpr double kMaskBelow = -5000;
 // The source of x, if the value is x plus or times a constant.
 std::optional<ValueId> BeforeAffine(const Network& network, ValueId id) {
   const Node* node = network.ProducerOf(id);
-  if (!node || !OpSet{Op::kAdd, Op::kSub, Op::kMul, Op::kDiv}.contains(node->op))
-    return std::nullopt;
+  constexpr OpSet kAffine = {Op::kAdd, Op::kSub, Op::kMul, Op::kDiv};
+  if (node == nullptr || !kAffine.contains(node->op)) return std::nullopt;
   for (size_t k = 0; k < 2; ++k) {
     if (network.IsFixed(node->operands[k])) return network.SourceOf(node->operands[1 - k]);
   }
   return std::nullopt;
+}
+
+// Breadth first. Views count for no distance.
+std::vector<Reached> Nearest(const Network& network, std::span<const ValueId> starts) {
+  std::set<ValueId> seen(starts.begin(), starts.end());
+  std::deque<Reached> queue;
+  for (ValueId id : starts) queue.push_back({id, 0});
+  std::vector<Reached> reached;
+  while (!queue.empty()) {
+    const auto [at, distance] = reached.emplace_back(queue.front());
+    queue.pop_front();
+    for (NodeId user : network.UsersOf(at)) {
+      const Node& node = network.graph().nodes()[user];
+      for (ValueId result : node.results) {
+        if (seen.size() >= kMostReached || !seen.insert(result).second) continue;
+        if (IsView(network.graph(), node)) {
+          queue.push_front({result, distance});
+        } else {
+          queue.push_back({result, distance + 1});
+        }
+      }
+    }
+  }
+  return reached;
 }
 
 }  // namespace
@@ -41,38 +65,51 @@ bool IsMasked(const Network& network, ValueId id, const Tensor& tensor) {
   return false;
 }
 
+Matcher::Matcher(const Network& converted, Evaluation& values)
+    : converted_(converted), values_(values) {
+  std::multimap<std::vector<ValueId>, const Node*> by_operands;
+  std::vector<ValueId> numbers;
+  for (ValueId id = 0; id < converted.size(); ++id) {
+    firsts_.push_back(id);
+    const std::optional<Tensor>& constant = converted.graph().values()[id].constant;
+    if (constant && constant->type().element_count() == 1) {
+      const auto same =
+          std::ranges::find(numbers, constant, [&](ValueId other) -> const std::optional<Tensor>& {
+            return converted.graph().values()[other].constant;
+          });
+      firsts_[id] = same == numbers.end() ? numbers.emplace_back(id) : *same;
+    }
+    const Node* node = converted.ProducerOf(id);
+    if (!node || node->results.size() > 1) continue;
+    std::vector<ValueId> operands = node->operands;
+    for (ValueId& operand : operands) operand = firsts_[operand];
+    for (auto [other, end] = by_operands.equal_range(operands); other != end; ++other) {
+      if (other->second->op == node->op && other->second->attributes == node->attributes) {
+        firsts_[id] = other->second->results.front();
+      }
+    }
+    if (firsts_[id] == id) by_operands.emplace(std::move(operands), node);
+  }
+}
+
 const Candidates& Matcher::After(ValueId id) {
   const ValueId source = converted_.SourceOf(id);
   const auto [entry, is_new] = after_.try_emplace(source);
   if (!is_new) return entry->second;
-  std::set<ValueId> seen = {source};
-  std::deque<Reached> queue = {{source, 0}};
+  std::vector starts = {source};
+  for (ValueId twin = 0; twin < firsts_.size(); ++twin) {
+    if (twin != source && firsts_[twin] == firsts_[source]) starts.push_back(twin);
+  }
   std::set<ValueId> behind;
   for (auto at = BeforeAffine(converted_, source); at && behind.size() < 2;
        at = BeforeAffine(converted_, *at)) {
-    seen.insert(*at);
-    behind.insert(*at);
-    queue.push_back({*at, 0});
+    behind.insert(starts.emplace_back(*at));
   }
-  while (!queue.empty()) {
-    const auto [at, distance] = queue.front();
-    queue.pop_front();
-    if (converted_.EndsLayer(at) && !behind.contains(converted_.SourceOf(at))) {
-      if (!masked_.contains(at)) masked_[at] = IsMasked(converted_, at, values_.Real(at));
-      const int64_t count = converted_.RealType(at).scalar_count();
-      if (!masked_[at]) entry->second[count].push_back({at, distance});
-    }
-    for (NodeId user : converted_.UsersOf(at)) {
-      const Node& node = converted_.graph().nodes()[user];
-      for (ValueId result : node.results) {
-        if (seen.size() >= kMostReached || !seen.insert(result).second) continue;
-        if (IsView(converted_.graph(), node)) {
-          queue.push_front({result, distance});
-        } else {
-          queue.push_back({result, distance + 1});
-        }
-      }
-    }
+  for (const auto [at, distance] : Nearest(converted_, starts)) {
+    if (!converted_.EndsLayer(at) || behind.contains(converted_.SourceOf(at))) continue;
+    if (!masked_.contains(at)) masked_[at] = IsMasked(converted_, at, values_.Real(at));
+    if (!masked_[at])
+      entry->second[converted_.RealType(at).scalar_count()].push_back({at, distance});
   }
   return entry->second;
 }

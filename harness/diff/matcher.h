@@ -44,10 +44,11 @@ bool IsMasked(const Network& network, ValueId id, const Tensor& tensor);
 
 class Matcher {
  public:
-  Matcher(const Network& converted, Evaluation& values) : converted_(converted), values_(values) {}
+  Matcher(const Network& converted, Evaluation& values);
 
   // The views of this value's source, and the nearest values that are computed from them. A scale
-  // or an offset may have been folded into a later product, so it also looks behind those.
+  // or an offset may have been folded into a later product, so it also looks behind those. If the
+  // model computes the value twice, it looks after both.
   const Candidates& After(ValueId id);
 
   // The best match on a sample of the elements, among those that are no view of `excluded`.
@@ -67,6 +68,8 @@ class Matcher {
  private:
   const Network& converted_;
   Evaluation& values_;
+  // By ValueId: the first value that is computed in the same way.
+  std::vector<ValueId> firsts_;
   std::map<ValueId, Candidates> after_;
   std::map<std::pair<ValueId, Layout>, Numbers> samples_;
   std::map<std::pair<Shape, Shape>, std::vector<Layout>> layouts_;

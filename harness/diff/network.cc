@@ -19,7 +19,8 @@ bool IsView(const Graph& graph, const Node& node) {
   return node.op == Op::kReshape || node.op == Op::kTranspose || ChangesRepresentation(graph, node);
 }
 
-Network::Network(Graph graph, bool names_every_tensor) : graph_(std::move(graph)), users_(size()) {
+Network::Network(Graph graph, std::span<const TensorType> input_types, bool names_every_tensor)
+    : graph_(std::move(graph)), users_(size()) {
   for (ValueId id = 0; id < size(); ++id) {
     const Value& value = graph_.values()[id];
     const Node* node = ProducerOf(id);
@@ -28,6 +29,9 @@ Network::Network(Graph graph, bool names_every_tensor) : graph_(std::move(graph)
              : value.constant.has_value());
     sources_.push_back(node && IsView(graph_, *node) ? sources_[node->operands.front()] : id);
     real_types_.push_back(value.type);
+    if (const auto input = std::ranges::find(graph_.inputs(), id); input != graph_.inputs().end()) {
+      real_types_[id] = input_types[input - graph_.inputs().begin()];
+    }
     if (!node) continue;
     has_names_ |= names_every_tensor && !value.name.empty();
     const TensorType& x = real_types_[node->operands[DataOperand(node->op)]];
@@ -61,10 +65,10 @@ const Tensor& Network::FixedValue(ValueId id) const {
 
 bool Network::EndsLayer(ValueId id) const {
   if (IsFixed(id) || graph_.TypeOf(id).element_count() == 0) return false;
+  const auto passes_on = IsInFile(id) ? ChangesRepresentation : IsView;
   return std::ranges::contains(graph_.outputs(), id) ||
-         !std::ranges::all_of(users_[id], [&](NodeId user) {
-           return ChangesRepresentation(graph_, graph_.nodes()[user]);
-         });
+         !std::ranges::all_of(users_[id],
+                              [&](NodeId user) { return passes_on(graph_, graph_.nodes()[user]); });
 }
 
 bool Network::HoldsReals(ValueId id) const {
@@ -87,14 +91,14 @@ Tensor Network::AsStored(ValueId id, const Tensor& tensor) const {
 // The nodes that a reader makes of one operator have its name. Where two operators' transposes
 // cancel, the tensor between them is left with only that name, which in TFLite is its own.
 bool Network::IsInFile(ValueId id) const {
-  if (!has_names_ || !ProducerOf(id) || !graph_.values()[id].name.empty()) return true;
+  if (!has_names_ || ProducerOf(id) == nullptr || !graph_.values()[id].name.empty()) return true;
   return std::ranges::any_of(
       users_[id], [&](NodeId user) { return graph_.nodes()[user].name != ProducerOf(id)->name; });
 }
 
 std::string Network::NameOf(ValueId id) const {
   ValueId at = id;
-  while (graph_.values()[at].name.empty() && ProducerOf(at)) {
+  while (graph_.values()[at].name.empty() && ProducerOf(at) != nullptr) {
     if (IsFixed(id)) {
       at = ProducerOf(at)->operands.front();
     } else if (!IsInFile(at) && !users_[at].empty()) {

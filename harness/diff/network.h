@@ -21,7 +21,8 @@ bool IsView(const Graph& graph, const Node& node);
 class Network {
  public:
   // If its file names every tensor, a value with no name is one that the reader made.
-  Network(Graph graph, bool names_every_tensor);
+  // `input_types` are the inputs' real types.
+  Network(Graph graph, std::span<const TensorType> input_types, bool names_every_tensor);
 
   const Graph& graph() const { return graph_; }
   size_t size() const { return graph_.values().size(); }
@@ -36,7 +37,7 @@ class Network {
   // The value that it is a view of, through any number of views; or itself.
   ValueId SourceOf(ValueId id) const { return sources_[id]; }
   // Whether a layer may end in it. A value that is only quantised or cast next does not count: that
-  // rounding is part of its layer.
+  // rounding is part of its layer. Nor does one that is only transposed into a tensor of the file.
   bool EndsLayer(ValueId id) const;
 
   // Its type, with the scale that a plain integer had when it was last quantised.

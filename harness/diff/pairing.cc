@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "harness/diff/lookahead.h"
 #include "harness/diff/matcher.h"
 #include "specs/ops/operand_types.h"
 
@@ -21,11 +22,6 @@ constexpr double kNoiseDb = 3;   // What two samples may differ by.
 constexpr double kCeilingDb = 140;
 constexpr size_t kMostGuesses = 12;
 
-// How far the effect of a value is followed.
-constexpr int kLookaheadNodes = 96;
-constexpr size_t kLookaheadValues = 24;
-constexpr int kLookaheadProducts = 2;
-
 // How well the values that follow one match the converted model's: a score for each, in dB.
 struct Outlook {
   std::vector<double> scores;
@@ -36,54 +32,6 @@ struct Outlook {
     for (double db : scores) sum += std::max(db - kAlikeDb, 0.0);
     return sum;
   }
-};
-
-// The values that are computed next from one value of the original.
-class Lookahead {
- public:
-  Lookahead(const Network& network, const Evaluation& settled, ValueId start)
-      : network_(network),
-        start_(start),
-        others_(network, [&settled](ValueId id) { return settled.Find(id); }),
-        affected_{start} {
-    const std::span<const Node> nodes = network.graph().nodes();
-    int products = 0;
-    int seen = 0;
-    for (const Node& node : nodes.subspan(*network.graph().values()[start].producer + 1)) {
-      if (network.IsFixed(node.results.front())) continue;
-      if (++seen > kLookaheadNodes || values_.size() >= kLookaheadValues) break;
-      if (std::ranges::none_of(node.operands, [&](ValueId id) { return affected_.contains(id); })) {
-        continue;
-      }
-      if (kWeightedOps.contains(node.op) && ++products > kLookaheadProducts) break;
-      for (ValueId id : node.results) {
-        affected_.insert(id);
-        if (network.EndsLayer(id) && network.HoldsReals(id) &&
-            network.SourceOf(id) != network.SourceOf(start)) {
-          values_.push_back(id);
-        }
-      }
-    }
-  }
-
-  const std::vector<ValueId>& values() const { return values_; }
-
-  // With this tensor for the value `at`, which is the start or one of those after it.
-  Evaluation With(ValueId at, const Tensor& tensor, const Tensor& start) {
-    Evaluation trial(network_, [this](ValueId id) {
-      return affected_.contains(id) ? std::nullopt : std::optional(others_[id]);
-    });
-    trial.Set(start_, start);
-    trial.Set(at, tensor);
-    return trial;
-  }
-
- private:
-  const Network& network_;
-  ValueId start_;
-  Evaluation others_;
-  std::set<ValueId> affected_;
-  std::vector<ValueId> values_;
 };
 
 class Pairing {
@@ -155,7 +103,10 @@ class Pairing {
 
     Lookahead ahead(original_, settled_, id);
     Evaluation plain = ahead.With(id, settled_[id], settled_[id]);
-    const Outlook before = Follow(ahead, plain, candidates, {}, match.db < kCloseDb);
+    // A value with several readers is seldom merged with one of them, so the match is not theirs.
+    const std::optional<ValueId> excluded =
+        Forks(id) ? std::optional(converted_.SourceOf(match.id)) : std::nullopt;
+    const Outlook before = Follow(ahead, plain, candidates, excluded, match.db < kCloseDb);
     // The models agree again by themselves: they only take other steps here.
     if (match.db < kCloseDb && before.best() >= kSameDb) return std::nullopt;
 
@@ -221,20 +172,25 @@ class Pairing {
   // What follows with the match in the value's place. Nothing if that spoils what matched before,
   // or if the match rather belongs to a later value.
   std::optional<Outlook> Try(const Question& q, const Match& match) {
-    if (BelongsLater(q, match)) return std::nullopt;
     Outlook after = FollowFrom(q, q.id, match);
+    if (BelongsLater(q, match, after)) return std::nullopt;
     const auto surest = std::ranges::max_element(q.before.scores) - q.before.scores.begin();
     const bool spoils =
         q.before.best() >= kAlikeDb + kGainDb && after.scores[surest] < q.before.best() - kNoiseDb;
     return spoils ? std::nullopt : std::optional(std::move(after));
   }
 
-  bool BelongsLater(const Question& q, const Match& match) {
-    const double own = matcher_.BestDb(q.real, match.id);
-    return std::ranges::any_of(q.ahead.values(), [&](ValueId later) {
-      return original_.RealType(later).scalar_count() == q.real.type().scalar_count() &&
-             matcher_.BestDb(q.plain.Real(later), match.id) > std::max(own + 0.1, kAlikeDb);
-    });
+  // A later value that matches better has the first claim, unless it then finds another
+  // counterpart: x / 2 matches a product whose weights were halved.
+  bool BelongsLater(const Question& q, const Match& match, const Outlook& after) {
+    const double own = std::max(matcher_.BestDb(q.real, match.id) + 0.1, kAlikeDb);
+    for (size_t k = 0; k < q.ahead.values().size(); ++k) {
+      const ValueId later = q.ahead.values()[k];
+      if (original_.RealType(later).scalar_count() != q.real.type().scalar_count()) continue;
+      const double db = matcher_.BestDb(q.plain.Real(later), match.id);
+      if (db > own && after.scores[k] < std::min(db, kSameDb)) return true;
+    }
+    return false;
   }
 
   // Whether the match does more good in the place of the next value: a faulty product with a bias
@@ -272,6 +228,15 @@ class Pairing {
       if (stops_when_same && match.db >= kSameDb) break;
     }
     return outlook;
+  }
+
+  bool Forks(ValueId id) const {
+    while (original_.UsersOf(id).size() == 1) {
+      const Node& user = original_.graph().nodes()[original_.UsersOf(id).front()];
+      if (!IsView(original_.graph(), user)) break;
+      id = user.results.front();
+    }
+    return original_.UsersOf(id).size() > 1;
   }
 
   bool IsFree(const Match& match) const { return !taken_.contains(converted_.SourceOf(match.id)); }

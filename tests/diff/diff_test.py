@@ -35,6 +35,34 @@ class FloatConversions(DiffTest):
         self.diff(0, a, b, TOKENS)
         self.diff(0, b, a, TOKENS)
 
+    def test_channels_may_be_rescaled_from_one_product_to_a_distant_one(self):
+        def equalized(factors, last=1):
+            m = Model(hidden=factors is not None)
+            factors = np.float32(1 if factors is None else factors)
+            x = m("MatMul", m.input("x", TOKENS.shape), normal(1, 16, 16) * factors)
+            for k in range(3):
+                x = m("Relu", m("MatMul", normal(k, 8, 8), x))
+            weights = (normal(2, 16, 16) / factors).T * np.float32(last)
+            return m.finish(m("MatMul", x, weights, name="y"))
+
+        self.diff(0, equalized(None), equalized(np.geomspace(0.2, 5, 16)), TOKENS)
+        self.diff(
+            1, equalized(None), equalized(np.geomspace(0.2, 5, 16), 1.001), TOKENS
+        )
+
+    def test_a_value_that_is_computed_twice_is_followed_in_both_branches(self):
+        def branches(order):
+            m = Model(hidden=True)
+            x = m.input("x", TOKENS.shape)
+            ends = {
+                k: m("Sin", m("MatMul", m("Relu", x), normal(k, 16, 16))) for k in order
+            }
+            return m.finish(m("Sub", ends[0], ends[1]))
+
+        self.assertEqual(
+            self.diff(0, branches([0, 1]), branches([1, 0]), TOKENS)["unpaired"][1:], []
+        )
+
     def test_each_format_is_read_and_paired(self):
         for extension in ("tflite", "circle", "ms", "pt", "lsir"):
             with self.subTest(extension):
@@ -83,6 +111,22 @@ class FloatConversions(DiffTest):
                 b = encoder({layer: fault}, written_out=True, hidden=True)
                 (first,) = suspects(self.diff(1, encoder(), b, TOKENS))
                 self.assertIn(first, (layer, f"{layer}.product"))
+
+    def test_halved_weights_are_not_taken_for_a_later_half(self):
+        def gated(size):
+            m = Model(hidden=True)
+            x = m(
+                "MatMul",
+                m.input("x", TOKENS.shape),
+                normal(1, 16, 16, size=size),
+                name="product",
+            )
+            return m.finish(m("Mul", m("Mul", x, 0.5), m("Tanh", x)))
+
+        a = gated(0.2)
+        self.assertEqual(
+            suspects(self.diff(1, a, gated(0.1), TOKENS)), [a.names["product"]]
+        )
 
     def test_a_layer_s_own_error_is_told_from_what_it_inherits(self):
         report = self.diff(
@@ -211,6 +255,23 @@ class QuantizedConversions(DiffTest):
         self.diff(0, qdq(), self.converted(qdq(dtype=np.uint8)), IMAGE)
         self.diff(1, dense(0.01), dense(0.01001), TOKENS)
 
+    def test_an_input_s_scale_may_be_in_its_type_or_in_the_graph(self):
+        def dense(quantized):
+            m = Model()
+            x = m.input("x", TOKENS.shape, "int8" if quantized else "float32")
+            x = m("DequantizeLinear", x, 0.03, np.int8(5)) if quantized else x
+            return m.finish(m("Tanh", x))
+
+        report = self.diff(0, dense(False), dense(True), TOKENS, "--min-sqnr 35")
+        self.assertEqual(report["suspects"], [])
+        self.diff(0, dense(False), dense(True), TOKENS)
+
+    def test_inputs_beyond_the_calibration_are_no_fault(self):
+        report = self.diff(1, qdq(False), qdq(), 3 * IMAGE)
+        self.assertEqual(report["suspects"][0]["cause"], "clipping")
+        self.assertNotIn("fault", {layer["cause"] for layer in report["layers"]})
+        self.assertIn("image", suspects(report))
+
     def test_too_narrow_a_range_is_clipping(self):
         (first, *_) = self.diff(1, qdq(False), qdq(faults={"second": "narrow"}), IMAGE)[
             "suspects"
@@ -218,8 +279,8 @@ class QuantizedConversions(DiffTest):
         self.assertEqual((first["original"], first["cause"]), ("second", "clipping"))
 
     def test_a_loss_of_the_whole_output_is_no_pass(self):
-        self.diff(3, qdq(False), qdq(faults={"mean": "far too wide"}), IMAGE)
-        self.assertIn('loses most is "mean"', self.run_.stdout)
+        report = self.diff(1, qdq(False), qdq(faults={"mean": "far too wide"}), IMAGE)
+        self.assertEqual(suspects(report)[0], "mean")
 
     def test_below_the_budget_the_layer_that_loses_most_is_first(self):
         self.assertEqual(

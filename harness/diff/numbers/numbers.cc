@@ -30,6 +30,10 @@ int64_t PlaceOf(const Layout& layout, int64_t index) {
   return place;
 }
 
+bool StartsAtZero(const TensorType& type) {
+  return type.quantization && type.quantization->zero_points.front() == LowestInteger(type.dtype);
+}
+
 double Sign(Random& random) { return (random.Bits() & 1) != 0 ? 1 : -1; }
 
 }  // namespace
@@ -102,7 +106,9 @@ Tensor Converted(const Tensor& tensor, const Layout& layout, const TensorType& t
 
 double Distance::Db() const {
   if (error == 0) return kMostDb;
-  return std::clamp(20 * (std::log10(signal) - std::log10(error)), -kMostDb, kMostDb);
+  // However small a difference is beside the largest numbers, it stays apart from none.
+  constexpr double kMostInexactDb = 360;
+  return std::clamp(20 * (std::log10(signal) - std::log10(error)), -kMostDb, kMostInexactDb);
 }
 
 Distance Between(std::span<const double> expected, std::span<const double> got) {
@@ -162,6 +168,15 @@ int64_t Clamp(std::span<double> numbers, double low, double high, double slack) 
   return outside;
 }
 
+int64_t CountAtLimits(const Tensor& tensor) {
+  const Numbers stored = ReadScalars<double>(tensor);
+  const auto at = [&](auto limit) {
+    return std::ranges::count(stored, static_cast<double>(limit));
+  };
+  return at(HighestInteger(tensor.dtype())) +
+         (StartsAtZero(tensor.type()) ? 0 : at(LowestInteger(tensor.dtype())));
+}
+
 std::array<uint64_t, 3> Fingerprint(const Tensor& tensor) {
   const Numbers stored = ReadScalars<double>(
       kHalves.contains(tensor.dtype()) ? Tensor({DType::kU16, tensor.shape()}, tensor.bytes())
@@ -190,8 +205,7 @@ Tensor Dithered(const Tensor& tensor, Random& random, double from_limit) {
   }
   const auto lowest = static_cast<double>(LowestInteger(type.dtype));
   const auto highest = static_cast<double>(HighestInteger(type.dtype));
-  const bool starts_at_zero =
-      type.quantization && type.quantization->zero_points.front() == LowestInteger(type.dtype);
+  const bool starts_at_zero = StartsAtZero(type);
   for (double& q : numbers) {
     if (q == highest) {
       q -= from_limit;

@@ -64,6 +64,9 @@ bool Varies(std::span<const double> numbers);
 // Returns how many were more than `slack` outside.
 int64_t Clamp(std::span<double> numbers, double low, double high, double slack);
 
+// The integers at a limit of their dtype, unless that stands for 0.
+int64_t CountAtLimits(const Tensor& tensor);
+
 // Of a tensor of narrow integers or floats: the same for any order of its elements, and for
 // integers that differ only in their zero point.
 std::array<uint64_t, 3> Fingerprint(const Tensor& tensor);

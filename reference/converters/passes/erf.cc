@@ -27,7 +27,7 @@ void Multiply(const Graph& graph, ValueId id, int depth, std::optional<ValueId> 
     product.number *= *number;
   } else if (node && node->op == Op::kMul) {
     for (ValueId factor : node->operands) Multiply(graph, factor, depth - 1, whole, product);
-  } else if (node && node->op == Op::kDiv && NumberOf(graph, node->operands[1])) {
+  } else if (node != nullptr && node->op == Op::kDiv && NumberOf(graph, node->operands[1])) {
     product.number /= *NumberOf(graph, node->operands[1]);
     Multiply(graph, node->operands[0], depth - 1, whole, product);
   } else {
@@ -47,7 +47,7 @@ std::optional<ValueId> GateOf(const Graph& graph, ValueId id) {
   const Node* sum = ProducerOf(graph, id, {Op::kAdd});
   for (size_t k = 0; sum && k < 2; ++k) {
     const Node* erf = ProducerOf(graph, sum->operands[k], {Op::kErf});
-    if (!erf || NumberOf(graph, sum->operands[1 - k]) != 1) continue;
+    if (erf == nullptr || NumberOf(graph, sum->operands[1 - k]) != 1) continue;
     const Product scaled = AsProduct(graph, erf->operands.front(), 1);
     const double roundoff = FormatOf(graph.DTypeOf(*erf)).unit_roundoff;
     if (scaled.factors.size() == 1 &&
@@ -60,7 +60,7 @@ std::optional<ValueId> GateOf(const Graph& graph, ValueId id) {
 
 // The x of x * (1 + erf(x / sqrt(2))) / 2, with its factors in any order.
 std::optional<ValueId> GeluOperand(const Graph& graph, ValueId y) {
-  if (!ProducerOf(graph, y, {Op::kMul, Op::kDiv})) return std::nullopt;
+  if (ProducerOf(graph, y, {Op::kMul, Op::kDiv}) == nullptr) return std::nullopt;
   for (ValueId gate : AsProduct(graph, y, 2).factors) {
     const std::optional<ValueId> x = GateOf(graph, gate);
     if (!x || graph.TypeOf(*x) != graph.TypeOf(y)) continue;

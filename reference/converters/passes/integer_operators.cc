@@ -182,7 +182,7 @@ class IntegerFusion {
   std::optional<ValueId> ProductWithBias(const Node& sum, const TensorType& type) {
     for (size_t k = 0; sum.op == Op::kAdd && k < 2; ++k) {
       const Node* product = ProducerOf(graph_, sum.operands[k], {Op::kMatMul});
-      if (product && product->operands.size() == 2 &&
+      if (product != nullptr && product->operands.size() == 2 &&
           graph_.TypeOf(sum.operands[1 - k]).shape == Shape{type.shape.back()} &&
           graph_.TypeOf(sum.operands[k]).shape == type.shape) {
         return Product(*product, sum.operands[1 - k], type);
