@@ -1,5 +1,5 @@
 find_package(nlohmann_json REQUIRED)
 
-foreach(folder IN ITEMS api process formats targets runner verdict triage campaign diff cli)
+foreach(folder IN ITEMS api process formats targets runner verdict triage check campaign diff cli)
   add_subdirectory(${folder})
 endforeach()

@@ -72,6 +72,8 @@ struct PrepareOptions {
   bool guard_memory = false;
   // How often Run will be called, except under `bench`.
   int runs = 1;
+  // If `original_file` keeps its weights in other files, as one past 2 GiB must: their folder.
+  std::string original_folder;
 };
 
 // Throw this for a graph that the target does not claim to run. Any other exception is a finding.

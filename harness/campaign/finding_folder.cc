@@ -21,11 +21,15 @@ Bytes FileOf(const Case& reproducer, const Format& format, const TargetRecord& t
 }  // namespace
 
 void FindingFolders::Save(const Report& report, const Finding& finding,
-                          std::span<const std::byte> original) const {
+                          const WholeModel& whole) const {
+  const ByteView original = whole.file ? whole.file->file() : ByteView();
   WriteFindingFolder(out, report, finding);
   const std::filesystem::path folder = out / DirectoryOf(finding);
   const TargetRecord& target = RecordOf(report.config, finding.target);
-  WriteExpectedOutputs(folder, finding.reproducer, target.contract);
+  const std::vector<Bounds> allowed = IsOnlyInModel(finding)
+                                          ? whole.allowed
+                                          : AllowedOutputsOf(finding.reproducer, target.contract);
+  WriteExpectedOutputs(folder, allowed);
   if (target.format.empty() || !FindFormat(target.format).write) return;
 
   const Format& format = FindFormat(target.format);
@@ -34,7 +38,7 @@ void FindingFolders::Save(const Report& report, const Finding& finding,
   const std::string name =
       StrFormat("{}{}", original.empty() ? "model" : kOriginalStem, format.extensions.front());
   WriteFile(folder / name, original.empty() ? written : original);
-  if (repro_files.contains(target.name)) {
+  if (!allowed.empty() && repro_files.contains(target.name)) {
     WriteReproScript(folder, finding, name, report.config.timeout_seconds,
                      repro_files.at(target.name));
   }

@@ -8,6 +8,7 @@
 #include "harness/campaign/probed_format.h"
 #include "harness/campaign/support_check.h"
 #include "harness/campaign/tallies.h"
+#include "harness/check/model_findings.h"
 #include "harness/triage/surprises.h"
 #include "harness/verdict/ulp_errors.h"
 #include "reference/evaluation/evaluate.h"
@@ -38,7 +39,7 @@ Job::Member::Member(const std::string& name, const JobSettings& settings,
       lost_support(runner, format, std::move(record)) {}
 
 Job::Job(const JobSettings& settings, const KnownFaults& known, IsReported is_reported)
-    : known_(known), against_(settings.against) {
+    : known_(known), against_(settings.against), tell_(settings.tell) {
   std::vector<std::string> names = settings.targets;
   if (!against_.empty()) names.push_back(against_);
   if (!std::ranges::contains(names, kWitnessName)) names.emplace_back(kWitnessName);
@@ -115,68 +116,91 @@ void Job::Begin(const Config& config, std::span<const Replay> replays) {
 }
 
 TaskResult Job::Run(const Task& task, int64_t index) {
-  const Graph& graph = task.evaluated.test_case.graph;
+  if (task.model) return CheckUserModel(task, index);
   TaskResult result = {MeasureCase(task.evaluated)};
   NodeMemo memo;
   std::vector<CaseResult> of_named;
-  bool pytorch_is_wrong = false;
-  for (Member& member : members_) member.runner.BeginCase(task.user_model.get());
+  for (Member& member : members_) member.runner.BeginCase();
   for (const auto& [member, checker] : std::views::zip(members_, checkers_)) {
     const bool is_against = member.runner.target() == against_;
     const int64_t runs_before = member.runner.runs();
     // The witness is there to check the reference, for which one plain run is enough.
     CaseResult checked =
-        checker.Check(task.evaluated, member.named || is_against ? task.plans : Task().plans, memo,
-                      task.user_model.get());
-    Member* const other = OtherReleaseOf(member);
-    checked.findings.append_range(LostSupportIn(checked, task.evaluated, member.lost_support,
-                                                other != nullptr ? &other->runner : nullptr));
-    CountForTarget(member.runner.target(), graph, checked, result.tally);
-    pytorch_is_wrong |= &member.runner == &witness() && !checked.findings.empty();
-    // What both sides get wrong is reported for the named one.
-    std::erase_if(checked.findings, [&](const Finding& finding) {
-      return is_against && finding.change != Change::kFixed;
-    });
-    AddFindings(member, task, index, checked.findings, result);
+        checker.Check(task.evaluated, member.named || is_against ? task.plans : Task().plans, memo);
+    Record(member, task, index, checked, result);
     if (!member.named) continue;
     if (task.measures_ulps) result.tally += MeasureUlps(member.runner, task.evaluated);
     result.model_runs += {member.runner.runs() - runs_before, checked.runs_on_known_faults};
     of_named.push_back(std::move(checked));
   }
-  CountOverTargets(graph, of_named, result.tally);
-  if (task.user_model) CheckUserModel(task, index, of_named, pytorch_is_wrong, result);
+  CountOverTargets(task.evaluated.test_case.graph, of_named, result.tally);
+  return result;
+}
+
+TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
+  const ModelUnderCheck& model = *task.model;
+  TaskResult result = {MeasureCase(model.evaluated())};
+  // By member.
+  std::vector<ModelResult> results(members_.size());
+  bool pytorch_is_wrong = false;
+  for (Member& member : members_) member.runner.BeginCase(model.user_model().get());
+  for (const auto& [member, checker, own] : std::views::zip(members_, checkers_, results)) {
+    const int64_t runs_before = member.runner.runs();
+    if (member.named || member.runner.target() == against_) {
+      const ModelCheckHooks hooks = {
+          member.named ? tell_ : [](const std::string& /*line*/) {},
+          [&](Finding& finding) { known_.Mark(finding, config_, replays_); }};
+      own = CheckModel(checker, model, task.plans, hooks);
+    } else if (model.is_small()) {
+      NodeMemo memo;
+      own.checked = checker.Check(model.evaluated(), Task().plans, memo, model.user_model().get());
+    } else {
+      continue;
+    }
+    pytorch_is_wrong |= &member.runner == &witness() && !own.checked.findings.empty();
+    Record(member, task, index, own.checked, result);
+    if (member.named) {
+      result.model_runs += {member.runner.runs() - runs_before, own.checked.runs_on_known_faults};
+    }
+  }
+
+  std::vector<std::optional<double>> pytorch_errors;
+  if (model.is_small()) pytorch_errors = ErrorsOfWitness(model, witness());
+  std::vector<CaseResult> of_named;
+  for (const auto& [member, own] : std::views::zip(members_, results)) {
+    if (!member.named) continue;
+    const std::string& target = member.runner.target();
+    // The target that --against names follows the one named target.
+    StoredOutputsResult stored = CheckStoredOutputs(
+        model, member.runner.info().contract, own.outputs,
+        against_.empty() ? std::span<const Tensor>() : results[1].outputs, pytorch_is_wrong);
+    if (own.checked.outcome != Outcome::kCompared) stored.unjudged = {own.checked.reason};
+    for (const std::string& message : stored.unmet)
+      result.unmet_outputs.push_back({model.path(), target, message});
+    for (const std::string& message : stored.unjudged)
+      result.unjudged.push_back({model.path(), target, message});
+    for (auto [output, error] : std::views::zip(own.record.outputs, pytorch_errors))
+      output.pytorch_error = error;
+    result.models.push_back(std::move(own.record));
+    of_named.push_back(std::move(own.checked));
+  }
+  CountOverTargets(model.graph(), of_named, result.tally);
   for (Member& member : members_) member.runner.BeginCase();
   return result;
 }
 
-void Job::CheckUserModel(const Task& task, int64_t index, std::span<const CaseResult> of_named,
-                         bool pytorch_is_wrong, TaskResult& result) {
-  const std::optional<ErrorRatio> rule = ErrorRatio::For(task.evaluated);
-  for (const auto& [member, checked] : std::views::zip(members_, of_named)) {
-    Runner& runner = member.runner;
-    Runner* const other = CounterpartOf(member).runner;
-    const Case test_case = AsGivenTo(runner, task.evaluated.test_case);
-    if (checked.outcome != Outcome::kCompared) {
-      result.unjudged.push_back({task.path, runner.target(), checked.reason});
-    }
-    if (rule && checked.findings.empty() && &runner != &witness()) {
-      if (auto finding = CheckErrorRatio(*rule, test_case, runner, witness())) {
-        if (other != nullptr && CheckErrorRatio(*rule, test_case, *other, witness())) {
-          finding->change = Change::kUnchanged;
-        }
-        AddFindings(member, task, index, {*std::move(finding)}, result);
-      }
-    }
-    if (other == nullptr || CheckStoredOutputs(task, test_case, *other, pytorch_is_wrong).empty()) {
-      for (std::string& message : CheckStoredOutputs(task, test_case, runner, pytorch_is_wrong)) {
-        result.unmet_outputs.push_back({task.path, runner.target(), std::move(message)});
-      }
-    }
-    for (Finding& finding : result.findings) {
-      if (finding.target != runner.target()) continue;
-      finding.avoided_by = PassesThatAvoid(finding.passes, task, test_case, runner);
-    }
-  }
+void Job::Record(Member& member, const Task& task, int64_t index, CaseResult& checked,
+                 TaskResult& result) {
+  const EvaluatedCase& evaluated = task.model ? task.model->evaluated() : task.evaluated;
+  Member* const other = OtherReleaseOf(member);
+  checked.findings.append_range(LostSupportIn(checked, evaluated, member.lost_support,
+                                              other != nullptr ? &other->runner : nullptr));
+  CountForTarget(member.runner.target(), evaluated.test_case.graph, checked, result.tally);
+  // What both sides get wrong is reported for the named one.
+  std::erase_if(checked.findings, [&](const Finding& finding) {
+    return member.runner.target() == against_ && finding.change != Change::kFixed;
+  });
+  AddFindings(member, task, index, checked.findings, result);
 }
 
 void Job::AddFindings(const Member& member, const Task& task, int64_t index,
@@ -188,8 +212,13 @@ void Job::AddFindings(const Member& member, const Task& task, int64_t index,
     precedence = std::min(precedence, PrecedenceOf(finding));
     finding.first_case = index;
     finding.target_path = member.path;
-    if (member.runner.SendsUserFile(finding.reproducer.graph)) {
-      result.originals.emplace(finding.id, task.user_model);
+    const bool sends_file = member.runner.SendsUserFile(finding.reproducer.graph);
+    if (task.model && (sends_file || IsOnlyInModel(finding))) {
+      WholeModel& whole = result.originals[finding.id];
+      if (sends_file && task.model->user_model()->folder().empty())
+        whole.file = task.model->user_model();
+      if (IsOnlyInModel(finding))
+        whole.allowed = AllowedInReproducer(*task.model, finding, member.runner.info().contract);
     }
     // The case counts once, however many nodes or variants of a target showed the fault in it.
     finding.count = std::ranges::contains(result.findings, finding.id, &Finding::id) ? 0 : 1;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/api/registry.h"
+#include "harness/campaign/finding_folder.h"
 #include "harness/campaign/tasks.h"
 #include "harness/triage/case_checker.h"
 #include "harness/triage/known_faults.h"
@@ -21,8 +22,9 @@ struct TaskResult {
   std::vector<Finding> findings;
   std::vector<ModelProblem> unmet_outputs;
   std::vector<ModelProblem> unjudged;
-  // By a finding's id: the user's model, if its target was given that file for the reproducer.
-  std::map<std::string, std::shared_ptr<const UserModel>> originals;
+  std::vector<ModelRecord> models;
+  // By a finding's id, if its reproducer is a user's whole model.
+  std::map<std::string, WholeModel> originals;
 };
 
 struct JobSettings {
@@ -35,6 +37,8 @@ struct JobSettings {
   std::string against;
   // By name.
   std::map<std::string, ReproFiles> repro_files;
+  // For check: takes a line on the first failure in a model, and now and then on progress.
+  std::function<void(const std::string&)> tell;
 };
 
 // Runs cases on one of a campaign's threads. It has its own worker process for each target.
@@ -78,13 +82,16 @@ class Job {
   Member* OtherReleaseOf(const Member& member);
   Features RecordedSupport(const std::string& name, OpAndDType pair);
   Counterpart CounterpartOf(const Member& member);
-  void CheckUserModel(const Task& task, int64_t index, std::span<const CaseResult> of_named,
-                      bool pytorch_is_wrong, TaskResult& result);
+  TaskResult CheckUserModel(const Task& task, int64_t index);
+  // Adds what one case showed of one member.
+  void Record(Member& member, const Task& task, int64_t index, CaseResult& checked,
+              TaskResult& result);
   void AddFindings(const Member& member, const Task& task, int64_t index,
                    std::vector<Finding> findings, TaskResult& result);
 
   const KnownFaults& known_;
   std::string against_;
+  std::function<void(const std::string&)> tell_;
   Config config_;
   std::vector<Replay> replays_;
   std::deque<Member> members_;

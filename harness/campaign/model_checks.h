@@ -1,26 +1,30 @@
-// What `check` asks of a user's model, beside the verdicts that every case gets.
+// What `check` asks of a user's model, beside the verdicts of harness/check.
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "harness/campaign/tasks.h"
-#include "harness/verdict/error_ratio.h"
+#include "harness/check/model_checker.h"
 
 namespace lockstep {
 
-// A finding if the target's error on a deep network is many times PyTorch's.
-std::optional<Finding> CheckErrorRatio(const ErrorRatio& rule, const Case& test_case,
-                                       Runner& target, Runner& witness);
+struct StoredOutputsResult {
+  // One message for each stored output that the target does not meet.
+  std::vector<std::string> unmet;
+  // One for each that it does not equal, where no difference could have failed.
+  std::vector<std::string> unjudged;
+};
 
-// One message for each stored output that the target does not meet. Outputs that PyTorch computed
-// are skipped if PyTorch is itself wrong on the case.
-std::vector<std::string> CheckStoredOutputs(const Task& task, const Case& test_case, Runner& target,
-                                            bool pytorch_is_wrong);
+// `outputs` are the target's. With --against, `other_outputs` are that target's, and an output that
+// both get wrong in the same way is left out. Outputs that PyTorch computed are skipped if PyTorch
+// is itself wrong on the model.
+StoredOutputsResult CheckStoredOutputs(const ModelUnderCheck& model, const Contract& contract,
+                                       std::span<const Tensor> outputs,
+                                       std::span<const Tensor> other_outputs,
+                                       bool pytorch_is_wrong);
 
-// The passes for which switching off that one alone makes the model pass the whole-graph verdict.
-std::vector<std::string> PassesThatAvoid(std::span<const std::string> passes, const Task& task,
-                                         const Case& test_case, Runner& target);
+// By output: how far PyTorch is from the true values, as in OutputRecord.
+std::vector<std::optional<double>> ErrorsOfWitness(const ModelUnderCheck& model, Runner& witness);
 
 }  // namespace lockstep

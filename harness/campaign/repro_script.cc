@@ -6,6 +6,7 @@
 #include "harness/triage/attribution.h"
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/fusion.h"
+#include "reference/spread/long_sums.h"
 #include "reports/model/json.h"
 #include "reports/model/text.h"
 #include "specs/io/files.h"
@@ -35,6 +36,17 @@ Tensor AllowedRows(const Bounds& bounds) {
   return MakeTensor({ScalarDType(bounds.type().dtype), {3, count}}, rows);
 }
 
+// What both allow.
+Bounds Within(const Bounds& a, const Bounds& b) {
+  Intervals<Scalar> both;
+  for (int64_t at = 0; at < a.type().scalar_count(); ++at) {
+    const Interval<Scalar> x = a.At(at);
+    const Interval<Scalar> y = b.At(at);
+    both.push_back({std::max(x.lo, y.lo), std::min(x.hi, y.hi), x.nan && y.nan});
+  }
+  return {a.type(), std::move(both)};
+}
+
 // JSON's strings are Python's too.
 std::string PythonList(std::span<const ValueId> ids, const Graph& graph) {
   const auto dtype_of = [&](ValueId id) { return QuotedText(ToString(graph.TypeOf(id).dtype)); };
@@ -51,14 +63,22 @@ std::string WithoutFutureImport(std::string_view module) {
 
 }  // namespace
 
-void WriteExpectedOutputs(const std::filesystem::path& folder, const Case& reproducer,
-                          const Contract& contract) {
+std::vector<Bounds> AllowedOutputsOf(const Case& reproducer, const Contract& contract) {
   const Graph& graph = reproducer.graph;
   const std::vector<Bounds> bounds =
       AllowForFusion(graph, EvaluateGraph(graph, reproducer.inputs, contract), contract);
-  for (const auto [k, id] : std::views::enumerate(graph.outputs())) {
-    WriteFile(folder / StrFormat("expected_{}.npy", k), EncodeNpy(bounds[id].Representative()));
-    WriteFile(folder / StrFormat("allowed_{}.npy", k), EncodeNpy(AllowedRows(bounds[id])));
+  std::vector<Bounds> allowed;
+  for (ValueId id : graph.outputs()) {
+    const std::optional<Bounds> likely = LikelyBoundsOfOutput(reproducer, id, contract);
+    allowed.push_back(likely ? Within(bounds[id], *likely) : bounds[id]);
+  }
+  return allowed;
+}
+
+void WriteExpectedOutputs(const std::filesystem::path& folder, std::span<const Bounds> allowed) {
+  for (const auto& [k, bounds] : std::views::enumerate(allowed)) {
+    WriteFile(folder / StrFormat("expected_{}.npy", k), EncodeNpy(bounds.Representative()));
+    WriteFile(folder / StrFormat("allowed_{}.npy", k), EncodeNpy(AllowedRows(bounds)));
   }
 }
 

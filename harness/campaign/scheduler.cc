@@ -73,13 +73,13 @@ bool Scheduler::Merge(TaskResult result) {
   bool found = false;
   for (Finding& finding : result.findings) {
     if (Holds(report_, finding)) continue;
-    const auto& original = result.originals[finding.id];
-    folders_.Save(report_, finding, original ? original->file() : ByteView());
+    folders_.Save(report_, finding, result.originals[finding.id]);
     observer_(report_, &finding);
     found = true;
   }
   for (Finding& finding : result.findings) AddFinding(report_.findings, std::move(finding));
   report_.model_runs += result.model_runs;
+  report_.models.append_range(result.models);
   report_.unjudged.append_range(result.unjudged);
   report_.unmet_outputs.append_range(result.unmet_outputs);
   report_.tally += result.tally;

@@ -36,6 +36,8 @@ Tally MeasureCase(const EvaluatedCase& evaluated) {
   for (const Value& value : evaluated.test_case.graph.values()) {
     tally.AddTensor(value.type.element_count());
   }
+  // A large model has no propagated bounds.
+  if (evaluated.bounds.empty()) return tally;
   AddVacuousShare(
       evaluated, [](const TensorType& type) { return HasFloatScalars(type.dtype); },
       tally.vacuous_floats);

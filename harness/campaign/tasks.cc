@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "generators/graphs/generator.h"
-#include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
 namespace {
@@ -40,15 +39,9 @@ Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {
 }
 
 Task UserModelTask(LoadedCase loaded) {
-  const auto model = std::make_shared<const UserModel>(
-      loaded.format, std::exchange(loaded.file, {}), loaded.test_case.graph);
-  loaded.test_case.graph = model->graph();
-  std::vector<Bounds> bounds = EvaluateGraph(loaded.test_case.graph, loaded.test_case.inputs);
-  return {{std::move(loaded.test_case), std::move(bounds)},
+  return {{},
           {std::from_range, EveryRunPlan()},
-          loaded.path,
-          std::move(loaded.stored_outputs),
-          model};
+          std::make_shared<const ModelUnderCheck>(std::move(loaded))};
 }
 
 }  // namespace lockstep

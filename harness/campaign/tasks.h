@@ -4,11 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <string>
 #include <vector>
 
 #include "generators/conformance/suite.h"
-#include "harness/formats/loaded_case.h"
+#include "harness/check/model_under_check.h"
 #include "harness/verdict/run_plan.h"
 #include "reports/model/report.h"
 
@@ -19,11 +18,8 @@ struct Task {
   EvaluatedCase evaluated;
   // How the named targets run it.
   std::vector<RunPlan> plans = {{}};
-  // For check: where it came from, and what its outputs should be, where that is stored.
-  std::string path;
-  std::vector<StoredOutput> stored_outputs;
-  // For check: the model's own file. The case's graph is that model's.
-  std::shared_ptr<const UserModel> user_model;
+  // For check, in place of `evaluated`.
+  std::shared_ptr<const ModelUnderCheck> model;
   // For conform.
   bool measures_ulps = false;
 };

@@ -7,6 +7,7 @@
 #include "generators/graphs/generator.h"
 #include "harness/campaign/campaign.h"
 #include "harness/cli/builtin_targets.h"
+#include "harness/cli/checked_models.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
 #include "harness/process/interruption.h"
@@ -230,31 +231,24 @@ int Conform(const GeneratedFlags& flags, const TargetRegistry& registry) {
 int Check(const CheckFlags& flags, const TargetRegistry& registry) {
   Campaign campaign = {.config = {.command = "check", .ops = OpSet::All(), .dtypes = kAllDTypes},
                        .job = ApplyCampaignFlags(flags.campaign, registry)};
-  // Read all models first: a bad one should fail at once, and one that lies inside --out is about
+  // Read the models first: a bad one should fail at once, and one that lies inside --out is about
   // to be moved aside.
-  std::vector<LoadedCase> models;
-  std::set<std::string> formats;
-  const InputChoice inputs = ParseInputFlags(flags.inputs);
-  for (const fs::path& path : flags.paths) {
-    for (LoadedCase& loaded : LoadCases(path, inputs)) {
-      LogNotes(loaded.path, loaded.notes);
-      AddOutputsOfOriginal(loaded);
-      campaign.config.paths.push_back(loaded.path);
-      formats.insert(loaded.format);
-      models.push_back(std::move(loaded));
-    }
-  }
-  campaign.config.cases = std::ssize(models);
+  CheckedModels models(flags.paths, ParseInputFlags(flags.inputs), flags.campaign.targets,
+                       campaign.job);
+  campaign.config.paths = models.paths();
+  campaign.config.cases = std::ssize(campaign.config.paths);
+  campaign.job.tell = [](const std::string& line) { Log(OneLine(line)); };
   campaign.task_for = [&](const Config& /*config*/, int64_t index) {
-    return UserModelTask(std::move(models[index]));
+    return UserModelTask(models.Take(index));
   };
+
   // A fault that a shipped baseline lists still breaks the user's model, so it is not excused.
   ReportFlags report_flags = flags.campaign.report;
   report_flags.no_shipped_baseline = true;
   KnownFaults known = KnownFaultsOf(report_flags, registry);
   const OutputFolder out(report_flags.out, LogSetAside);
   Report report = Run(std::move(campaign), flags.campaign, known, out);
-  NoteConversions(formats, report.config);
+  NoteConversions(models.formats(), report.config);
   return Conclude(std::move(report), known, report_flags, out);
 }
 

@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t kMostListed = 20;
 constexpr size_t kMostSymptomsListed = 4;
+constexpr size_t kMostPlacesListed = 2;
 constexpr size_t kLongestMessageShown = 400;
 constexpr double kSecondsPerLogLine = 60;
 constexpr std::chrono::seconds kTimePerProbeLine{10};
@@ -90,10 +91,16 @@ void PrintFinding(const Finding& finding, std::string_view label,
   const auto detail = [](const std::string& text) { PrintLine("    {}", OneLine(text)); };
   detail((out / DirectoryOf(finding)).native() + ": " +
          Ends(finding.message, kLongestMessageShown));
+  for (const Place& place : finding.places | std::views::take(kMostPlacesListed)) {
+    detail("Seen in " + Ends(ToString(place), 4 * kLongestMessageShown));
+  }
   if (!finding.entry.empty() && !finding.accepted)
     detail("It is the listed fault " + finding.entry + ": " + finding.note);
   if (!finding.avoided_by.empty()) {
     detail("The model passes with this switched off: " + Join(finding.avoided_by, ", or "));
+  }
+  if (IsOnlyInModel(finding)) {
+    detail("It shows only in the whole model, so --update-baseline does not accept it.");
   }
   if (IsUnattributed(finding)) {
     detail("It did not recur and points to no operator, so --update-baseline does not accept it.");
@@ -191,6 +198,10 @@ void PrintSummary(const Report& report, const OutputFolder& out) {
       config.command == "conform" && report.complete &&
       (outcomes.cases() + 1) * config.shard.count <= config.cases) {
     PrintLine("--time ended it before all {} cases of the suite had run.", *config.cases);
+  }
+  for (const ModelRecord& model : report.models) {
+    for (const auto& [k, line] : std::views::enumerate(LinesOf(model)))
+      PrintLine("{}{}", k == 0 ? "" : "    ", OneLine(line));
   }
   PrintFindings(report, out.path());
   PrintReasonsForNoVerdict(report, out);

@@ -22,7 +22,8 @@ class DiffSide {
  public:
   DiffSide(LoadedCase loaded, const std::string& target, const RunLimits& limits)
       : loaded_(std::move(loaded)),
-        model_(loaded_.format, std::exchange(loaded_.file, {}), loaded_.test_case.graph),
+        model_(loaded_.format, std::exchange(loaded_.file, {}), loaded_.test_case.graph,
+               loaded_.folder),
         runner_(target, limits) {
     loaded_.test_case = {model_.graph(), std::move(loaded_.test_case.inputs)};
     LogNotes(loaded_.path, loaded_.notes);
@@ -83,11 +84,13 @@ LoadedCase LoadConverted(const std::filesystem::path& path, const Case& original
   const ModelFile file(ModelFileOf(path));
   runtime::Model model = file.Read(diff::InputsLike(original));
   std::vector<Tensor> inputs = diff::ConvertInputs(original, model.graph);
+  auto [contents, folder] = file.Contents();
   return {.path = path,
           .test_case = {std::move(model.graph), std::move(inputs)},
           .notes = std::move(model.notes),
           .format = file.format().name,
-          .file = file.SelfContained()};
+          .file = std::move(contents),
+          .folder = std::move(folder)};
 }
 
 std::string Decibels(double db) {

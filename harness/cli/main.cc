@@ -91,7 +91,8 @@ void AddCampaignFlags(CLI::App& command, CampaignFlags& flags) {
 void AddInputFlags(CLI::App& command, InputFlags& flags) {
   command
       .add_option("--input", flags.files,
-                  "A .npy, .npz, .pb or raw .bin file; by name, or for each input in order")
+                  "A .npy, .npz, .pb or raw .bin file; by name, or for each input in order. For "
+                  "check, a folder or several .npz files of samples")
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false);
   command

@@ -17,7 +17,8 @@ ModelToRun::ModelToRun(const std::filesystem::path& path, const InputFlags& inpu
     return runner.info().needs_only_file && runner.info().format == file.format().name;
   });
   loaded_ = LoadCaseToRun(path, file, choice, only_inputs);
-  model_.emplace(loaded_.format, std::exchange(loaded_.file, {}), loaded_.test_case.graph);
+  model_.emplace(loaded_.format, std::exchange(loaded_.file, {}), loaded_.test_case.graph,
+                 loaded_.folder);
   loaded_.test_case.graph = model_->graph();
   LogNotes(loaded_.path, loaded_.notes);
   for (const Runner& runner : runners_) {

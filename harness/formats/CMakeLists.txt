@@ -4,7 +4,8 @@ find_library(ZIP_LIBRARY zip REQUIRED)
 lockstep_add_library(formats COLD
   SOURCES
     format.cc given_inputs.cc loaded_case.cc model_file.cc mslite.cc narrowed_format.cc nnapi.cc
-    nnapi_test_vector.cc onnx.cc pytorch.cc tensor_file.cc tflite.cc zip_archive.cc
+    nnapi_test_vector.cc onnx.cc pytorch.cc random_inputs.cc samples.cc tensor_file.cc tflite.cc
+    zip_archive.cc
   USES
     process random
     mslite_reader nnapi_reader onnx_reader pytorch_reader tflite_reader

@@ -5,8 +5,6 @@
 
 #include "harness/formats/narrowed_format.h"
 #include "specs/io/lsir.h"
-#include "specs/ops/operand_types.h"
-#include "specs/types/number_format.h"
 
 namespace lockstep {
 namespace {
@@ -33,39 +31,7 @@ std::vector<Format> AllFormats() {
   return formats;
 }
 
-// A cast to a wider float keeps the rounding errors of the narrower one.
-double UnitRoundoffOf(const Graph& graph, ValueId id) {
-  double roundoff = 0;
-  while (HasFloatScalars(graph.TypeOf(id).dtype)) {
-    roundoff = std::max(roundoff, FormatOf(graph.TypeOf(id).dtype).unit_roundoff);
-    const std::optional<NodeId> producer = graph.values()[id].producer;
-    if (!producer || graph.nodes()[*producer].op != Op::kCast) break;
-    id = graph.nodes()[*producer].operands.front();
-  }
-  return roundoff;
-}
-
 }  // namespace
-
-Tolerance UsualTolerance(const Graph& graph, ValueId output) {
-  const TensorType& type = graph.TypeOf(output);
-  const auto roundings = std::ranges::count_if(graph.nodes(), [](const Node& node) {
-    return ComputesQuantized(node) && node.op != Op::kDequantize;
-  });
-  const double steps = roundings > 1 ? 3 : static_cast<double>(roundings);
-  if (!HasFloatScalars(type.dtype)) return {.absolute = type.quantization ? steps : 0};
-
-  Tolerance tolerance = {.of_largest = std::max(1e-4, 4 * UnitRoundoffOf(graph, output))};
-  // Whoever stored the output may have rounded the data to 8 bits, or not.
-  if (std::ranges::any_of(graph.nodes(), IsDynamicRange, &Node::attributes))
-    tolerance.of_largest = 0.02;
-  const std::optional<NodeId> producer = graph.values()[output].producer;
-  if (producer && graph.nodes()[*producer].op == Op::kDequantize) {
-    const TensorType& stored = graph.TypeOf(graph.nodes()[*producer].operands.front());
-    tolerance.absolute = steps * std::ranges::max(stored.quantization->scales);
-  }
-  return tolerance;
-}
 
 std::span<const Format> Formats() {
   static const std::vector<Format> kFormats = AllFormats();

@@ -9,15 +9,13 @@
 
 #include "reference/converters/common/legalize.h"
 #include "runtime_under_test/converters/common/model.h"
+#include "specs/io/file_splice.h"
 #include "specs/io/stored_output.h"
 #include "specs/ops/contract.h"
 
 namespace lockstep {
 
 using ByteView = std::span<const std::byte>;
-
-// For a format with no criterion of its own. See docs/formats.md.
-Tolerance UsualTolerance(const Graph& graph, ValueId output);
 
 // A function that a format has no use for is null.
 struct Format {
@@ -39,11 +37,19 @@ struct Format {
   // Whether loading a file runs some of it. A user's is then loaded in a fork, after the libraries.
   bool is_program = false;
 
-  Tolerance (*tolerance)(const Graph& graph, ValueId output) = UsualTolerance;
+  // The criterion of the format's own test data.
+  Tolerance (*tolerance)(const Graph& graph, ValueId output) = nullptr;
   // For the tensor files of the format's own test cases.
   std::function<Tensor(ByteView file)> read_tensor;
   // Runs the file on the format's own runtime, without our reader.
   std::function<std::vector<Tensor>(ByteView file, std::span<const Tensor> inputs)> run_original;
+  // For a format whose reader lists the file's nodes.
+  std::function<std::vector<FileSplice>(ByteView file, std::span<const runtime::AddedOutput>)>
+      add_outputs;
+  // For a format that may keep its weights in other files: their size, and the file with them
+  // inside it. That is empty if it would be too large.
+  std::function<uint64_t(ByteView file)> size_of_external_data;
+  std::function<Bytes(ByteView file, const std::filesystem::path& folder)> with_external_data;
 };
 
 std::span<const Format> Formats();

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "generators/random/values.h"
+#include "harness/formats/random_inputs.h"
+#include "harness/formats/samples.h"
 #include "specs/io/case_folder.h"
 #include "specs/io/lsir.h"
 
@@ -17,6 +18,8 @@ struct DataSet {
   // Empty if the user chose them.
   fs::path folder;
   InputChoice inputs;
+  // Whether the user chose several.
+  bool is_sample = false;
 
   std::optional<fs::path> FileOf(std::string_view role, size_t k) const {
     return folder.empty() ? std::nullopt : FindTensorFile(folder, StrFormat("{}_{}", role, k));
@@ -24,10 +27,12 @@ struct DataSet {
 };
 
 std::vector<DataSet> DataSetsOf(const fs::path& path, const InputChoice& choice) {
+  std::vector<DataSet> sets;
+  for (InputChoice& sample : SamplesOf(choice)) sets.push_back({{}, std::move(sample), true});
+  if (!sets.empty()) return sets;
   if (!choice.files.empty() || !choice.shapes.empty() || !fs::is_directory(path)) {
     return {{.inputs = choice}};
   }
-  std::vector<DataSet> sets;
   for (const fs::path& folder : fs::directory_iterator(path)) {
     const bool is_set = folder.filename().native().starts_with("test_data_set_");
     if (is_set && fs::is_directory(folder)) sets.push_back({folder});
@@ -52,14 +57,6 @@ GivenInputs InputsOf(const DataSet& set, const ModelFile& model) {
   }
 }
 
-Tensor RandomInput(const TensorType& type, size_t k) {
-  Random random(0, k);
-  // Small integers are the likeliest to be valid as indices.
-  const bool plain_integers = !HasFloatScalars(type.dtype) && !type.quantization;
-  return RandomTensor(random, type,
-                      {.mode = plain_integers ? InputMode::kExact : InputMode::kOrdinary});
-}
-
 Tensor ReadOutput(const fs::path& file, const TensorType& type) {
   StoredArray stored = ReadArrays(file).front();
   // Benchmark tools dump their outputs flat.
@@ -68,15 +65,6 @@ Tensor ReadOutput(const fs::path& file, const TensorType& type) {
     *array = Tensor(array->type().WithShape(type.shape), array->bytes());
   }
   return stored.As(type);
-}
-
-// A format's own tolerance is meant for its tests of single operators. On a network it would fail
-// every result near zero, so other files also get the usual tolerance.
-Tolerance ToleranceFor(const fs::path& file, Tolerance own, const Tolerance& usual) {
-  if (LowerCaseExtension(file) == ".pb") return own;
-  own.absolute = std::max(own.absolute, usual.absolute);
-  own.of_largest = std::max(own.of_largest, usual.of_largest);
-  return own;
 }
 
 // Some operators leave a choice, such as the order of an unsorted top_k. A stored output shows only
@@ -88,8 +76,8 @@ void AllowOtherChoices(const Graph& graph, StoredOutput& stored) {
     if (node.op == Op::kTopK && !node.attributes.Flag(Attr::kSorted)) {
       stored.unordered_axis = node.attributes.Int(Attr::kAxis);
     }
-    if (node.op == Op::kRound && !node.attributes.Flag(Attr::kNearest)) {
-      stored.tolerance.absolute = std::max(stored.tolerance.absolute, 1.0);
+    if (node.op == Op::kRound && !node.attributes.Flag(Attr::kNearest) && stored.tolerance) {
+      stored.tolerance->absolute = std::max(stored.tolerance->absolute, 1.0);
     }
     if (node.op != Op::kCast) break;
   }
@@ -101,10 +89,12 @@ std::vector<StoredOutput> StoredOutputsOf(const DataSet& set, const runtime::Mod
   std::vector<StoredOutput> stored;
   for (size_t k = 0; k < graph.outputs().size(); ++k) {
     const ValueId id = graph.outputs()[k];
-    const Tolerance tolerance = format.tolerance(graph, id);
+    std::optional<Tolerance> tolerance;
+    if (format.tolerance != nullptr) tolerance = format.tolerance(graph, id);
     if (const std::optional<fs::path> file = set.FileOf("output", k)) {
-      stored.push_back({file->filename(), k, ReadOutput(*file, graph.TypeOf(id)),
-                        ToleranceFor(*file, tolerance, UsualTolerance(graph, id))});
+      // A format's own criterion is for its tests of single operators, which come in its own files.
+      if (LowerCaseExtension(*file) != ".pb") tolerance.reset();
+      stored.push_back({file->filename(), k, ReadOutput(*file, graph.TypeOf(id)), tolerance});
     } else if (k < model.stored_outputs.size() && model.stored_outputs[k]) {
       stored.push_back({StrFormat("output {}", k), k, *model.stored_outputs[k], tolerance});
     }
@@ -116,14 +106,29 @@ std::vector<StoredOutput> StoredOutputsOf(const DataSet& set, const runtime::Mod
   return stored;
 }
 
+fs::path PathOf(const fs::path& path, const DataSet& set) {
+  if (set.is_sample) return StrFormat("{} with {}", path.native(), set.inputs.files[0].native());
+  return set.folder.empty() ? path : set.folder;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): it reads only the inputs the second time.
 LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
-                bool only_inputs = false) {
+                bool only_inputs = false, const FileRunner& run_file = {}) {
   GivenInputs given = only_inputs ? GivenInputs(set.inputs) : InputsOf(set, file);
-  runtime::Model model = file.Read(given, only_inputs);
+  // The results of opaque nodes belong to the inputs that they were run on.
+  std::optional<std::vector<Tensor>> inputs_of_run;
+  const auto run = [&](std::span<const runtime::AddedOutput> added) {
+    if (!run_file) return std::optional<std::vector<Tensor>>();
+    const LoadedCase unread = Load(path, file, set, /*only_inputs=*/true);
+    inputs_of_run = unread.test_case.inputs;
+    return run_file(unread, added);
+  };
+  runtime::Model model = file.Read(given, only_inputs, run);
   const std::span<const ValueId> ids = model.graph.inputs();
-  LoadedCase loaded = {.path = set.folder.empty() ? path : set.folder,
+  LoadedCase loaded = {.path = PathOf(path, set),
                        .format = file.format().name,
-                       .file = file.SelfContained()};
+                       .file_nodes = std::move(model.file_nodes)};
+  std::tie(loaded.file, loaded.folder) = file.Contents();
   if (!only_inputs) loaded.stored_outputs = StoredOutputsOf(set, model, file.format());
   // Stored outputs would not belong to inputs that were made up.
   const size_t count = set.inputs.files.size();
@@ -134,9 +139,8 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
   std::vector<Tensor> inputs =
       given.empty() ? std::move(model.example_inputs) : given.Settle(model);
   loaded.random_inputs = inputs.empty() && !given.has_arrays();
-  while (inputs.size() < ids.size()) {
-    inputs.push_back(RandomInput(model.graph.TypeOf(ids[inputs.size()]), inputs.size()));
-  }
+  if (inputs_of_run) inputs = *std::move(inputs_of_run);
+  while (inputs.size() < ids.size()) inputs.push_back(RandomInput(model.graph, inputs.size()));
   model.graph.CheckInputs(inputs);
   loaded.notes = std::move(model.notes);
   loaded.test_case = {std::move(model.graph), std::move(inputs),
@@ -146,20 +150,29 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
 
 }  // namespace
 
+std::vector<CaseSource> SourcesOf(const fs::path& path, const InputChoice& choice) {
+  const auto file = std::make_shared<const ModelFile>(ModelFileOf(path));
+  std::vector<CaseSource> sources;
+  for (const DataSet& set : DataSetsOf(path, choice)) {
+    sources.push_back(
+        {PathOf(path, set), file->size(), [path, file, set](const FileRunner& run_file) {
+           return Load(path, *file, set, /*only_inputs=*/false, run_file);
+         }});
+  }
+  return sources;
+}
+
 std::vector<LoadedCase> LoadCases(const fs::path& path, const InputChoice& choice) {
-  const ModelFile file(ModelFileOf(path));
   std::vector<LoadedCase> cases;
-  for (const DataSet& set : DataSetsOf(path, choice)) cases.push_back(Load(path, file, set));
+  for (const CaseSource& source : SourcesOf(path, choice)) cases.push_back(source.load({}));
   return cases;
 }
 
 LoadedCase LoadCaseToRun(const fs::path& path, const ModelFile& file, const InputChoice& choice,
                          bool only_inputs) {
-  LoadedCase loaded = Load(path, file, DataSetsOf(path, choice).front(), only_inputs);
-  if (only_inputs && loaded.file.empty()) {
-    Fail("cannot load {:?}: with its external data it is over 2 GiB", path.native());
-  }
-  return loaded;
+  if (SamplesOf(choice).size() > 1)
+    Fail("--input gives several samples, and only check takes those");
+  return Load(path, file, DataSetsOf(path, choice).front(), only_inputs);
 }
 
 runtime::Model LoadModel(const fs::path& path, const InputChoice& choice) {
@@ -188,9 +201,8 @@ void AddOutputsOfOriginal(LoadedCase& loaded) {
          graph.outputs().size(), outputs.size());
   }
   for (size_t k = 0; k < outputs.size(); ++k) {
-    loaded.stored_outputs.push_back(
-        {StrFormat("output {} of the original file", k), k, std::move(outputs[k]),
-         format.tolerance(graph, graph.outputs()[k]), /*from_pytorch=*/true});
+    loaded.stored_outputs.push_back({StrFormat("output {} of the original file", k), k,
+                                     std::move(outputs[k]), std::nullopt, /*from_pytorch=*/true});
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,16 +17,31 @@ struct LoadedCase {
   Case test_case;
   std::vector<StoredOutput> stored_outputs;
   std::vector<std::string> notes;
-  // The model's own format, and its file with any external data inside it.
+  // The model's own format, and its file and folder as ModelFile::Contents gives them.
   std::string format;
   Bytes file;
+  std::filesystem::path folder;
+  std::vector<runtime::FileNode> file_nodes;
   // Whether nobody gave the inputs.
   bool random_inputs = false;
 };
 
+// As ReadOptions::run_file, for a case that has been read only for its inputs.
+using FileRunner = std::function<std::optional<std::vector<Tensor>>(
+    const LoadedCase& only_inputs, std::span<const runtime::AddedOutput> added)>;
+
+// A case that is read when it is needed, since each holds the model's weights.
+struct CaseSource {
+  std::filesystem::path path;
+  // In bytes.
+  uint64_t model_size;
+  std::function<LoadedCase(const FileRunner& run_file)> load;
+};
+
 // Each takes a model file or a case folder. The inputs are the chosen files; with none, the
 // folder's or the file's own; and else seeded random ones. There is a case for each
-// test_data_set_N.
+// test_data_set_N, and for each of the chosen samples.
+std::vector<CaseSource> SourcesOf(const std::filesystem::path& path, const InputChoice& choice);
 std::vector<LoadedCase> LoadCases(const std::filesystem::path& path, const InputChoice& choice);
 // The first of those, for running it and no more. With `only_inputs`, no operator is read: the
 // graph has only the inputs, and the case serves only a target that needs nothing but the file.

@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "harness/process/forked_call.h"
+#include "harness/process/limits.h"
 #include "read_model_generated.h"
+#include "reference/evaluation/domain.h"
+#include "reference/evaluation/evaluate.h"
 #include "runtime_under_test/converters/common/importer.h"
-#include "runtime_under_test/converters/onnx/external_data.h"
 #include "specs/io/case_folder.h"
 #include "specs/io/files.h"
 #include "specs/io/lsir.h"
@@ -19,6 +21,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace std::string_view_literals;
+
+// The graph's, the shared one, and two in a target that loads them.
+constexpr uint64_t kCopiesOfWeights = 4;
 
 // What a file is, by some bytes near its start.
 struct Magic {
@@ -82,15 +87,25 @@ auto NamingModel(const fs::path& path, auto load) {
 }
 
 // Before anything makes up the inputs, or computes the results.
-void CheckByteCounts(const Graph& graph) {
+void CheckByteCounts(const Graph& graph, uint64_t external_size) {
   int64_t constants = 0;
   int64_t inputs = 0;
   for (const Value& value : graph.values()) {
     CheckByteCount(value.type.byte_size(), "a tensor");
     if (!value.producer) (value.constant ? constants : inputs) += value.type.byte_size();
   }
-  CheckByteCount(constants, "its constants");
+  CheckByteCount(constants - std::min<uint64_t>(constants, external_size), "its constants");
   CheckByteCount(inputs, "its inputs");
+}
+
+// What a reader builds into the graph must not come from the runtime that is then tested on it.
+std::vector<Tensor> ComputeOnReference(const Case& node) {
+  const std::vector<Bounds> bounds = EvaluateGraph(node.graph, node.inputs);
+  if (!InDomain(node.graph, bounds))
+    Fail("a constant index is out of range, or a constant divisor is 0");
+  std::vector<Tensor> results;
+  for (ValueId id : node.graph.outputs()) results.push_back(bounds[id].Representative());
+  return results;
 }
 
 Bytes EncodeModel(const runtime::Model& model) {
@@ -164,20 +179,30 @@ ModelFile::ModelFile(fs::path path)
     Fail("cannot load {:?}: a model's name ends in one of {:n:s}", path_.native(),
          ExtensionsWith(&Format::read));
   }
+  if (format_->size_of_external_data) {
+    external_size_ = NamingModel(path_, [&] { return format_->size_of_external_data(bytes_); });
+  }
 }
 
-Bytes ModelFile::SelfContained() const {
-  return format_->name == "onnx" ? runtime::WithExternalDataInside(bytes_, folder()) : bytes_;
+std::pair<Bytes, fs::path> ModelFile::Contents() const {
+  if (external_size_ == 0) return {bytes_, {}};
+  Bytes whole = format_->with_external_data(bytes_, folder());
+  if (whole.empty()) return {bytes_, folder()};
+  return {std::move(whole), {}};
 }
 
-runtime::Model ModelFile::Read(GivenInputs& inputs, bool only_inputs) const {
-  runtime::ReadOptions options = {.folder = folder(), .only_inputs = only_inputs};
+runtime::Model ModelFile::Read(GivenInputs& inputs, bool only_inputs,
+                               decltype(runtime::ReadOptions::run_file) run_file) const {
+  runtime::ReadOptions options = {.folder = folder(),
+                                  .only_inputs = only_inputs,
+                                  .run_file = std::move(run_file),
+                                  .compute = ComputeOnReference};
   if (!inputs.empty()) options.ask = std::bind_front(&GivenInputs::Ask, &inputs);
   return ReadWith(options, inputs.advice());
 }
 
 runtime::Model ModelFile::Read(decltype(runtime::ReadOptions::ask) ask) const {
-  return ReadWith({.folder = folder(), .ask = std::move(ask)}, "");
+  return ReadWith({.folder = folder(), .ask = std::move(ask), .compute = ComputeOnReference}, "");
 }
 
 // The advice may change while the model is read.
@@ -186,7 +211,7 @@ runtime::Model ModelFile::ReadWith(const runtime::ReadOptions& options,
   const auto read = [&] {
     try {
       runtime::Model model = format_->read(bytes_, options);
-      CheckByteCounts(model.graph);
+      CheckByteCounts(model.graph, external_size_);
       return model;
     } catch (const runtime::UnsupportedModel&) {
       throw;
@@ -195,6 +220,7 @@ runtime::Model ModelFile::ReadWith(const runtime::ReadOptions& options,
     }
   };
   return NamingModel(path_, [&]() -> runtime::Model {
+    RequireMemory(kCopiesOfWeights * size(), "it");
     if (!format_->is_program) return read();
     return DecodeModel(WithProgramLimits(*format_, bytes_, [&] { return EncodeModel(read()); }));
   });

@@ -30,11 +30,15 @@ class ModelFile {
   explicit ModelFile(std::filesystem::path path);
 
   const Format& format() const { return *format_; }
-  // The file, with what it keeps in other files inside it. Empty if that is too much for one.
-  Bytes SelfContained() const;
+  // Of the file and of those that it needs.
+  uint64_t size() const { return bytes_.size() + external_size_; }
+  // The file, with what it keeps in other files inside it. If that is too much for one, it is the
+  // file as it is, with the folder of the others.
+  std::pair<Bytes, std::filesystem::path> Contents() const;
 
-  // See ReadOptions::only_inputs.
-  runtime::Model Read(GivenInputs& inputs, bool only_inputs = false) const;
+  // See ReadOptions::only_inputs and run_file.
+  runtime::Model Read(GivenInputs& inputs, bool only_inputs = false,
+                      decltype(runtime::ReadOptions::run_file) run_file = {}) const;
   // For inputs that another model has. See ReadOptions::ask.
   runtime::Model Read(decltype(runtime::ReadOptions::ask) ask) const;
   // Throws only if the model has operators or types that are unsupported whatever its inputs are.
@@ -48,6 +52,7 @@ class ModelFile {
   std::filesystem::path path_;
   Bytes bytes_;
   const Format* format_;
+  uint64_t external_size_ = 0;
 };
 
 // What `work` returns in a fork, within the limits for a file of this format that is a program.

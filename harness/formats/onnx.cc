@@ -1,5 +1,7 @@
 #include "harness/formats/format.h"
 #include "reference/converters/onnx/writer.h"
+#include "runtime_under_test/converters/onnx/added_outputs.h"
+#include "runtime_under_test/converters/onnx/external_data.h"
 #include "runtime_under_test/converters/onnx/reader.h"
 
 namespace lockstep {
@@ -21,7 +23,10 @@ std::vector<Format> OnnxFormats() {
            .write = WriteOnnx,
            .dialect = OnnxDialect,
            .tolerance = OnnxTolerance,
-           .read_tensor = runtime::ReadOnnxTensor}};
+           .read_tensor = runtime::ReadOnnxTensor,
+           .add_outputs = runtime::AddOnnxOutputs,
+           .size_of_external_data = runtime::SizeOfExternalData,
+           .with_external_data = runtime::WithExternalDataInside}};
 }
 
 }  // namespace lockstep

@@ -9,12 +9,14 @@ std::vector<Format> TfliteFormats() {
            .extensions = {".tflite"},
            .read = runtime::ReadTflite,
            .write = WriteTflite,
-           .dialect = TfliteDialect},
+           .dialect = TfliteDialect,
+           .add_outputs = runtime::AddTfliteOutputs},
           {.name = "circle",
            .extensions = {".circle"},
            .read = runtime::ReadCircle,
            .write = WriteCircle,
-           .dialect = CircleDialect}};
+           .dialect = CircleDialect,
+           .add_outputs = runtime::AddTfliteOutputs}};
 }
 
 }  // namespace lockstep

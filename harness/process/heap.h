@@ -7,6 +7,13 @@ namespace lockstep {
 // cost a tenth of a campaign in page faults.
 void KeepFreedMemory();
 
+// The same for blocks of any size. A large model takes the same few for each of its runs, and
+// having the kernel clear them each time would take a third of the time.
+void KeepLargeFreedBlocks();
+
+// Gives freed memory back to the system.
+void TrimHeap();
+
 // For the end of each case or request. Holes between long-lived blocks would otherwise stay
 // resident, and add up over a night.
 void TrimHeapNowAndThen();

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "specs/types/error.h"
+
 namespace lockstep {
 namespace {
 
@@ -26,6 +28,17 @@ void LimitMemory([[maybe_unused]] int64_t bytes) {
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
   LowerLimit(RLIMIT_DATA, bytes);
 #endif
+}
+
+void RequireMemory(uint64_t bytes, std::string_view work) {
+  uint64_t available = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
+  // A container's limit. The file says "max" if there is none.
+  uint64_t of_group = 0;
+  if (std::ifstream("/sys/fs/cgroup/memory.max") >> of_group)
+    available = std::min(available, of_group);
+  if (bytes <= available) return;
+  Fail("{} takes about {} MiB of memory, and this machine has {}", work, bytes >> 20,
+       available >> 20);
 }
 
 // The sixth field has the pages that RLIMIT_DATA counts.

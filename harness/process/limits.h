@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace lockstep {
 
@@ -12,5 +13,9 @@ void LimitProcessorTime(int seconds);
 void LimitMemory(int64_t bytes);
 // How much of that is in use.
 int64_t MemoryInUse();
+
+// Throws an Error if the machine has less memory than the work needs. Otherwise the kernel would
+// end this process, or another, with no message.
+void RequireMemory(uint64_t bytes, std::string_view work);
 
 }  // namespace lockstep

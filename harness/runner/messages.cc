@@ -1,5 +1,7 @@
 #include "harness/runner/messages.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -131,6 +133,17 @@ Timing TakeTiming(const wire::Timing& sent) {
   return timing;
 }
 
+// A model is run many times, and mapping it takes time, so the last mapping is kept. A path may
+// come to name another model.
+SharedBytes MapModel(const std::string& path) {
+  static ino_t last_file = 0;
+  static SharedBytes last_mapping;
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0 || status.st_ino != last_file) last_mapping = MapFile(path);
+  last_file = status.st_ino;
+  return last_mapping;
+}
+
 Bytes FinishMessage(FlatBufferBuilder& out, auto root) {
   out.Finish(root);
   const auto* first = reinterpret_cast<const std::byte*>(out.GetBufferPointer());
@@ -140,7 +153,7 @@ Bytes FinishMessage(FlatBufferBuilder& out, auto root) {
 }  // namespace
 
 Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options,
-                       const UserModel* model) {
+                       const UserModel* model, std::span<const FileSplice> splices) {
   FlatBufferBuilder out;
   // Steps on the same inputs share one table.
   std::vector<Offset<wire::Tensors>> tables;
@@ -148,6 +161,9 @@ Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOpti
     const size_t first = std::ranges::find(steps, inputs.data(), std::ranges::data) - steps.begin();
     tables.push_back(first < tables.size() ? tables[first] : PutTensors(out, inputs));
   }
+  const auto put_splice = [&](const FileSplice& splice) {
+    return wire::CreateSplice(out, splice.offset, splice.removed, PutBytes(out, splice.inserted));
+  };
   std::optional<double> timed_seconds;
   if (options.stopwatch) timed_seconds = options.stopwatch->duration.count();
   return FinishMessage(
@@ -155,7 +171,9 @@ Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOpti
                out, PutBytes(out, EncodeGraph(graph, model ? model->memory() : SharedBytes())),
                out.CreateVector(tables), out.CreateVectorOfStrings(options.disabled_passes),
                PutSet(out, options.spelling), model ? out.CreateString(model->path().native()) : 0,
-               options.original_file.size(), options.threads, options.guard_memory, timed_seconds));
+               options.original_file.size(), options.threads, options.guard_memory, timed_seconds,
+               PutEach<wire::Splice>(out, splices, put_splice),
+               out.CreateString(options.original_folder)));
 }
 
 Bytes EncodeExitRequest() {
@@ -167,15 +185,25 @@ std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
   const auto& sent = *flatbuffers::GetRoot<wire::Request>(message.data());
   if (!sent.graph()) return std::nullopt;
   const SharedBytes shared =
-      sent.shared_memory() ? MapFile(sent.shared_memory()->str()) : SharedBytes();
+      sent.shared_memory() ? MapModel(sent.shared_memory()->str()) : SharedBytes();
   RunRequest request = {.shared = shared,
                         .graph = DecodeGraph(BytesIn(*sent.graph()), shared),
                         .options = {.disabled_passes = TextsIn(*sent.disabled_passes()),
                                     .original_file = shared.view.first(sent.file_size()),
                                     .threads = sent.threads(),
                                     .guard_memory = sent.guard_memory(),
-                                    .runs = static_cast<int>(sent.steps()->size())},
+                                    .runs = static_cast<int>(sent.steps()->size()),
+                                    .original_folder = sent.folder()->str()},
                         .timed_seconds = sent.timed_seconds()};
+  std::vector<FileSplice> splices;
+  for (const wire::Splice* splice : *sent.splices()) {
+    splices.push_back(
+        {splice->offset(), splice->removed(), {std::from_range, BytesIn(*splice->inserted())}});
+  }
+  if (!splices.empty()) {
+    request.spliced_file = Spliced(request.options.original_file, splices);
+    request.options.original_file = request.spliced_file;
+  }
   TakeSet(*sent.spelling(), request.options.spelling);
   for (const wire::Tensors* step : *sent.steps()) request.steps.push_back(BytesIn(*step->bytes()));
   return request;

@@ -10,6 +10,7 @@
 
 #include "harness/api/target.h"
 #include "harness/runner/user_model.h"
+#include "specs/io/file_splice.h"
 
 namespace lockstep {
 
@@ -21,13 +22,15 @@ inline constexpr int kWorkerSocket = 3;
 using Steps = std::vector<std::span<const Tensor>>;
 
 // `model` may be null. It is the one that the graph derives from, and any `original_file` is its.
+// The target gets that file with the splices made.
 Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options,
-                       const UserModel* model);
+                       const UserModel* model, std::span<const FileSplice> splices = {});
 Bytes EncodeExitRequest();
 
-// Its views point into the message, or into `shared`.
+// Its views point into the message, `shared` or `spliced_file`.
 struct RunRequest {
   SharedBytes shared;
+  Bytes spliced_file;
   Graph graph;
   // For DecodeTensors.
   std::vector<std::span<const std::byte>> steps;

@@ -39,15 +39,19 @@ bool Says(const RunFailure& refusal, std::span<const std::string_view> words) {
   return Mentions(refusal, words) && !StatesALimit(refusal);
 }
 
+// Passes may break a node that has a kernel, or remove one that has none.
+RunOptions WithoutPasses(const Runner& runner) {
+  RunOptions options;
+  for (const PassInfo& pass : runner.info().passes) {
+    if (pass.concerns_operators) options.disabled_passes.push_back(pass.name);
+  }
+  return options;
+}
+
 class NodeQuestions {
  public:
   NodeQuestions(Runner& runner, const Case& test_case, RefusalMemo& memo)
-      : runner_(runner), case_(test_case), memo_(memo) {
-    // Passes may break a node that has a kernel, or remove one that has none.
-    for (const PassInfo& pass : runner.info().passes) {
-      if (pass.concerns_operators) options_.disabled_passes.push_back(pass.name);
-    }
-  }
+      : runner_(runner), case_(test_case), memo_(memo), options_(WithoutPasses(runner)) {}
 
   void FindLacking(Spelling spelling, RunFailure& refusal) {
     for (const auto& [id, node] : std::views::enumerate(graph().nodes())) {
@@ -81,13 +85,6 @@ class NodeQuestions {
       refusal.refused_spellings[respelling] = without_passes->Reason();
       return;
     }
-  }
-
-  // A user's file may have an operator that the target lacks, and that our reader has taken apart.
-  bool LacksOperatorOfUserFile() {
-    if (!runner_.SendsUserFile(graph())) return false;
-    const std::optional<RunFailure> refusal = runner_.RefusalOf(case_, options_);
-    return refusal && StatesALimit(*refusal);
   }
 
   // Most formats need an operator to copy an output that is a leaf, or is listed twice.
@@ -185,9 +182,15 @@ void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, Ru
   }
   if (!lacks_something() && nodes > 1) questions.FindLackingOfWholeGraph(refusal);
   if (lacks_something() || nodes == 0 || questions.LacksACopy() ||
-      questions.LacksOperatorOfUserFile()) {
+      (runner.SendsUserFile(test_case.graph) && LacksOperatorOfUserFile(runner, test_case))) {
     refusal.kind = RunFailure::Kind::kUnsupported;
   }
+}
+
+// Our reader may have taken that operator apart, into nodes that the target has.
+bool LacksOperatorOfUserFile(Runner& runner, const Case& test_case) {
+  const std::optional<RunFailure> refusal = runner.RefusalOf(test_case, WithoutPasses(runner));
+  return refusal && StatesALimit(*refusal);
 }
 
 bool IsFailedAssertion(const RunFailure& refusal) { return Says(refusal, kAssertionWords); }

@@ -25,6 +25,9 @@ struct RefusalMemo {
 // lists what it lacks.
 void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, RunFailure& refusal);
 
+// Whether the target refuses the user's file for a limit that it states, even without its passes.
+bool LacksOperatorOfUserFile(Runner& runner, const Case& test_case);
+
 // Whether the runtime's message says that one of its own assertions has failed. That is a fault
 // even where it has no kernel.
 bool IsFailedAssertion(const RunFailure& refusal);

@@ -50,6 +50,14 @@ std::optional<RunFailure> UndeclaredNodes(const Support& support, const Graph& g
   return failure;
 }
 
+}  // namespace
+
+int64_t TotalElements(const Graph& graph) {
+  int64_t total = 0;
+  for (const Value& value : graph.values()) total += value.type.element_count();
+  return total;
+}
+
 RunResult WithOutputsCounted(RunResult run, size_t expected) {
   for (size_t step = 0; run && step < run->steps.size(); ++step) {
     const size_t count = run->steps[step].size();
@@ -61,8 +69,6 @@ RunResult WithOutputsCounted(RunResult run, size_t expected) {
   }
   return run;
 }
-
-}  // namespace
 
 Runner::Runner(std::string target, RunLimits limits)
     : target_(std::move(target)),
@@ -87,6 +93,8 @@ Spelling Runner::DescribedSpellings() const {
 
 void Runner::BeginCase(const UserModel* model) {
   user_model_ = model;
+  work_left_.reset();
+  confirms_hang_ = false;
   refusals_.nodes.clear();
   case_has_hung_ = false;
   short_limit_factor_ = 1;
@@ -122,6 +130,17 @@ RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOption
     refusals_ = {};
   }
   return WithOutputsCounted(std::move(run), test_case.graph.outputs().size());
+}
+
+RunResult Runner::RunUserModel(const Case& test_case, const Steps& steps, const RunOptions& options,
+                               std::span<const FileSplice> splices) {
+  if (auto failure = UndeclaredNodes(info_.support, test_case.graph)) {
+    return std::unexpected(*std::move(failure));
+  }
+  const auto submit = [&] { return Submit(test_case, steps, options, limits_.timeout, splices); };
+  RunResult run = submit();
+  if (FailedAs(run, RunFailure::Kind::kTimedOut)) run = submit();
+  return run;
 }
 
 RunResult Runner::Attempt(const Case& test_case, const RunOptions& options) {
@@ -211,19 +230,24 @@ RunResult Runner::Send(const Request& request, Seconds limit) {
 }
 
 RunResult Runner::Submit(const Case& test_case, const Steps& steps, const RunOptions& options,
-                         Seconds limit) {
+                         Seconds limit, std::span<const FileSplice> splices) {
   return Submit(test_case, steps,
                 PrepareOptions{.disabled_passes = options.disabled_passes,
                                .threads = options.threads,
                                .guard_memory = options.guard_memory},
-                limit);
+                limit, splices);
 }
 
 RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptions options,
-                         Seconds limit) {
+                         Seconds limit, std::span<const FileSplice> splices) {
+  if (work_left_ && (*work_left_ -= TotalElements(test_case.graph)) < 0) throw WorkLimitReached();
   options.spelling = test_case.spelling;
-  if (SendsUserFile(test_case.graph)) options.original_file = user_model_->file();
-  Request request = {EncodeRunRequest(test_case.graph, steps, options, user_model_), steps.size()};
+  if (SendsUserFile(test_case.graph)) {
+    options.original_file = user_model_->file();
+    options.original_folder = user_model_->folder();
+  }
+  Request request = {EncodeRunRequest(test_case.graph, steps, options, user_model_, splices),
+                     steps.size()};
   if (!worker_.IsRunning()) Start();
   const Clock::time_point start = Clock::now();
   ++runs_;

@@ -21,6 +21,8 @@ class TargetUnavailable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class WorkLimitReached : public std::exception {};
+
 struct RunLimits {
   // For one run.
   Seconds timeout{10};
@@ -39,6 +41,12 @@ struct RunOptions {
 
   bool operator==(const RunOptions&) const = default;
 };
+
+// Of all its values. The time and memory that its bounds take follow this.
+int64_t TotalElements(const Graph& graph);
+
+// A failure, unless each step gave that many outputs.
+RunResult WithOutputsCounted(RunResult run, size_t expected);
 
 // Any method may throw TargetUnavailable, and Interrupted.
 class Runner {
@@ -66,6 +74,14 @@ class Runner {
   RunResult Run(const Case& test_case, const RunOptions& options = {});
   RunResult Run(const Case& test_case, const Steps& steps, const RunOptions& options);
 
+  // For a user's model, which may be too large to ask about node by node: a rejection stays one,
+  // and the outputs are not counted. If the target gets the user's file, the splices are made in
+  // it.
+  RunResult RunUserModel(const Case& test_case, const Steps& steps, const RunOptions& options,
+                         std::span<const FileSplice> splices = {});
+  // Until the next case or call, runs throw WorkLimitReached once their graphs have held this many
+  // elements together. Unlike a limit on time, that does not depend on the machine.
+  void LimitWork(std::optional<int64_t> elements) { work_left_ = elements; }
   // One run, and the target's answer as it is. For probing.
   RunResult Attempt(const Case& test_case, const RunOptions& options = {});
   // The target's refusal of the case, if it refuses it.
@@ -107,10 +123,10 @@ class Runner {
   TargetInfo Start();
   Seconds Limit() const;
   RunResult Send(const Request& request, Seconds limit);
-  RunResult Submit(const Case& test_case, const Steps& steps, PrepareOptions options,
-                   Seconds limit);
+  RunResult Submit(const Case& test_case, const Steps& steps, PrepareOptions options, Seconds limit,
+                   std::span<const FileSplice> splices = {});
   RunResult Submit(const Case& test_case, const Steps& steps, const RunOptions& options,
-                   Seconds limit);
+                   Seconds limit, std::span<const FileSplice> splices = {});
 
   std::string target_;
   RunLimits limits_;
@@ -122,6 +138,7 @@ class Runner {
 
   // These are reset for each case.
   const UserModel* user_model_ = nullptr;
+  std::optional<int64_t> work_left_;
   RefusalMemo refusals_;
   bool case_has_hung_ = false;
   double short_limit_factor_ = 1;

@@ -119,6 +119,7 @@ void Serve(const std::function<TargetEntry(std::string_view)>& find, std::string
     const auto answer = [&] {
       std::optional<RunRequest> request = DecodeRequest(message);
       if (!request) std::_Exit(EXIT_SUCCESS);
+      if (request->shared.owner) KeepLargeFreedBlocks();
       request->graph = AsTakenBy(info, std::move(request->graph));
       return LoadAndRun(*target, *request, std::bind_back(send, true));
     };

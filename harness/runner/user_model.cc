@@ -35,8 +35,10 @@ void WriteAt(const Descriptor& file, size_t offset, std::span<const std::byte> b
 
 }  // namespace
 
-UserModel::UserModel(std::string format, std::span<const std::byte> file, const Graph& graph)
+UserModel::UserModel(std::string format, std::span<const std::byte> file, const Graph& graph,
+                     std::string folder)
     : format_(std::move(format)),
+      folder_(std::move(folder)),
       file_size_(file.size()),
       descriptor_(memfd_create("lockstep-model", MFD_CLOEXEC)) {
   WriteAt(descriptor_, 0, file);

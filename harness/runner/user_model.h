@@ -13,10 +13,13 @@ namespace lockstep {
 // in one block of memory that each worker maps, so no run and no part of the graph copies them.
 class UserModel {
  public:
-  UserModel(std::string format, std::span<const std::byte> file, const Graph& graph);
+  UserModel(std::string format, std::span<const std::byte> file, const Graph& graph,
+            std::string folder = {});
 
   const std::string& format() const { return format_; }
   std::span<const std::byte> file() const { return memory_.view.first(file_size_); }
+  // Empty unless the file needs others, which are in this folder.
+  const std::string& folder() const { return folder_; }
   const Graph& graph() const { return graph_; }
 
   const SharedBytes& memory() const { return memory_; }
@@ -25,6 +28,7 @@ class UserModel {
 
  private:
   std::string format_;
+  std::string folder_;
   size_t file_size_;
   Descriptor descriptor_;
   SharedBytes memory_;

@@ -33,6 +33,10 @@ TargetInfo FileTarget::Describe() const {
 }
 
 std::unique_ptr<Executable> FileTarget::Prepare(const Graph& graph, const PrepareOptions& options) {
+  if (!options.original_folder.empty() && !ReadsOtherFiles()) {
+    throw Unsupported(
+        "it takes a model as one file, and with its external data this is over 2 GiB");
+  }
   if (!options.original_file.empty()) return LoadFile(options.original_file, options);
   WriteOptions writing(options.spelling, workarounds_);
   writing.exact_applied = false;

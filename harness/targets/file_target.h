@@ -20,6 +20,8 @@ class FileTarget : public Target {
   TargetInfo Describe() const override;
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override;
 
+  // Whether LoadFile takes PrepareOptions::original_folder.
+  virtual bool ReadsOtherFiles() const { return false; }
   // The file and the options outlive the executable.
   virtual std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) = 0;
 

@@ -123,6 +123,10 @@ Ort::SessionOptions SessionOptionsFor(const PrepareOptions& wanted, size_t level
     options.DisableCpuMemArena().DisableMemPattern();
     options.AddConfigEntry("session.use_env_allocators", "1");
   }
+  if (!wanted.original_folder.empty()) {
+    options.AddConfigEntry("session.model_external_initializers_file_folder_path",
+                           wanted.original_folder.c_str());
+  }
   std::string optimizers;
   for (const std::string& pass : wanted.disabled_passes) {
     if (pass == kOptimizerPass) level = 0;
@@ -212,6 +216,8 @@ class OnnxRuntimeTarget final : public FileTarget {
     }
     return info;
   }
+
+  bool ReadsOtherFiles() const override { return true; }
 
   std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
     // Forget any overrun from an earlier run that threw.

@@ -7,7 +7,6 @@
 #include "generators/shrink/subgraph.h"
 #include "harness/triage/identity.h"
 #include "reference/evaluation/evaluate.h"
-#include "reference/intervals/sharpness.h"
 
 namespace lockstep {
 namespace {
@@ -39,14 +38,6 @@ Verdict JudgeInAcceptedSpelling(Runner& runner, TracedCase& traced, std::span<co
   }
 }
 
-// Whether the whole-graph verdict alone would notice a wrong result in each output.
-bool HasSharpOutputs(const Graph& graph, std::span<const Bounds> bounds) {
-  return std::ranges::all_of(graph.outputs(), [&](ValueId id) {
-    const Sharpness sharpness = MeasureSharpness(bounds[id]);
-    return 2 * sharpness.vacuous <= sharpness.scalars;
-  });
-}
-
 // The reproducer is only the case during which the process degraded, and may well pass.
 Finding DegradationFinding(const Runner& runner, const std::string& words, const Case& test_case) {
   Finding finding = Identify(runner, FindingKind::kRefused, {.attributes = {"a worn-out process"}});
@@ -69,10 +60,6 @@ CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const Ru
   std::optional<CaseResult> result;
   while (!result) result = CheckOnce(traced, bounds, plans, memo);
 
-  if (user_model != nullptr && result->outcome != Outcome::kCompared && result->passed_whole &&
-      HasSharpOutputs(traced.graph(), bounds)) {
-    result->outcome = Outcome::kCompared;
-  }
   if (const std::optional<std::string> words = target.TakeDegradation()) {
     result->findings.push_back(DegradationFinding(target, *words, traced.test_case));
   }
@@ -88,7 +75,6 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
   Verdict verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo, result);
   result.outcome = verdict.outcome;
   result.reason = verdict.refusal ? verdict.refusal->Reason() : verdict.doubt;
-  result.passed_whole = verdict.passed_whole;
   result.foreign_operators = std::move(verdict.foreign_operators);
   std::vector<NodeId> to_cut;
   if (verdict.refusal) {

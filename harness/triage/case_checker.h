@@ -16,7 +16,6 @@ struct CaseResult {
   // For any other outcome.
   std::string reason;
   // As in Verdict.
-  bool passed_whole = false;
   std::vector<NodeId> compared_nodes;
   std::vector<Finding> findings;
   // As in RunFailure.
@@ -32,6 +31,8 @@ struct CaseResult {
 class CaseChecker {
  public:
   explicit CaseChecker(Triage triage) : triage_(std::move(triage)) {}
+
+  Triage& triage() { return triage_; }
 
   // For after the baselines have been replayed.
   void UseEntries(ActiveEntries entries) { triage_.entries = std::move(entries); }

@@ -84,15 +84,24 @@ void ShowCase(const FailingCase& failing, Finding& finding) {
 }
 
 Evidence GatherEvidence(const FailingCase& failing, Runner& witness) {
+  Evidence evidence = GatherEvidence(failing);
+  evidence.conditions = ConditionsOf(failing);
+  if (const std::optional<WrongValues>& wrong = failing.fault.wrong) {
+    evidence.samples = Samples(*wrong, WitnessScalars(failing, witness));
+  }
+  return evidence;
+}
+
+Evidence GatherEvidence(const FailingCase& failing) {
   const Fault& fault = failing.fault;
-  Evidence evidence = {.output = fault.output, .conditions = ConditionsOf(failing)};
+  Evidence evidence = {.output = fault.output};
   // Reduction has removed every node that the fault can do without.
   evidence.guilty_nodes.resize(failing.traced.graph().nodes().size());
   std::ranges::iota(evidence.guilty_nodes, 0);
   if (!fault.wrong) return evidence;
   evidence.wrong_value = fault.value;
   evidence.wrong_scalars = std::ssize(fault.wrong->positions);
-  evidence.samples = Samples(*fault.wrong, WitnessScalars(failing, witness));
+  evidence.samples = Samples(*fault.wrong, {});
   evidence.heat_map = MapErrors(*fault.wrong);
   return evidence;
 }

@@ -199,7 +199,7 @@ std::optional<std::filesystem::path> KnownFaults::Update(Report& report) {
     entry = completed->second;
   }
   for (Finding& finding : report.findings) {
-    if (finding.known || IsUnattributed(finding)) continue;
+    if (finding.known || IsUnattributed(finding) || IsOnlyInModel(finding)) continue;
     if (IsLostSupport(finding) && report.config.against.empty()) {
       // Add no entry, which would also hide the operator's next loss. The new support record
       // accepts this loss.

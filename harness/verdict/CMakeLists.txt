@@ -1,4 +1,5 @@
 lockstep_add_library(verdict
   SOURCES
-    error_ratio.cc fault.cc judge.cc run_plan.cc stored_outputs.cc ulp_errors.cc whole_graph.cc
-  USES runner shrink)
+    fault.cc judge.cc long_sum_check.cc run_plan.cc stored_outputs.cc ulp_errors.cc
+    whole_graph.cc
+  USES runner shrink spread)

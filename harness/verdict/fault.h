@@ -56,6 +56,12 @@ inline bool CostsProcess(FindingKind kind) {
          kind == FindingKind::kMemory;
 }
 
+// Whether some tensor would be outside them.
+bool CouldFail(const Bounds& bounds);
+
+// Whether at most half of them are vacuous.
+bool IsSharp(const Bounds& bounds);
+
 // Compares the dtype, then the shape, then the values.
 std::optional<Fault> Compare(ValueId value, const Bounds& allowed, const Tensor& actual);
 

@@ -6,21 +6,14 @@
 
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
+#include "harness/verdict/long_sum_check.h"
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/fusion.h"
+#include "reference/spread/long_sums.h"
 #include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {
-
-// An empty tensor has only its dtype and shape to be wrong in, and those are always compared.
-bool CouldFail(const Bounds& bounds) {
-  return bounds.Visit([&]<class Real>(const Intervals<Real>& intervals) {
-    const auto anything = Interval<Real>::Anything(bounds.type().dtype);
-    return intervals.empty() ||
-           !std::ranges::all_of(intervals, [&](const auto& x) { return anything.Within(x); });
-  });
-}
 
 bool IsCertain(const Bounds& bounds) {
   return bounds.Visit([]<class Real>(const Intervals<Real>& intervals) {
@@ -73,6 +66,11 @@ class NodeJudge {
         if (verdict.failure) return verdict;
         verdict.doubt = NodeLabel(node, id) +
                         " does not fit the operands that the target reported, which may be rounded";
+      }
+      verdict.failure = ConfirmedLongSum(id);
+      if (verdict.failure) {
+        verdict.outcome = Outcome::kCompared;
+        return verdict;
       }
       if (graph().TypeOf(node.results[0]).element_count() > NodeMemo::kMostElements) {
         memo_.entries.erase(id);
@@ -129,6 +127,24 @@ class NodeJudge {
       memo = std::move(entry);
     }
     return memo.results;
+  }
+
+  // A long sum that is less exact than it should be, here and when it runs alone.
+  std::optional<FailingCase> ConfirmedLongSum(NodeId id) const {
+    const Node& node = graph().nodes()[id];
+    if (!IsLongSum(graph(), node)) return std::nullopt;
+    std::vector<bool> keep(graph().nodes().size());
+    keep[id] = true;
+    std::optional<TracedCase> alone =
+        Subgraph(exposed_, keep, [&](ValueId value) { return Reported(value); });
+    if (!alone ||
+        !UnlikelySum(alone->test_case, {reported_[node.results[0]], 1}, runner_.info().contract)) {
+      return std::nullopt;
+    }
+    alone->test_case.spelling = exposed_.test_case.spelling;
+    return FindFault(runner_, alone->test_case).transform([&](const Fault& fault) {
+      return FailingCase{*alone, fault};
+    });
   }
 
   // A target may report a rounded value and give the next node a more precise one, which raises a

@@ -53,19 +53,26 @@ std::span<const RunPlan> EveryRunPlan() {
 
 std::optional<std::vector<Tensor>> OtherInputs(const Case& test_case) {
   const Graph& graph = test_case.graph;
+  const bool has_domain = std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    const Value& last = graph.values()[node.operands.back()];
+    return !last.constant && HasDomain(node.op, last.type.dtype);
+  });
+  std::vector<Tensor> inputs = UncheckedOtherInputs(test_case);
+  if (has_domain && !InDomain(graph, EvaluateGraph(graph, inputs))) return std::nullopt;
+  return inputs;
+}
+
+std::vector<Tensor> UncheckedOtherInputs(const Case& test_case) {
+  const Graph& graph = test_case.graph;
   std::vector<bool> is_used(graph.values().size());
-  bool has_domain = false;
   for (const Node& node : graph.nodes()) {
     for (ValueId id : node.operands) is_used[id] = true;
-    const Value& last = graph.values()[node.operands.back()];
-    has_domain |= !last.constant && HasDomain(node.op, last.type.dtype);
   }
   // An input that no node uses may be a shape in the user's file, which the reader has built in.
   std::vector<Tensor> inputs;
   for (const auto& [id, input] : std::views::zip(graph.inputs(), test_case.inputs)) {
     inputs.push_back(is_used[id] ? WithOtherValues(input) : input);
   }
-  if (has_domain && !InDomain(graph, EvaluateGraph(graph, inputs))) return std::nullopt;
   return inputs;
 }
 

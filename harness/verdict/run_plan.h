@@ -40,5 +40,7 @@ std::span<const RunPlan> EveryRunPlan();
 
 // Inputs of the same types with other values. Nothing if they would leave an operator's domain.
 std::optional<std::vector<Tensor>> OtherInputs(const Case& test_case);
+// The same, without the cost of finding that out.
+std::vector<Tensor> UncheckedOtherInputs(const Case& test_case);
 
 }  // namespace lockstep

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "harness/verdict/long_sum_check.h"
 #include "reference/evaluation/allowed_outputs.h"
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
@@ -26,16 +27,28 @@ std::optional<Fault> InLaterRun(std::optional<Fault> fault) {
   return fault;
 }
 
+std::optional<Fault> FaultOfFailure(const RunFailure& failure,
+                                    const std::function<bool()>& in_domain) {
+  using enum FindingKind;
+  // By RunFailure::Kind, after kUnsupported.
+  constexpr std::array kKinds = {kRefused, kCrash, kTimeout, kMemory, kShape};
+  if (failure.kind == RunFailure::Kind::kUnsupported || !in_domain()) return std::nullopt;
+  const Fault fault = {kKinds[std::to_underlying(failure.kind) - 1], failure.message,
+                       failure.output};
+  return failure.steps_done > 0 ? InLaterRun(fault) : fault;
+}
+
 class WholeGraphJudge {
  public:
-  WholeGraphJudge(Runner& runner, const Case& test_case, std::span<const Bounds> bounds,
+  WholeGraphJudge(const TargetInfo& target, const Case& test_case, const RunChecks& checks,
                   const RunPlan& plan)
-      : runner_(runner), case_(test_case), bounds_(bounds), plan_(plan) {}
+      : target_(target), case_(test_case), checks_(checks), plan_(plan) {}
 
   WholeGraphResult Run() const {
-    const bool twice = plan_.repetition >= Repetition::kTwice && !runner_.info().loads_for_each_run;
-    RunResult run = runner_.Run(case_, Steps(twice ? 2 : 1, case_.inputs), plan_.options);
-    std::optional<Fault> fault = run ? JudgeOutputs(*run) : FaultOf(run.error(), graph(), bounds_);
+    const bool twice = plan_.repetition >= Repetition::kTwice && !target_.loads_for_each_run;
+    RunResult run = checks_.run(Steps(twice ? 2 : 1, case_.inputs), plan_.options);
+    std::optional<Fault> fault =
+        run ? JudgeOutputs(*run) : FaultOfFailure(run.error(), checks_.in_domain);
     return {std::move(run), std::move(fault)};
   }
 
@@ -43,7 +56,7 @@ class WholeGraphJudge {
   const Graph& graph() const { return case_.graph; }
 
   std::optional<Fault> JudgeOutputs(const RunOutputs& run) const {
-    if (auto fault = OutsideBounds(run.first())) return fault;
+    if (auto fault = checks_.wrong_output(run.first())) return fault;
     if (run.overwritten_input) {
       return Fault{.kind = FindingKind::kValue,
                    .message = StrFormat("the run wrote to its input {}", *run.overwritten_input),
@@ -54,22 +67,14 @@ class WholeGraphJudge {
     return JudgeSecondLoad(run.first());
   }
 
-  std::optional<Fault> OutsideBounds(std::span<const Tensor> outputs) const {
-    const Contract& contract = runner_.info().contract;
-    std::optional<Fault> fault = FirstWrongOutput(graph(), bounds_, outputs, contract);
-    if (!fault || fault->kind != FindingKind::kValue) return fault;
-    // Fusions cost more to bound, and only ever widen the bounds.
-    return FirstWrongOutput(graph(), AllowForFusion(graph(), bounds_, contract), outputs, contract);
-  }
-
   // Later runs must equal the first. That check works at any depth, even where the bounds are too
   // wide.
   std::optional<Fault> JudgeRepeats(const std::vector<Tensor>& first,
                                     std::span<const std::vector<Tensor>> repeats) const {
     for (const std::vector<Tensor>& outputs : repeats) {
       if (outputs == first) continue;
-      if (auto fault = InLaterRun(OutsideBounds(outputs))) return fault;
-      if (!runner_.info().deterministic || !InDomain(graph(), bounds_)) continue;
+      if (auto fault = InLaterRun(checks_.wrong_output(outputs))) return fault;
+      if (!target_.deterministic || !checks_.in_domain()) continue;
       for (const auto& [id, before, after] : std::views::zip(graph().outputs(), first, outputs)) {
         std::optional<Fault> fault = Compare(id, Bounds(before), after);
         if (!fault) continue;
@@ -86,19 +91,19 @@ class WholeGraphJudge {
   // next run.
   std::optional<Fault> JudgeSecondLoad(const std::vector<Tensor>& first) const {
     const std::optional<std::vector<Tensor>> other =
-        runner_.info().loads_for_each_run ? std::nullopt : OtherInputs(case_);
+        target_.loads_for_each_run ? std::nullopt : checks_.other_inputs();
     const Steps steps = other ? Steps{*other, case_.inputs, case_.inputs} : Steps{case_.inputs};
-    const RunResult run = runner_.Run(case_, steps, plan_.options);
+    const RunResult run = checks_.run(steps, plan_.options);
     if (run) return JudgeRepeats(first, std::span(run->steps).subspan(other ? 1 : 0));
     // A failure on the other inputs is not reported, since this case's inputs would not reproduce
     // it.
     return other && run.error().steps_done == 0 ? std::nullopt
-                                                : FaultOf(run.error(), graph(), bounds_);
+                                                : FaultOfFailure(run.error(), checks_.in_domain);
   }
 
-  Runner& runner_;
+  const TargetInfo& target_;
   const Case& case_;
-  std::span<const Bounds> bounds_;
+  const RunChecks& checks_;
   const RunPlan& plan_;
 };
 
@@ -106,19 +111,36 @@ class WholeGraphJudge {
 
 std::optional<Fault> FaultOf(const RunFailure& failure, const Graph& graph,
                              std::span<const Bounds> bounds) {
-  using enum FindingKind;
-  // By RunFailure::Kind, after kUnsupported.
-  constexpr std::array kKinds = {kRefused, kCrash, kTimeout, kMemory, kShape};
-  if (failure.kind == RunFailure::Kind::kUnsupported || !InDomain(graph, bounds))
-    return std::nullopt;
-  const Fault fault = {kKinds[std::to_underlying(failure.kind) - 1], failure.message,
-                       failure.output};
-  return failure.steps_done > 0 ? InLaterRun(fault) : fault;
+  return FaultOfFailure(failure, [&] { return InDomain(graph, bounds); });
+}
+
+WholeGraphResult JudgeRuns(const TargetInfo& target, const Case& test_case, const RunChecks& checks,
+                           const RunPlan& plan) {
+  return WholeGraphJudge(target, test_case, checks, plan).Run();
+}
+
+std::optional<Fault> OutsideBounds(const Graph& graph, std::span<const Bounds> bounds,
+                                   std::span<const Tensor> outputs, const Contract& contract) {
+  std::optional<Fault> fault = FirstWrongOutput(graph, bounds, outputs, contract);
+  if (!fault || fault->kind != FindingKind::kValue) return fault;
+  // Fusions cost more to bound, and only ever widen the bounds.
+  return FirstWrongOutput(graph, AllowForFusion(graph, bounds, contract), outputs, contract);
 }
 
 WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,
                                  std::span<const Bounds> bounds, const RunPlan& plan) {
-  return WholeGraphJudge(runner, test_case, bounds, plan).Run();
+  const Graph& graph = test_case.graph;
+  const RunChecks checks = {
+      [&](const Steps& steps, const RunOptions& options) {
+        return runner.Run(test_case, steps, options);
+      },
+      [&](std::span<const Tensor> outputs) {
+        return OutsideBounds(graph, bounds, outputs, runner.info().contract).or_else([&] {
+          return InexactLongSum(runner, test_case, outputs, plan.options);
+        });
+      },
+      [&] { return InDomain(graph, bounds); }, [&] { return OtherInputs(test_case); }};
+  return JudgeRuns(runner.info(), test_case, checks, plan);
 }
 
 WholeGraphResult EvaluateAndJudge(Runner& runner, const Case& test_case, const RunPlan& plan) {

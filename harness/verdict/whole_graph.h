@@ -2,6 +2,7 @@
 // inputs. It is sound for every correct target.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -21,6 +22,22 @@ struct WholeGraphResult {
 // may stop.
 std::optional<Fault> FaultOf(const RunFailure& failure, const Graph& graph,
                              std::span<const Bounds> bounds);
+
+// How a case is run, and what its outputs are held to.
+struct RunChecks {
+  std::function<RunResult(const Steps& steps, const RunOptions& options)> run;
+  std::function<std::optional<Fault>(std::span<const Tensor> outputs)> wrong_output;
+  std::function<bool()> in_domain;
+  std::function<std::optional<std::vector<Tensor>>()> other_inputs;
+};
+
+// Makes the runs that the plan asks for, and judges each.
+WholeGraphResult JudgeRuns(const TargetInfo& target, const Case& test_case, const RunChecks& checks,
+                           const RunPlan& plan);
+
+// The first output that is outside its bounds, even if those allow for fusion.
+std::optional<Fault> OutsideBounds(const Graph& graph, std::span<const Bounds> bounds,
+                                   std::span<const Tensor> outputs, const Contract& contract);
 
 // `bounds` are by ValueId, under the target's contract.
 WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,

@@ -38,7 +38,7 @@ bool IsInRange(const Estimate& estimate, Op op, DType dtype) {
     lowest = -highest;
   }
   return std::ranges::all_of(estimate.values,
-                             [&](double y) { return lowest <= y && y <= highest; });
+                             [&](double y) { return !(y < lowest) && !(y > highest); });
 }
 
 }  // namespace

@@ -84,7 +84,7 @@ Estimate EstimateDequantize(const EstimateCall& call) {
 
 }  // namespace
 
-// NaN must reach the result, which then goes to the interval kernels.
+// NaN must reach the result, since it stands for any number.
 std::optional<Estimate> EstimateElementwise(const EstimateCall& call) {
   const DType from = call.x().type.dtype;
   const DType to = call.result.dtype;

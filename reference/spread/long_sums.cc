@@ -50,7 +50,8 @@ std::optional<Bounds> LikelyBoundsOfSum(const Graph& graph, const Node& node,
     call.operands.push_back({graph.TypeOf(id), values});
   }
   const std::optional<reference::Estimate> estimate = reference::EstimateResult(call);
-  if (!estimate) return std::nullopt;
+  if (!estimate || std::ranges::any_of(estimate->values, [](double y) { return std::isnan(y); }))
+    return std::nullopt;
 
   // The result is then divided, and rounded to its dtype.
   const double share = 2 * (estimate->relative_error + reference::RoundoffOf(type.dtype));

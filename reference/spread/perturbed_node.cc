@@ -77,7 +77,7 @@ void Perturb(Estimate& estimate, DType dtype, const Accuracy& accuracy, Noise no
   for (size_t i = 0; i < estimate.values.size(); ++i) {
     double& y = estimate.values[i];
     const double size = std::abs(y);
-    if (size > format.max) {
+    if (!(size <= format.max)) {
       y = RoundToFloat(y, dtype);
       continue;
     }
@@ -112,7 +112,7 @@ void MarkPoles(const Node& node, std::span<PerturbedValue> operands) {
     if (run == operand.truth) continue;
     std::vector<double> marked = *run;
     for (auto [x, truth] : std::views::zip(marked, *operand.truth)) {
-      if (kReachOfJumps * std::abs(x - truth) > std::abs(truth)) x = NAN;
+      if (2 * std::abs(x - truth) > std::abs(truth)) x = NAN;
     }
     run = Share(std::move(marked));
   }
@@ -129,6 +129,11 @@ double LargestReach(const Graph& graph, const Node& node) {
   return rounds ? kLargestReachInSteps : HUGE_VAL;
 }
 
+// Such a difference is an earlier jump, and no rounding error.
+bool AreWhole(double a, double b) {
+  return std::rint(a) == a && std::rint(b) == b && std::abs(a) < 0x1p16;
+}
+
 // `reach` is the largest by which a float is widened.
 Bounds OperandBounds(const TensorType& type, const std::vector<double>& truth,
                      const std::vector<double>& run, double reach) {
@@ -140,7 +145,7 @@ Bounds OperandBounds(const TensorType& type, const std::vector<double>& truth,
     } else if (is_float && run[i] == 0 && truth[i] == 0) {
       // The sign of a computed zero is not portable.
       intervals[i] = {-0.0, 0.0};
-    } else if (is_float && reach > 0 && run[i] != truth[i]) {
+    } else if (is_float && reach > 0 && run[i] != truth[i] && !AreWhole(run[i], truth[i])) {
       const double margin = std::min(kReachOfJumps * std::abs(run[i] - truth[i]), reach);
       intervals[i] = Interval<double>::Of(run[i]).Widened(margin);
     } else {

@@ -58,13 +58,13 @@ std::vector<NodeId> NodesBehind(const Graph& graph, std::span<const ValueId> val
   return {std::from_range, nodes};
 }
 
-std::vector<bool> FixedValues(const Graph& graph) {
+std::vector<bool> FixedValues(const Graph& graph, std::span<const ValueId> varying) {
   std::vector<bool> fixed;
   for (const Value& value : graph.values()) {
     fixed.push_back(value.producer
                         ? std::ranges::all_of(graph.nodes()[*value.producer].operands,
                                               [&](ValueId id) -> bool { return fixed[id]; })
-                        : value.constant.has_value());
+                        : value.constant && !std::ranges::contains(varying, fixed.size()));
   }
   return fixed;
 }
@@ -137,8 +137,8 @@ void PerturbedRuns::Run(std::span<const ValueId> values, int first_run, int runs
   TensorsByValue narrowed;
 
   const auto leaf = [&](ValueId id) -> const Tensor& {
-    const std::optional<Tensor>& constant = graph_.values()[id].constant;
-    const Tensor& tensor = constant ? *constant : known_.at(id);
+    const Tensor& tensor =
+        known_.contains(id) ? known_.at(id) : graph_.values()[id].constant.value();
     std::optional<Tensor> held = AsHeld(tensor, contract_);
     return held ? narrowed.emplace(id, *std::move(held)).first->second : tensor;
   };

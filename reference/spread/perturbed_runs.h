@@ -21,14 +21,14 @@ TensorsByValue InputsByValue(const Case& test_case);
 std::vector<NodeId> NodesBehind(const Graph& graph, std::span<const ValueId> values,
                                 const std::function<bool(ValueId)>& is_known);
 
-// By ValueId: whether it follows from constants alone.
-std::vector<bool> FixedValues(const Graph& graph);
+// By ValueId: whether it follows from constants alone, and from none of those that are `varying`.
+std::vector<bool> FixedValues(const Graph& graph, std::span<const ValueId> varying = {});
 
 class PerturbedRuns {
  public:
-  // `known` has the inputs, and any results that a target has reported. Later nodes then start from
-  // those, so each such result is judged by the nodes since the last ones. The graph and the
-  // contract must outlive this.
+  // `known` has the inputs, and any results that a target has reported, even for constants. Later
+  // nodes then start from those, so each such result is judged by the nodes since the last ones.
+  // The graph and the contract must outlive this.
   PerturbedRuns(const Graph& graph, const Contract& contract, TensorsByValue known);
 
   const TensorsByValue& known() const { return known_; }
@@ -41,10 +41,10 @@ class PerturbedRuns {
 
   // Of at least so many runs.
   const Spread& SpreadOf(ValueId id, int runs = Spread::kStages.back());
+  // Brings each of the values to that many runs, at less cost than one by one.
+  void Extend(std::span<const ValueId> values, int runs);
 
  private:
-  // Brings each of the values to that many runs.
-  void Extend(std::span<const ValueId> values, int runs);
   void Run(std::span<const ValueId> values, int first_run, int runs);
   // How many runs can be held in memory at once.
   int MostRunsAtOnce(std::span<const ValueId> values) const;

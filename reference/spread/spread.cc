@@ -54,6 +54,12 @@ double RootOfMean(Scalar squares, size_t count) {
 
 }  // namespace
 
+std::string Describe(const Deviation& deviation) {
+  if (std::isinf(deviation.spreads)) return "not what any correct run gives";
+  return StrFormat("{:.3g}% off, which is {:.0f} times the spread of correct runs",
+                   100 * deviation.relative, deviation.spreads);
+}
+
 Spread::Spread(TensorType type, reference::Numbers truth, bool categorical, bool may_jump)
     : type_(std::move(type)),
       truth_(std::move(truth)),
@@ -158,13 +164,17 @@ double Spread::Relative() const {
   return RatioOf(Rms(), RootOfMean(squares, reach_.size()));
 }
 
-// A tensor whose RMS error is beyond the limit has elements outside this range, unless its errors
+// A tensor whose RMS error is beyond the limit has elements beyond this, unless its errors
 // are far more even than the runs'.
-Bounds Spread::Range() const {
+double Spread::Margin() const {
   double largest_reach = 0;
   for (double reach : reach_)
     largest_reach = std::max(largest_reach, std::isinf(reach) ? 0 : reach);
-  const double margin = std::max(Limit() * Rms(), 2 * largest_reach);
+  return std::max(Limit() * Rms(), 2 * largest_reach);
+}
+
+Bounds Spread::Range() const {
+  const double margin = Margin();
   const auto anything = Interval<double>::Anything(type_.dtype);
   Intervals<double> intervals(reach_.size(), anything);
   for (size_t i = 0; i < reach_.size(); ++i) {

@@ -2,8 +2,8 @@
 // docs/verdict.md#the-spread.
 #pragma once
 
-#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "reference/intervals/bounds.h"
@@ -29,6 +29,9 @@ struct Deviation {
   bool could_fail = false;
 };
 
+// For example "0.3% off, which is 120 times the spread of correct runs".
+std::string Describe(const Deviation& deviation);
+
 class Spread {
  public:
   // After these numbers of runs, a Deviation may be settled. After the last it always is.
@@ -47,6 +50,8 @@ class Spread {
 
   // The RMS distance of the runs from the true values, as a share of their RMS.
   double Relative() const;
+  // How far a correct result's ordinary elements may be from the true ones.
+  double Margin() const;
   // For each scalar, a range that correct results stay in.
   Bounds Range() const;
 

@@ -17,6 +17,7 @@ constexpr std::array<std::string_view, kFindingKindNames.size()> kOpenings = {
 // A reproducer that could not be reduced has any number of operators and attributes.
 constexpr size_t kMostNamed = 4;
 constexpr size_t kMostForeignNamed = 2;
+constexpr size_t kMostNodesListed = 8;
 constexpr size_t kMostElementsInText = 16;
 
 std::vector<std::string> Distinct(std::span<const std::string> names) {
@@ -80,6 +81,21 @@ bool HasNoReproducer(const Finding& finding) {
 
 bool IsUnattributed(const Finding& finding) {
   return HasNoReproducer(finding) && finding.attributes.size() == 1;
+}
+
+bool IsOnlyInModel(const Finding& finding) {
+  return std::ranges::contains(finding.attributes, kOnlyInModel);
+}
+
+std::string NodeList(std::span<const NodeName> nodes) {
+  std::vector<std::string> labels;
+  for (const auto& [name, op] : nodes) labels.push_back(StrFormat("{:?} ({})", name, op));
+  return Join(labels, ", ", kMostNodesListed);
+}
+
+std::string ToString(const Place& place) {
+  const std::string nodes = place.nodes.empty() ? "" : ", at " + NodeList(place.nodes);
+  return StrFormat("{}{}: {}", place.path, nodes, place.message);
 }
 
 std::vector<std::string> InputLines(const Case& reproducer) {

@@ -83,6 +83,31 @@ struct Evidence {
 inline constexpr std::string_view kNoReproducer = "no reproducer";
 inline constexpr std::string_view kLostSupport = "lost support";
 inline constexpr std::string_view kAnotherCause = "another cause";
+inline constexpr std::string_view kOnlyInModel = "no smaller case";
+
+// A node of a user's model, as the file names it.
+struct NodeName {
+  std::string name;
+  std::string op;
+
+  bool operator==(const NodeName&) const = default;
+};
+
+// Where `check` saw a fault.
+struct Place {
+  std::string path;
+  // None if it could not be located.
+  std::vector<NodeName> nodes;
+  // What went wrong there, before any reduction.
+  std::string message;
+
+  bool operator==(const Place&) const = default;
+};
+
+// For example `"/fc/Gemm" (Gemm), "/act/Erf" (Erf)`.
+std::string NodeList(std::span<const NodeName> nodes);
+// One line, with the path, the nodes and the message.
+std::string ToString(const Place& place);
 
 // One way in which a cause has shown.
 struct Symptom {
@@ -148,6 +173,8 @@ struct Finding {
   std::vector<std::string> written_as;
   // Each of these alone would allow the wrong values of all its cases. The likeliest is first.
   std::vector<Relaxation> cleared_by;
+  // For check: the first few places where it showed.
+  std::vector<Place> places;
   Case reproducer;
   Evidence evidence;
   // For a baseline's entry: what the reproducer gives, if that is the same on every run, and
@@ -174,6 +201,10 @@ bool HasNoReproducer(const Finding& finding);
 // Whether, on top of that, nothing ties it to an operator. All such faults of one kind share an id,
 // so an entry with that id would hide them all.
 bool IsUnattributed(const Finding& finding);
+
+// Whether its reproducer is a user's whole model, which only `check` can judge. A baseline could
+// not replay it.
+bool IsOnlyInModel(const Finding& finding);
 
 // One line for each input, with its first elements.
 std::vector<std::string> InputLines(const Case& reproducer);

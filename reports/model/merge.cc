@@ -126,6 +126,7 @@ Report Merge(std::span<const ShardReport> shards) {
     for (const Replay& replay : report.replays) AddReplay(merged.replays, replay);
     merged.unmet_outputs.append_range(report.unmet_outputs);
     merged.unjudged.append_range(report.unjudged);
+    merged.models.append_range(report.models);
     merged.support.insert_range(report.support);
   }
   std::ranges::stable_sort(merged.unmet_outputs, {}, [&](const ModelProblem& unmet) {

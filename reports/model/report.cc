@@ -65,6 +65,11 @@ void Absorb(const Finding& other, Finding& finding) {
   if (PrecedenceOf(other) == PrecedenceOf(finding)) {
     finding.cleared_by = ClearingBoth(finding.cleared_by, other.cleared_by);
   }
+  constexpr size_t kMostPlaces = 8;
+  for (const Place& place : other.places) {
+    if (finding.places.size() < kMostPlaces && !std::ranges::contains(finding.places, place))
+      finding.places.push_back(place);
+  }
   for (const Symptom& symptom : other.symptoms) AddSymptom(symptom, finding.symptoms);
 }
 
@@ -82,6 +87,29 @@ void AddFinding(std::vector<Finding>& findings, Finding finding) {
   const auto rank = [](const Finding& f) { return std::tie(f.first_case, f.id); };
   const auto place = std::ranges::upper_bound(findings, rank(finding), {}, rank);
   findings.insert(place, std::move(finding));
+}
+
+std::vector<std::string> LinesOf(const ModelRecord& model) {
+  // An allowed error is worth a line if it is this large, and this many times PyTorch's.
+  constexpr double kNotableError = 1e-4;
+  constexpr double kNotableRatio = 100;
+  std::vector lines = {StrFormat("{} on {}: judged {} of {} nodes and {} of {} outputs", model.path,
+                                 model.target, model.judged_nodes, model.nodes,
+                                 std::ranges::count(model.outputs, true, &OutputRecord::judged),
+                                 model.outputs.size())};
+  if (!model.note.empty()) {
+    lines.push_back("Not all nodes were judged: " + model.note);
+  } else if (model.judged_nodes > 0 && !model.unjudged_nodes.empty()) {
+    lines.push_back("Not judged: " + NodeList(model.unjudged_nodes));
+  }
+  for (const auto& [name, judged, error, pytorch_error] : model.outputs) {
+    if (!error || !pytorch_error ||
+        *error < std::max(kNotableError, kNotableRatio * *pytorch_error))
+      continue;
+    lines.push_back(StrFormat("{:?} is {:.3g}% from the true values, and PyTorch's {:.2g}%", name,
+                              100 * *error, 100 * *pytorch_error));
+  }
+  return lines;
 }
 
 const TargetRecord& RecordOf(const Config& config, const std::string& target) {

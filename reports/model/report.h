@@ -117,6 +117,36 @@ struct ModelProblem {
   bool operator==(const ModelProblem&) const = default;
 };
 
+struct OutputRecord {
+  std::string name;
+  // Whether a check that could have failed was made on it.
+  bool judged = false;
+  // The RMS distance from the true values, as a share of their RMS. PyTorch's is measured only on
+  // a small model.
+  std::optional<double> error;
+  std::optional<double> pytorch_error;
+
+  bool operator==(const OutputRecord&) const = default;
+};
+
+// How much of one model `check` judged on one target.
+struct ModelRecord {
+  std::string path;
+  std::string target;
+  // Those that depend on the inputs, and those of them that were judged alone.
+  int64_t nodes = 0;
+  int64_t judged_nodes = 0;
+  // The first few of the others, and why, if they have one reason.
+  std::vector<NodeName> unjudged_nodes;
+  std::string note;
+  std::vector<OutputRecord> outputs;
+
+  bool operator==(const ModelRecord&) const = default;
+};
+
+// For the console and the page: what was judged, and then a line for whatever stands out.
+std::vector<std::string> LinesOf(const ModelRecord& model);
+
 // How often the named targets loaded and ran a model, after they were probed.
 struct ModelRuns {
   int64_t total = 0;
@@ -152,6 +182,7 @@ struct Report {
   std::vector<ModelProblem> unmet_outputs;
   // Models that were unsupported or inconclusive on a named target.
   std::vector<ModelProblem> unjudged;
+  std::vector<ModelRecord> models;
   // What the targets run, among the chosen operators and dtypes. It is measured only if a baseline
   // may be updated from this report.
   SupportRecords support;

@@ -144,6 +144,29 @@ inline constexpr auto kFields<Symptom> =
                Field{"conditions", &Symptom::conditions}};
 
 template <>
+inline constexpr auto kFields<NodeName> =
+    std::tuple{Field{"name", &NodeName::name}, Field{"op", &NodeName::op}};
+
+template <>
+inline constexpr auto kFields<Place> = std::tuple{
+    Field{"path", &Place::path}, Field{"nodes", &Place::nodes}, Field{"message", &Place::message}};
+
+template <>
+inline constexpr auto kFields<OutputRecord> = std::tuple{
+    Field{"name", &OutputRecord::name}, Field{"judged", &OutputRecord::judged},
+    Field{"error", &OutputRecord::error}, Field{"pytorch_error", &OutputRecord::pytorch_error}};
+
+template <>
+inline constexpr auto kFields<ModelRecord> =
+    std::tuple{Field{"path", &ModelRecord::path},
+               Field{"target", &ModelRecord::target},
+               Field{"nodes", &ModelRecord::nodes},
+               Field{"judged_nodes", &ModelRecord::judged_nodes},
+               Field{"unjudged_nodes", &ModelRecord::unjudged_nodes},
+               Field{"note", &ModelRecord::note},
+               Field{"outputs", &ModelRecord::outputs}};
+
+template <>
 inline constexpr auto kFields<ModelRuns> = std::tuple{
     Field{"total", &ModelRuns::total}, Field{"on_known_faults", &ModelRuns::on_known_faults}};
 
@@ -168,6 +191,7 @@ inline constexpr auto kFields<Finding> =
                Field{"target_path", &Finding::target_path, false},
                Field{"entry", &Finding::entry, false},
                Field{"avoided_by", &Finding::avoided_by, false},
+               Field{"places", &Finding::places, false},
                Field{"severity", &Finding::severity, false},
                Field{"error", &Finding::error, false},
                Field{"symptoms", &Finding::symptoms, false},

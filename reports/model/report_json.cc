@@ -149,6 +149,7 @@ Json ToJson(const Report& report) {
   for (const Finding& finding : report.findings) findings.push_back(EncodeFinding(finding));
   json["unmet_outputs"] = Encode(report.unmet_outputs);
   json["unjudged"] = Encode(report.unjudged);
+  json["models"] = Encode(report.models);
   json["had_baseline"] = report.had_baseline;
   json["replays"] = Encode(report.replays);
   json["environment"] = Encode(report.environment);
@@ -182,6 +183,7 @@ Report ParseReport(std::string_view text) {
   Decode(input["unmet_outputs"], report.unmet_outputs);
   DecodeIfPresent(input, "had_baseline", report.had_baseline);
   DecodeIfPresent(input, "unjudged", report.unjudged);
+  DecodeIfPresent(input, "models", report.models);
   DecodeIfPresent(input, "stop_reasons", report.stop_reasons);
   if (const auto support = input.Find("support")) report.support = ParseSupportRecords(*support);
   return report;

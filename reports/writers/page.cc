@@ -63,6 +63,8 @@ Json EvidenceOf(const Finding& finding) {
 // What report.json does not say of a finding.
 void AddDetails(const Config& config, const Finding& finding, Json& json) {
   const Graph& graph = finding.reproducer.graph;
+  json["place_lines"] = Json::array();
+  for (const Place& place : finding.places) json["place_lines"].push_back(ToString(place));
   json["decides"] = Decides(config, finding);
   if (!finding.cleared_by.empty()) json["rule"] = RuleText(finding.cleared_by.front());
   json["target_option"] = TargetOption(finding);
@@ -89,6 +91,9 @@ Json DataOf(const Report& report) {
   for (size_t i = 0; i < report.findings.size(); ++i) {
     AddDetails(report.config, report.findings[i], data["findings"][i]);
   }
+  data["model_lines"] = Json::array();
+  for (const ModelRecord& model : report.models)
+    data["model_lines"].push_back(Join(LinesOf(model), ". "));
   for (DType dtype : kAllDTypes.Members()) data["dtypes"].push_back(ToString(dtype));
   for (const OpSpec& spec : OpTable()) {
     Json& admitted = data["admitted"][spec.name];

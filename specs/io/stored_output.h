@@ -8,13 +8,11 @@
 
 namespace lockstep {
 
-// How far a result may be from a stored output. The three parts add up; for integers they count in
+// How far a result may be from a stored output. The two parts add up; for integers they count in
 // steps.
 struct Tolerance {
   double absolute = 0;
   double of_element = 0;
-  // Of the stored output's largest finite magnitude.
-  double of_largest = 0;
 };
 
 // Some other implementation's result for one of a model's outputs.
@@ -24,7 +22,9 @@ struct StoredOutput {
   // The output's position.
   size_t index;
   Tensor tensor;
-  Tolerance tolerance;
+  // For the test data of a format that has its own criterion. Other outputs are judged by the
+  // spread of perturbed runs.
+  std::optional<Tolerance> tolerance;
   // Whether PyTorch computed it in this run. If so, it shares any fault that PyTorch has on the
   // case.
   bool from_pytorch = false;

@@ -158,7 +158,7 @@ class TensorFiles(CommandLineTest):
     def test_a_stored_output_near_zero_is_held_to_the_size_of_the_others(self):
         self.saved("input_0.npy", A)
         self.saved("input_1.npy", 0 * B)
-        for status, error in ((0, 1e-5), (1, 1e-2)):
+        for status, error in ((0, 1e-7 * A.mean()), (1, 1e-5 * A.mean())):
             self.saved("output_0.npy", A + np.float32(error))
             self.lockstep(status, "check --out", self.out, self.folder)
 

@@ -77,13 +77,16 @@ Result Compare(LoadedCase& loaded) {
   AddOutputsOfOriginal(loaded);
   if (loaded.stored_outputs.empty()) {
     for (size_t k = 0; k < reference.size(); ++k) {
-      loaded.stored_outputs.push_back(
-          {"the reference's output", k, reference[k], UsualTolerance(graph, graph.outputs()[k])});
+      loaded.stored_outputs.push_back({"the reference's output", k, reference[k]});
     }
   }
+  StoredOutputJudge judge(loaded.test_case, contract);
   for (const auto& [name, outputs] : {std::pair("reference", &reference), {"runtime", &simd}}) {
-    const std::vector<std::string> unmet = UnmetOutputs(loaded.stored_outputs, *outputs);
-    if (!unmet.empty()) return {"wrong", StrFormat("on the {}, {}", name, unmet.front())};
+    for (const StoredOutput& stored : loaded.stored_outputs) {
+      const auto [mismatch, could_fail] = judge.Judge(stored, (*outputs)[stored.index]);
+      if (!mismatch && could_fail) continue;
+      return {"wrong", StrFormat("on the {}, {}", name, mismatch.value_or("nothing could fail"))};
+    }
   }
   return {"passed"};
 }

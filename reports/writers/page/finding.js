@@ -91,6 +91,8 @@ function drawFinding(finding) {
     finding.note && html("p.note", finding.note),
     facts("dl.facts", [
       ["Seen on", codeList(finding.targets)],
+      finding.place_lines.length > 0 &&
+        ["Seen in", finding.place_lines.map((line) => html("div", line))],
       ["Cases", `${number(finding.count)}, first at ${number(finding.first_case)}`],
       ["Severity", finding.error > 0 && finding.error < 1
         ? `${finding.severity}, off by ${percent(finding.error)}` : finding.severity],

@@ -48,6 +48,7 @@ function notices(fixed) {
       ...(resumable ? ["Run it again with --resume to go on."] : [])),
     unmet.length > 0 && notice("bad", "Not met", ...unmet.map(({ path, target, message }) =>
       [html("code", path), " on ", html("code", target), `: ${message}`])),
+    report.model_lines.length > 0 && notice("known", "Judged", ...report.model_lines),
     off.length > 0 && notice("warn", "Entries that no longer hold", ...off.map((replay) =>
       [html("code", replay.id), ` ${replay.title}: `, replay.changed
         ? "its reproducer now gives other outputs" : "a similar case that passed now fails"])),

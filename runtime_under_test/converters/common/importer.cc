@@ -24,23 +24,24 @@ std::string ShapeText(const std::optional<Shape>& shape) {
                    }));
 }
 
-std::vector<Tensor> RunAlone(Op op, std::span<const Tensor> operands, Attributes attributes) {
-  GraphBuilder builder;
-  std::vector<ValueId> inputs;
-  for (const Tensor& operand : operands) inputs.push_back(builder.AddInput(operand.type()));
-  std::vector<ValueId> results = builder.AddNode(op, std::move(inputs), std::move(attributes));
-  return Plan(std::move(builder).Build(std::move(results))).Run(operands);
-}
-
-template <class Number>
-std::vector<Number> NumbersOf(const Tensor& tensor, DType dtype) {
-  const std::array plain = {Tensor({tensor.dtype(), tensor.shape()}, tensor.bytes())};
-  const Overflow overflow = dtype == DType::kI64 ? Overflow::kSaturate : Overflow::kUnspecified;
-  const Tensor wide =
-      tensor.dtype() == dtype
-          ? tensor
-          : RunAlone(Op::kCast, plain, {{Attr::kTo, dtype}, {Attr::kOverflow, overflow}}).front();
-  return {std::from_range, wide.As<Number>()};
+// By ValueId: its id in the pruned graph, which has the inputs first and then the other values that
+// are needed, in order.
+std::vector<std::optional<ValueId>> IdsAfterPruning(const Graph& graph) {
+  std::vector<bool> needed(graph.values().size());
+  for (ValueId id : graph.outputs()) needed[id] = true;
+  for (const Node& node : graph.nodes() | std::views::reverse) {
+    if (std::ranges::none_of(node.results, [&](ValueId id) -> bool { return needed[id]; }))
+      continue;
+    for (ValueId id : node.results) needed[id] = true;
+    for (ValueId id : node.operands) needed[id] = true;
+  }
+  std::vector<std::optional<ValueId>> ids(needed.size());
+  ValueId next = 0;
+  for (ValueId id : graph.inputs()) ids[id] = next++;
+  for (ValueId id = 0; id < ids.size(); ++id) {
+    if (needed[id] && !ids[id]) ids[id] = next++;
+  }
+  return ids;
 }
 
 auto OnlyElement(const auto& numbers) {
@@ -49,6 +50,28 @@ auto OnlyElement(const auto& numbers) {
 }
 
 }  // namespace
+
+std::vector<Tensor> Importer::RunAlone(Op op, std::vector<Tensor> operands,
+                                       Attributes attributes) const {
+  GraphBuilder builder;
+  std::vector<ValueId> inputs;
+  inputs.reserve(operands.size());
+  for (const Tensor& operand : operands) inputs.push_back(builder.AddInput(operand.type()));
+  std::vector<ValueId> results = builder.AddNode(op, std::move(inputs), std::move(attributes));
+  const Case node = {std::move(builder).Build(std::move(results)), std::move(operands)};
+  return options_.compute ? options_.compute(node) : Plan(node.graph).Run(node.inputs);
+}
+
+template <class Number>
+std::vector<Number> Importer::NumbersOf(const Tensor& tensor, DType dtype) const {
+  const Tensor plain({tensor.dtype(), tensor.shape()}, tensor.bytes());
+  const Overflow overflow = dtype == DType::kI64 ? Overflow::kSaturate : Overflow::kUnspecified;
+  const Tensor wide =
+      tensor.dtype() == dtype
+          ? tensor
+          : RunAlone(Op::kCast, {plain}, {{Attr::kTo, dtype}, {Attr::kOverflow, overflow}}).front();
+  return {std::from_range, wide.As<Number>()};
+}
 
 ValueId Importer::Input(const DeclaredType& declared, std::string name,
                         const std::optional<Shape>& usual_shape) {
@@ -78,6 +101,12 @@ ValueId Importer::Constant(Tensor tensor, std::string name) {
   ValidateType(tensor.type());
   const ValueId id = builder_.AddConstant(std::move(tensor), std::move(name));
   fixed_.push_back(true);
+  return id;
+}
+
+ValueId Importer::OpaqueResult(Tensor tensor) {
+  const ValueId id = Constant(std::move(tensor));
+  fixed_[id] = false;
   return id;
 }
 
@@ -117,7 +146,7 @@ void Importer::Compute(const Node& node) {
   for (ValueId id : node.operands) {
     operands.push_back(IsConstant(id) ? *graph().values()[id].constant : computed_.at(id));
   }
-  const std::vector<Tensor> results = RunAlone(node.op, operands, node.attributes);
+  const std::vector<Tensor> results = RunAlone(node.op, std::move(operands), node.attributes);
   for (const auto& [id, result] : std::views::zip(node.results, results)) {
     computed_.emplace(id, Tensor(TypeOf(id), result.bytes()));
   }
@@ -173,9 +202,22 @@ Model Importer::Finish(std::vector<ValueId> outputs) && {
     Fail("the model takes {} inputs, but {} were given", graph().inputs().size(),
          options_.inputs.size());
   }
-  return {.graph = Pruned(std::move(builder_).Build(std::move(outputs))),
+  const size_t output_count = outputs.size();
+  if (std::ranges::any_of(file_nodes_, &FileNode::opaque)) {
+    for (const FileNode& node : file_nodes_) {
+      for (const FileNode::Result& result : node.results) outputs.push_back(result.value.value());
+    }
+  }
+  const Graph whole = std::move(builder_).Build(std::move(outputs));
+  const std::vector<std::optional<ValueId>> ids = IdsAfterPruning(whole);
+  for (FileNode& node : file_nodes_) {
+    for (FileNode::Result& result : node.results) result.value = ids[result.value.value()];
+  }
+  const Graph pruned = Pruned(whole);
+  return {.graph = pruned.WithOutputs({std::from_range, pruned.outputs().first(output_count)}),
           .notes = std::move(notes_),
-          .depends_on_values = depends_on_values_};
+          .depends_on_values = depends_on_values_,
+          .file_nodes = std::move(file_nodes_)};
 }
 
 std::optional<Model> Importer::FinishIfOnlyInputs() {

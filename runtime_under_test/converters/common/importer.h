@@ -64,10 +64,14 @@ class Importer {
 
   // Names the value, and throws if its dtype or shape is not as the file declares.
   void Declare(ValueId id, const DeclaredType& declared, std::string name);
+  // Once it has been read. A node that is opaque has its results from OpaqueResult.
+  void Record(FileNode node) { file_nodes_.push_back(std::move(node)); }
+  ValueId OpaqueResult(Tensor tensor);
   // Once, however often it is given.
   void Note(std::string note);
 
-  // Leaves out what the outputs do not need, but never an input.
+  // Leaves out what the outputs do not need, but never an input. If a node is opaque, the results
+  // of all recorded nodes stay, since it may need them.
   Model Finish(std::vector<ValueId> outputs) &&;
   // The model, if the caller wants no more than its inputs. A reader asks once it has read those.
   std::optional<Model> FinishIfOnlyInputs();
@@ -76,6 +80,9 @@ class Importer {
   const Graph& graph() const { return builder_.graph(); }
   Tensor GivenValue(ValueId input);
   void Compute(const Node& node);
+  std::vector<Tensor> RunAlone(Op op, std::vector<Tensor> operands, Attributes attributes) const;
+  template <class Number>
+  std::vector<Number> NumbersOf(const Tensor& tensor, DType dtype) const;
 
   const ReadOptions& options_;
   GraphBuilder builder_;
@@ -84,6 +91,7 @@ class Importer {
   std::map<ValueId, Tensor> computed_;
   bool depends_on_values_ = false;
   std::string node_name_;
+  std::vector<FileNode> file_nodes_;
   std::vector<std::string> notes_;
   std::set<std::string> noted_;
 };

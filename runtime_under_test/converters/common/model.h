@@ -32,6 +32,30 @@ struct GivenInput {
   static GivenInput Of(const Tensor& array) { return {array.shape(), array.dtype(), array}; }
 };
 
+// A tensor that is to become a further output of a file.
+struct AddedOutput {
+  // As in FileNode::Result.
+  std::string key;
+  std::optional<TensorType> type;
+};
+
+// A node of a file's main graph.
+struct FileNode {
+  struct Result {
+    // What the format knows the tensor by.
+    std::string key;
+    // None if the graph has no use for it, as for a shape that the reader has built in.
+    std::optional<ValueId> value;
+  };
+
+  std::string name;
+  std::string op;
+  std::vector<Result> results;
+  // Whether the reader does not know its operator. Its results are then constants of the graph,
+  // which hold what a runtime gave for them.
+  bool opaque = false;
+};
+
 struct ReadOptions {
   // None, or one for each input in order.
   std::vector<GivenInput> inputs;
@@ -43,6 +67,13 @@ struct ReadOptions {
   // Reads no operator, for a caller who hands the file to another runtime. The graph then has the
   // model's inputs, and an output that means nothing.
   bool only_inputs = false;
+
+  // Runs the file on some runtime, with these further outputs, and gives all its outputs. With
+  // this, a reader may take nodes that it does not know as opaque. Nothing if no runtime can.
+  std::function<std::optional<std::vector<Tensor>>(std::span<const AddedOutput>)> run_file;
+  // Computes a node whose results the reader needs, such as a shape. Without this, Lockstep's
+  // runtime does.
+  std::function<std::vector<Tensor>(const Case& node)> compute;
 
   bool GivesInputs() const { return ask || !inputs.empty(); }
   std::optional<GivenInput> Given(size_t k, const std::string& name,
@@ -61,6 +92,8 @@ struct Model {
   std::vector<std::optional<Tensor>> stored_outputs;
   // Whether the graph holds only for the values of the inputs that were given.
   bool depends_on_values = false;
+  // In running order. Empty for a format whose files cannot be given further outputs.
+  std::vector<FileNode> file_nodes;
 };
 
 }  // namespace lockstep::runtime

@@ -1,7 +1,7 @@
 find_package(ONNX REQUIRED)
 
 # Only the first group includes protobuf's headers, which are slow to compile.
-set(file_sources external_data.cc node_order.cc reader.cc survey.cc tensors.cc)
+set(file_sources added_outputs.cc external_data.cc node_order.cc reader.cc survey.cc tensors.cc)
 set(value_sources call.cc elementwise.cc formulas.cc norms.cc quantized.cc reductions.cc)
 set(shape_sources indexing.cc products.cc resize.cc shapes.cc windows.cc)
 lockstep_add_library(onnx_reader

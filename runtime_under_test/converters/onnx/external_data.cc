@@ -1,7 +1,9 @@
 #include "runtime_under_test/converters/onnx/external_data.h"
 
+#include <cstring>
 #include <utility>
 
+#include "runtime_under_test/converters/onnx/call.h"
 #include "runtime_under_test/converters/onnx/tensors.h"
 
 namespace lockstep::runtime {
@@ -31,13 +33,36 @@ std::vector<onnx::TensorProto*> ExternalTensorsOf(onnx::ModelProto& model) {
   return tensors;
 }
 
+uint64_t SizeOf(std::span<onnx::TensorProto* const> tensors) {
+  uint64_t size = 0;
+  for (const onnx::TensorProto* tensor : tensors) {
+    // The reader refuses such a tensor, and says why.
+    if (onnx_reader::UnsupportedType(tensor->data_type())) continue;
+    const TensorType type = {onnx_reader::ElementType(tensor->data_type()),
+                             Shape(std::from_range, tensor->dims())};
+    ValidateType(type);
+    size += type.byte_size();
+  }
+  return size;
+}
+
 }  // namespace
+
+uint64_t SizeOfExternalData(std::span<const std::byte> file) {
+  // Parsing takes as long as copying the weights, and each external tensor has this key.
+  constexpr std::string_view kKey = "location";
+  if (memmem(file.data(), file.size(), kKey.data(), kKey.size()) == nullptr) return 0;
+  onnx::ModelProto model;
+  onnx_reader::Parse(file, model, "model");
+  return SizeOf(ExternalTensorsOf(model));
+}
 
 Bytes WithExternalDataInside(std::span<const std::byte> file, const std::filesystem::path& folder) {
   onnx::ModelProto model;
   onnx_reader::Parse(file, model, "model");
   const std::vector<onnx::TensorProto*> tensors = ExternalTensorsOf(model);
   if (tensors.empty()) return {std::from_range, file};
+  if (!std::in_range<int>(SizeOf(tensors))) return {};
   for (onnx::TensorProto* tensor : tensors) {
     const Tensor contents = onnx_reader::DecodeTensor(*tensor, folder);
     tensor->set_raw_data(contents.bytes().data(), contents.bytes().size());

@@ -65,10 +65,46 @@ struct Scope {
   }
 };
 
+// For each node of the main graph that we cannot read, what a runtime gave for its results.
+using OpaqueNodes = std::map<const onnx::NodeProto*, std::map<std::string, Tensor>>;
+
+// Throws if the model has anything else that we lack, or if no runtime can be asked.
+OpaqueNodes RunUnknownNodes(const onnx::GraphProto& graph, const Functions& functions,
+                            int64_t opset, const ReadOptions& options) {
+  const std::set<std::string> unsupported = UnsupportedIn(graph, functions, opset);
+  if (unsupported.empty()) return {};
+  if (!options.run_file || !UnsupportedTypesOf(graph).empty()) RefuseUnsupported(unsupported);
+
+  std::map<std::string, size_t> positions;
+  for (const auto& [k, output] : std::views::enumerate(graph.output()))
+    positions[output.name()] = k;
+  OpaqueNodes opaque;
+  std::vector<AddedOutput> added;
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (UnsupportedIn(node, functions, opset).empty()) continue;
+    opaque[&node];
+    for (const std::string& name : node.output()) {
+      if (!name.empty() && positions.emplace(name, graph.output_size() + added.size()).second) {
+        added.push_back({name});
+      }
+    }
+  }
+  const std::optional<std::vector<Tensor>> outputs = options.run_file(added);
+  if (!outputs || outputs->size() != graph.output_size() + added.size()) {
+    RefuseUnsupported(unsupported);
+  }
+  for (auto& [node, results] : opaque) {
+    for (const std::string& name : node->output()) {
+      if (!name.empty()) results.emplace(name, outputs.value()[positions.at(name)]);
+    }
+  }
+  return opaque;
+}
+
 class GraphReader {
  public:
-  GraphReader(const Functions& functions, const ReadOptions& options)
-      : functions_(functions), folder_(options.folder), to_(options) {}
+  GraphReader(const Functions& functions, const ReadOptions& options, OpaqueNodes opaque)
+      : functions_(functions), opaque_(std::move(opaque)), folder_(options.folder), to_(options) {}
 
   Model Read(const onnx::GraphProto& graph, int64_t opset) && {
     if (opset > kNewestKnownOpset) {
@@ -125,10 +161,28 @@ class GraphReader {
       const std::string name = node.name().empty() ? "" : StrFormat(" {:?}", node.name());
       to_.Within(StrFormat("node {}{} ({})", i, name, node.op_type()), node.name(),
                  [&] { ReadNode(node, scope); });
+      if (scope.depth == 0) Record(node, i, scope);
     }
   }
 
+  void Record(const onnx::NodeProto& node, int position, const Scope& scope) {
+    FileNode recorded = {node.name().empty() ? StrFormat("node {}", position) : node.name(),
+                         node.op_type(),
+                         {},
+                         opaque_.contains(&node)};
+    for (const std::string& name : node.output()) {
+      if (!name.empty()) recorded.results.push_back({name, scope.Output(name)});
+    }
+    to_.Record(std::move(recorded));
+  }
+
   void ReadNode(const onnx::NodeProto& node, Scope& scope) {
+    if (opaque_.contains(&node)) {
+      for (auto& [name, tensor] : opaque_.at(&node)) {
+        Define(name, to_.OpaqueResult(std::move(tensor)), scope);
+      }
+      return;
+    }
     OptionalValues inputs;
     for (const std::string& name : node.input()) inputs.push_back(scope.Find(name));
     while (!inputs.empty() && !inputs.back()) inputs.pop_back();
@@ -186,6 +240,7 @@ class GraphReader {
   // NOLINTEND(misc-no-recursion)
 
   const Functions& functions_;
+  OpaqueNodes opaque_;
   std::filesystem::path folder_;
   Importer to_;
   // Kept, since a function may be called many times.
@@ -210,8 +265,9 @@ Model ReadOnnx(std::span<const std::byte> file, const ReadOptions& options) {
   CheckNodeCount(model.graph().node_size());
   const int64_t opset = DefaultOpset(model.opset_import(), 0);
   const Functions functions(model);
-  if (!options.only_inputs) RefuseUnsupported(UnsupportedIn(model.graph(), functions, opset));
-  return GraphReader(functions, options).Read(model.graph(), opset);
+  OpaqueNodes opaque;
+  if (!options.only_inputs) opaque = RunUnknownNodes(model.graph(), functions, opset, options);
+  return GraphReader(functions, options, std::move(opaque)).Read(model.graph(), opset);
 }
 
 }  // namespace lockstep::runtime

@@ -30,8 +30,7 @@ class Survey {
  public:
   explicit Survey(const Functions& functions) : functions_(functions) {}
 
-  std::set<std::string> Run(const onnx::GraphProto& graph, int64_t opset) && {
-    AddGraph(graph, opset);
+  std::set<std::string> Run() && {
     while (!pending_.empty()) {
       const auto [node, version] = pending_.back();
       pending_.pop_back();
@@ -40,16 +39,8 @@ class Survey {
     return std::move(unsupported_);
   }
 
- private:
-  void Record(std::optional<std::string> name) {
-    if (name) unsupported_.insert(*std::move(name));
-  }
-
   void AddGraph(const onnx::GraphProto& graph, int64_t opset) {
-    for (const auto& value : graph.input()) Record(UnsupportedType(value.type()));
-    for (const auto& value : graph.output()) Record(UnsupportedType(value.type()));
-    for (const auto& tensor : graph.initializer()) Record(UnsupportedType(tensor.data_type()));
-    if (graph.sparse_initializer_size() > 0) Record("type sparse_tensor");
+    unsupported_.merge(UnsupportedTypesOf(graph));
     for (const onnx::NodeProto& node : graph.node()) pending_.emplace_back(&node, opset);
   }
 
@@ -68,6 +59,11 @@ class Survey {
         Record(UnsupportedType(attribute.i()));
       }
     }
+  }
+
+ private:
+  void Record(std::optional<std::string> name) {
+    if (name) unsupported_.insert(*std::move(name));
   }
 
   const Functions& functions_;
@@ -98,7 +94,28 @@ const onnx::FunctionProto* Functions::CalledBy(const onnx::NodeProto& node) cons
 
 std::set<std::string> UnsupportedIn(const onnx::GraphProto& graph, const Functions& functions,
                                     int64_t opset) {
-  return Survey(functions).Run(graph, opset);
+  Survey survey(functions);
+  survey.AddGraph(graph, opset);
+  return std::move(survey).Run();
+}
+
+std::set<std::string> UnsupportedIn(const onnx::NodeProto& node, const Functions& functions,
+                                    int64_t opset) {
+  Survey survey(functions);
+  survey.Visit(node, opset);
+  return std::move(survey).Run();
+}
+
+std::set<std::string> UnsupportedTypesOf(const onnx::GraphProto& graph) {
+  std::set<std::string> types;
+  const auto record = [&](std::optional<std::string> name) {
+    if (name) types.insert(*std::move(name));
+  };
+  for (const auto& value : graph.input()) record(UnsupportedType(value.type()));
+  for (const auto& value : graph.output()) record(UnsupportedType(value.type()));
+  for (const auto& tensor : graph.initializer()) record(UnsupportedType(tensor.data_type()));
+  if (graph.sparse_initializer_size() > 0) record("type sparse_tensor");
+  return types;
 }
 
 }  // namespace lockstep::runtime::onnx_reader

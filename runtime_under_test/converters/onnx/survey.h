@@ -32,5 +32,9 @@ class Functions {
 // Every operator and type that we lack, in the graph, its branches and the functions that it calls.
 std::set<std::string> UnsupportedIn(const onnx::GraphProto& graph, const Functions& functions,
                                     int64_t opset);
+// The same for one node, and for the graph without its nodes.
+std::set<std::string> UnsupportedIn(const onnx::NodeProto& node, const Functions& functions,
+                                    int64_t opset);
+std::set<std::string> UnsupportedTypesOf(const onnx::GraphProto& graph);
 
 }  // namespace lockstep::runtime::onnx_reader

@@ -123,6 +123,11 @@ DType ElementType(int64_t code) {
   return *dtype;
 }
 
+int CodeOf(DType dtype) {
+  return static_cast<int>(
+      std::ranges::find(kElementTypes, dtype, &std::pair<int64_t, DType>::second)->first);
+}
+
 std::optional<std::string> UnsupportedType(int64_t element_type) {
   if (FindElementType(element_type)) return std::nullopt;
   const std::string name = TensorProto::DataType_Name(static_cast<int>(element_type));

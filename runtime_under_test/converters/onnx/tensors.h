@@ -20,6 +20,8 @@ void Parse(std::span<const std::byte> file, google::protobuf::MessageLite& messa
 std::optional<std::string> UnsupportedType(int64_t element_type);
 std::optional<std::string> UnsupportedType(const onnx::TypeProto& type);
 
+// Of TensorProto.DataType.
+int CodeOf(DType dtype);
 DeclaredType Declared(const onnx::TypeProto& type);
 
 // External data must lie within `folder`.

@@ -70,6 +70,7 @@ class SubgraphReader {
       to_.Within(StrFormat("operator {} ({})", position, file_.OperatorName(op)),
                  outputs.empty() ? "" : NameOf(TensorAt(outputs.front())),
                  [&] { Define(outputs, ResultsOf(op)); });
+      if (depth_ == 0) Record(op, static_cast<int64_t>(position));
     }
     return ValuesOf(subgraph_.outputs());
   }
@@ -94,6 +95,17 @@ class SubgraphReader {
     return rule.read(call);
   }
   // NOLINTEND(misc-no-recursion)
+
+  // An operator has no name, so it goes by its first result's.
+  void Record(const wire::Operator& op, int64_t position) {
+    FileNode node = {.op = file_.OperatorName(op)};
+    for (int64_t index : IntsIn(op.outputs())) {
+      if (node.name.empty()) node.name = NameOf(TensorAt(index));
+      node.results.push_back({std::to_string(index), values_.at(index)});
+    }
+    if (node.name.empty()) node.name = StrFormat("operator {}", position);
+    to_.Record(std::move(node));
+  }
 
   const wire::Tensor& TensorAt(int64_t index) const {
     return EntryOf(subgraph_.tensors(), index, "tensor");
@@ -156,6 +168,25 @@ Model ReadVariant(std::span<const std::byte> bytes, const Variant& variant,
 
 Model ReadTflite(std::span<const std::byte> file, const ReadOptions& options) {
   return tflite::ReadVariant(file, tflite::kTflite, options);
+}
+
+// The longer list goes at the end of the file, and the subgraph's offset to it is changed.
+std::vector<FileSplice> AddTfliteOutputs(std::span<const std::byte> file,
+                                         std::span<const AddedOutput> outputs) {
+  const auto& subgraph =
+      *flatbuffers::GetRoot<tflite::wire::Model>(file.data())->subgraphs()->Get(0);
+  std::vector<int32_t> list = tflite::NumbersIn(subgraph.outputs());
+  for (const AddedOutput& output : outputs) list.push_back(std::stoi(output.key));
+  list.insert(list.begin(), static_cast<int32_t>(list.size()));
+
+  const uint8_t* field = reinterpret_cast<const flatbuffers::Table&>(subgraph).GetAddressOf(
+      tflite::wire::SubGraph::VT_OUTPUTS);
+  const size_t field_at = field - reinterpret_cast<const uint8_t*>(file.data());
+  Bytes appended(-file.size() % alignof(int32_t));
+  const std::array offset = {static_cast<uint32_t>(file.size() + appended.size() - field_at)};
+  appended.append_range(std::as_bytes(std::span(list)));
+  return {{field_at, sizeof offset, {std::from_range, std::as_bytes(std::span(offset))}},
+          {file.size(), 0, std::move(appended)}};
 }
 
 Model ReadCircle(std::span<const std::byte> file, const ReadOptions& options) {

@@ -79,8 +79,11 @@ void CheckVector(const client::Library& library, const fs::path& path) {
   for (const auto& [name, style, change] : kVariations) {
     TestVector vector = original;
     change(vector);
-    EXPECT_THAT(UnmetOutputs(stored, RunVector(library, vector, style)), testing::IsEmpty())
-        << path << " " << name;
+    const std::vector<Tensor> outputs = RunVector(library, vector, style);
+    for (const StoredOutput& each : stored) {
+      EXPECT_EQ(Mismatch(each, each.tolerance.value(), outputs[each.index]), std::nullopt)
+          << path << " " << name;
+    }
   }
 }
 

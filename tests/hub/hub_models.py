@@ -1,0 +1,153 @@
+"""Real models from the model hub, as ONNX case folders.
+
+They are kept in $LOCKSTEP_MODELS or the user's cache. Run it with names to make those folders.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from huggingface_hub import hf_hub_download
+
+CACHE = Path(os.environ.get("LOCKSTEP_MODELS", Path.home() / ".cache/lockstep/models"))
+FOLDER = CACHE / "cases"
+
+
+def tokens(random, count=128):
+    """For MiniLM: a sentence that is padded at its end."""
+    mask = (np.arange(count) < random.integers(count // 2, count + 1))[None]
+    ids = random.integers(1000, 30000, (1, count)) * mask
+    return [ids, mask.astype("int64"), np.zeros_like(ids)]
+
+
+def image(random):
+    """Smooth patches and some noise, as a photograph has."""
+    patches = random.normal(size=(1, 3, 14, 14)).repeat(16, 2).repeat(16, 3)
+    return [np.float32(patches + 0.2 * random.normal(size=patches.shape))]
+
+
+def spectrogram(random):
+    """Ten seconds of sound, and then the silence that Whisper pads with."""
+    sound = random.normal(0, 0.4, (1, 80, 3000))
+    return [np.float32(np.where(np.arange(3000) < 1000, sound, -0.7))]
+
+
+def prompt(random):
+    return [random.integers(0, 49152, (1, 16))]
+
+
+def export(module, inputs, path):
+    import torch
+
+    arguments = tuple(map(torch.from_numpy, inputs(np.random.default_rng(0))))
+    with torch.no_grad():
+        torch.onnx.export(
+            module.eval(), arguments, path, dynamo=False, opset_version=17
+        )
+
+
+def minilm(path, name="model"):
+    shutil.copy(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{name}.onnx"), path)
+
+
+def minilm_f16(path):
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    model = onnx.load(case("minilm") / "model.onnx")
+    onnx.save(convert_float_to_float16(model, keep_io_types=True), path)
+
+
+def resnet(path):
+    import torchvision
+    from safetensors.torch import load_file
+
+    network = torchvision.models.resnet18()
+    weights = hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
+    network.load_state_dict(load_file(weights))
+    export(network, image, path)
+
+
+def resnet_qdq(path):
+    from onnxruntime import quantization
+
+    source = case("resnet") / "model.onnx"
+    name = onnx.load(source).graph.input[0].name
+    images = ({name: image(np.random.default_rng(seed))[0]} for seed in range(8))
+
+    class Images(quantization.CalibrationDataReader):
+        def get_next(self):
+            return next(images, None)
+
+    quantization.quantize_static(
+        source,
+        path,
+        Images(),
+        activation_type=quantization.QuantType.QUInt8,
+        per_channel=True,
+    )
+
+
+def whisper(path):
+    from transformers import WhisperModel
+
+    whole = WhisperModel.from_pretrained(
+        "openai/whisper-tiny", attn_implementation="eager"
+    )
+    export(whole.encoder, spectrogram, path)
+
+
+def smollm(path, **changes):
+    import torch
+    from transformers import AutoModelForCausalLM
+
+    class Logits(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.model = AutoModelForCausalLM.from_pretrained(
+                "HuggingFaceTB/SmolLM2-135M-Instruct",
+                dtype=torch.float32,
+                attn_implementation="eager",
+                **changes,
+            )
+
+        def forward(self, ids):
+            count = ids.shape[1]
+            mask = torch.full((1, 1, count, count), torch.finfo().min).triu(1)
+            return self.model(ids, attention_mask=mask, use_cache=False).logits
+
+    export(Logits(), prompt, path)
+
+
+# By name: what writes the model, and what draws its inputs.
+MODELS = {
+    "minilm": (minilm, tokens),
+    "minilm-f16": (minilm_f16, tokens),
+    "minilm-int8": (lambda path: minilm(path, "model_quantized"), tokens),
+    "resnet": (resnet, image),
+    "resnet-qdq": (resnet_qdq, image),
+    "whisper": (whisper, spectrogram),
+    "smollm": (smollm, prompt),
+    "smollm-15": (lambda path: smollm(path, num_hidden_layers=15), prompt),
+}
+
+
+def case(name):
+    folder = FOLDER / name
+    if folder.exists():
+        return folder
+    write, inputs = MODELS[name]
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    partial = Path(tempfile.mkdtemp(dir=FOLDER))
+    write(partial / "model.onnx")
+    for k, array in enumerate(inputs(np.random.default_rng(0))):
+        np.save(partial / f"input_{k}.npy", array)
+    return partial.rename(folder)
+
+
+if __name__ == "__main__":
+    for each in sys.argv[1:]:
+        print(case(each))
