@@ -54,11 +54,13 @@ FailingCase WithSimplestPlan(Runner& runner, FailingCase failing) {
   return failing;
 }
 
+std::vector<std::string> AttributesOf(RunSymptom symptom) {
+  if (symptom == RunSymptom::kFirstRun) return {};
+  return {std::string(kSymptomAttributes[std::to_underlying(symptom)])};
+}
+
 std::vector<std::string> RunAttributes(const FailingCase& failing) {
-  std::vector<std::string> attributes;
-  if (failing.fault.symptom != RunSymptom::kFirstRun) {
-    attributes.emplace_back(kSymptomAttributes[std::to_underlying(failing.fault.symptom)]);
-  }
+  std::vector<std::string> attributes = AttributesOf(failing.fault.symptom);
   if (failing.plan.options.threads > 1) attributes.emplace_back(kSeveralThreadsAttribute);
   if (!failing.plan.options.guard_memory) attributes.emplace_back("a memory arena");
   return attributes;

@@ -19,6 +19,8 @@ FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky = false);
 // The failure under the simplest plan that shows one. Most faults need no more than one plain run.
 FailingCase WithSimplestPlan(Runner& runner, FailingCase failing);
 
+// The word for it, unless it is a fault of the first run.
+std::vector<std::string> AttributesOf(RunSymptom symptom);
 // The symptom and the parts of the plan that the fault needs, such as "several threads". Findings'
 // ids are hashed from these words.
 std::vector<std::string> RunAttributes(const FailingCase& failing);

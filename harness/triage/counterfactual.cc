@@ -22,6 +22,8 @@ std::optional<Case> WithoutAttribute(const std::string& attribute, const TracedC
   const auto lacks_it = [&](const Case& edited) {
     return !std::ranges::contains(SignatureOf(edited).attributes, attribute);
   };
+  // It is about the run, and not about the graph.
+  if (lacks_it(source.test_case)) return std::nullopt;
   Case edited = source.test_case;
   for (Respelling respelling : source.test_case.spelling.Members()) {
     edited.spelling = source.test_case.spelling - Spelling{respelling};
@@ -78,6 +80,18 @@ bool NeedsNoAttribute(Runner& runner, const FailingCase& failing) {
   return fault && fault->IsLike(failing.fault) && SignatureOf(plain).attributes.empty();
 }
 
+// Whether the failure goes away each time that a plainer operator takes the place of one of these.
+bool NeedsOperators(Runner& runner, std::span<const std::string> ops, const FailingCase& failing) {
+  return std::ranges::none_of(PlainerOps(failing.traced), [&](std::optional<TracedCase> variant) {
+    if (!variant) return false;
+    const std::vector<std::string> left = SignatureOf(variant->test_case).ops;
+    const auto is_left = [&](const std::string& op) { return std::ranges::contains(left, op); };
+    variant->test_case.spelling = failing.traced.test_case.spelling;
+    return !std::ranges::all_of(ops, is_left) &&
+           FindFault(runner, variant->test_case, failing.plan);
+  });
+}
+
 // For a trigger with no such condition. Its passes are known to be needed.
 bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& failing) {
   const FindingPattern& pattern = trigger.pattern;
@@ -92,9 +106,11 @@ bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& f
       (failing.fault.kind == FindingKind::kRefused && !pattern.text.empty())) {
     return true;
   }
-  if (failing.traced.origins.size() > 1 || failing.plan != RunPlan()) return false;
-  // A pattern that names one node's operator takes it with any attributes.
-  return !trigger.is_exact || NeedsNoAttribute(runner, failing);
+  if (failing.plan.options != RunOptions()) return false;
+  if (trigger.is_exact)
+    return failing.traced.origins.size() == 1 && NeedsNoAttribute(runner, failing);
+  // A pattern takes its operators with any attributes.
+  return NeedsOperators(runner, pattern.with_ops, failing);
 }
 
 }  // namespace
@@ -102,9 +118,8 @@ bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& f
 // NOLINTNEXTLINE(misc-no-recursion): each step loses a condition.
 Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
                                     const ActiveEntries& entries) {
-  // A hang must be confirmed, and a fault of a later run is told by more than its graph.
-  if (failing.fault.kind == FindingKind::kTimeout ||
-      failing.fault.symptom != RunSymptom::kFirstRun) {
+  // A hang must be confirmed, and one run does not show that results have stopped varying.
+  if (failing.fault.kind == FindingKind::kTimeout || failing.fault.symptom == RunSymptom::kVaries) {
     return {std::nullopt, std::move(failing)};
   }
   Finding finding = UnreducedFinding(runner, failing);
@@ -112,7 +127,8 @@ Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
   const PassTest needs_pass = TestOfPasses(runner, failing, /*flaky=*/false);
   // Several triggers may have one condition.
   std::set<uint64_t> tried;
-  for (const Trigger& trigger : TriggersMetBy(runner, finding, conditions, entries)) {
+  for (const Trigger& trigger :
+       TriggersMetBy(runner, failing.fault, finding, conditions, entries)) {
     const FindingPattern& pattern = trigger.pattern;
     if (!std::ranges::all_of(pattern.passes, needs_pass)) continue;
     const std::optional<TracedCase> edited = WithoutCondition(pattern, failing.traced);

@@ -183,14 +183,32 @@ Explanation ExplainOnFewestNodes(const Triage& triage, FailingCase failing) {
   if (!is_one_node) failing = IsolateNodes(std::move(failing), test);
   Explanation explained =
       ExplainByCounterfactual(triage.target, std::move(failing), triage.entries);
-  if (!explained.known && is_one_node) {
-    explained.failing = IsolateNodes(explained.failing, TestFor(triage, explained.failing));
-  }
-  return explained;
+  if (explained.known || !is_one_node) return explained;
+  explained.failing = IsolateNodes(explained.failing, TestFor(triage, explained.failing));
+  // The fault may have turned out to be in one of the node's operands.
+  if (!explained.failing.traced.origins.empty()) return explained;
+  return ExplainByCounterfactual(triage.target, std::move(explained.failing), triage.entries);
 }
 
-// The same for each of the target's own operators that is at fault: the first that is not known, if
-// there is one. Nothing if the failure needs all the operators that it is written in.
+// A fault that needs a later run passes under each simpler plan, and making sure of that takes
+// dozens of runs. So the quick test comes first, on a node that meets a trigger. Nothing unless it
+// is known.
+std::optional<Explanation> ExplainLaterRun(const Triage& triage, FailingCase failing) {
+  if (failing.fault.symptom == RunSymptom::kFirstRun ||
+      failing.fault.symptom == RunSymptom::kVaries)
+    return std::nullopt;
+  const bool had_options = std::exchange(failing.plan.options, {}) != RunOptions();
+  const size_t nodes = failing.traced.origins.size();
+  const FailureTest test = TestOn(triage.target, failing.plan);
+  failing = CutToTrigger(triage.target, std::move(failing), triage.entries, test);
+  if (failing.traced.origins.size() != 1) return std::nullopt;
+  if (nodes == 1 && had_options && !test.fault_in(failing.traced.test_case)) return std::nullopt;
+  Explanation explained = ExplainByCounterfactual(triage.target, failing, triage.entries);
+  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+}
+
+// The quick test for each of the target's own operators that is at fault: the first that is not
+// known, if there is one. Nothing if the failure needs all the operators that it is written in.
 std::optional<Explanation> ExplainAsWritten(const Triage& triage, const FailingCase& failing) {
   std::optional<Explanation> explained;
   const auto take = [&](FailingCase whole) {
@@ -255,6 +273,9 @@ Diagnosis OfKnown(Triage& triage, Explanation explained, std::vector<NodeId> fai
 std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing) {
   Runner& target = triage.target;
   TriageHistory& history = triage.history;
+  if (std::optional<Explanation> early = ExplainLaterRun(triage, failing)) {
+    return OfKnown(triage, *early, early->failing.traced.origins);
+  }
   const FailingCase simplest = WithSimplestPlan(target, failing);
   std::optional<Finding> of_any_operator;
   if (IsOfAnyOperator(target, simplest, history)) {

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "generators/shrink/subgraph.h"
+#include "harness/triage/attribution.h"
 #include "harness/triage/conditions.h"
 #include "harness/triage/evidence.h"
 #include "harness/triage/identity.h"
@@ -20,16 +21,23 @@ constexpr size_t kMostPartsTried = 4;
 // Beyond this, cutting out every part costs more than the runs that it saves.
 constexpr size_t kMostNodesSearched = 64;
 
+Signature SignatureWith(RunSymptom symptom, const Case& test_case) {
+  Signature signature = SignatureOf(test_case);
+  signature.attributes.append_range(AttributesOf(symptom));
+  return signature;
+}
+
 // An id becomes what it was made from, if that is the entry's reproducer or a pass.
 Trigger InTermsOfNodes(FindingPattern pattern, const BaselineEntry& entry, const Runner& runner,
-                       FindingKind kind) {
+                       const Fault& fault) {
+  const FindingKind kind = fault.kind;
   if (pattern.id.empty() || !entry.reproducer) return {&entry, pattern};
   for (const PassInfo& pass : runner.info().passes) {
     if (pass.concerns_operators || Identify(runner, kind, SignatureOf(pass)).id != pattern.id)
       continue;
     return {&entry, {.passes = {pass.name}, .conditions = pattern.conditions}};
   }
-  const Signature signature = SignatureOf(*entry.reproducer);
+  const Signature signature = SignatureWith(fault.symptom, *entry.reproducer);
   if (Identify(runner, kind, signature).id != pattern.id) return {&entry, pattern};
   pattern.id.clear();
   pattern.ops = pattern.with_ops = signature.ops;
@@ -39,13 +47,20 @@ Trigger InTermsOfNodes(FindingPattern pattern, const BaselineEntry& entry, const
   return {&entry, pattern, /*is_exact=*/true};
 }
 
-std::vector<Trigger> TriggersFor(const Runner& runner, FindingKind kind,
+std::vector<Trigger> TriggersFor(const Runner& runner, const Fault& fault,
                                  const ActiveEntries& entries) {
+  const std::vector<std::string> of_run = AttributesOf(fault.symptom);
   std::vector<Trigger> triggers;
   for (const ActiveEntry& active : entries.entries()) {
     if (!active.excuses || active.only_flaky) continue;
     for (const FindingPattern& pattern : active.triggers) {
-      triggers.push_back(InTermsOfNodes(pattern, *active.entry, runner, kind));
+      Trigger trigger = InTermsOfNodes(pattern, *active.entry, runner, fault);
+      // A fault of the first run does not explain one that needs a later run.
+      if (std::ranges::all_of(of_run, [&](const std::string& each) {
+            return std::ranges::contains(trigger.pattern.attributes, each);
+          })) {
+        triggers.push_back(std::move(trigger));
+      }
     }
   }
   return triggers;
@@ -84,16 +99,18 @@ size_t Narrowness(const FindingPattern& pattern, size_t nodes) {
 }  // namespace
 
 Finding UnreducedFinding(const Runner& runner, const FailingCase& failing) {
-  Finding finding = Identify(runner, failing.fault.kind, SignatureOf(failing.traced.test_case));
+  Finding finding = Identify(runner, failing.fault.kind,
+                             SignatureWith(failing.fault.symptom, failing.traced.test_case));
   finding.id.clear();
   ShowCase(failing, finding);
   Rate(failing.fault, finding);
   return finding;
 }
 
-std::vector<Trigger> TriggersMetBy(const Runner& runner, const Finding& unreduced,
-                                   Conditions conditions, const ActiveEntries& entries) {
-  std::vector<Trigger> triggers = TriggersFor(runner, unreduced.kind, entries);
+std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
+                                   const Finding& unreduced, Conditions conditions,
+                                   const ActiveEntries& entries) {
+  std::vector<Trigger> triggers = TriggersFor(runner, fault, entries);
   std::erase_if(triggers, [&](const Trigger& trigger) {
     return !MatchesButForPasses(trigger.pattern, unreduced, conditions);
   });
@@ -103,11 +120,12 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Finding& unreduce
 FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const ActiveEntries& entries,
                          const FailureTest& test) {
   const auto& [graph, inputs, spelling] = failing.traced.test_case;
-  const std::vector<Trigger> triggers = TriggersFor(runner, failing.fault.kind, entries);
+  const std::vector<Trigger> triggers = TriggersFor(runner, failing.fault, entries);
   if (graph.nodes().size() < 2 || graph.nodes().size() > kMostNodesSearched || triggers.empty())
     return failing;
   const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs);
-  const Fault symptom = {failing.fault.kind, failing.fault.message, failing.fault.output};
+  const Fault symptom = {failing.fault.kind, failing.fault.message, failing.fault.output,
+                         std::nullopt,       std::nullopt,          failing.fault.symptom};
   std::multimap<size_t, TracedCase, std::greater<>> suspects;
   for (const std::vector<bool>& keep : SmallParts(graph)) {
     std::optional<TracedCase> part =

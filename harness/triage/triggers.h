@@ -19,8 +19,9 @@ struct Trigger {
 Finding UnreducedFinding(const Runner& runner, const FailingCase& failing);
 
 // Those of the excusing entries that the finding meets, if it needs their passes.
-std::vector<Trigger> TriggersMetBy(const Runner& runner, const Finding& unreduced,
-                                   Conditions conditions, const ActiveEntries& entries);
+std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
+                                   const Finding& unreduced, Conditions conditions,
+                                   const ActiveEntries& entries);
 
 // The first of a few small parts of the case that meets a trigger, and fails as the whole does.
 // Without one, the case as it is. This saves trying each of its nodes.

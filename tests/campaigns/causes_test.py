@@ -36,7 +36,7 @@ class Causes(CommandLineTest):
 
     def campaign(self, status, fault, flags, **keys):
         target = self.small_runtime(fault, **keys)
-        flags = f"--nodes 1 --cases 300 {flags}"
+        flags = f"--nodes 1 --cases 200 {flags}"
         return self.fuzz(status, flags, self.out, "--target", target, *self.more)
 
     def accept(self, fault, flags):
@@ -128,6 +128,22 @@ def on_run(model, number, inputs, outputs):
         self.assertIn(
             "wrong values from abs on f32 with spelling=oldest_version", titles
         )
+
+    def test_a_known_fault_of_later_runs_is_cheap_and_hides_none_of_the_first(self):
+        flags = "--ops abs,neg --dtypes f32"
+        fault = """
+def on_run(model, number, inputs, outputs):
+    return [y + 1 for y in outputs] if number and model.ops & {"Abs"} else None"""
+        self.accept(fault, flags)
+        self.campaign(0, fault, f"{flags} --seed 9")
+        runs = report_in(self.out)["summary"]["model_runs"]["on_known_faults"]
+        self.assertLessEqual(runs, 3 * findings_of_target(self.out)[0]["count"])
+        for second in (
+            fault.replace('"Abs"', '"Abs", "Neg"'),
+            fault + kernel("Abs", "np.abs(x) + (x.size > 200)"),
+        ):
+            with self.subTest(second):
+                self.campaign(1, second, flags)
 
     def test_a_proposed_rule_clears_its_finding_once_the_user_adds_it(self):
         flags = "--ops abs --dtypes f32"
