@@ -1,9 +1,11 @@
 // `diff`: loads and runs the two models, and says what harness/diff makes of them.
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <utility>
 
 #include "harness/campaign/output_folder.h"
+#include "harness/check/model_under_check.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
 #include "harness/diff/compare.h"
@@ -20,63 +22,66 @@ constexpr size_t kMostPrintedOperators = 6;
 // A user's model on the target that runs it.
 class DiffSide {
  public:
-  DiffSide(LoadedCase loaded, const std::string& target, const RunLimits& limits)
-      : loaded_(std::move(loaded)),
-        model_(loaded_.format, std::exchange(loaded_.file, {}), loaded_.test_case.graph,
-               loaded_.folder),
-        runner_(target, limits) {
-    loaded_.test_case = {model_.graph(), std::move(loaded_.test_case.inputs)};
-    LogNotes(loaded_.path, loaded_.notes);
-    if (const auto note = ConversionNote(loaded_.format, runner_.info().format)) {
-      Log(OneLine(StrFormat("{}: {}: {}", loaded_.path.native(), target, *note)));
-    }
-    runner_.BeginCase(&model_);
-  }
+  DiffSide(LoadedCase loaded, Runner& runner)
+      : names_every_tensor_(loaded.format != "torchscript"),
+        model_(Logged(std::move(loaded), runner)),
+        runner_(runner) {}
 
-  const LoadedCase& loaded() const { return loaded_; }
+  const Case& test_case() const { return model_.test_case(); }
 
   // Throws TargetUnavailable if the target does not run the model.
-  diff::ModelRun Run() {
-    RunResult run = Checked(loaded_.test_case);
+  diff::ModelRun Run() const {
+    RunResult run = RunWith({});
     if (!run) {
-      Log(run.error().output);
-      throw TargetUnavailable(StrFormat("{} does not run {:?}: {}", runner_.target(),
-                                        loaded_.path.native(), run.error().message));
+      throw TargetUnavailable(StrFormat("{} does not run {:?}: {}", runner_.target(), model_.path(),
+                                        run.error().Reason()));
     }
-    return {loaded_.test_case, std::move(run->steps.front()), runner_.info().contract,
-            loaded_.format != "torchscript"};
+    return {test_case(), std::move(run->steps.front()), runner_.info().contract,
+            names_every_tensor_};
   }
 
-  std::optional<std::vector<Tensor>> Observe(const std::vector<ValueId>& ids,
-                                             std::vector<std::string>& notes) {
-    RunResult run = Checked({model_.graph().WithOutputs(ids), loaded_.test_case.inputs});
-    if (run && !runner_.info().format.empty()) {
+  // The notes and this side must outlive it.
+  diff::Observer Observer(std::vector<std::string>& notes) const {
+    const auto run = [&](std::span<const ValueId> added) -> std::optional<std::vector<Tensor>> {
+      RunResult result = RunWith(added);
+      if (result) return std::move(result->steps.front());
       notes.push_back(
-          StrFormat("The layers come from {} running Lockstep's rewrite of the converted model.",
-                    runner_.target()));
-    }
-    if (run) return std::move(run->steps.front());
-    notes.push_back(StrFormat(
-        "The layers are computed by simd, since {} does not run the model with them as outputs: {}",
-        runner_.target(), run.error().message));
-    return std::nullopt;
+          StrFormat("The layers are computed by simd, since {} does not run the model with them as "
+                    "outputs: {}",
+                    runner_.target(), result.error().Reason()));
+      return std::nullopt;
+    };
+    return {[this](ValueId id) { return model_.CanExpose(id); }, run};
   }
 
  private:
-  RunResult Checked(const Case& test_case) {
-    RunResult run = runner_.Execute(test_case);
-    const Graph& graph = test_case.graph;
+  static LoadedCase Logged(LoadedCase loaded, const Runner& runner) {
+    LogNotes(loaded.path, loaded.notes);
+    if (const auto note = ConversionNote(loaded.format, runner.info().format)) {
+      Log(OneLine(StrFormat("{}: {}: {}", loaded.path.native(), runner.target(), *note)));
+    }
+    loaded.test_case.spelling = {};
+    return loaded;
+  }
+
+  RunResult RunWith(std::span<const ValueId> added) const {
+    runner_.BeginCase(model_.user_model().get());
+    RunResult run = model_.Run(runner_, added, {test_case().inputs}, {.guard_memory = false});
+    runner_.BeginCase();
+    const Graph& graph = model_.graph();
+    std::vector ids(std::from_range, graph.outputs());
+    ids.append_range(added);
     const auto fits = [&](const Tensor& tensor, ValueId id) {
       return tensor.dtype() == graph.TypeOf(id).dtype && tensor.shape() == graph.TypeOf(id).shape;
     };
-    if (!run || std::ranges::equal(run->first(), graph.outputs(), fits)) return run;
+    if (!run || std::ranges::equal(run->first(), ids, fits)) return run;
     return std::unexpected(RunFailure{RunFailure::Kind::kWrongOutputCount,
                                       "its outputs have other types than the model declares"});
   }
 
-  LoadedCase loaded_;
-  UserModel model_;
-  Runner runner_;
+  bool names_every_tensor_;
+  ModelUnderCheck model_;
+  Runner& runner_;
 };
 
 // The converted model, read for the original's inputs.
@@ -90,7 +95,24 @@ LoadedCase LoadConverted(const std::filesystem::path& path, const Case& original
           .notes = std::move(model.notes),
           .format = file.format().name,
           .file = std::move(contents),
-          .folder = std::move(folder)};
+          .folder = std::move(folder),
+          .file_nodes = std::move(model.file_nodes)};
+}
+
+DiffReport DiffOn(LoadedCase loaded, const DiffFlags& flags, std::deque<Runner>& runners) {
+  diff::Settings settings = {flags.min_sqnr, loaded.random_inputs};
+  const DiffSide original(std::move(loaded), runners.front());
+  const DiffSide converted(LoadConverted(flags.converted, original.test_case()), runners.back());
+  std::vector<std::string> notes;
+  if (runners.back().target() != "simd") settings.observer = converted.Observer(notes);
+  const diff::ModelRun before = original.Run();
+  DiffReport report = diff::Compare(before, converted.Run(), settings);
+  report.original.path = flags.original;
+  report.original.target = runners.front().target();
+  report.converted.path = flags.converted;
+  report.converted.target = runners.back().target();
+  report.notes.append_range(notes);
+  return report;
 }
 
 std::string Decibels(double db) {
@@ -155,27 +177,20 @@ int Diff(const DiffFlags& flags, const TargetRegistry& registry) {
     Fail("--min-sqnr takes decibels, such as 30, not {}", *flags.min_sqnr);
   }
   const JobSettings job = ApplyTargetFlags(flags.targets, registry);
-  std::vector<LoadedCase> cases = LoadCases(flags.original, ParseInputFlags(flags.inputs));
-  std::vector<std::string> notes;
-  if (cases.size() > 1)
-    notes.push_back(StrFormat("Only the first of {} sets of inputs was used.", cases.size()));
-  DiffSide original(std::move(cases.front()), job.targets.front(), job.limits);
-  DiffSide converted(LoadConverted(flags.converted, original.loaded().test_case),
-                     job.targets.back(), job.limits);
+  const std::vector<CaseSource> samples = SourcesOf(flags.original, ParseInputFlags(flags.inputs));
+  std::deque<Runner> runners;
+  for (const std::string& target : job.targets) runners.emplace_back(target, job.limits);
 
-  diff::Settings settings = {flags.min_sqnr, original.loaded().random_inputs};
-  if (job.targets.back() != "simd") {
-    settings.observe = [&](const std::vector<ValueId>& ids) {
-      return converted.Observe(ids, notes);
-    };
+  // The report is of the first sample that fails, or else of the first that gets no verdict.
+  DiffReport report;
+  for (size_t k = 0; k < samples.size() && !report.failed; ++k) {
+    DiffReport next = DiffOn(samples[k].load({}), flags, runners);
+    if (samples.size() > 1) {
+      next.notes.push_back(StrFormat("This is sample {} of {}, {:?}.", k + 1, samples.size(),
+                                     samples[k].path.native()));
+    }
+    if (k == 0 || next.failed || next.ExitStatus() > report.ExitStatus()) report = std::move(next);
   }
-  const diff::ModelRun before = original.Run();
-  DiffReport report = diff::Compare(before, converted.Run(), settings);
-  report.original.path = flags.original;
-  report.original.target = job.targets.front();
-  report.converted.path = flags.converted;
-  report.converted.target = job.targets.back();
-  report.notes.append_range(notes);
 
   WriteFile(out.path() / "diff.html", DiffPageText(report));
   WriteFile(out.path() / "diff.json", DiffJsonText(report));

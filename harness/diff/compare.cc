@@ -77,11 +77,11 @@ std::vector<Pair> Ends(const Network& a, const Network& b, const OutputMatches& 
 
 // The tensor of the file from which a paired value follows by views alone. Where there is a choice
 // it is the integers, since to expose those does not stop a runtime from fusing their operator.
-std::optional<ValueId> ToExpose(const Network& network, ValueId id) {
+std::optional<ValueId> ToExpose(const Network& network, ValueId id, const Observer& observer) {
   std::optional<ValueId> exposed;
   for (;; id = network.ProducerOf(id)->operands.front()) {
     const bool is_integers = network.RealType(id).quantization.has_value();
-    if (network.IsInFile(id) && (!exposed || is_integers)) exposed = id;
+    if (observer.can_show(id) && (!exposed || is_integers)) exposed = id;
     if (id == network.SourceOf(id) || (exposed && network.RealType(*exposed).quantization) ||
         (exposed && !ChangesRepresentation(network.graph(), *network.ProducerOf(id)))) {
       return exposed;
@@ -91,18 +91,22 @@ std::optional<ValueId> ToExpose(const Network& network, ValueId id) {
 
 // The values of the pairs as the runtime computes them. Pairs that it cannot show are removed.
 std::optional<Evaluation> Observed(const Side& side, std::vector<Pair>& pairs,
-                                   const Settings& settings) {
+                                   const Observer& observer) {
   const Network& network = side.network;
   std::set<ValueId> exposed;
   for (const Pair& pair : pairs) {
-    const std::optional<ValueId> id = ToExpose(network, pair.converted);
+    const std::optional<ValueId> id = ToExpose(network, pair.converted, observer);
     if (id && network.ProducerOf(*id)) exposed.insert(*id);
   }
-  const std::vector<ValueId> ids(exposed.begin(), exposed.end());
-  std::optional<std::vector<Tensor>> tensors = ids.empty() ? std::nullopt : settings.observe(ids);
+  std::vector ids(std::from_range, network.graph().outputs());
+  const size_t outputs = ids.size();
+  for (ValueId id : ids) exposed.erase(id);
+  ids.append_range(exposed);
+  const std::optional<std::vector<Tensor>> tensors = observer.run(std::span(ids).subspan(outputs));
   if (!tensors) return std::nullopt;
   std::erase_if(pairs, [&](const Pair& pair) {
-    return network.ProducerOf(pair.converted) != nullptr && !ToExpose(network, pair.converted);
+    return network.ProducerOf(pair.converted) != nullptr &&
+           !ToExpose(network, pair.converted, observer);
   });
   Evaluation values(network, side.Inputs());
   for (size_t k = 0; k < ids.size(); ++k)
@@ -124,13 +128,13 @@ void ListUnpaired(const Network& network, const std::string& model, std::span<co
   }
 }
 
-bool HasFault(const DiffReport& report) {
-  return std::ranges::contains(report.layers, Loss::kFault, &DiffLayer::cause);
+bool HasFault(std::span<const DiffLayer> layers) {
+  return std::ranges::contains(layers, Loss::kFault, &DiffLayer::cause);
 }
 
 void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Evaluation& traced,
                   bool quantized, DiffReport& report) {
-  const bool has_fault = HasFault(report);
+  const bool has_fault = HasFault(report.layers);
   ExpectedError before = a.OfOutputs();
   ExpectedError after = b.OfOutputs();
   for (size_t k = 0; k < matches.size(); ++k) {
@@ -177,7 +181,7 @@ void FindSuspects(const Settings& settings, bool quantized, DiffReport& report) 
   const bool outputs_pass = std::ranges::all_of(report.outputs, &DiffOutput::passed);
   const bool over_budget = (settings.min_sqnr_db || quantized) && !outputs_pass;
   // The layers after a fault get values that they were not calibrated for.
-  const bool has_fault = HasFault(report);
+  const bool has_fault = HasFault(report.layers);
   const bool clipping_counts =
       !has_fault && !over_budget && !settings.min_sqnr_db && !settings.random_inputs;
   std::vector<size_t> order(report.layers.size());
@@ -223,8 +227,9 @@ DiffReport Compare(const ModelRun& original, const ModelRun& converted, const Se
   Evaluation on_simd(b.network, b.Inputs());
   std::vector<Pair> pairs =
       PairValues(a.network, a.inputs, b.network, on_simd, Ends(a.network, b.network, matches));
+  std::vector<Pair> all_pairs = pairs;
   std::optional<Evaluation> observed =
-      settings.observe ? Observed(b, pairs, settings) : std::nullopt;
+      settings.observer ? Observed(b, pairs, *settings.observer) : std::nullopt;
   Evaluation& values = observed ? *observed : on_simd;
 
   DiffReport report = {.original = {.graph = a.network.graph()},
@@ -232,6 +237,17 @@ DiffReport Compare(const ModelRun& original, const ModelRun& converted, const Se
                        .min_sqnr_db = settings.min_sqnr_db};
   report.layers = MeasureLayers(a.network, a.inputs, b.network, values, pairs,
                                 observed ? converted.contract : Contract());
+  // Where the runtime cannot show a tensor, layers are longer. A fault that is in the file itself
+  // can be placed more closely.
+  if (HasFault(report.layers) && observed && pairs.size() < all_pairs.size()) {
+    std::vector<DiffLayer> finer =
+        MeasureLayers(a.network, a.inputs, b.network, on_simd, all_pairs, {});
+    if (HasFault(finer)) {
+      report.layers = std::move(finer);
+      report.notes.emplace_back("The fault is in the file, and these layers are computed by simd.");
+      pairs = std::move(all_pairs);
+    }
+  }
   ListUnpaired(a.network, "original", pairs, &Pair::original, report.unpaired);
   ListUnpaired(b.network, "converted", pairs, &Pair::converted, report.unpaired);
   const bool quantized = IsQuantized(a.network) || IsQuantized(b.network);

@@ -20,13 +20,19 @@ struct ModelRun {
   bool names_every_tensor = true;
 };
 
+// Shows the converted model's values as its runtime computes them.
+struct Observer {
+  std::function<bool(ValueId)> can_show;
+  // Gives the model's outputs and then these values, or nothing if the runtime cannot.
+  std::function<std::optional<std::vector<Tensor>>(std::span<const ValueId> added)> run;
+};
+
 struct Settings {
   std::optional<double> min_sqnr_db;
   // Random inputs need not be in the range that a quantiser was calibrated for.
   bool random_inputs = false;
-  // Runs the converted model on its runtime, with these values as its outputs. If this is null or
-  // gives nothing, the layers are computed by `simd`.
-  std::function<std::optional<std::vector<Tensor>>(const std::vector<ValueId>&)> observe;
+  // Without one, the converted model's layers are computed by `simd`.
+  std::optional<Observer> observer;
 };
 
 // It leaves the paths and the targets of the report to the caller.

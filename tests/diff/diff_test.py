@@ -299,10 +299,47 @@ class Command(DiffTest):
         flags = "--target simd --target matmul-through-bf16"
         self.assertEqual(suspects(self.diff(1, cnn(), cnn(), IMAGE, flags)), ["head"])
 
+    def test_a_fault_is_placed_as_closely_where_a_target_cannot_show_its_layer(self):
+        def two(size):
+            m = Model()
+            x = m(
+                "Conv",
+                m.input("x", IMAGE.shape),
+                normal(1, 4, 3, 3, 3, size=size),
+                name="first",
+            )
+            return m.finish(m("Conv", x, normal(2, 5, 4, 3, 3)))
+
+        report = self.diff(
+            1,
+            two(1),
+            self.converted(two(1.1)),
+            IMAGE,
+            "--target simd --target simd+tflite",
+        )
+        self.assertEqual(suspects(report), ["first"])
+
     def test_a_fault_that_only_the_whole_run_has_fails_it(self):
         flags = "--target simd --target fused-relu-lost"
         report = self.diff(1, cnn(), cnn(folded=True), IMAGE, flags)
         self.assertIn("lockstep check", " ".join(report["notes"]))
+
+    def test_every_sample_is_judged(self):
+        def activation(operator):
+            m = Model()
+            return m.finish(m(operator, m.input("x", TOKENS.shape)))
+
+        samples = self.folder / "samples"
+        samples.mkdir()
+        np.save(samples / "a.npy", np.abs(TOKENS))
+        np.save(samples / "b.npy", TOKENS)
+        a, b = (
+            self.saved(activation("Abs"), "a.onnx"),
+            self.saved(activation("Relu"), "b.onnx"),
+        )
+        self.lockstep(0, "diff --out", self.out, a, a, "--input", samples)
+        run = self.lockstep(1, "diff --out", self.out, a, b, "--input", samples)
+        self.assertIn("sample 2 of 2", run.stdout)
 
     def test_without_inputs_it_makes_some(self):
         a, b = self.saved(cnn(), "a.onnx"), self.converted(cnn())
