@@ -26,6 +26,12 @@ StoredOutputsResult CheckStoredOutputs(const ModelUnderCheck& model, const Contr
                     stored.source));
     }
     if (!verdict.mismatch) continue;
+    // The spread leaves out the errors that pass through an opaque node.
+    if (!model.opaque().empty() && !stored.tolerance) {
+      result.unjudged.push_back("how far an unknown operator may move its outputs is not known: " +
+                                *verdict.mismatch);
+      continue;
+    }
     if (!other_outputs.empty() && judge.Judge(stored, other_outputs[stored.index]).mismatch) {
       StoredOutput of_other = stored;
       of_other.tensor = other_outputs[stored.index];

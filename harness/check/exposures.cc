@@ -33,6 +33,17 @@ std::optional<ValueId> CutBefore(const ModelUnderCheck& model, ValueId id, OpSet
   return cut;
 }
 
+// The reported results that the values' segments start from, other than those values.
+std::set<ValueId> OperandsOfSegments(const Graph& graph, std::span<const ValueId> values,
+                                     const std::function<bool(ValueId)>& is_reported) {
+  std::set<ValueId> operands;
+  for (NodeId node : NodesBehind(graph, values, is_reported)) {
+    operands.insert_range(graph.nodes()[node].operands | std::views::filter(is_reported));
+  }
+  for (ValueId id : values) operands.erase(id);
+  return operands;
+}
+
 }  // namespace
 
 std::set<ValueId> EveryResult(const ModelUnderCheck& model) {
@@ -124,13 +135,8 @@ std::vector<Exposure> ExposuresFor(const ModelUnderCheck& model, std::set<ValueI
     const auto is_reported = [&](ValueId id) {
       return model.CanExpose(id) && (all.contains(id) || id < first);
     };
-    for (NodeId node : NodesBehind(graph, exposure.judged, is_reported)) {
-      for (ValueId id : graph.nodes()[node].operands) {
-        if (!is_reported(id) || std::ranges::binary_search(exposure.judged, id)) continue;
-        exposure.given.insert(id);
-        if (id < first) cuts.insert(id);
-      }
-    }
+    exposure.given = OperandsOfSegments(graph, exposure.judged, is_reported);
+    cuts.insert(exposure.given.begin(), exposure.given.lower_bound(first));
     if (!exposure.judged.empty()) exposures.insert(exposures.begin(), std::move(exposure));
   }
   return exposures;

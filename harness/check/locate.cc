@@ -63,8 +63,9 @@ class Locator {
     exposure.judged.append_range(more);
     std::ranges::sort(exposure.judged);
     std::optional<Suspect> found = FirstFailure(runner_, model_, exposure, options_);
-    if (found) best_ = *std::move(found);
-    return found.has_value();
+    if (!found) return false;
+    best_ = *std::move(found);
+    return true;
   }
 
   Runner& runner_;

@@ -137,12 +137,18 @@ class ModelChecker {
     return model_.NamesOf(nodes);
   }
 
+  // What the runs of one sweep have shown so far.
+  struct SweepState {
+    Segments segments;
+    // Whether all of them computed the same, and all of that was judged.
+    bool is_one_run = true;
+    std::map<ValueId, size_t> hashes;
+  };
+
   // Judges the whole model, cut at these results.
   void Sweep(std::string_view what, std::set<ValueId> cuts, Segments segments) {
     const std::vector<Exposure> exposures = ExposuresFor(model_, std::move(cuts), trusted_);
-    // Whether all the runs computed the same, and all of it was judged.
-    bool is_one_run = true;
-    std::map<ValueId, size_t> hashes;
+    SweepState state = {segments};
     std::vector<Tensor> outputs;
     for (const auto& [done, exposure] : std::views::enumerate(exposures)) {
       if (std::chrono::steady_clock::now() - last_told_ > kTimePerProgressLine) {
@@ -155,24 +161,30 @@ class ModelChecker {
           doubt_ = "it does not run with further outputs: " + judge.error().Reason();
         return;
       }
-      for (const auto& [id, hash] : hashes) {
-        if (exposure.given.contains(id) || IsOutput(id))
-          is_one_run &= hash == HashOf(judge->Reported(id));
-      }
-      for (const SegmentVerdict& verdict : judge->Judge(exposure.judged, segments)) {
-        const bool is_wrong =
-            verdict.standing != SegmentVerdict::Standing::kPassed && Examine(*judge, verdict);
-        if (is_wrong && segments != Segments::kOfOneNode && IsExplained()) return;
-        const bool is_judged = is_wrong || verdict.could_fail;
-        // Any result is right for a node that may give anything, and later nodes are judged on it.
-        is_one_run &= is_judged || (segments == Segments::kOfOneNode && !IsOutput(verdict.value));
-        if (exposures.size() > 1) hashes[verdict.value] = HashOf(judge->Reported(verdict.value));
-        if (is_judged && segments == Segments::kOfOneNode)
-          judged_.insert_range(judge->SegmentOf(verdict.value));
-      }
+      if (!JudgeRunOfSweep(*judge, exposure, state)) return;
       outputs.assign_range(judge->outputs());
     }
-    if (is_one_run && !outputs.empty()) judged_outputs_.push_back(std::move(outputs));
+    if (state.is_one_run && !outputs.empty()) judged_outputs_.push_back(std::move(outputs));
+  }
+
+  // Returns whether the sweep should go on.
+  bool JudgeRunOfSweep(const SegmentJudge& judge, const Exposure& exposure, SweepState& state) {
+    const bool of_nodes = state.segments == Segments::kOfOneNode;
+    for (const auto& [id, hash] : state.hashes) {
+      if (exposure.given.contains(id) || IsOutput(id))
+        state.is_one_run &= hash == HashOf(judge.Reported(id));
+    }
+    for (const SegmentVerdict& verdict : judge.Judge(exposure.judged, state.segments)) {
+      const bool is_wrong =
+          verdict.standing != SegmentVerdict::Standing::kPassed && Examine(judge, verdict);
+      if (is_wrong && !of_nodes && IsExplained()) return false;
+      const bool is_judged = is_wrong || verdict.could_fail;
+      // Any result is right for a node that may give anything, and later nodes are judged on it.
+      state.is_one_run &= is_judged || (of_nodes && !IsOutput(verdict.value));
+      state.hashes[verdict.value] = HashOf(judge.Reported(verdict.value));
+      if (is_judged && of_nodes) judged_.insert_range(judge.SegmentOf(verdict.value));
+    }
+    return true;
   }
 
   // Returns whether the result is wrong.
@@ -240,7 +252,8 @@ class ModelChecker {
       Add(FindingInModel(triage, model_, fault, nullptr, production_));
     };
     if (fault.symptom != RunSymptom::kFirstRun) {
-      return FailsWholeGraphVerdict() ? Add(DiagnoseWhole()) : add_in_model();
+      FailsWholeGraphVerdict() ? Add(DiagnoseWhole()) : add_in_model();
+      return;
     }
     // If a run that was judged piece by piece gave the same bits, nothing else is wrong with them.
     const std::vector<Tensor>& outputs = production_.last_outputs;
@@ -253,7 +266,10 @@ class ModelChecker {
     if (FailsWholeGraphVerdict()) {
       ModelFinding found = DiagnoseWhole();
       // The sweeps have found that fault, and it does not account for the outputs.
-      if (std::ranges::contains(findings(), found.finding.id, &Finding::id)) return add_in_model();
+      if (std::ranges::contains(findings(), found.finding.id, &Finding::id)) {
+        add_in_model();
+        return;
+      }
       Add(std::move(found));
       excused_.insert(fault.value.value());
     } else if (findings().empty() && production_.suspect) {

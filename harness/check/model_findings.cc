@@ -73,7 +73,10 @@ void FindCuringPasses(std::span<const std::string> group,
                       const std::function<bool(std::span<const std::string>)>& is_cured,
                       std::vector<std::string>& found) {
   if (group.empty() || !is_cured(group)) return;
-  if (group.size() == 1) return found.push_back(group.front());
+  if (group.size() == 1) {
+    found.push_back(group.front());
+    return;
+  }
   FindCuringPasses(group.first(group.size() / 2), is_cured, found);
   FindCuringPasses(group.subspan(group.size() / 2), is_cured, found);
 }

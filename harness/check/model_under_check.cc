@@ -31,6 +31,15 @@ std::vector<runtime::FileNode> NodesOfGraph(const Graph& graph) {
   return nodes;
 }
 
+std::vector<ValueId> ResultsOfOpaque(std::span<const runtime::FileNode> nodes) {
+  std::vector<ValueId> results;
+  for (const runtime::FileNode& node : nodes) {
+    if (!node.opaque) continue;
+    for (const auto& [key, value] : node.results) results.push_back(value.value());
+  }
+  return results;
+}
+
 int64_t LargestResult(const Graph& graph) {
   int64_t largest = 0;
   for (const Value& value : graph.values()) {
@@ -63,10 +72,7 @@ ModelUnderCheck::ModelUnderCheck(LoadedCase loaded)
 }
 
 void ModelUnderCheck::MapNodes() {
-  for (const runtime::FileNode& node : nodes_) {
-    if (!node.opaque) continue;
-    for (const auto& [key, value] : node.results) opaque_.push_back(value.value());
-  }
+  opaque_ = ResultsOfOpaque(nodes_);
   fixed_ = FixedValues(graph(), opaque_);
   keys_.resize(fixed_.size());
   node_of_.resize(fixed_.size());

@@ -106,7 +106,8 @@ std::optional<Estimate> EstimateElementwise(const EstimateCall& call) {
       return MapTwo(call, [](double a, double b) { return b == 2 ? a * a : std::pow(a, b); });
     case Op::kWhere:
       return MapElements<0, 1, 2>(call, [](double condition, double a, double b) {
-        return std::isnan(condition) ? condition : (condition != 0 ? a : b);
+        if (std::isnan(condition)) return condition;
+        return condition != 0 ? a : b;
       });
     case Op::kCast:
       if (!kFloats.contains(to) && (kFloats.contains(from) || to == DType::kBool)) break;

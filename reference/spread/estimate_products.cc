@@ -1,70 +1,16 @@
 // Matmuls and convolutions.
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <ranges>
 
 #include "reference/intervals/offsets.h"
 #include "reference/spread/estimate.h"
+#include "reference/spread/tiled_product.h"
 #include "specs/ops/operand_types.h"
 #include "specs/types/number_format.h"
 
 namespace lockstep::reference {
 namespace {
-
-// Of the product of row-major matrices [rows, depth] and [depth, columns].
-struct Factors {
-  std::span<const double> left;
-  std::span<const double> right;
-  size_t rows;
-  size_t depth;
-  size_t columns;
-};
-
-// The result is computed in tiles that fit in registers. Each element is still the plain sum of its
-// terms in order, so every processor gives the same bits.
-#ifdef __x86_64__
-[[gnu::target_clones("avx2", "default")]]
-#endif
-void MultiplyInTiles(const Factors& factors, double* product, size_t stride) {
-  using Four = double __attribute__((vector_size(32)));
-  constexpr size_t kRows = 6;
-  constexpr size_t kColumns = 8;
-  const auto& [left, right, rows, depth, columns] = factors;
-  std::vector<double> panel(depth * kColumns);
-  for (size_t column = 0; column < columns; column += kColumns) {
-    const size_t width = std::min(kColumns, columns - column);
-    for (size_t k = 0; k < depth; ++k) {
-      const double* source = &right[k * columns + column];
-      // A copy of a fixed size is inlined.
-      width == kColumns ? std::memcpy(&panel[k * kColumns], source, kColumns * sizeof(double))
-                        : std::memcpy(&panel[k * kColumns], source, width * sizeof(double));
-    }
-    for (size_t row = 0; row < rows; row += kRows) {
-      std::array<const double*, kRows> a = {};
-      for (size_t i = 0; i < kRows; ++i) a[i] = &left[std::min(row + i, rows - 1) * depth];
-      Four sums[kRows][2] =
-          {};  // NOLINT(modernize-avoid-c-arrays): std::array drops the attribute.
-      for (size_t k = 0; k < depth; ++k) {
-        Four low;
-        Four high;
-        std::memcpy(&low, &panel[k * kColumns], sizeof low);
-        std::memcpy(&high, &panel[k * kColumns + 4], sizeof high);
-#pragma GCC unroll 6
-        for (size_t i = 0; i < kRows; ++i) {
-          sums[i][0] += a[i][k] * low;
-          sums[i][1] += a[i][k] * high;
-        }
-      }
-#pragma GCC unroll 6
-      for (size_t i = 0; i < kRows; ++i) {
-        const Four of_row[2] = {sums[i][0], sums[i][1]};  // NOLINT(modernize-avoid-c-arrays)
-        if (row + i >= rows) continue;
-        std::memcpy(&product[(row + i) * stride + column], of_row, width * sizeof(double));
-      }
-    }
-  }
-}
 
 double LargestOf(std::span<const double> values) {
   double largest = 0;
@@ -74,6 +20,22 @@ double LargestOf(std::span<const double> values) {
 
 bool AreWhole(std::span<const double> values) {
   return std::ranges::all_of(values, [](double x) { return std::rint(x) == x; });
+}
+
+// The sums of the squares of the left factor's rows, and of the right factor's columns.
+std::pair<std::vector<double>, std::vector<double>> SquaresOfLines(const Factors& factors) {
+  const auto& [left, right, rows, depth, columns] = factors;
+  std::vector<double> of_rows(rows);
+  std::vector<double> of_columns(columns);
+  for (size_t k = 0; k < depth; ++k) {
+    const double* line = &right[k * columns];
+    for (size_t column = 0; column < columns; ++column)
+      of_columns[column] += line[column] * line[column];
+  }
+  for (size_t row = 0; row < rows; ++row) {
+    for (double x : left.subspan(row * depth, depth)) of_rows[row] += x * x;
+  }
+  return {std::move(of_rows), std::move(of_columns)};
 }
 
 // Multiplies the matrices that a product is made of, and estimates the errors.
@@ -137,17 +99,7 @@ class ProductEstimator {
   // over the depth.
   void EstimateErrors(const Factors& factors, size_t first, size_t stride) {
     const auto& [left, right, rows, depth, columns] = factors;
-    std::vector<double> of_rows(rows);
-    std::vector<double> of_columns(columns);
-    for (size_t k = 0; k < depth; ++k) {
-      const double* line = &right[k * columns];
-      for (size_t column = 0; column < columns; ++column) {
-        of_columns[column] += line[column] * line[column];
-      }
-    }
-    for (size_t row = 0; row < rows; ++row) {
-      for (double x : left.subspan(row * depth, depth)) of_rows[row] += x * x;
-    }
+    const auto [of_rows, of_columns] = SquaresOfLines(factors);
     const double u = call_.Roundoff();
     const auto count = static_cast<double>(depth);
     const FloatFormat working =

@@ -222,7 +222,7 @@ std::optional<Tensor> RowsOfTable(const Graph& graph, const Node& node,
   const size_t row_size = table->bytes().size() / table->shape()[0];
   Bytes bytes;
   for (double index : *indices) {
-    if (!(-rows <= index && index < rows)) return std::nullopt;
+    if (std::isnan(index) || index < -rows || index >= rows) return std::nullopt;
     const auto row = static_cast<size_t>(index < 0 ? index + rows : index);
     bytes.append_range(table->bytes().subspan(row * row_size, row_size));
   }
@@ -366,12 +366,12 @@ PerturbedValue NodePerturber::Reported(ValueId id, const Tensor& tensor) const {
   if (!kFloats.contains(dtype)) return {&tensor};
   PerturbedValue value = {nullptr, NumbersOf(tensor)};
   // Whole numbers are mostly counts and masks, which are exact. In f16 and bf16, most large numbers
-  // are whole.
+  // are whole, and 0 may have underflowed.
   const double u = RoundoffOf(dtype);
   const double largest = FormatOf(dtype).max / 2;
   const auto is_exact = [&](double x) {
-    return !(std::abs(x) < largest) ||
-           (std::rint(x) == x && (std::abs(x) <= 1 || !kHalves.contains(dtype)));
+    if (!(std::abs(x) < largest)) return true;
+    return kHalves.contains(dtype) ? std::abs(x) == 1 : std::rint(x) == x;
   };
   const double underflow = FormatOf(dtype).min_subnormal / 2;
   for (int run = 0; run < runs_; ++run) {
@@ -380,7 +380,8 @@ PerturbedValue NodePerturber::Reported(ValueId id, const Tensor& tensor) const {
     std::vector<double> numbers = *value.truth;
     for (double& x : numbers) {
       if (is_exact(x)) continue;
-      x = std::copysign(x + (u * std::abs(x) + underflow) / 2 * noise.Next(), x);
+      const double moved = x + (u * std::abs(x) + underflow) / 2 * noise.Next();
+      x = x == 0 ? moved : std::copysign(moved, x);
     }
     value.runs.push_back(Share(std::move(numbers)));
   }

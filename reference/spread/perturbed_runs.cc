@@ -28,6 +28,14 @@ Ancestry AncestryOf(const Graph& graph, const Node& node, ValueId result, Ancest
           of_operands.may_jump || reference::MayJump(graph, node)};
 }
 
+std::map<ValueId, int> UsesBy(const Graph& graph, std::span<const NodeId> nodes) {
+  std::map<ValueId, int> uses;
+  for (NodeId id : nodes) {
+    for (ValueId operand : graph.nodes()[id].operands) ++uses[operand];
+  }
+  return uses;
+}
+
 // A target may hold an input or a constant in a narrower dtype.
 std::optional<Tensor> AsHeld(const Tensor& leaf, const Contract& contract) {
   const DType dtype = leaf.dtype();
@@ -124,23 +132,26 @@ int PerturbedRuns::MostRunsAtOnce(std::span<const ValueId> values) const {
   return static_cast<int>(std::max<int64_t>(kMostScalarsAtOnce / largest, 1));
 }
 
+const Tensor& PerturbedRuns::Leaf(ValueId id, TensorsByValue& narrowed) const {
+  const Tensor& tensor = known_.contains(id) ? known_.at(id) : graph_.values()[id].constant.value();
+  std::optional<Tensor> held = AsHeld(tensor, contract_);
+  return held ? narrowed.emplace(id, *std::move(held)).first->second : tensor;
+}
+
 void PerturbedRuns::Run(std::span<const ValueId> values, int first_run, int runs) {
   const reference::NodePerturber perturber(graph_, contract_, first_run, runs);
   const std::vector<NodeId> nodes = NodesFor(values);
   const std::set<ValueId> wanted(std::from_range, values);
-  std::map<ValueId, int> uses_left;
-  for (NodeId id : nodes) {
-    for (ValueId operand : graph_.nodes()[id].operands) ++uses_left[operand];
-  }
+  std::map<ValueId, int> uses_left = UsesBy(graph_, nodes);
   std::map<ValueId, PerturbedValue> live;
   std::map<ValueId, Ancestry> ancestries;
   TensorsByValue narrowed;
 
-  const auto leaf = [&](ValueId id) -> const Tensor& {
-    const Tensor& tensor =
-        known_.contains(id) ? known_.at(id) : graph_.values()[id].constant.value();
-    std::optional<Tensor> held = AsHeld(tensor, contract_);
-    return held ? narrowed.emplace(id, *std::move(held)).first->second : tensor;
+  const auto leaf = [&](ValueId id) -> const Tensor& { return Leaf(id, narrowed); };
+  const auto take = [&](ValueId id) {
+    if (!graph_.values()[id].producer) return PerturbedValue{&leaf(id)};
+    if (!live.contains(id)) live.emplace(id, perturber.Reported(id, known_.at(id)));
+    return --uses_left[id] == 0 ? std::move(live.extract(id).mapped()) : live.at(id);
   };
   const auto record = [&](ValueId id, const PerturbedValue& value, Ancestry ancestry) {
     Spread& spread = spreads_
@@ -159,15 +170,9 @@ void PerturbedRuns::Run(std::span<const ValueId> values, int first_run, int runs
   for (NodeId node_id : nodes) {
     const Node& node = graph_.nodes()[node_id];
     std::vector<PerturbedValue> operands;
+    std::ranges::transform(node.operands, std::back_inserter(operands), take);
     Ancestry of_operands;
     for (ValueId id : node.operands) {
-      if (!graph_.values()[id].producer) {
-        operands.push_back({&leaf(id)});
-        continue;
-      }
-      if (!live.contains(id)) live.emplace(id, perturber.Reported(id, known_.at(id)));
-      operands.push_back(live.at(id));
-      if (--uses_left[id] == 0) live.erase(id);
       of_operands.categorical |= ancestries[id].categorical;
       of_operands.may_jump |= ancestries[id].may_jump;
     }

@@ -46,6 +46,8 @@ class PerturbedRuns {
 
  private:
   void Run(std::span<const ValueId> values, int first_run, int runs);
+  // An input or a constant, as the target holds it. Any copy that this takes is kept in `narrowed`.
+  const Tensor& Leaf(ValueId id, TensorsByValue& narrowed) const;
   // How many runs can be held in memory at once.
   int MostRunsAtOnce(std::span<const ValueId> values) const;
   std::vector<NodeId> NodesFor(std::span<const ValueId> values) const;

@@ -7,7 +7,13 @@ import sys
 import unittest
 
 import numpy as np
-from command_line import ROOT, CommandLineTest, findings_of_target, report_in
+from command_line import (
+    RESPELLINGS,
+    ROOT,
+    CommandLineTest,
+    findings_of_target,
+    report_in,
+)
 from deep_networks import WIDTH, Network, deep
 from onnx_files import field
 
@@ -40,7 +46,14 @@ class DeepModelTest(CommandLineTest):
         adapter = {"command": [sys.executable, script, fault], "format": "onnx"}
         path = self.folder / f"{name}.json"
         path.write_text(
-            json.dumps({"schema_version": 1, "name": "network", "adapter": adapter})
+            json.dumps(
+                {
+                    "schema_version": 1,
+                    "name": "network",
+                    "adapter": adapter,
+                    "without_spellings": RESPELLINGS,
+                }
+            )
         )
         return path
 
@@ -170,6 +183,16 @@ def on_node(model, op, result, operands):
         self.check(0, model, self.runtime())
         self.check(1, model, self.runtime(self.ROUNDS))
         self.assertEqual(self.finding()["ops"], ["matmul"])
+
+    def test_fuzz_finds_an_error_that_the_bounds_allow(self):
+        keeps_17_bits = """
+def on_node(model, op, result, operands):
+    x = operands[0]
+    if op == "MatMul" and x.shape[-1] >= 256:
+        return np.matmul((x.view("u4") & ~np.uint32(127)).view("f"), operands[1])"""
+        flags = "--ops matmul --dtypes f32 --nodes 1 --cases 1200 --target"
+        self.fuzz(1, f"{flags} {self.runtime(keeps_17_bits)}", self.out)
+        self.assertIn("far less exact than adding", self.finding()["message"])
 
 
 class StoredOutputs(DeepModelTest):

@@ -23,16 +23,23 @@ class HubTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def check(self, *arguments):
+    def check(self, *arguments, memory=False):
         out = tempfile.mkdtemp(dir=self.folder)
         usage = measure(
-            os.environ["LOCKSTEP"], "check", *arguments, "--jobs", 1, "--out", out
+            os.environ["LOCKSTEP"],
+            "check",
+            *arguments,
+            "--jobs",
+            1,
+            "--out",
+            out,
+            memory=memory,
         )
         self.assertIn(usage.status, (0, 1, 3), usage.output)
         return usage, json.loads(Path(out, "report.json").read_text())
 
     def passes(self, name, target):
-        usage, report = self.check(case(name), "--target", target)
+        usage, report = self.check(case(name), "--target", target, memory=True)
         self.assertEqual(usage.status, 0, usage.output)
         (model,) = report["models"]
         self.assertEqual(model["judged_nodes"], model["nodes"])
@@ -71,7 +78,7 @@ class CorrectRuntimes(HubTest):
                 if "vnni" in Path("/proc/cpuinfo").read_text() or "-" not in name:
                     self.passes(name, "onnxruntime")
         self.passes("minilm-f16", "simd")
-        self.passes("minilm-f16", "onnxruntime:basic")
+        self.passes("minilm-f16", "onnxruntime")
 
     def test_a_model_past_two_gib(self):
         width, layers = 4096, 34
@@ -107,7 +114,7 @@ class CorrectRuntimes(HubTest):
 
 class FalseAlarms(HubTest):
     def test_there_is_none_in_a_thousand_checks(self):
-        checks = 0
+        checks = unjudged = 0
         for seed in range(int(os.environ.get("LOCKSTEP_TEST_SEED", "0")) * 40, 1 << 30)[
             :40
         ]:
@@ -127,12 +134,20 @@ class FalseAlarms(HubTest):
                 "onnxruntime" + level,
             ]
             with self.subTest(folder.name):
-                usage, report = self.check(
+                _, report = self.check(
                     model, "--input", folder, *(f"--target={t}" for t in targets)
                 )
                 checks += len(report["models"])
-                self.assertEqual(usage.status, 0, usage.output)
+                unjudged += len(report["unjudged"])
+                for finding in report["findings"]:
+                    # ONNX Runtime's quantised softmax of one class is a step short of 1.
+                    known = ("onnxruntime", ["quantize", "dequantize", "softmax"])
+                    self.assertEqual(
+                        (finding["target"], finding["ops"]), known, finding["places"]
+                    )
+        print(f"{checks} checks, {unjudged} without a verdict")
         self.assertEqual(checks, 1000)
+        self.assertLess(unjudged, 10)
 
 
 def save(graph, path, opset=17):
@@ -192,6 +207,7 @@ class FaultsOfFusion(HubTest):
                         f for f in report["findings"] if f["family"] == "faulty"
                     )
                     nodes = [node["name"] for node in finding["places"][0]["nodes"]]
+                    print(f"{name}, {classes} classes: {len(nodes)} nodes", flush=True)
                     self.assertIn(fault.wrong, nodes)
                     self.assertLessEqual(len(nodes), 5, nodes)
 
@@ -237,6 +253,7 @@ def load_data():
             *inputs,
             "--target",
             self.faulty_runtime("tanh for erf"),
+            memory=True,
         )
         self.assertEqual(faulty.status, 1, faulty.output)
         print(

@@ -33,15 +33,17 @@ def cpu_of_children():
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(*command, **options):
+def measure(*command, memory=False):
+    """Watching the memory slows the command, so it is done only on request."""
     before, peak = cpu_of_children(), 0
     with tempfile.TemporaryFile("w+") as output:
         process = psutil.Popen(
-            list(map(str, command)), stdout=output, stderr=subprocess.STDOUT, **options
+            list(map(str, command)), stdout=output, stderr=subprocess.STDOUT
         )
-        while process.poll() is None:
+        while memory and process.poll() is None:
             peak = max(peak, memory_of(process))
             time.sleep(0.05)
+        process.wait()
         output.seek(0)
         return Usage(
             process.returncode, output.read(), cpu_of_children() - before, peak

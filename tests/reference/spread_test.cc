@@ -132,6 +132,19 @@ TEST(Spread, SaysWhenNoResultCouldFail) {
   EXPECT_FALSE(deviation.is_beyond || deviation.could_fail);
 }
 
+// ONNX Runtime reports an f16 result, and gives the next node the f32 one.
+TEST(Spread, AReportedZeroInF16MayHaveUnderflowed) {
+  const auto half = [](double x) { return MakeTensor<double>({DType::kF16, {1}}, {x}); };
+  GraphBuilder builder;
+  const ValueId x = builder.AddInput(half(0).type());
+  const ValueId tiny = builder.Add(Op::kMul, {x, x});
+  const ValueId y = builder.Add(Op::kMul, {tiny, builder.AddConstant(half(1000))});
+  const Graph graph = std::move(builder).Build({y});
+  PerturbedRuns runs(graph, kOfRuntime, {{x, half(1e-4)}, {tiny, half(0)}});
+  EXPECT_FALSE(runs.Compare({{y, half(1e-5)}}).at(y).is_beyond);
+  EXPECT_TRUE(runs.Compare({{y, half(1e-2)}}).at(y).is_beyond);
+}
+
 Case LongProduct(Tensor left, Tensor right) {
   GraphBuilder builder;
   const ValueId a = builder.AddInput(left.type());
