@@ -20,9 +20,7 @@ constexpr size_t kMostLossySuspects = 5;
 // other as from the original. The margin is for outputs of few elements.
 constexpr double kRerunMargin = 2;
 
-// With no budget, a quantised model still fails if it loses half of an output, or if a layer loses
-// a tenth of its result to clipping.
-constexpr double kMostLostShare = 0.5;
+// With no budget, a layer is a suspect if it loses a tenth of its result to clipping.
 constexpr double kHeavyClippingDb = 20;
 
 // A model with its inputs, and the outputs of its runtime as real numbers.
@@ -164,9 +162,9 @@ void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Ev
             : AllowanceOf({a.network.graph().outputs()[k], id, layout}, before, a.outputs[k], after,
                           b.outputs[position], distance.error);
     allowed += derived.total();
-    if (quantized && b.network.HoldsReals(id))
-      allowed = std::min(allowed, kMostLostShare * distance.signal);
-    if (derived.is_vacuous && !quantized) {
+    const bool allows_zeros =
+        b.network.HoldsReals(id) && distance.signal > 0 && allowed >= distance.signal;
+    if (!has_fault && (allows_zeros || derived.is_vacuous)) {
       report.no_verdict.push_back(
           StrFormat("on these inputs, roundings alone may move the output {:?} by its whole size; "
                     "give other inputs, or --min-sqnr",
@@ -177,13 +175,12 @@ void JudgeOutputs(const Side& a, const Side& b, const OutputMatches& matches, Ev
   }
 }
 
-void FindSuspects(const Settings& settings, bool quantized, DiffReport& report) {
+void FindSuspects(const Settings& settings, DiffReport& report) {
   const bool outputs_pass = std::ranges::all_of(report.outputs, &DiffOutput::passed);
-  const bool over_budget = (settings.min_sqnr_db || quantized) && !outputs_pass;
+  const bool over_budget = settings.min_sqnr_db && !outputs_pass;
   // The layers after a fault get values that they were not calibrated for.
   const bool has_fault = HasFault(report.layers);
-  const bool clipping_counts =
-      !has_fault && !over_budget && !settings.min_sqnr_db && !settings.random_inputs;
+  const bool clipping_counts = !has_fault && !settings.min_sqnr_db && !settings.random_inputs;
   std::vector<size_t> order(report.layers.size());
   std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, {}, [&](size_t k) {
@@ -201,12 +198,6 @@ void FindSuspects(const Settings& settings, bool quantized, DiffReport& report) 
         loses_most) {
       report.suspects.push_back(k);
     }
-  }
-  if (!outputs_pass && quantized && !has_fault && !settings.min_sqnr_db && settings.random_inputs) {
-    report.suspects.clear();
-    report.no_verdict.emplace_back(
-        "random inputs do not suit this quantised model; give real ones with --input");
-    return;
   }
   report.failed = !outputs_pass || (!settings.min_sqnr_db && !report.suspects.empty());
   if (settings.random_inputs &&
@@ -252,7 +243,7 @@ DiffReport Compare(const ModelRun& original, const ModelRun& converted, const Se
   ListUnpaired(b.network, "converted", pairs, &Pair::converted, report.unpaired);
   const bool quantized = IsQuantized(a.network) || IsQuantized(b.network);
   JudgeOutputs(a, b, matches, values, quantized, report);
-  FindSuspects(settings, quantized, report);
+  FindSuspects(settings, report);
   if (report.failed && report.suspects.empty() &&
       std::ranges::all_of(matches, &std::optional<OutputMatch>::has_value)) {
     report.notes.emplace_back(

@@ -160,11 +160,19 @@ class Pairing {
       ranked.emplace(IsNamesake(q.id, match.id) ? -HUGE_VAL : cost, match);
     }
     std::vector<Match> guesses;
-    std::set<Numbers> different;
     for (const auto& [cost, match] : ranked) {
-      if (guesses.size() == kMostGuesses) break;
-      if (different.insert(matcher_.Sample(match.id, match.layout)).second)
-        guesses.push_back(match);
+      const auto same = std::ranges::find(guesses, matcher_.Sample(match.id, match.layout),
+                                          [&](const Match& each) -> const Numbers& {
+                                            return matcher_.Sample(each.id, each.layout);
+                                          });
+      if (same == guesses.end()) {
+        if (guesses.size() < kMostGuesses) guesses.push_back(match);
+      } else if (const Node* node = converted_.ProducerOf(match.id);
+                 node != nullptr && node->op == Op::kAdd &&
+                 std::ranges::contains(node->operands, same->id)) {
+        // A layer that has lost its bias ends where it still adds the zeros.
+        *same = match;
+      }
     }
     return guesses;
   }

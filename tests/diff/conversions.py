@@ -64,7 +64,7 @@ class Trial:
     def lockstep(self, *words):
         command = [os.environ["LOCKSTEP"], *words]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
-        if run.returncode > 1:
+        if run.returncode not in (0, 1, 3):
             sys.exit(f"{command}: {run.stderr}{run.stdout}")
         return run
 
@@ -76,7 +76,9 @@ class Trial:
         )
         report = json.loads((out / "diff.json").read_text())
         if layer is None:
-            right = run.returncode == 0 and not report["suspects"]
+            # A quantiser may rightly round so much away that the output gets no verdict.
+            statuses = (0, 3) if route == "quantizer" else (0,)
+            right = run.returncode in statuses and not report["suspects"]
         else:
             right = run.returncode == 1 and any(
                 s[side] in layer for s in report["suspects"][:1]
@@ -85,7 +87,7 @@ class Trial:
         print(
             f"{'ok  ' if right else 'MISS'} {self.name}, {route}, {what}:",
             f"{len(report['layers'])} layers, {len(report['suspects'])} suspects,",
-            f"{time.monotonic() - start:.1f} s",
+            f"status {run.returncode}, {time.monotonic() - start:.1f} s",
             flush=True,
         )
         if not right:

@@ -279,8 +279,8 @@ class QuantizedConversions(DiffTest):
         self.assertEqual((first["original"], first["cause"]), ("second", "clipping"))
 
     def test_a_loss_of_the_whole_output_is_no_pass(self):
-        report = self.diff(1, qdq(False), qdq(faults={"mean": "far too wide"}), IMAGE)
-        self.assertEqual(suspects(report)[0], "mean")
+        self.diff(3, qdq(False), qdq(faults={"mean": "far too wide"}), IMAGE)
+        self.assertIn('loses most is "mean"', self.run_.stdout)
 
     def test_below_the_budget_the_layer_that_loses_most_is_first(self):
         self.assertEqual(
