@@ -38,11 +38,11 @@ std::string SourceLineIn(const std::string& message) {
   return place;
 }
 
-// The longest stretch of the message that has no number and no quoted or bracketed name.
+// The longest stretch of the message that has no number, no path and no quoted or bracketed name.
 std::string FixedWordsIn(std::string_view message) {
   std::string_view longest;
   for (size_t start = 0, end = 0; start < message.size(); start = end + 1) {
-    end = std::min(message.find_first_of("0123456789'\"()[]{}\n", start), message.size());
+    end = std::min(message.find_first_of("0123456789'\"()[]{}/\n", start), message.size());
     if (end - start > longest.size()) longest = message.substr(start, end - start);
   }
   return std::string(longest);
