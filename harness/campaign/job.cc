@@ -28,6 +28,21 @@ Tally MeasureUlps(Runner& runner, const EvaluatedCase& evaluated) {
   return run ? Tally{.worst_ulps = WorstUlpErrors(graph, evaluated.bounds, run->first())} : Tally();
 }
 
+void RecordModel(const ModelResult& own, StoredOutputsResult stored,
+                 std::span<const std::optional<double>> pytorch_errors, TaskResult& result) {
+  ModelRecord& record = result.models.emplace_back(own.record);
+  for (auto [output, error] : std::views::zip(record.outputs, pytorch_errors)) {
+    output.pytorch_error = error;
+  }
+  if (own.checked.outcome != Outcome::kCompared) stored.unjudged = {own.checked.reason};
+  for (const std::string& message : stored.unmet) {
+    result.unmet_outputs.push_back({record.path, record.target, message});
+  }
+  for (const std::string& message : stored.unjudged) {
+    result.unjudged.push_back({record.path, record.target, message});
+  }
+}
+
 }  // namespace
 
 Job::Member::Member(const std::string& name, const JobSettings& settings,
@@ -169,19 +184,11 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
   std::vector<CaseResult> of_named;
   for (const auto& [member, own] : std::views::zip(members_, results)) {
     if (!member.named) continue;
-    const std::string& target = member.runner.target();
     // The target that --against names follows the one named target.
-    StoredOutputsResult stored = CheckStoredOutputs(
+    const StoredOutputsResult stored = CheckStoredOutputs(
         model, member.runner.info().contract, own.outputs,
         against_.empty() ? std::span<const Tensor>() : results[1].outputs, pytorch_is_wrong);
-    if (own.checked.outcome != Outcome::kCompared) stored.unjudged = {own.checked.reason};
-    for (const std::string& message : stored.unmet)
-      result.unmet_outputs.push_back({model.path(), target, message});
-    for (const std::string& message : stored.unjudged)
-      result.unjudged.push_back({model.path(), target, message});
-    for (auto [output, error] : std::views::zip(own.record.outputs, pytorch_errors))
-      output.pytorch_error = error;
-    result.models.push_back(std::move(own.record));
+    RecordModel(own, stored, pytorch_errors, result);
     of_named.push_back(std::move(own.checked));
   }
   CountOverTargets(model.graph(), of_named, result.tally);

@@ -240,7 +240,10 @@ RunResult Runner::Submit(const Case& test_case, const Steps& steps, const RunOpt
 
 RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptions options,
                          Seconds limit, std::span<const FileSplice> splices) {
-  if (work_left_ && (*work_left_ -= TotalElements(test_case.graph)) < 0) throw WorkLimitReached();
+  if (work_left_) {
+    *work_left_ -= TotalElements(test_case.graph);
+    if (*work_left_ < 0) throw WorkLimitReached();
+  }
   options.spelling = test_case.spelling;
   if (SendsUserFile(test_case.graph)) {
     options.original_file = user_model_->file();

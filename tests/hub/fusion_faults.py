@@ -138,7 +138,7 @@ FAULTS = {
     "a short root of 2": gelu("Div", operand(1, lambda add, x: add("Identity", 1.41))),
     "a lost bias": dense("Add", operand(0, times(0))),
     "a bias added twice": dense("Add", operand(0, times(2))),
-    "weights in bf16": dense("MatMul", operand(1, through(onnx.TensorProto.BFLOAT16))),
+    "weights in f16": dense("MatMul", operand(1, through(onnx.TensorProto.FLOAT16))),
     "a lost term": dense("MatMul", operand(0, all_but(-1, 1536))),
     "a channel 1% off": dense("MatMul", result(all_but(7, 384, 1.01))),
     "a NaN": dense("Add", result(all_but(7, 384, np.nan))),

@@ -206,6 +206,7 @@ class FaultsOfFusion(HubTest):
                     (finding,) = (
                         f for f in report["findings"] if f["family"] == "faulty"
                     )
+                    self.assertEqual(finding["kind"], "value", usage.output)
                     nodes = [node["name"] for node in finding["places"][0]["nodes"]]
                     print(f"{name}, {classes} classes: {len(nodes)} nodes", flush=True)
                     self.assertIn(fault.wrong, nodes)
