@@ -224,6 +224,7 @@ class Pairing {
     Outlook outlook;
     for (ValueId id : ahead.values()) {
       const Tensor real = trial.Real(id);
+      if (IsDrowned(trial, id)) break;
       const bool is_evidence = Varies(SampleOf(real)) && !IsMasked(original_, id, real);
       Match match = is_evidence ? matcher_.Estimate(real, candidates, excluded) : Match();
       // A sample may miss a fault in one channel.
@@ -235,7 +236,21 @@ class Pairing {
       outlook.scores.push_back(std::clamp(match.db, 0.0, kCeilingDb));
       if (stops_when_same && match.db >= kSameDb) break;
     }
+    outlook.scores.resize(ahead.values().size());
     return outlook;
+  }
+
+  // Whether it is a sum in which one term is all but nothing, as a branch with a tiny gain is. What
+  // follows then matches, whatever that term holds.
+  bool IsDrowned(Evaluation& trial, ValueId id) const {
+    const Node& node = *original_.ProducerOf(id);
+    return node.op == Op::kAdd &&
+           std::ranges::none_of(node.operands,
+                                [&](ValueId term) { return original_.IsFixed(term); }) &&
+           std::ranges::any_of(node.operands, [&](ValueId term) {
+             return original_.RealType(term).shape == original_.RealType(id).shape &&
+                    Between(SampleOf(trial.Real(id)), SampleOf(trial.Real(term))).Db() >= kCloseDb;
+           });
   }
 
   bool Forks(ValueId id) const {

@@ -128,6 +128,18 @@ class FloatConversions(DiffTest):
             suspects(self.diff(1, a, gated(0.1), TOKENS)), [a.names["product"]]
         )
 
+    def test_a_fault_is_found_in_a_branch_with_a_tiny_gain(self):
+        def block(seed):
+            m = Model(hidden=True)
+            x = m.input("x", TOKENS.shape)
+            y = m("Tanh", m("MatMul", x, normal(seed, 16, 16), name="product"))
+            return m.finish(m("Sin", m("Add", x, m("Mul", y, 1e-7))))
+
+        a = block(1)
+        self.assertEqual(
+            suspects(self.diff(1, a, block(2), TOKENS)), [a.names["product"]]
+        )
+
     def test_a_layer_s_own_error_is_told_from_what_it_inherits(self):
         report = self.diff(
             1, cnn(), cnn({"first": "transposed", "head": "bias"}, True), IMAGE
