@@ -31,9 +31,8 @@ class SupportChecker {
 
   SupportCheck Run(bool is_shipped) && {
     const bool probed = runner_.info().probed;
-    const ProbeResult result = !probed      ? ProbeResult{runner_.info().support}
-                               : is_shipped ? ProbeOrRecall()
-                                            : ProbeAll();
+    ProbeResult result = {runner_.info().support};
+    if (probed) result = is_shipped ? ProbeOrRecall() : ProbeAll();
     check_ = {result.support, result.refused_spellings};
     FindLostSupport();
     if (probed && check_.support.dtypes().empty()) {
