@@ -14,7 +14,7 @@ using Variants = std::generator<std::optional<TracedCase>>;
 using VariantSource = Variants(const TracedCase& source);
 
 // Structure.
-VariantSource LoneLeaves, SingleNodes, FewerNodes, FoldedNodes, BypassedNodes, FewerOutputs;
+VariantSource LoneConstants, SingleNodes, FewerNodes, FoldedNodes, BypassedNodes, FewerOutputs;
 // These simplify what a finding's id is made from: operators, operands and attributes.
 VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
 // Data.

@@ -26,12 +26,12 @@ constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
 
 }  // namespace
 
-// Graphs of one constant or input. Without these, a target that corrupts such a tensor would get
-// one finding for each operator that reads one.
-Variants LoneLeaves(const TracedCase& source) {
+// Graphs of one constant. Without these, a converter that corrupts a constant would get one finding
+// for each operator that reads one.
+Variants LoneConstants(const TracedCase& source) {
   if (source.graph().values().size() < 2) co_return;
   for (ValueId id = 0; id < source.graph().values().size(); ++id) {
-    if (source.graph().values()[id].producer) continue;
+    if (!source.graph().values()[id].constant) continue;
     EditableCase editable(source);
     editable.outputs = {id};
     co_yield editable.Build();

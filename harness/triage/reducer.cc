@@ -11,6 +11,7 @@
 #include "generators/shrink/variants.h"
 #include "harness/triage/identity.h"
 #include "reference/evaluation/domain.h"
+#include "reference/evaluation/evaluate.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {
@@ -88,6 +89,7 @@ class Reducer {
 
   void RemoveNodes();
   void BlameWrongOperand();
+  void BlameWrongInput();
   // Returns whether the spelling has changed.
   bool Respell();
   void Simplify();
@@ -121,7 +123,8 @@ void Reducer::IsolateNodes() {
   RemoveNodes();
   BlameWrongOperand();
   Try(LastNodeOnTargetsValues());
-  TakeFirst(LoneLeaves);
+  TakeFirst(LoneConstants);
+  BlameWrongInput();
 }
 
 void Reducer::IsolateAttributes() {
@@ -166,6 +169,32 @@ void Reducer::BlameWrongOperand() {
   if (!fault || fault->kind != FindingKind::kValue) return;
   current_ = {*std::move(producers), *std::move(fault), current_.plan};
   RemoveNodes();
+}
+
+// A target that corrupts its inputs would get one finding for each operator. But it may also be
+// wrong only in copying an input to an output, so the nodes must be right on the inputs that it
+// shows.
+void Reducer::BlameWrongInput() {
+  const auto& [graph, inputs, spelling] = current_.traced.test_case;
+  const Fault& fault = current_.fault;
+  if (!fault.wrong || graph.nodes().empty() || inputs.empty()) return;
+  EditableCase editable(current_.traced);
+  editable.outputs.assign_range(graph.inputs());
+  std::optional<TracedCase> copies = editable.Build();
+  if (!copies) return;
+  copies->test_case.spelling = spelling;
+  const std::optional<std::vector<Tensor>> run = test_.outputs_of(copies->test_case);
+  if (!run) return;
+  std::vector<Tensor> shown;
+  for (const auto& [input, copy] : std::views::zip(inputs, *run)) {
+    if (copy.dtype() != input.dtype() || copy.shape() != input.shape()) return;
+    shown.emplace_back(input.type(), copy.bytes());
+  }
+  if (shown == inputs) return;
+  const std::vector<Bounds> bounds = EvaluateGraph(graph, shown);
+  if (!InDomain(graph, bounds) || Compare(*fault.value, bounds[*fault.value], fault.wrong->actual))
+    return;
+  if (Try(std::move(copies))) TakeAll(FewerOutputs);
 }
 
 void Reducer::Simplify() {

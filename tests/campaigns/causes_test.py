@@ -95,6 +95,14 @@ def load(request):
         self.campaign(1, fault, "--ops abs,neg,floor --dtypes f32")
         self.assertEqual([each["ops"] for each in self.new_findings()], [[]])
 
+    def test_a_wrong_copy_of_an_input_hides_no_fault_of_an_operator(self):
+        wrong_copy = kernel("Identity", "x + 1")
+        self.accept(wrong_copy, "--ops abs --dtypes f32")
+        self.campaign(
+            1, wrong_copy + kernel("Abs", "-np.abs(x)"), "--ops abs --dtypes f32"
+        )
+        self.assertEqual([each["ops"] for each in self.new_findings()], [["abs"]])
+
     def test_a_fault_is_reduced_to_the_operator_in_the_file_that_has_it(self):
         flags = "--ops rsqrt --dtypes f32"
         fault = ROOTS + kernel("Sqrt", "np.where(np.isnan(x), 4, np.sqrt(x))")
