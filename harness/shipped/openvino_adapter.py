@@ -8,7 +8,7 @@ from lockstep_adapter import Loaded, Request, serve
 
 # Importing OpenVINO reports its use, unless this package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-import openvino  # noqa: E402
+import openvino
 
 core = openvino.Core()
 

@@ -112,7 +112,10 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
                                    const ActiveEntries& entries) {
   std::vector<Trigger> triggers = TriggersFor(runner, fault, entries);
   std::erase_if(triggers, [&](const Trigger& trigger) {
-    return !MatchesButForPasses(trigger.pattern, unreduced, conditions);
+    // To a pattern, no operator means any. An id that has none is of a graph without nodes.
+    const bool has_other_nodes =
+        trigger.is_exact && trigger.pattern.ops.empty() && !unreduced.ops.empty();
+    return has_other_nodes || !MatchesButForPasses(trigger.pattern, unreduced, conditions);
   });
   return triggers;
 }

@@ -36,7 +36,7 @@ class Causes(CommandLineTest):
 
     def campaign(self, status, fault, flags, **keys):
         target = self.small_runtime(fault, **keys)
-        flags = f"--nodes 1 --cases 200 {flags}"
+        flags = f"--nodes 1 --cases 300 {flags}"
         return self.fuzz(status, flags, self.out, "--target", target, *self.more)
 
     def accept(self, fault, flags):

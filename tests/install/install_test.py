@@ -53,7 +53,7 @@ class Outside(unittest.TestCase):
     def assert_runs_every_part(self, prefix):
         program = prefix / "bin/lockstep"
         alone = {"cwd": self.folder, "env": {"PATH": os.defpath}}
-        for target in ("simd+nnapi", "simd+torchscript", "onnxruntime"):
+        for target in ("simd+nnapi", "simd+torchscript", "onnxruntime@1.24.2"):
             flags = f"--target {target} --ops add,relu --dtypes f32 --cases 20 --jobs 1 --out out"
             self.assertIn("20 compared", run(program, "fuzz", *flags.split(), **alone))
         self.assertIn("</html>", (self.folder / "out/report.html").read_text())
