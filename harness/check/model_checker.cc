@@ -94,11 +94,10 @@ class ModelChecker {
   void ExamineFailedRun() {
     CaseResult& checked = result_.checked;
     const std::optional<Fault>& fault = production_.fault;
-    const bool lacks_operator =
-        !fault ||
-        (fault->kind == FindingKind::kRefused && fault->symptom == RunSymptom::kFirstRun &&
-         runner_.SendsUserFile(model_.graph()) &&
-         LacksOperatorOfUserFile(runner_, model_.CaseFor(runner_)));
+    bool lacks_operator = !fault || (fault->kind == FindingKind::kRefused &&
+                                     fault->symptom == RunSymptom::kFirstRun &&
+                                     runner_.SendsUserFile(model_.graph()) &&
+                                     LacksOperatorOfUserFile(runner_, model_.CaseFor(runner_)));
     if (!lacks_operator) TellFirstFailure(*fault, {});
     if (model_.is_small()) {
       // Each node is then asked about alone, and the rest of the model is judged without it.
@@ -110,12 +109,14 @@ class ModelChecker {
                                std::ranges::none_of(findings(), [&](const Finding& finding) {
                                  return SayTheSame(finding.message, fault->message);
                                });
-      if (has_drifted && !lacks_operator && checked.outcome == Outcome::kCompared) checked = {};
       for (Finding& finding : findings()) {
         if (!fault || finding.kind != fault->kind) continue;
         finding.places = {{model_.path(), NamesOfReproducer(finding), Describe(*fault, model_)}};
       }
-      if (lacks_operator || checked.outcome != Outcome::kCompared || !findings().empty()) return;
+      if (lacks_operator || checked.outcome != Outcome::kCompared) return;
+      if (!has_drifted && !findings().empty()) return;
+      checked = {};
+      lacks_operator = has_drifted && LacksANode();
     }
     if (lacks_operator) {
       checked.outcome = Outcome::kUnsupported;
@@ -124,6 +125,15 @@ class ModelChecker {
       checked.outcome = Outcome::kCompared;
       Add(FindingInModel(checker_.triage(), model_, *fault, nullptr, production_));
     }
+  }
+
+  // Whether the production run was refused for a node that the target also refuses alone.
+  bool LacksANode() {
+    if (!runner_.info().probed || !production_.failure) return false;
+    RefusalMemo memo;
+    RunFailure refusal = *production_.failure;
+    ExplainRefusal(runner_, model_.CaseFor(runner_), memo, refusal);
+    return !refusal.refused_nodes.empty();
   }
 
   // Reduction keeps the names of values.

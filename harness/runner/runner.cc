@@ -140,6 +140,7 @@ RunResult Runner::RunUserModel(const Case& test_case, const Steps& steps, const 
   const auto submit = [&] { return Submit(test_case, steps, options, limits_.timeout, splices); };
   RunResult run = submit();
   if (FailedAs(run, RunFailure::Kind::kTimedOut)) run = submit();
+  has_confirmed_hang_ |= FailedAs(run, RunFailure::Kind::kTimedOut);
   return run;
 }
 
