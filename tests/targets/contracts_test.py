@@ -94,9 +94,9 @@ class Contracts(unittest.TestCase):
     def test_an_error_just_beyond_an_absolute_allowance_is_found(self):
         models = [
             Model("(float16[2] x) => (float16[2] y) { y = Tanh(x) }", x=[0, 1e-7]),
-            Model("(double[2] x) => (double[2] y) { y = Cos(x) }", x=[1.57, 1.5357]),
+            Model("(double[2] x) => (double[2] y) { y = Sin(x) }", x=[3.14, 3.1065]),
         ]
-        for fault, found in {"none": [], "shifted": [["cos"], ["tanh"]]}.items():
+        for fault, found in {"none": [], "shifted": [["sin"], ["tanh"]]}.items():
             with self.subTest(fault):
                 target = self.planted(fault, "onnxruntime")
                 self.assertEqual(self.findings(target, *models), found)
