@@ -53,20 +53,19 @@ std::optional<TracedCase> WithoutCondition(const FindingPattern& trigger,
   return std::nullopt;
 }
 
-// The case without any respelling, optional operand or attribute that an edit can take away.
-Case WithoutAnyAttribute(TracedCase plain) {
-  for (bool edited = true; std::exchange(edited, false);) {
-    const TracedCase before = plain;
-    for (VariantSource* variants : kEditsOfAttributes) {
-      for (std::optional<TracedCase> variant : variants(before)) {
-        if (!variant) continue;
-        plain = *std::move(variant);
-        edited = true;
-        break;
-      }
-      if (edited) break;
+std::optional<TracedCase> WithOneAttributeLess(const TracedCase& source) {
+  for (VariantSource* variants : kEditsOfAttributes) {
+    for (std::optional<TracedCase> variant : variants(source)) {
+      if (variant) return variant;
     }
   }
+  return std::nullopt;
+}
+
+// The case without any respelling, optional operand or attribute that an edit can take away.
+Case WithoutAnyAttribute(TracedCase plain) {
+  while (std::optional<TracedCase> plainer = WithOneAttributeLess(plain))
+    plain = *std::move(plainer);
   plain.test_case.spelling = {};
   return plain.test_case;
 }
@@ -75,9 +74,10 @@ Case WithoutAnyAttribute(TracedCase plain) {
 // trigger has, since it would else have another id.
 bool NeedsNoAttribute(Runner& runner, const FailingCase& failing) {
   const Case plain = WithoutAnyAttribute(failing.traced);
-  if (plain == failing.traced.test_case) return SignatureOf(plain).attributes.empty();
+  if (!SignatureOf(plain).attributes.empty()) return false;
+  if (plain == failing.traced.test_case) return true;
   const std::optional<Fault> fault = FindFault(runner, plain, failing.plan);
-  return fault && fault->IsLike(failing.fault) && SignatureOf(plain).attributes.empty();
+  return fault && fault->IsLike(failing.fault);
 }
 
 // Whether the failure goes away each time that a plainer operator takes the place of one of these.

@@ -123,9 +123,9 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
 FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const ActiveEntries& entries,
                          const FailureTest& test) {
   const auto& [graph, inputs, spelling] = failing.traced.test_case;
+  if (graph.nodes().size() < 2 || graph.nodes().size() > kMostNodesSearched) return failing;
   const std::vector<Trigger> triggers = TriggersFor(runner, failing.fault, entries);
-  if (graph.nodes().size() < 2 || graph.nodes().size() > kMostNodesSearched || triggers.empty())
-    return failing;
+  if (triggers.empty()) return failing;
   const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs);
   const Fault symptom = {failing.fault.kind, failing.fault.message, failing.fault.output,
                          std::nullopt,       std::nullopt,          failing.fault.symptom};
