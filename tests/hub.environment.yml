@@ -11,6 +11,7 @@ dependencies:
       - onnx==1.24.0
       - onnx-ir==1.2.0
       - onnxruntime==1.24.2
+      - onnxscript==0.7.2
       - polygraphy==0.53.6
       - psutil==7.0.0
       - transformers==5.27.1

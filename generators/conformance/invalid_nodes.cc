@@ -18,9 +18,14 @@ class Spoiler {
 
   void SpoilOperands() {
     const OpSpec& spec = SpecOf(valid_.op);
-    Copy("too few operands").operands.resize(FewestOperands(spec.form) - 1);
-    if (spec.form != Form::kConcat)
-      Copy("too many operands").operands.resize(MostOperands(spec.form) + 1, Data(valid_));
+    const bool is_composite = IsComposite(spec.op);
+    const size_t count = valid_.operands.size();
+    Copy("too few operands")
+        .operands.resize((is_composite ? count : FewestOperands(spec.form)) - 1);
+    if (spec.form != Form::kConcat) {
+      Copy("too many operands")
+          .operands.resize((is_composite ? count : MostOperands(spec.form)) + 1, Data(valid_));
+    }
     for (DType dtype : (kAllDTypes - spec.dtypes).Members()) {
       Data(Copy(StrFormat("plain {}", dtype))) = {dtype, Data(valid_).shape};
     }
@@ -53,6 +58,7 @@ class Spoiler {
       if (spec.kind == AttributeKind::kChoice) set("past its choices", Choice(spec.choices.size()));
       if (spec.kind == AttributeKind::kInt) set("negative", -1);
       if (spec.kind == AttributeKind::kInts) set("long and negative", Ints(2 * kMaxRank + 1, -1));
+      if (spec.kind == AttributeKind::kText) set("malformed", std::string("?"));
       if (attr == Attr::kAxis) set("past the rank", Data(valid_).rank());
       if (default_value) continue;
       Attributes& others = Copy(StrFormat("{} missing", spec.name)).attributes = {};

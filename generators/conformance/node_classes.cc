@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "generators/graphs/choices.h"
+#include "specs/ops/composite.h"
 #include "specs/ops/operand_types.h"
 #include "specs/ops/signature.h"
 
@@ -27,11 +29,13 @@ NodeClass WithAttributes(std::vector<Attribute> wanted) {
 std::vector<NodeClass> CastClasses(DType from, DTypeSet dtypes) {
   std::vector<NodeClass> classes;
   for (DType to : dtypes.Members()) {
-    std::vector rules = {Overflow::kUnspecified};
-    if (kIntegers.contains(to)) rules.push_back(Overflow::kSaturate);
-    if (kIntegers.contains(to) && !HasFloatScalars(from)) rules.push_back(Overflow::kWrap);
-    for (Overflow rule : rules)
+    for (Overflow rule : {Overflow::kUnspecified, Overflow::kSaturate, Overflow::kWrap}) {
+      if (!CastMayName(rule, from, to)) continue;
       classes.push_back(WithAttributes({{Attr::kTo, to}, {Attr::kOverflow, rule}}));
+    }
+    if (to != DType::kF8E8M0) continue;
+    for (Rounding rounding : {Rounding::kCeil, Rounding::kFloor, Rounding::kHalfUp})
+      classes.push_back(WithAttributes({{Attr::kTo, to}, {Attr::kRounding, rounding}}));
   }
   return classes;
 }
@@ -75,6 +79,22 @@ void AddWeightClasses(DTypeSet dtypes, std::vector<NodeClass>& classes) {
   }
 }
 
+// Of a composite that takes codes beside its data, or gives them.
+void AddCodeClasses(Op op, DTypeSet dtypes, std::vector<NodeClass>& classes) {
+  if (op == Op::kQuantizeBlocks) {
+    for (DType to : (dtypes & SpecOf(Op::kDequantizeBlocks).dtypes).Members())
+      classes.push_back(WithAttributes({{Attr::kTo, to}}));
+  }
+  for (const auto& [k, operand] : std::views::enumerate(SpecOf(op).composite->operands)) {
+    if (operand.content != Content::kCodes) continue;
+    for (DType dtype : (dtypes & operand.dtypes).Members()) {
+      classes.push_back(
+          {StrFormat("{} codes", dtype),
+           [k, dtype](Types operands, const Attributes&) { return operands[k].dtype == dtype; }});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<NodeClass> ClassesOf(Op op, DType dtype, bool quantized, DTypeSet dtypes) {
@@ -87,6 +107,16 @@ std::vector<NodeClass> ClassesOf(Op op, DType dtype, bool quantized, DTypeSet dt
          });
        }}};
   AddAttributeClasses(op, classes);
+  if (IsComposite(op)) {
+    AddCodeClasses(op, dtypes, classes);
+    // No format gives minifloats a zero point.
+    if (kMinifloats.contains(dtype)) {
+      std::erase_if(classes, [](const NodeClass& each) {
+        return each.name == SpecOf(Attr::kZeroPoints).name;
+      });
+    }
+    return classes;
+  }
   const Form form = SpecOf(op).form;
   for (size_t count = FewestOperands(form); MostOperands(form) > FewestOperands(form) &&
                                             count <= std::min<size_t>(MostOperands(form), 3);

@@ -169,7 +169,8 @@ EvaluatedCase ConformanceSuite::CaseAt(int64_t index) const {
   } else if (family == Family::kLengths) {
     const NodeClass any = {"any", [](auto&&...) { return true; }};
     Shape row(std::max<int64_t>(RuleFor(subject.op).min_rank, 1), 1);
-    for (; row.back() <= 4 * kWidestVectorBits / std::max(BitsOf(subject.dtype), 8); ++row.back())
+    const int64_t longest = 4 * kWidestVectorBits / std::max(BitsOf(subject.dtype), 8);
+    for (; row.back() <= longest && Suits(row, subject.op); ++row.back())
       maker.AddOnShape(row, any);
   } else if (kOfOneValue.contains(SpecOf(subject.op).form)) {
     maker.AddOnEveryValue(wanted);

@@ -1,5 +1,6 @@
 #include "generators/graphs/form_rules.h"
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 
@@ -9,14 +10,19 @@ namespace lockstep {
 
 const FormRule& RuleFor(Op op) {
   static const auto kRules = [] {
-    std::array<const FormRule*, kFormCount> rules = {};
+    std::array<const FormRule*, kOpCount> rules = {};
     for (auto table :
          {ElementwiseRules(), ComputeRules(), SpatialRules(), MovementRules(), IndexingRules()}) {
-      for (const FormRule& rule : table) rules[static_cast<size_t>(rule.form)] = &rule;
+      for (const OpSpec& spec : OpTable()) {
+        const auto rule = std::ranges::find(table, spec.form, &FormRule::form);
+        if (rule != table.end()) rules[static_cast<size_t>(spec.op)] = &*rule;
+      }
     }
+    for (const auto& [composite, rule] : CompositeRules())
+      rules[static_cast<size_t>(composite)] = &rule;
     return rules;
   }();
-  const FormRule* rule = kRules[static_cast<size_t>(SpecOf(op).form)];
+  const FormRule* rule = kRules[static_cast<size_t>(op)];
   if (!rule) throw std::logic_error(StrFormat("the generator has no rule for {}", op));
   return *rule;
 }
@@ -39,7 +45,8 @@ Proposal Propose(const NodeContext& context) {
 bool Suits(const Shape& shape, Op op) {
   const FormRule& rule = RuleFor(op);
   return std::ssize(shape) >= rule.min_rank && std::ssize(shape) <= rule.max_rank &&
-         (!rule.needs_elements || ElementCount(shape) > 0);
+         (!rule.needs_elements || ElementCount(shape) > 0) &&
+         std::ranges::all_of(shape, [&](int64_t size) { return size <= rule.longest_axis; });
 }
 
 }  // namespace lockstep

@@ -1,4 +1,5 @@
-// For each Form: what its data operand must be like, and how to draw the rest of a valid node.
+// For each Form, and each composite: what its data operand must be like, and how to draw the rest
+// of a valid node.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +15,8 @@ struct FormRule {
   int64_t min_rank = 0;
   int64_t max_rank = kMaxRank;
   bool needs_elements = false;
+  // For an operator whose cost grows faster than its data.
+  int64_t longest_axis = kMaxElements;
 };
 
 std::span<const FormRule> ElementwiseRules();
@@ -21,6 +24,7 @@ std::span<const FormRule> ComputeRules();
 std::span<const FormRule> SpatialRules();
 std::span<const FormRule> MovementRules();
 std::span<const FormRule> IndexingRules();
+std::span<const std::pair<Op, FormRule>> CompositeRules();
 
 const FormRule& RuleFor(Op op);
 

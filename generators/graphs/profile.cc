@@ -13,7 +13,10 @@ double WeightOf(T value, const odds::Table<T, kSize>& table) {
 
 DType Drawn(Random& random, DTypeSet dtypes, const auto& weights) {
   std::vector<Weighted<DType>> choices;
-  for (DType dtype : dtypes.Members()) choices.push_back({dtype, WeightOf(dtype, weights)});
+  for (DType dtype : dtypes.Members()) {
+    choices.push_back(
+        {dtype, WeightOf(dtype, weights) * (kLowBit.contains(dtype) ? odds::kLowBitDType : 1)});
+  }
   return random.PickWeighted(choices);
 }
 
@@ -51,6 +54,7 @@ bool IsInexactOnIntegers(Op op) {
 
 double FactorFor(Op op, const Profile& profile) {
   if (profile.size.is_network && op == Op::kConv) return odds::kConvInNetwork;
+  if (IsComposite(op)) return odds::kComposite;
   const Quantized use = SpecOf(op).quantized;
   if (profile.numbers != Numbers::kPlain && (use == Quantized::kRescaled || op == Op::kQuantize)) {
     return odds::kRescalingOpInQuantizedCase;

@@ -90,7 +90,13 @@ Proposal Cast(const NodeContext& context) {
     overflow = random.Pick({Overflow::kUnspecified, Overflow::kSaturate,
                             HasFloatScalars(from) ? Overflow::kUnspecified : Overflow::kWrap});
   }
-  return {context.op, {context.data}, {{Attr::kTo, to}, {Attr::kOverflow, overflow}}};
+  if (kMinifloats.contains(to) && random.Chance(0.5)) overflow = Overflow::kSaturate;
+  Proposal proposal = {context.op, {context.data}, {{Attr::kTo, to}, {Attr::kOverflow, overflow}}};
+  if (to == DType::kF8E8M0) {
+    proposal.attributes.Set(Attr::kRounding,
+                            random.Pick({Rounding::kCeil, Rounding::kFloor, Rounding::kHalfUp}));
+  }
+  return proposal;
 }
 
 std::optional<int64_t> ScaleAxis(const NodeContext& context) {

@@ -37,12 +37,11 @@ Tensor EveryValue(TensorType type) {
   Tensor tensor(type);
   if (bits == 16) {
     std::ranges::iota(tensor.As<uint16_t>(), uint16_t{0});
-  } else if (bits == 4) {
-    uint8_t pair = 0x10;
-    for (uint8_t& byte : tensor.As<uint8_t>())
-      byte = std::exchange(pair, static_cast<uint8_t>(pair + 0x22));
   } else {
-    std::ranges::iota(tensor.As<uint8_t>(), uint8_t{0});
+    const int width = BitsOf(type.dtype);
+    for (int code = 0; code < 1 << bits; ++code) {
+      tensor.bytes()[code * width / 8] |= static_cast<std::byte>(code << (code * width % 8));
+    }
   }
   return tensor;
 }

@@ -60,7 +60,9 @@ inline constexpr Table<double, 2> kShareOfPatterns = {{{0.1, 4}, {0.8, 1}}};
 inline constexpr Table<double, 3> kShareOfRespellings = {{{0.1, 1}, {0.3, 2}, {0.5, 2}}};
 
 // Operators and dtypes that are not listed weigh 1.
-inline constexpr Table<Op, 14> kOps = {{{Op::kCast, 8},
+inline constexpr Table<Op, 16> kOps = {{{Op::kCast, 8},
+                                        {Op::kAttention, 6},
+                                        {Op::kBlockMatMul, 2},
                                         {Op::kQuantize, 2},
                                         {Op::kDequantize, 2},
                                         {Op::kRequantize, 2},
@@ -80,6 +82,10 @@ inline constexpr Table<DType, 6> kDTypes = {{{DType::kF32, 14},
                                              {DType::kF64, 3},
                                              {DType::kI32, 2},
                                              {DType::kI64, 2}}};
+// The factors on composites, which cost as much as a dozen nodes, and on the dtypes that nothing
+// computes in.
+inline constexpr double kComposite = 0.4;
+inline constexpr double kLowBitDType = 0.3;
 // In an exact case, the factor on operators that leave the integers.
 inline constexpr double kInexactOpInExactCase = 0.15;
 
@@ -132,6 +138,14 @@ inline constexpr Table<int64_t, 6> kKernelSizes = {
     {{1, 5}, {2, 4}, {3, 8}, {4, 1}, {5, 2}, {7, 1}}};
 inline constexpr Table<int64_t, 3> kUsualKernelSizes = {{{1, 3}, {3, 6}, {5, 1}}};
 inline constexpr Table<int64_t, 2> kUsualStrides = {{{1, 4}, {2, 1}}};
+
+// Composites. Each node first draws how likely its flags are to be set.
+inline constexpr Table<double, 3> kShareOfFlags = {{{0.1, 1}, {0.35, 2}, {0.6, 1}}};
+inline constexpr Table<int64_t, 7> kBlockSizes = {
+    {{16, 8}, {32, 4}, {128, 1}, {2, 2}, {3, 1}, {4, 2}, {8, 1}}};
+inline constexpr double kWholeBlocks = 0.6;
+inline constexpr double kConstantBlocks = 0.85;
+inline constexpr double kMaskHidesKeys = 0.5;
 
 // Values.
 inline constexpr Table<Distribution, 3> kOrdinaryFloats = {

@@ -93,7 +93,7 @@ Tensor RandomFloats(Random& random, const TensorType& type, const ValueStyle& st
   for (double& scalar : scalars) {
     scalar = random.Chance(edge_share) ? FloatEdge(random, type.dtype)
                                        : RandomFloat(random, type.dtype, distribution, scale);
-    if (style.non_negative) scalar = std::abs(scalar);
+    if (style.non_negative || type.dtype == DType::kF8E8M0) scalar = std::abs(scalar);
   }
   return MakeTensor(type, scalars);
 }

@@ -8,6 +8,7 @@
 #include "generators/shrink/refit.h"
 #include "generators/shrink/resized.h"
 #include "reference/evaluation/domain.h"
+#include "specs/ops/composite.h"
 #include "specs/ops/signature.h"
 #include "specs/types/scalars.h"
 
@@ -15,12 +16,11 @@ namespace lockstep {
 namespace {
 
 // Brings indices back into an axis that has become shorter.
-Tensor WrappedIndices(const Tensor& indices, const Ints& lengths) {
+Tensor WrappedIndices(const Tensor& indices, const IndexRange& range) {
   std::vector<Scalar> values = ReadScalars(indices);
   for (size_t i = 0; i < values.size(); ++i) {
-    const auto length = static_cast<Scalar>(lengths[i % lengths.size()]);
-    if (length > 0 && (values[i] >= length || values[i] < -length))
-      values[i] = std::fmod(values[i], length);
+    const Interval<Scalar> valid = range.At(i);
+    if (valid.hi >= 0 && !valid.Contains(values[i])) values[i] = std::fmod(values[i], valid.hi + 1);
   }
   return MakeTensor(indices.type(), values);
 }
@@ -86,15 +86,16 @@ class Rebuilder {
       if (type.element_count() > sketch_.most_elements) Fail("{} is too large", type);
     }
 
+    const std::vector<IndexRange> ranges =
+        IndexRangesOf(node.op, fitting.types, fitting.attributes);
     std::vector<ValueId> operands;
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const ValueId id = node.operands[i];
       if (!new_ids_[id]) {
         Tensor tensor =
             Resized(sketch_.leaves[id]->tensor, fitting.types[i].shape, sketch_.keep_end);
-        if (i == IndexOperand(node.op)) {
-          tensor = WrappedIndices(
-              tensor, IndexedLengths(fitting.types[0].shape, tensor.shape(), node.attributes));
+        for (const IndexRange& range : ranges) {
+          if (range.operand == i) tensor = WrappedIndices(tensor, range);
         }
         AddLeaf(id, std::move(tensor));
       }
@@ -149,6 +150,30 @@ ValueId EditableCase::AddLeaf(Leaf leaf) {
   leaves.emplace_back(std::move(leaf));
   names.emplace_back();
   return leaves.size() - 1;
+}
+
+bool EditableCase::SetAttribute(NodeId n, Attr attr, const AttributeValue& value) {
+  Node& node = nodes[n];
+  const Node before = node;
+  node.attributes.Set(attr, value);
+  if (!IsComposite(node.op)) return true;
+  const auto those_left = [&](const std::vector<ValueId>& ids, auto specs_of) {
+    const auto kept = specs_of(node.op, node.attributes);
+    std::vector<ValueId> left;
+    for (const auto& [id, spec] : std::views::zip(ids, specs_of(node.op, before.attributes))) {
+      if (std::ranges::contains(kept, spec.name, [](const auto& each) { return each.name; }))
+        left.push_back(id);
+    }
+    return left;
+  };
+  node.operands = those_left(before.operands, OperandsOf);
+  node.results = those_left(before.results, ResultsOf);
+  const auto is_lost = [&](ValueId id) {
+    return std::ranges::contains(before.results, id) && !std::ranges::contains(node.results, id);
+  };
+  if (std::erase_if(outputs, is_lost) > 0 && outputs.empty()) outputs = {node.results.front()};
+  return std::ranges::none_of(
+      nodes, [&](const Node& user) { return std::ranges::any_of(user.operands, is_lost); });
 }
 
 void EditableCase::KeepGroups(NodeId n, int64_t kept) {

@@ -27,6 +27,9 @@ struct EditableCase {
   std::optional<TracedCase> Build() const;
 
   ValueId AddLeaf(Leaf leaf);
+  // A composite loses the operands and results that the attribute gave it. Returns false if another
+  // node needs one of those.
+  bool SetAttribute(NodeId n, Attr attr, const AttributeValue& value);
   // Keeps only a node's first groups, each with all its channels. Its first operand must be a leaf.
   void KeepGroups(NodeId n, int64_t kept);
 

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "generators/shrink/resized.h"
+#include "specs/ops/composite.h"
 #include "specs/ops/signature.h"
 
 namespace lockstep {
@@ -210,6 +211,23 @@ void ScatterRows(Fitting& node) {
   Want(node, 1, InferResults(Op::kGatherNd, gather, {})[0].shape);
 }
 
+// Each letter gets its size from the first operand that has it, among those that cannot change and
+// then among the others.
+void ByLetters(Fitting& node) {
+  const std::vector<OperandSpec> operands = OperandsOf(node.op, node.attributes);
+  if (operands.size() != node.types.size()) return;
+  Sizes sizes;
+  for (bool free : {false, true}) {
+    for (size_t k = 0; k < operands.size(); ++k) {
+      if (node.free[k] == free) sizes.Learn(operands[k], node.types[k].shape, node.attributes);
+    }
+  }
+  DeriveSizes(node.op, node.attributes, sizes);
+  for (size_t k = 0; k < operands.size(); ++k) {
+    Want(node, k, sizes.ShapeOf(operands[k], node.types[k].shape));
+  }
+}
+
 bool IsValid(const Fitting& node) {
   try {
     InferResults(node.op, node.types, node.attributes);
@@ -252,6 +270,7 @@ void Refit(Fitting& node) {
       {Form::kGatherElements, ByElement},
       {Form::kScatterElements, ByElement},
       {Form::kScatterNd, ScatterRows},
+      {Form::kComposite, ByLetters},
   };
   const auto refit = kRefits.find(SpecOf(node.op).form);
   if (refit == kRefits.end() || IsValid(node)) return;

@@ -15,6 +15,8 @@ using VariantSource = Variants(const TracedCase& source);
 
 // Structure.
 VariantSource LoneConstants, SingleNodes, FewerNodes, FoldedNodes, BypassedNodes, FewerOutputs;
+// The same case with its composites decomposed.
+VariantSource Primitives;
 // These simplify what a finding's id is made from: operators, operands and attributes.
 VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
 // Data.
@@ -32,6 +34,7 @@ TracedCase WithValuesRedrawn(const TracedCase& source, uint64_t seed);
 std::optional<TracedCase> WithOneNonFinite(const TracedCase& source, uint64_t seed);
 
 // The same graph with a longer last axis on its first operand, if that is short and may grow.
+// For attention, that is its row of keys.
 TracedCase WithLongerRows(const TracedCase& source);
 // The same graph with zeros in the place of its empty leaves, if it has any.
 std::optional<TracedCase> WithoutEmptyAxes(const TracedCase& source);

@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <bit>
 #include <functional>
+#include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -82,6 +85,54 @@ std::generator<EditableCase> FewerGroups(const EditableCase& whole, NodeId n) {
   }
 }
 
+// A resize keeps its scale, on which its ties depend.
+std::generator<EditableCase> InLowestTerms(const EditableCase& whole, NodeId n) {
+  const Node& node = whole.nodes[n];
+  if (!node.attributes.Find(Attr::kCoordinates) || !whole.leaves[node.operands[0]]) co_return;
+  EditableCase editable = whole;
+  Tensor& x = editable.leaves[node.operands[0]]->tensor;
+  Shape from = x.shape();
+  Shape to = node.attributes.List(Attr::kShape);
+  for (auto [before, after] : std::views::zip(from, to)) {
+    // One element alone would hide which was picked.
+    const int64_t common = std::gcd(before, after);
+    if (common <= 2) continue;
+    before = 2 * before / common;
+    after = 2 * after / common;
+  }
+  x = Resized(x, from, false);
+  editable.nodes[n].attributes.Set(Attr::kShape, to);
+  co_yield std::move(editable);
+}
+
+EditableCase WithLengthReplaced(EditableCase editable, int64_t length, int64_t other) {
+  for (std::optional<Leaf>& leaf : editable.leaves) {
+    if (!leaf) continue;
+    Shape shape = leaf->tensor.shape();
+    std::ranges::replace(shape, length, other);
+    leaf->tensor = Resized(leaf->tensor, shape, false);
+  }
+  return editable;
+}
+
+// As many blocks as before, of which the last is still short if it was.
+std::generator<EditableCase> SmallerBlocks(const EditableCase& whole, NodeId n) {
+  const Attributes& attributes = whole.nodes[n].attributes;
+  const std::optional<Leaf>& x = whole.leaves[whole.nodes[n].operands[0]];
+  if (!attributes.Find(Attr::kBlockSize) || !x) co_return;
+  const Shape& shape = x->tensor.shape();
+  const int64_t length =
+      attributes.Find(Attr::kAxis) ? shape[attributes.Int(Attr::kAxis)] : shape.back();
+  const int64_t block = attributes.Int(Attr::kBlockSize);
+  for (int64_t smaller : Shorter(block, 2)) {
+    if (!std::has_single_bit(static_cast<uint64_t>(smaller))) continue;
+    EditableCase editable = WithLengthReplaced(
+        whole, length, length / block * smaller + std::min(length % block, smaller - 1));
+    editable.nodes[n].attributes.Set(Attr::kBlockSize, smaller);
+    co_yield std::move(editable);
+  }
+}
+
 // For faults that need two dimensions to stay equal, which no rule of the operator ties together.
 std::generator<EditableCase> ShorterEverywhere(const EditableCase& whole) {
   std::set<int64_t, std::greater<>> lengths;
@@ -89,16 +140,7 @@ std::generator<EditableCase> ShorterEverywhere(const EditableCase& whole) {
     if (leaf) lengths.insert_range(leaf->tensor.shape());
   }
   for (int64_t length : lengths) {
-    for (int64_t shorter : Shorter(length, 1)) {
-      EditableCase editable = whole;
-      for (std::optional<Leaf>& leaf : editable.leaves) {
-        if (!leaf) continue;
-        Shape shape = leaf->tensor.shape();
-        std::ranges::replace(shape, length, shorter);
-        leaf->tensor = Resized(leaf->tensor, shape, false);
-      }
-      co_yield std::move(editable);
-    }
+    for (int64_t shorter : Shorter(length, 1)) co_yield WithLengthReplaced(whole, length, shorter);
   }
 }
 
@@ -108,12 +150,25 @@ std::generator<EditableCase> ShorterAnything(const EditableCase& whole) {
   }
   for (NodeId n = 0; n < whole.nodes.size(); ++n) {
     co_yield std::ranges::elements_of(FewerGroups(whole, n));
+    co_yield std::ranges::elements_of(InLowestTerms(whole, n));
+    co_yield std::ranges::elements_of(SmallerBlocks(whole, n));
     for (Attr attr : kSizeLists) {
       if (!whole.nodes[n].attributes.Find(attr)) continue;
       co_yield std::ranges::elements_of(ShorterList(whole, n, attr));
     }
   }
   co_yield std::ranges::elements_of(ShorterEverywhere(whole));
+}
+
+// Attention over one key gives its value whatever the scores are, and so hides most faults.
+TracedCase WithTwoKeys(const TracedCase& source) {
+  EditableCase editable(source);
+  const Node& node = editable.nodes.front();
+  Tensor& keys = editable.leaves[node.operands[1]]->tensor;
+  Shape shape = keys.shape();
+  shape[2] = std::max<int64_t>(shape[2], 2);
+  keys = Resized(keys, shape, false);
+  return editable.Build().value_or(source);
 }
 
 }  // namespace
@@ -131,6 +186,7 @@ Variants SmallerShapes(const TracedCase& source) {
 TracedCase WithLongerRows(const TracedCase& source) {
   constexpr int64_t kLongRow = 12;
   if (source.graph().nodes().empty()) return source;
+  if (source.graph().nodes().front().op == Op::kAttention) return WithTwoKeys(source);
   EditableCase editable(source);
   Tensor& first = editable.leaves[editable.nodes.front().operands.front()]->tensor;
   Shape shape = first.shape();

@@ -5,6 +5,7 @@
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
 #include "reference/evaluation/evaluate.h"
+#include "specs/ir/decompose.h"
 #include "specs/ops/signature.h"
 
 namespace lockstep {
@@ -91,6 +92,14 @@ Variants BypassedNodes(const TracedCase& source) {
   }
 }
 
+Variants Primitives(const TracedCase& source) {
+  if (!HasComposite(source.graph())) co_return;
+  TracedCase decomposed = {.test_case = {.inputs = source.test_case.inputs}};
+  decomposed.test_case.graph = WithoutComposites(source.graph(), &decomposed.origins);
+  for (NodeId& origin : decomposed.origins) origin = source.origins[origin];
+  co_yield EditableCase(decomposed).Build();
+}
+
 Variants FewerOutputs(const TracedCase& source) {
   const size_t count = source.graph().outputs().size();
   for (size_t i = 0; i < count && count > 1; ++i) {
@@ -132,7 +141,8 @@ Variants PlainerOps(const TracedCase& source) {
 Variants FewerOperands(const TracedCase& source) {
   for (NodeId n = 0; n < source.graph().nodes().size(); ++n) {
     const Node& node = source.graph().nodes()[n];
-    if (node.operands.size() <= FewestOperands(SpecOf(node.op).form)) continue;
+    if (IsComposite(node.op) || node.operands.size() <= FewestOperands(SpecOf(node.op).form))
+      continue;
     for (size_t i = node.operands.size(); i-- > 0;) {
       EditableCase editable(source);
       editable.nodes[n].operands.erase(editable.nodes[n].operands.begin() + i);
@@ -158,7 +168,7 @@ Variants DefaultAttributes(const TracedCase& source) {
     for (const auto& [attr, default_value] : SpecOf(node.op).attributes) {
       if (!default_value || node.attributes.At(attr) == *default_value) continue;
       EditableCase editable(source);
-      editable.nodes[n].attributes.Set(attr, *default_value);
+      if (!editable.SetAttribute(n, attr, *default_value)) continue;
       if (node.op == Op::kPad) {
         const Tensor zero(graph.TypeOf(node.operands[0]).WithShape({}));
         editable.nodes[n].operands.push_back(editable.AddLeaf({zero, false}));

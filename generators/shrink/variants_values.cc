@@ -5,6 +5,7 @@
 
 #include "generators/random/values.h"
 #include "generators/shrink/variants.h"
+#include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/ops/operand_types.h"
 #include "specs/types/scalars.h"
@@ -15,8 +16,10 @@ namespace {
 // Whether the value is read as indices or as a condition, and so cannot take any dtype or contents.
 bool Selects(const Graph& graph, ValueId id) {
   return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    const std::optional<size_t> position = node.op == Op::kWhere ? 0 : IndexOperand(node.op);
-    return position && node.operands[*position] == id;
+    return (node.op == Op::kWhere && node.operands[0] == id) ||
+           std::ranges::any_of(IndexRangesOf(graph, node), [&](const IndexRange& range) {
+             return node.operands[range.operand] == id;
+           });
   });
 }
 

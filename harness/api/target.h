@@ -57,6 +57,10 @@ struct TargetInfo {
   // For a target without a format: whether it takes products with the attribute dynamic_range. If
   // not, it gets their weights through dequantize.
   bool takes_dynamic_range = false;
+  // Whether it takes composites, such as attention. If not, it gets their decompositions.
+  bool takes_composites = false;
+  // Whether `support` may hold the dtypes of kLowBit. If not, they are taken out of it.
+  bool takes_low_bit = false;
 };
 
 struct PrepareOptions {

@@ -14,7 +14,14 @@ import numpy as np
 
 FOLDER = Path(__file__).resolve().parent
 # NumPy lacks these, so the .npy files hold them in a wider dtype.
-ML_DTYPES = {"bf16": "bfloat16", "i4": "int4", "u4": "uint4"}
+ML_DTYPES = {
+    "bf16": "bfloat16",
+    "f4e2m1": "float4_e2m1fn",
+    "f8e8m0": "float8_e8m0fnu",
+    **{f"f8{x}": f"float8_{x}" for x in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz")},
+    **{f"i{bits}": f"int{bits}" for bits in (2, 4)},
+    **{f"u{bits}": f"uint{bits}" for bits in (2, 4)},
+}
 # Some faults depend on what memory held, and show only now and then.
 LOADS = 10
 STARTING_SECONDS = 60

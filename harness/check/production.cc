@@ -17,20 +17,22 @@ bool AreIndicesInRange(const ModelUnderCheck& model) {
   const Graph& graph = model.graph();
   const Contract none;
   PerturbedRuns runs(graph, none, InputsByValue(model.test_case()));
-  return std::ranges::all_of(graph.nodes(), [&](const Node& node) {
-    const ValueId last = node.operands.back();
-    if (!HasDomain(node.op, graph.TypeOf(last).dtype)) return true;
-    const std::vector<double> values =
-        ReadScalars<double>(runs.SpreadOf(last, 1).Range().Representative());
-    if (!IndexOperand(node.op)) return !std::ranges::contains(values, 0);
-    const Ints lengths = IndexedLengths(graph.TypeOf(node.operands[0]).shape,
-                                        graph.TypeOf(last).shape, node.attributes);
-    return std::ranges::all_of(std::views::enumerate(values), [&](const auto& each) {
-      const auto& [i, index] = each;
-      const auto length = static_cast<double>(lengths[i % lengths.size()]);
-      return -length <= index && index < length;
-    });
-  });
+  const auto values_of = [&](ValueId id) {
+    return ReadScalars(runs.SpreadOf(id, 1).Range().Representative());
+  };
+  for (const Node& node : graph.nodes()) {
+    const std::vector<IndexRange> ranges = IndexRangesOf(graph, node);
+    for (const IndexRange& range : ranges) {
+      for (size_t i = 0; const Scalar index : values_of(node.operands[range.operand])) {
+        if (!range.At(i++).Contains(index)) return false;
+      }
+    }
+    if (!ranges.empty()) continue;
+    for (ValueId divisor : OperandsWithDomain(graph, node)) {
+      if (std::ranges::contains(values_of(divisor), 0)) return false;
+    }
+  }
+  return true;
 }
 
 class ProductionJudge {

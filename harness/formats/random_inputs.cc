@@ -20,11 +20,10 @@ std::optional<int64_t> IndexLimit(const Graph& graph, ValueId input) {
   std::map<ValueId, bool> is_copy = {{input, true}};
   std::optional<int64_t> limit;
   for (const Node& node : graph.nodes()) {
-    const std::optional<size_t> index = IndexOperand(node.op);
-    if (index && is_copy.contains(node.operands[*index])) {
-      const ValueId indices = node.operands[*index];
-      for (int64_t length : IndexedLengths(graph.TypeOf(node.operands[0]).shape,
-                                           graph.TypeOf(indices).shape, node.attributes)) {
+    for (const IndexRange& range : IndexRangesOf(graph, node)) {
+      const ValueId indices = node.operands[range.operand];
+      if (!is_copy.contains(indices)) continue;
+      for (int64_t length : range.lengths) {
         const int64_t most = is_copy[indices] ? length : std::min(length, kLeastTable);
         limit = std::min(limit.value_or(most), most);
       }

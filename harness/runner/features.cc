@@ -21,7 +21,8 @@ void AddFeaturesOfNode(const Graph& graph, const Node& node, Features& found) {
     const bool chosen = SpecOf(attr).kind == AttributeKind::kChoice;
     found.insert(chosen ? ToString(attribute) : std::string(SpecOf(attr).name));
   }
-  const bool has_parameters = spec.form != Form::kConcat && spec.form != Form::kPad;
+  const bool has_parameters =
+      spec.form != Form::kConcat && spec.form != Form::kPad && !IsComposite(node.op);
   if (has_parameters && node.operands.size() > FewestOperands(spec.form)) {
     found.insert(node.operands.size() == 3 ? "bias" : "scale");
   }

@@ -16,6 +16,7 @@
 #include "harness/runner/messages.h"
 #include "reference/converters/common/legalize.h"
 #include "specs/io/lsir.h"
+#include "specs/ir/decompose.h"
 #include "specs/ops/operand_types.h"
 
 namespace lockstep {
@@ -71,7 +72,18 @@ Reply LoadAndRun(Target& target, RunRequest& request, const std::function<void(R
 }
 
 Graph AsTakenBy(const TargetInfo& info, Graph graph) {
-  if (info.takes_dynamic_range || !info.format.empty() ||
+  if (!info.format.empty()) return graph;
+  if (!info.takes_composites && HasComposite(graph)) {
+    graph = WithoutComposites(graph);
+    for (const Node& node : graph.nodes()) {
+      if (info.support.Covers(graph, node) &&
+          info.support.dtypes().contains(graph.TypeOf(node.results[0]).dtype)) {
+        continue;
+      }
+      throw Unsupported(StrFormat("a decomposition has {} on {}", node.op, graph.DTypeOf(node)));
+    }
+  }
+  if (info.takes_dynamic_range ||
       std::ranges::none_of(graph.nodes(), IsDynamicRange, &Node::attributes)) {
     return graph;
   }
@@ -81,6 +93,9 @@ Graph AsTakenBy(const TargetInfo& info, Graph graph) {
 
 TargetInfo DescribeNamed(const Target& target, std::string_view name) {
   TargetInfo info = target.Describe();
+  if (!info.takes_low_bit && info.format.empty()) {
+    info.support = info.support & Support::Of(OpSet::All(), kAllDTypes - kLowBit);
+  }
   if (info.family.empty()) {
     info.family = FamilyOf(name);
     info.variant = name.substr(std::min(name.size(), info.family.size() + 1));

@@ -1,7 +1,7 @@
 """Speaks Lockstep's adapter protocol, so that an adapter has only to run a model.
 
 It is one file, for Python 3.7 and later with NumPy: copy it to a board beside the adapter.
-Tensors of bf16 and of four bits also need the package ml_dtypes.
+Tensors of the dtypes that NumPy lacks, such as bf16 and i4, also need the package ml_dtypes.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from typing import IO, Any, Callable, Sequence, TypeVar  # noqa: UP035
 import numpy as np
 
 with suppress(ImportError):
-    # It adds bfloat16, int4 and uint4 to the dtypes that NumPy knows by name.
+    # It adds bfloat16 and the low-bit types to the dtypes that NumPy knows by name.
     import ml_dtypes  # noqa: F401
 
 PROTOCOL = 1
@@ -28,14 +28,17 @@ MARKER = b"#lockstep "
 DTYPES = {
     "bool": "bool",
     "bf16": "bfloat16",
-    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 16, 32, 64)},
-    **{f"u{bits}": f"uint{bits}" for bits in (4, 8, 16, 32, 64)},
+    "f4e2m1": "float4_e2m1fn",
+    "f8e8m0": "float8_e8m0fnu",
+    **{f"f8{x}": f"float8_{x}" for x in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz")},
+    **{f"i{bits}": f"int{bits}" for bits in (2, 4, 8, 16, 32, 64)},
+    **{f"u{bits}": f"uint{bits}" for bits in (2, 4, 8, 16, 32, 64)},
     **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
     **{f"c{bits}": f"complex{bits}" for bits in (64, 128)},
 }
 DTYPE_NAMES = {numpy_name: name for name, numpy_name in DTYPES.items()}
-# Two to a byte in a message, and one to a byte in an array.
-PACKED = ("int4", "uint4")
+# With their bits. A message packs them from the low bits up, and an array has one to a byte.
+PACKED = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4_e2m1fn": 4}
 # Under `bench`. More would add nothing to the statistics, and each goes into the reply.
 MOST_TIMED_RUNS = 20_000
 Result = TypeVar("Result")
@@ -186,9 +189,9 @@ def decode(tensor: dict[str, Any], blob: bytes) -> Any:
     except TypeError:
         raise Unsupported(f"{tensor['dtype']} needs the package ml_dtypes") from None
     if name in PACKED:
-        pairs = np.frombuffer(blob, np.uint8)
-        halves = np.stack([pairs & 0xF, pairs >> 4], axis=1).ravel()
-        blob = halves[: int(np.prod(tensor["shape"]))].tobytes()
+        bits = np.unpackbits(np.frombuffer(blob, np.uint8), bitorder="little")
+        codes = np.packbits(bits.reshape(-1, PACKED[name]), 1, bitorder="little")
+        blob = codes[: int(np.prod(tensor["shape"]))].tobytes()
     return np.frombuffer(blob, dtype).reshape(tensor["shape"]).copy()
 
 
@@ -196,14 +199,15 @@ def encode(array: Any) -> bytes:
     blob: bytes = array.tobytes()
     if array.dtype.name not in PACKED:
         return blob
-    halves = np.frombuffer(blob + bytes(len(blob) % 2), np.uint8) & 0xF
-    return bytes(halves[::2] | halves[1::2] << 4)
+    codes = np.frombuffer(blob, np.uint8)[:, None]
+    bits = np.unpackbits(codes, 1, PACKED[array.dtype.name], bitorder="little")
+    return np.packbits(bits, bitorder="little").tobytes()
 
 
 def describe(array: Any) -> dict[str, Any]:
     if array.dtype.name not in DTYPE_NAMES:
         raise Unsupported(f"an output is of {array.dtype}")
-    size = (array.size + 1) // 2 if array.dtype.name in PACKED else array.nbytes
+    size = (array.size * PACKED.get(array.dtype.name, 8 * array.itemsize) + 7) // 8
     return {"dtype": DTYPE_NAMES[array.dtype.name], "shape": array.shape, "bytes": size}
 
 

@@ -13,7 +13,9 @@ target_include_directories(lockstep_targets SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE
 target_link_libraries(lockstep_targets PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 add_library(lockstep_pytorch MODULE
+  pytorch/attention.cc
   pytorch/casts.cc
+  pytorch/composites.cc
   pytorch/contract.cc
   pytorch/indexing.cc
   pytorch/movement.cc

@@ -44,6 +44,9 @@ constexpr auto kOptimizersOfAnyOperator = std::to_array<std::string_view>(
 constexpr std::array kOrtLevels = {ORT_DISABLE_ALL, ORT_ENABLE_BASIC, ORT_ENABLE_EXTENDED,
                                    ORT_ENABLE_ALL};
 
+// The header that is built against predates it. The numbers follow those of float4, uint2 and int2.
+constexpr auto kOrtE8M0 = static_cast<ONNXTensorElementDataType>(26);
+
 constexpr ByDType<ONNXTensorElementDataType> kOrtTypes = {
     {DType::kBool, ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL},
     {DType::kI4, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT4},
@@ -61,7 +64,15 @@ constexpr ByDType<ONNXTensorElementDataType> kOrtTypes = {
     {DType::kF32, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT},
     {DType::kF64, ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE},
     {DType::kC64, ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX64},
-    {DType::kC128, ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX128}};
+    {DType::kC128, ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX128},
+    {DType::kI2, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT2},
+    {DType::kU2, ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT2},
+    {DType::kF4E2M1, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT4E2M1},
+    {DType::kF8E4M3FN, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT8E4M3FN},
+    {DType::kF8E4M3FNUZ, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT8E4M3FNUZ},
+    {DType::kF8E5M2, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT8E5M2},
+    {DType::kF8E5M2FNUZ, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT8E5M2FNUZ},
+    {DType::kF8E8M0, kOrtE8M0}};
 
 // In a wheel, the library's name ends in its release. So the folder that holds it may be named.
 std::string OrtLibraryAt(const std::string& path) {

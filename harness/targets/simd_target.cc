@@ -39,7 +39,7 @@ SimdTarget::SimdTarget(std::string instruction_set, runtime::Pipeline pipeline, 
 
 TargetInfo SimdTarget::Describe() const {
   TargetInfo info = {.version = StrFormat("{} on {}", LOCKSTEP_VERSION, instruction_set_)};
-  info.takes_dynamic_range = true;
+  info.takes_dynamic_range = info.takes_composites = info.takes_low_bit = true;
   info.contract.relaxations = {
       {Relaxation::Kind::kDoubleRounding, kFixedPointOps, kActivations, 0,
        "Quantised arithmetic follows TFLite's reference kernels, and is "

@@ -35,12 +35,15 @@ std::string Hash(const Finding& finding) {
 
 std::string_view ClassOf(DType dtype) {
   static constexpr ByDType<std::string_view> kClasses = {
-      {DType::kBool, "bool"},   {DType::kI4, "int4"},     {DType::kI8, "int"},
-      {DType::kI16, "int"},     {DType::kI32, "int"},     {DType::kI64, "int64"},
-      {DType::kU4, "int4"},     {DType::kU8, "int"},      {DType::kU16, "int"},
-      {DType::kU32, "int"},     {DType::kU64, "int64"},   {DType::kF16, "half"},
-      {DType::kBF16, "half"},   {DType::kF32, "f32"},     {DType::kF64, "f64"},
-      {DType::kC64, "complex"}, {DType::kC128, "complex"}};
+      {DType::kBool, "bool"},         {DType::kI4, "int4"},       {DType::kI8, "int"},
+      {DType::kI16, "int"},           {DType::kI32, "int"},       {DType::kI64, "int64"},
+      {DType::kU4, "int4"},           {DType::kU8, "int"},        {DType::kU16, "int"},
+      {DType::kU32, "int"},           {DType::kU64, "int64"},     {DType::kF16, "half"},
+      {DType::kBF16, "half"},         {DType::kF32, "f32"},       {DType::kF64, "f64"},
+      {DType::kC64, "complex"},       {DType::kC128, "complex"},  {DType::kI2, "int2"},
+      {DType::kU2, "int2"},           {DType::kF4E2M1, "float4"}, {DType::kF8E4M3FN, "float8"},
+      {DType::kF8E4M3FNUZ, "float8"}, {DType::kF8E5M2, "float8"}, {DType::kF8E5M2FNUZ, "float8"},
+      {DType::kF8E8M0, "e8m0"}};
   return kClasses[dtype];
 }
 

@@ -54,8 +54,8 @@ std::span<const RunPlan> EveryRunPlan() {
 std::optional<std::vector<Tensor>> OtherInputs(const Case& test_case) {
   const Graph& graph = test_case.graph;
   const bool has_domain = std::ranges::any_of(graph.nodes(), [&](const Node& node) {
-    const Value& last = graph.values()[node.operands.back()];
-    return !last.constant && HasDomain(node.op, last.type.dtype);
+    return std::ranges::any_of(OperandsWithDomain(graph, node),
+                               [&](ValueId id) { return !graph.values()[id].constant; });
   });
   std::vector<Tensor> inputs = UncheckedOtherInputs(test_case);
   if (has_domain && !InDomain(graph, EvaluateGraph(graph, inputs))) return std::nullopt;

@@ -2,33 +2,68 @@
 
 #include <algorithm>
 
-namespace lockstep {
+#include "specs/ir/decompose.h"
 
-Ints IndexedLengths(const Shape& x, const Shape& indices, const Attributes& attributes) {
-  if (attributes.Find(Attr::kAxis)) return {x.at(attributes.Int(Attr::kAxis))};
-  return {x.begin(), x.begin() + indices.back()};
+namespace lockstep {
+namespace {
+
+bool HasDivisor(Op op, DType dtype) {
+  return HasTrait(op, Trait::kWholeDivision) && kIntegers.contains(dtype);
 }
 
-bool HasDomain(Op op, DType last_operand) {
-  return IndexOperand(op) ||
-         (HasTrait(op, Trait::kWholeDivision) && kIntegers.contains(last_operand));
+bool MayHaveIndices(Op op) { return IndexOperand(op) || IsComposite(op); }
+
+}  // namespace
+
+std::vector<IndexRange> IndexRangesOf(Op op, std::span<const TensorType> operands,
+                                      const Attributes& attributes) {
+  if (const std::optional<size_t> k = IndexOperand(op)) {
+    const Shape& x = operands[0].shape;
+    if (attributes.Find(Attr::kAxis)) return {{*k, {x.at(attributes.Int(Attr::kAxis))}, true}};
+    return {{*k, {x.begin(), x.begin() + operands[*k].shape.back()}, true}};
+  }
+  std::vector<IndexRange> ranges;
+  if (!IsComposite(op)) return ranges;
+  for (size_t k = 0; const OperandSpec& operand : OperandsOf(op, attributes)) {
+    if (operand.content == Content::kIndices) {
+      ranges.push_back({k, {CheckedSizes(op, operands, attributes)[operand.limit]}, false});
+    }
+    ++k;
+  }
+  return ranges;
+}
+
+std::vector<IndexRange> IndexRangesOf(const Graph& graph, const Node& node) {
+  if (!MayHaveIndices(node.op)) return {};
+  return IndexRangesOf(node.op, OperandTypes(graph, node), node.attributes);
+}
+
+std::vector<ValueId> OperandsWithDomain(const Graph& graph, const Node& node) {
+  if (HasDivisor(node.op, graph.DTypeOf(node))) return {node.operands.back()};
+  std::vector<ValueId> ids;
+  for (const IndexRange& range : IndexRangesOf(graph, node)) {
+    ids.push_back(node.operands[range.operand]);
+  }
+  return ids;
 }
 
 bool InDomain(Op op, std::span<const Bounds* const> operands, const Attributes& attributes) {
-  const Bounds& last = *operands.back();
-  if (!HasDomain(op, last.type().dtype)) return true;
-  if (HasTrait(op, Trait::kWholeDivision)) {
-    return last.Visit([](const auto& divisors) {
+  if (HasDivisor(op, operands.back()->type().dtype)) {
+    return operands.back()->Visit([](const auto& divisors) {
       return std::ranges::none_of(divisors, [](const auto& b) { return b.Contains(0); });
     });
   }
-  const Ints lengths = IndexedLengths(operands[0]->type().shape, last.type().shape, attributes);
-  return last.Visit([&]<class Real>(const Intervals<Real>& indices) {
-    for (size_t i = 0; i < indices.size(); ++i) {
-      const auto length = static_cast<Real>(lengths[i % lengths.size()]);
-      if (!indices[i].Within({-length, length - 1})) return false;
-    }
-    return true;
+  if (!MayHaveIndices(op)) return true;
+  std::vector<TensorType> types;
+  types.reserve(operands.size());
+  for (const Bounds* operand : operands) types.push_back(operand->type());
+  return std::ranges::all_of(IndexRangesOf(op, types, attributes), [&](const IndexRange& range) {
+    return operands[range.operand]->Visit([&](const auto& indices) {
+      for (size_t i = 0; i < indices.size(); ++i) {
+        if (!ConvertInterval<Scalar>(indices[i]).Within(range.At(i))) return false;
+      }
+      return true;
+    });
   });
 }
 

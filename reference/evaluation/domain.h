@@ -15,10 +15,26 @@ bool InDomain(Op op, std::span<const Bounds* const> operands, const Attributes& 
 // The same for every node. The bounds are by ValueId.
 bool InDomain(const Graph& graph, std::span<const Bounds> bounds);
 
-// Whether its last operand is such a divisor or index.
-bool HasDomain(Op op, DType last_operand);
+// An operand of indices, and the values that they may have.
+struct IndexRange {
+  size_t operand;
+  // Of the axes that they pick on, one after another.
+  Ints lengths;
+  // Whether a negative one counts from the end.
+  bool from_end;
 
-// The lengths of the axes of x that the indices of a gather or scatter pick on, one after another.
-Ints IndexedLengths(const Shape& x, const Shape& indices, const Attributes& attributes);
+  Interval<Scalar> At(size_t i) const {
+    const auto length = static_cast<Scalar>(lengths[i % lengths.size()]);
+    return {from_end ? -length : 0, length - 1};
+  }
+};
+
+// The operands must keep the operator's rules.
+std::vector<IndexRange> IndexRangesOf(Op op, std::span<const TensorType> operands,
+                                      const Attributes& attributes);
+std::vector<IndexRange> IndexRangesOf(const Graph& graph, const Node& node);
+
+// The node's integer divisor, or its indices.
+std::vector<ValueId> OperandsWithDomain(const Graph& graph, const Node& node);
 
 }  // namespace lockstep

@@ -5,12 +5,14 @@
 #include <deque>
 #include <utility>
 
+#include "reference/evaluation/composite_bounds.h"
 #include "reference/kernels/dynamic_range.h"
 #include "reference/kernels/kernel.h"
 #include "reference/kernels/large_winograd.h"
 #include "reference/kernels/quantization.h"
 #include "reference/kernels/rounding.h"
 #include "reference/kernels/winograd.h"
+#include "specs/ir/decompose.h"
 #include "specs/ops/operand_types.h"
 #include "specs/ops/signature.h"
 
@@ -88,6 +90,10 @@ std::vector<TensorType> TypesOf(std::span<const Bounds* const> operands) {
 std::vector<Bounds> Evaluate(Op op, std::span<const Bounds* const> operands,
                              const Attributes& attributes, const Contract& contract,
                              Errors errors) {
+  if (IsComposite(op)) {
+    return reference::EvaluateComposite(op, operands, attributes,
+                                        errors == Errors::kAllowed ? &contract : nullptr);
+  }
   const std::vector<TensorType> types = TypesOf(operands);
   std::vector<TensorType> results = InferResults(op, types, attributes);
 
@@ -120,10 +126,10 @@ Bounds InDType(const Bounds& x, DType dtype, const Contract& contract) {
   };
   const Bounds plain = retyped(x, std::nullopt);
   const Overflow overflow = kIntegers.contains(dtype) ? Overflow::kWrap : Overflow::kUnspecified;
-  return retyped(
-      Evaluate(Op::kCast, std::array{&plain}, {{Attr::kTo, dtype}, {Attr::kOverflow, overflow}},
-               contract, Errors::kAllowed)[0],
-      x.type().quantization);
+  const Attributes attributes =
+      CompleteAttributes(Op::kCast, {{Attr::kTo, dtype}, {Attr::kOverflow, overflow}});
+  return retyped(Evaluate(Op::kCast, std::array{&plain}, attributes, contract, Errors::kAllowed)[0],
+                 x.type().quantization);
 }
 
 // The dtype in which the operator holds values of this one.
@@ -175,6 +181,21 @@ void AppendResults(const Node& node, const Contract& contract, std::vector<Bound
   for (Bounds& result : EvaluateOp(node.op, operands, node.attributes, contract)) {
     bounds.push_back(std::move(result));
   }
+}
+
+std::vector<Accuracy> RelaxedSteps(const Graph& graph, const Node& node, const Contract& contract) {
+  if (!IsComposite(node.op) || contract.relaxations.empty()) return {};
+  const Decomposition decomposition(node.op, OperandTypes(graph, node), node.attributes);
+  const Contract of_steps = contract.Within(node.op, graph.DTypeOf(node));
+  std::vector<Accuracy> relaxed;
+  for (const Decomposition::Value& step : decomposition.values()) {
+    if (!step.op) continue;
+    const DType dtype = decomposition.values()[step.operands[DataOperand(*step.op)]].type.dtype;
+    Accuracy accuracy = of_steps.For(*step.op, dtype);
+    accuracy.narrowed = Narrows(*step.op, dtype, step.attributes, of_steps);
+    if (accuracy != Contract().For(*step.op, dtype)) relaxed.push_back(std::move(accuracy));
+  }
+  return relaxed;
 }
 
 }  // namespace
@@ -255,6 +276,7 @@ std::vector<Bounds> Relax(const Graph& graph, std::span<const Bounds> strict,
 Accuracy AccuracyOf(const Graph& graph, const Node& node, const Contract& contract) {
   Accuracy accuracy = contract.For(node.op, graph.DTypeOf(node));
   accuracy.narrowed = Narrows(node.op, graph.DTypeOf(node), node.attributes, contract);
+  accuracy.of_steps = RelaxedSteps(graph, node, contract);
   if (!ComputesQuantized(node)) accuracy.requantization = Requantization::kNearest;
   const auto conv_may = [&](auto use) {
     return node.op == Op::kConv &&

@@ -110,7 +110,7 @@ std::optional<Estimate> EstimateElementwise(const EstimateCall& call) {
         return condition != 0 ? a : b;
       });
     case Op::kCast:
-      if (!kFloats.contains(to) && (kFloats.contains(from) || to == DType::kBool)) break;
+      if (!kFloats.contains(to) && (HasFloatScalars(from) || !kIntegers.contains(to))) break;
       return MapOne(call, std::identity());
     case Op::kBroadcast:
       return MapOne(call, std::identity());

@@ -9,6 +9,7 @@
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/quantized_fusion.h"
 #include "reference/spread/estimate.h"
+#include "specs/ir/decompose.h"
 #include "specs/ops/operand_types.h"
 #include "specs/types/scalars.h"
 
@@ -92,6 +93,27 @@ void Perturb(Estimate& estimate, DType dtype, const Accuracy& accuracy, Noise no
             ? std::copysign(0.0, y)
             : std::clamp(moved, -format.max, format.max);
   }
+}
+
+// An allowance's roundings add little to those of the steps themselves, and are left out. Its share
+// of a row is the limit of an even distribution.
+void AllowFor(const Allowance& allowance, const TensorType& type, Noise noise, Numbers& numbers) {
+  const auto is_past_limit = [&](double x) {
+    return allowance.limit && (allowance.is_mask ? x : std::abs(x)) > *allowance.limit;
+  };
+  if (numbers->empty() ||
+      (allowance.share_of_row == 0 && std::ranges::none_of(*numbers, is_past_limit))) {
+    return;
+  }
+  std::vector<double> moved = *numbers;
+  for (const auto row : moved | std::views::chunk(type.rank() == 0 ? 1 : type.shape.back())) {
+    double largest = 0;
+    for (double x : row) largest = std::max(largest, std::abs(x));
+    const double error =
+        allowance.share_of_row > 0 ? allowance.share_of_row * largest / std::numbers::sqrt3 : 0;
+    for (double& x : row) x = is_past_limit(x) ? NAN : x + error * noise.Next();
+  }
+  numbers = Share(std::move(moved));
 }
 
 // Whether its result holds only elements of its operands, up to their sign, and zeros.
@@ -259,18 +281,58 @@ NodePerturber::NodePerturber(const Graph& graph, const Contract& contract, int f
   });
 }
 
+void NodePerturber::Convert(PerturbedValue& value) const {
+  if (value.truth) return;
+  value.truth = NumbersOf(*value.exact);
+  value.runs.assign(runs_, value.truth);
+}
+
+// NOLINTBEGIN(misc-no-recursion): a decomposition has only primitives.
+std::vector<PerturbedValue> NodePerturber::EvaluateSteps(const Node& composite,
+                                                         std::vector<PerturbedValue> values) const {
+  const Decomposition decomposition(composite.op, OperandTypes(graph_, composite),
+                                    composite.attributes);
+  const Graph steps = GraphOf(decomposition);
+  const Contract contract = contract_.Within(composite.op, graph_.DTypeOf(composite));
+  NodePerturber perturber(steps, contract, first_run_, runs_);
+  perturber.first_id_ = (composite.results[0] + 1) << 24;
+  std::vector<int> uses = decomposition.CountUses();
+  for (const Value& value : steps.values().subspan(values.size())) {
+    if (!value.producer) {
+      values.push_back({&value.constant.value()});
+      continue;
+    }
+    const Node& step = steps.nodes()[*value.producer];
+    std::vector<PerturbedValue> operands;
+    operands.reserve(step.operands.size());
+    for (ValueId id : step.operands) {
+      operands.push_back(--uses[id] == 0 ? std::move(values[id]) : values[id]);
+    }
+    const ValueId id = values.size();
+    values.push_back(std::move(perturber.Evaluate(step, std::move(operands)).front()));
+    if (const std::optional<Allowance>& allowance = decomposition.values()[id].allowance) {
+      for (int run = first_run_; Numbers& numbers : values[id].runs) {
+        AllowFor(*allowance, value.type, Noise(perturber.first_id_ + id, run++), numbers);
+      }
+    }
+  }
+  std::vector<PerturbedValue> results;
+  for (ValueId id : steps.outputs()) {
+    Convert(values[id]);
+    results.push_back({nullptr, values[id].truth, values[id].runs});
+  }
+  return results;
+}
+
 std::vector<PerturbedValue> NodePerturber::Evaluate(const Node& node,
                                                     std::vector<PerturbedValue> operands) const {
+  if (IsComposite(node.op)) return EvaluateSteps(node, std::move(operands));
   const bool is_relaxed = AccuracyOf(graph_, node, contract_) != AccuracyOf(graph_, node, {});
   if (const auto rows = is_relaxed ? std::nullopt : RowsOfTable(graph_, node, operands)) {
     const Numbers numbers = NumbersOf(*rows);
     return {{nullptr, numbers, std::vector(runs_, numbers)}};
   }
-  for (PerturbedValue& operand : operands) {
-    if (operand.truth) continue;
-    operand.truth = NumbersOf(*operand.exact);
-    operand.runs.assign(runs_, operand.truth);
-  }
+  for (PerturbedValue& operand : operands) Convert(operand);
   if (!is_relaxed && (node.op == Op::kReshape || node.op == Op::kReinterpret)) {
     return {{nullptr, operands[0].truth, operands[0].runs}};
   }
@@ -292,6 +354,7 @@ std::vector<PerturbedValue> NodePerturber::Evaluate(const Node& node,
   }
   return results;
 }
+// NOLINTEND(misc-no-recursion)
 
 std::vector<Numbers> NodePerturber::TrueResults(const Node& node,
                                                 std::span<const PerturbedValue> operands) const {
@@ -336,7 +399,8 @@ std::vector<Numbers> NodePerturber::ResultsOfRun(const Node& node,
   }
   if (std::optional<Estimate> estimate = EstimateResult(call)) {
     if (!OnlyMoves(node.op) || accuracy.absolute > 0) {
-      Perturb(*estimate, first.dtype, accuracy, Noise(node.results[0], first_run_ + run));
+      Perturb(*estimate, first.dtype, accuracy,
+              Noise(first_id_ + node.results[0], first_run_ + run));
     }
     return {Share(std::move(estimate->values))};
   }
@@ -356,7 +420,7 @@ std::vector<Numbers> NodePerturber::ResultsOfRun(const Node& node,
   std::vector<Numbers> drawn;
   for (const Bounds& result : EvaluateOp(node.op, PointersTo(bounds), node.attributes, contract_)) {
     drawn.push_back(DrawnFrom(result, further_steps, has_unknown ? 0 : kMostChoices,
-                              node.results[drawn.size()], first_run_ + run));
+                              first_id_ + node.results[drawn.size()], first_run_ + run));
   }
   return drawn;
 }

@@ -42,6 +42,10 @@ class NodePerturber {
   PerturbedValue Reported(ValueId id, const Tensor& tensor) const;
 
  private:
+  std::vector<PerturbedValue> EvaluateSteps(const Node& composite,
+                                            std::vector<PerturbedValue> values) const;
+  // Gives a value that is known exactly its numbers.
+  void Convert(PerturbedValue& value) const;
   std::vector<Numbers> TrueResults(const Node& node,
                                    std::span<const PerturbedValue> operands) const;
   std::vector<Numbers> ResultsOfRun(const Node& node, std::span<const PerturbedValue> operands,
@@ -53,6 +57,8 @@ class NodePerturber {
   Contract of_truth_;
   int first_run_;
   int runs_;
+  // Added to a value's id to choose its errors, so that those in two composites differ.
+  ValueId first_id_ = 0;
   // The nodes whose results go on to a quantize.
   std::set<const Node*> quantized_next_;
 };

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "reference/evaluation/evaluate.h"
+#include "specs/ir/decompose.h"
 
 namespace lockstep {
 namespace {
@@ -34,6 +35,17 @@ std::map<ValueId, int> UsesBy(const Graph& graph, std::span<const NodeId> nodes)
     for (ValueId operand : graph.nodes()[id].operands) ++uses[operand];
   }
   return uses;
+}
+
+// For a composite, of any of its steps.
+int64_t LargestResult(const Graph& graph, const Node& node) {
+  int64_t largest = graph.TypeOf(node.results[0]).scalar_count();
+  if (!IsComposite(node.op)) return largest;
+  const Decomposition decomposition(node.op, OperandTypes(graph, node), node.attributes);
+  for (const Decomposition::Value& value : decomposition.values()) {
+    if (value.op) largest = std::max(largest, value.type.scalar_count());
+  }
+  return largest;
 }
 
 // A target may hold an input or a constant in a narrower dtype.
@@ -127,7 +139,7 @@ std::vector<NodeId> PerturbedRuns::NodesFor(std::span<const ValueId> values) con
 int PerturbedRuns::MostRunsAtOnce(std::span<const ValueId> values) const {
   int64_t largest = 1;
   for (NodeId id : NodesFor(values)) {
-    largest = std::max(largest, graph_.TypeOf(graph_.nodes()[id].results[0]).scalar_count());
+    largest = std::max(largest, LargestResult(graph_, graph_.nodes()[id]));
   }
   return static_cast<int>(std::max<int64_t>(kMostScalarsAtOnce / largest, 1));
 }

@@ -3,7 +3,7 @@ find_package(hwy 1.4 REQUIRED)
 lockstep_add_library(runtime_kernels HOT
   SOURCES
     conversion.cc cumsum.cc elementwise.cc indexing.cc instruction_set.cc kernel.cc loop_nest.cc
-    movement.cc norms.cc pool.cc products/epilogue.cc products/filter_bank.cc products/finish.cc
+    minifloats.cc movement.cc norms.cc pool.cc products/epilogue.cc products/filter_bank.cc products/finish.cc
     products/geometry.cc products/method.cc products/planar_conv.cc products/product.cc
     products/strips.cc products/tiled_product.cc products/winograd.cc quantized/arithmetic.cc
     quantized/fixed_point.cc quantized/products.cc quantized/steps.cc quantized/sums.cc

@@ -5,26 +5,32 @@
 #include <limits>
 
 #include "runtime_under_test/kernels/factories.h"
+#include "runtime_under_test/kernels/minifloats.h"
 
 namespace lockstep::runtime {
 namespace {
 
 using enum DType;
 
-template <class Byte>
+template <class Byte, size_t kBits>
 void Unpack(const simd::Streams& operands, void* result, size_t count) {
-  const auto* pairs = static_cast<const uint8_t*>(operands[0].data);
+  const auto* packed = static_cast<const uint8_t*>(operands[0].data);
   for (size_t i = 0; i < count; ++i) {
-    const auto at_top = static_cast<Byte>(pairs[i / 2] << (i % 2 == 0 ? 4 : 0));
-    static_cast<Byte*>(result)[i] = static_cast<Byte>(at_top >> 4);
+    const auto at_top = static_cast<Byte>(packed[i * kBits / 8] << (8 - kBits - i * kBits % 8));
+    static_cast<Byte*>(result)[i] = static_cast<Byte>(at_top >> (8 - kBits));
   }
 }
 
+template <size_t kBits>
 void Pack(const simd::Streams& operands, void* result, size_t count) {
+  constexpr size_t kPerByte = 8 / kBits;
   const auto* bytes = static_cast<const uint8_t*>(operands[0].data);
-  for (size_t i = 0; i < count; i += 2) {
-    const int high = i + 1 < count ? bytes[i + 1] : 0;
-    static_cast<uint8_t*>(result)[i / 2] = static_cast<uint8_t>((bytes[i] & 0xf) | high << 4);
+  for (size_t first = 0; first < count; first += kPerByte) {
+    int packed = 0;
+    for (size_t i = 0; i < std::min(kPerByte, count - first); ++i) {
+      packed |= (bytes[first + i] & ((1 << kBits) - 1)) << (i * kBits);
+    }
+    static_cast<uint8_t*>(result)[first / kPerByte] = static_cast<uint8_t>(packed);
   }
 }
 
@@ -57,8 +63,9 @@ class Route {
  public:
   Route(DType from, const InstructionSet& isa) : at_(from), isa_(isa) {}
 
-  std::vector<Conversion::Stage> To(DType to, bool saturate) && {
-    if (at_ == to) return {};
+  std::vector<Conversion::Stage> To(DType to, bool saturate, Rounding rounding) && {
+    // Saturation takes away the infinities of a minifloat that has them.
+    if (at_ == to && !(saturate && kMinifloats.contains(to))) return {};
     if (kComplexes.contains(at_) && (kComplexes | kBools).contains(to)) {
       ConvertBothParts(to);
       return std::move(stages_);
@@ -68,6 +75,10 @@ class Route {
       Hop(kBool);
     } else if (kIntegers.contains(to)) {
       ToInteger(to, saturate);
+    } else if (kMinifloats.contains(to)) {
+      ToFloat(kF32);
+      Add(MinifloatEncoder(to, saturate, rounding), to);
+      if (to == kF4E2M1) Add(Pack<4>, to);
     } else {
       ToFloat(to);
     }
@@ -97,8 +108,12 @@ class Route {
   // Leaves f32, f64 or an integer of whole bytes.
   void Decode() {
     if (at_ == kBool) at_ = kU8;
-    if (at_ == kI4) Add(Unpack<int8_t>, kI8);
-    if (at_ == kU4) Add(Unpack<uint8_t>, kU8);
+    if (at_ == kI2) Add(Unpack<int8_t, 2>, kI8);
+    if (at_ == kU2) Add(Unpack<uint8_t, 2>, kU8);
+    if (at_ == kI4) Add(Unpack<int8_t, 4>, kI8);
+    if (at_ == kU4) Add(Unpack<uint8_t, 4>, kU8);
+    if (at_ == kF4E2M1) Add(Unpack<uint8_t, 4>, at_);
+    if (kMinifloats.contains(at_)) Add(MinifloatDecoder(at_), kF32);
     if (at_ == kC64) Add(KeepRealParts<float>, kF32);
     if (at_ == kC128) Add(KeepRealParts<double>, kF64);
     if (kHalves.contains(at_)) Hop(kF32);
@@ -127,7 +142,7 @@ class Route {
                          std::min(Highest(at_), Highest(to))});
     }
     Resize(std::max(BitsOf(to), 8));
-    if (kPacked.contains(to)) Add(Pack, to);
+    if (kPacked.contains(to)) Add(BitsOf(to) == 2 ? Pack<2> : Pack<4>, to);
   }
 
   // Extends an integer by its own sign, or keeps its low bits.
@@ -146,8 +161,9 @@ class Route {
 
 }  // namespace
 
-Conversion::Conversion(DType from, DType to, const InstructionSet& isa, Overflow overflow)
-    : stages_(Route(from, isa).To(to, overflow == Overflow::kSaturate)),
+Conversion::Conversion(DType from, DType to, const InstructionSet& isa, Overflow overflow,
+                       Rounding rounding)
+    : stages_(Route(from, isa).To(to, overflow == Overflow::kSaturate, rounding)),
       from_bits_(BitsOf(from)),
       to_bits_(BitsOf(to)) {}
 
@@ -156,7 +172,7 @@ void Conversion::operator()(const std::byte* from, std::byte* to, int64_t count)
     std::memmove(to, from, (count * to_bits_ + 7) / 8);
     return;
   }
-  // Even, so that a block of packed elements starts on a byte.
+  // So that a block of packed elements starts on a byte.
   constexpr int64_t kBlock = 512;
   alignas(kAlignment) std::array<std::array<std::byte, kBlock * sizeof(double)>, 2> between;
   for (int64_t start = 0; start < count; start += kBlock) {
@@ -180,7 +196,8 @@ Numbers::Numbers(std::span<const double> values, DType dtype, const InstructionS
 Kernel CastKernel(const Operation& operation, const InstructionSet& isa) {
   const TensorType& result = operation.results[0];
   const auto overflow = operation.attributes.Chosen<Overflow>(Attr::kOverflow);
-  return {[convert = Conversion(operation.dtype(), result.dtype, isa, overflow),
+  const auto rounding = operation.attributes.Chosen<Rounding>(Attr::kRounding);
+  return {[convert = Conversion(operation.dtype(), result.dtype, isa, overflow, rounding),
            count = result.element_count()](const Buffers& buffers) {
     convert(buffers.operands[0], buffers.results[0], count);
   }};

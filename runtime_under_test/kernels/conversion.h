@@ -14,7 +14,7 @@ namespace lockstep::runtime {
 class Conversion {
  public:
   Conversion(DType from, DType to, const InstructionSet& isa,
-             Overflow overflow = Overflow::kUnspecified);
+             Overflow overflow = Overflow::kUnspecified, Rounding rounding = Rounding::kCeil);
 
   // The buffers may be one if the dtypes have the same width.
   void operator()(const std::byte* from, std::byte* to, int64_t count) const;

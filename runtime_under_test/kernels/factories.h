@@ -38,11 +38,11 @@ Kernel KernelOf(Code code) {
   return {std::move(code), scratch_bytes};
 }
 
-// f32 for 16-bit floats, bytes for 4-bit integers, and i32 for the other narrow integers.
+// f32 for narrower floats, bytes for packed integers, and i32 for the other narrow integers.
 DType WideDType(DType narrow);
 
 // Runs the factory's kernel with the operands and results of the `narrow` dtypes widened in scratch
-// memory. A 4-bit result saturates, and any other integer wraps.
+// memory. A packed result saturates, and any other integer wraps.
 Kernel WidenedKernel(KernelFactory* factory, DTypeSet narrow, const Operation& operation,
                      const InstructionSet& isa);
 

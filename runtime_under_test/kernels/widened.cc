@@ -26,9 +26,9 @@ std::span<Pointer> Editable(std::span<const Pointer> pointers, std::byte* memory
 }  // namespace
 
 DType WideDType(DType narrow) {
-  if (kHalves.contains(narrow)) return DType::kF32;
+  if (HasFloatScalars(narrow)) return DType::kF32;
   if (!kPacked.contains(narrow)) return DType::kI32;
-  return narrow == DType::kI4 ? DType::kI8 : DType::kU8;
+  return kSigned.contains(narrow) ? DType::kI8 : DType::kU8;
 }
 
 Kernel WidenedKernel(KernelFactory* factory, DTypeSet narrow, const Operation& operation,

@@ -66,10 +66,9 @@ void Executable::Run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
     times[i] += std::chrono::steady_clock::now() - start;
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const auto& [slot, type] = program_.outputs[i];
     const std::span<std::byte> bytes = outputs[i].bytes();
-    std::copy_n(addresses_[slot], bytes.size(), bytes.begin());
-    if (type.element_count() * BitsOf(type.dtype) % 8 != 0) bytes.back() &= std::byte{0xf};
+    std::copy_n(addresses_[program_.outputs[i].slot], bytes.size(), bytes.begin());
+    outputs[i].ClearUnusedBits();
   }
 }
 

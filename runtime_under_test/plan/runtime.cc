@@ -5,6 +5,7 @@
 
 #include "runtime_under_test/plan/executable.h"
 #include "runtime_under_test/plan/passes.h"
+#include "specs/ir/decompose.h"
 
 namespace lockstep::runtime {
 namespace {
@@ -33,7 +34,10 @@ Plan::Plan(const Graph& graph, const Options& options, const Pipeline& pipeline)
   }
   for (ValueId id : graph.inputs()) signature_.AddInput(graph.TypeOf(id));
 
-  Program program = Lower(graph);
+  // The program reads this graph's constants until the executable has copied them.
+  const std::optional<Graph> primitives =
+      HasComposite(graph) ? std::optional(WithoutComposites(graph)) : std::nullopt;
+  Program program = Lower(primitives ? *primitives : graph);
   for (const Pass& pass : pipeline.passes) {
     if (!std::ranges::contains(options.disabled_passes, pass.name)) pass.run(program, backend);
   }

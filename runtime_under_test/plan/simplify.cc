@@ -32,6 +32,8 @@ bool IsView(const Operation& operation) {
     return std::ranges::all_of(operation.attributes.List(Attr::kSteps),
                                [](int64_t step) { return step > 0; });
   }
+  // A saturating cast takes away its infinities.
+  if (operation.op == Op::kCast && x.dtype == DType::kF8E5M2) return false;
   // These change the dtype or the number of elements whenever they change anything.
   constexpr OpSet kOtherwiseViews = {Op::kReshape, Op::kReinterpret, Op::kCast, Op::kBroadcast,
                                      Op::kConcat,  Op::kSplit,       Op::kPad};

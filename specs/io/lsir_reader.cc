@@ -61,6 +61,7 @@ AttributeValue ReadAttributeValue(Attr attr, const lsir::Attribute& stored) {
     case AttributeKind::kDType: return ParseDType(text);
     case AttributeKind::kChoice: return ParseChoice(attr, text);
     case AttributeKind::kQuantization: return ReadQuantization(stored.quantization());
+    case AttributeKind::kText: return std::string(text);
   }
   // clang-format on
   std::unreachable();

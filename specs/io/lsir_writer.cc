@@ -76,6 +76,8 @@ Offset<lsir::Attribute> WriteAttribute(FlatBufferBuilder& out, const Attribute& 
       return lsir::CreateAttribute(out, name, 0, {}, out.CreateVector(value));
     } else if constexpr (std::same_as<T, DType>) {
       return lsir::CreateAttribute(out, name, 0, {}, 0, out.CreateString(ToString(value)));
+    } else if constexpr (std::same_as<T, std::string>) {
+      return lsir::CreateAttribute(out, name, 0, {}, 0, out.CreateString(value));
     } else if constexpr (std::same_as<T, Choice>) {
       return lsir::CreateAttribute(out, name, 0, {}, 0,
                                    out.CreateString(spec.choices[value.index]));

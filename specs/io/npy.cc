@@ -38,9 +38,8 @@ constexpr auto kNpyTypes = std::to_array<NpyType>({
 });
 
 const NpyType& CarrierOf(DType dtype) {
-  if (dtype == DType::kBF16) dtype = DType::kF32;
-  if (dtype == DType::kI4) dtype = DType::kI8;
-  if (dtype == DType::kU4) dtype = DType::kU8;
+  if (dtype == DType::kBF16 || kMinifloats.contains(dtype)) dtype = DType::kF32;
+  if (kPacked.contains(dtype)) dtype = kSigned.contains(dtype) ? DType::kI8 : DType::kU8;
   return *std::ranges::find(kNpyTypes, dtype, &NpyType::dtype);
 }
 
@@ -103,8 +102,9 @@ Tensor FromColumnMajor(const Tensor& stored) {
 }
 
 bool Holds(DType dtype, double value) {
-  if (dtype == DType::kBF16) return std::isnan(value) || RoundToFloat(value, dtype) == value;
-  return WrapTo<double>(static_cast<int>(value), dtype) == value;
+  if (!HasFloatScalars(dtype)) return WrapTo<double>(static_cast<int>(value), dtype) == value;
+  if (std::isnan(value)) return kDTypeTable[dtype].specials != Specials::kNone;
+  return RoundToFloat(value, dtype) == value;
 }
 
 }  // namespace

@@ -1,3 +1,3 @@
 lockstep_add_library(ir
-  SOURCES graph.cc graph_text.cc spelling.cc
+  SOURCES decompose.cc graph.cc graph_text.cc spelling.cc
   USES ops)

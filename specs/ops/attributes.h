@@ -23,40 +23,65 @@ enum class Attr : uint8_t {
   kAxis,
   kBeta,
   kBias,
+  kBiased,
   kBlock,
+  kBlockSize,
   kBlocksFirst,
+  kCached,
+  kCausal,
   kCeilMode,
+  kCircular,
+  kComplex,
   kCoordinates,
   kCountPadding,
+  kDelta,
   kDilations,
   kDynamicRange,
   kEpsilon,
+  kEquation,
   kExclusive,
+  kGated,
   kGroups,
+  kInterleaved,
+  kInverse,
   kK,
   kKeepDims,
   kKernel,
+  kLengths,
+  kMasked,
   kMode,
   kNearest,
   kOutputPadding,
   kOverflow,
   kPads,
   kPermutation,
+  kPresent,
   kQuantization,
   kReduction,
   kReverse,
   kRounding,
+  kRoundsData,
+  kScale,
   kScales,
+  kScores,
+  kSegments,
   kShape,
+  kShifted,
+  kSilu,
+  kSinks,
   kSize,
   kSizes,
   kSmallest,
+  kSoftCap,
   kSorted,
   kStarts,
   kSteps,
   kStrides,
+  kSum,
   kTies,
   kTo,
+  kWindow,
+  kZeroPoints,
 };
 
 enum class Approximation : uint8_t { kNone, kTanh };
@@ -71,6 +96,7 @@ enum class Coordinates : uint8_t {
 };
 enum class Rounding : uint8_t { kHalfUp, kHalfDown, kFloor, kCeil };
 enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin };
+enum class Scores : uint8_t { kNone, kScaled, kCapped, kMasked, kWeights };
 enum class Ties : uint8_t { kUnspecified, kEven, kAway };
 
 // An enumerator of one of the enums above.
@@ -84,10 +110,19 @@ struct Choice {
   size_t index;
 };
 
-using AttributeValue =
-    std::variant<bool, int64_t, double, Ints, DType, Choice, std::optional<Quantization>>;
+using AttributeValue = std::variant<bool, int64_t, double, Ints, DType, Choice,
+                                    std::optional<Quantization>, std::string>;
 // In the order of AttributeValue's alternatives.
-enum class AttributeKind : uint8_t { kFlag, kInt, kReal, kInts, kDType, kChoice, kQuantization };
+enum class AttributeKind : uint8_t {
+  kFlag,
+  kInt,
+  kReal,
+  kInts,
+  kDType,
+  kChoice,
+  kQuantization,
+  kText
+};
 
 struct AttributeSpec {
   Attr attr;
@@ -124,6 +159,7 @@ class Attributes {
   int64_t Int(Attr attr) const { return std::get<int64_t>(At(attr)); }
   double Real(Attr attr) const { return std::get<double>(At(attr)); }
   const Ints& List(Attr attr) const { return std::get<Ints>(At(attr)); }
+  const std::string& Text(Attr attr) const { return std::get<std::string>(At(attr)); }
   DType Type(Attr attr) const { return std::get<DType>(At(attr)); }
   const std::optional<Quantization>& ResultQuantization() const {
     return std::get<std::optional<Quantization>>(At(Attr::kQuantization));

@@ -39,6 +39,16 @@ Accuracy Contract::For(Op op, DType dtype) const {
   return accuracy;
 }
 
+Contract Contract::Within(Op composite, DType dtype) const {
+  Contract of_steps;
+  for (const auto& [kind, ops, dtypes, amount, reason] : relaxations) {
+    const bool is_own =
+        ops.contains(composite) && dtypes.contains(dtype) && kind != Relaxation::Kind::kAbsolute;
+    of_steps.relaxations.push_back({kind, is_own ? OpSet::All() : ops, dtypes, amount});
+  }
+  return of_steps;
+}
+
 bool Contract::Allows(Relaxation::Kind kind, Op op, DType dtype) const {
   return std::ranges::any_of(relaxations, [&](const Relaxation& each) {
     return each.kind == kind && each.ops.contains(op) && each.dtypes.contains(dtype);

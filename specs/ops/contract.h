@@ -128,6 +128,8 @@ struct Accuracy {
   std::optional<double> overflows_from;
   std::optional<double> reduces_up_to;
   bool running_sum = false;
+  // For a composite: what is demanded of each step of its decomposition that is relaxed.
+  std::vector<Accuracy> of_steps;
 
   bool operator==(const Accuracy&) const = default;
 };
@@ -138,6 +140,10 @@ struct Contract {
   Accuracy For(Op op, DType dtype) const;
   // For the kinds that concern several nodes together, and so are no part of one's Accuracy.
   bool Allows(Relaxation::Kind kind, Op op, DType dtype) const;
+
+  // The contract of the steps of a composite on that dtype. What relaxes the composite relaxes each
+  // step, but for an absolute error, which is its result's.
+  Contract Within(Op composite, DType dtype) const;
 
   bool operator==(const Contract&) const = default;
 };

@@ -20,6 +20,14 @@ OpSet OpsWith(Trait trait) {
   return ops;
 }
 
+OpSet Composites() {
+  OpSet ops;
+  for (const OpSpec& spec : OpTable()) {
+    if (spec.composite != nullptr) ops.Insert(spec.op);
+  }
+  return ops;
+}
+
 std::optional<size_t> IndexOperand(Op op) {
   if (op == Op::kGather || op == Op::kGatherElements || op == Op::kGatherNd) return 1;
   if (op == Op::kScatterElements || op == Op::kScatterNd) return 2;

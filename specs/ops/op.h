@@ -29,6 +29,10 @@ enum class Op : uint8_t {
   kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad,
   kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace,
   kGather, kGatherElements, kGatherNd, kScatterElements, kScatterNd,
+  // The composites.
+  kAttention, kRotaryEmbedding, kTensorScatter, kLinearAttention, kCausalConv, kEinsum, kDft,
+  kQuantizeBlocks, kDequantizeBlocks, kBlockMatMul, kBlockGather, kDynamicMatMul,
+  kSkipLayerNorm, kSkipRmsNorm, kEmbedLayerNorm, kBiasGelu, kQuickGelu,
 };
 
 // Operators of one form share their operand count, their rules and their shape inference.
@@ -41,11 +45,12 @@ enum class Form : uint8_t {
   kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad,
   kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace,
   kGather, kGatherElements, kGatherNd, kScatterElements, kScatterNd,
+  kComposite,
 };
 // clang-format on
 
-inline constexpr size_t kOpCount = static_cast<size_t>(Op::kScatterNd) + 1;
-inline constexpr size_t kFormCount = static_cast<size_t>(Form::kScatterNd) + 1;
+inline constexpr size_t kOpCount = static_cast<size_t>(Op::kQuickGelu) + 1;
+inline constexpr size_t kFormCount = static_cast<size_t>(Form::kComposite) + 1;
 using OpSet = EnumSet<Op, kOpCount>;
 
 struct AttributeUse {
@@ -87,6 +92,8 @@ enum class Trait : uint8_t {
 };
 using Traits = EnumSet<Trait, static_cast<size_t>(Trait::kTakesPerAxisScales) + 1>;
 
+struct Composite;  // In composite.h.
+
 struct OpSpec {
   Op op;
   std::string_view name;
@@ -102,6 +109,8 @@ struct OpSpec {
   double ulps = 0;
   Quantized quantized = Quantized::kRefused;
   DTypeSet quantized_dtypes;
+  // Null for a primitive.
+  const Composite* composite = nullptr;
 
   DTypeSet AnyDTypes() const { return dtypes | quantized_dtypes; }
   bool Admits(const TensorType& data) const {
@@ -115,6 +124,10 @@ inline std::string_view ToString(Op op) { return SpecOf(op).name; }
 
 inline bool HasTrait(Op op, Trait trait) { return SpecOf(op).traits.contains(trait); }
 OpSet OpsWith(Trait trait);
+
+// A composite is defined by its decomposition into the other operators, the primitives.
+inline bool IsComposite(Op op) { return SpecOf(op).composite != nullptr; }
+OpSet Composites();
 
 // Throws an Error that lists the names.
 Op ParseOp(std::string_view name);

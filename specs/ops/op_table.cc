@@ -1,5 +1,6 @@
-// Every operator, declared once. Validation, generation and the manual follow from this table.
-#include "specs/ops/op.h"
+// Every primitive, declared once. Validation, generation and the manual follow from this table, and
+// from that in composites/table.cc.
+#include "specs/ops/composite.h"
 
 namespace lockstep {
 namespace {
@@ -142,8 +143,11 @@ std::vector<OpSpec> PlainOperators() {
     {Op::kCast, "cast", Form::kCast, {kServesAsNoOp}, kAllDTypes,
      "To bool: x != 0, for either part. To a float: the nearest, ties to even. To an integer: x "
      "without its fraction; where that does not fit, or for NaN, the overflow rule decides, and "
-     "saturate takes NaN to 0. Complex to real keeps the real part.",
-     {{Attr::kTo}, {Attr::kOverflow, Overflow::kUnspecified}}},
+     "saturate takes NaN to 0. Complex to real keeps the real part. To a minifloat, a number past "
+     "its range gives the nearest that it has under saturate, and else infinity if it has that, or "
+     "NaN. f4e2m1 always saturates, and is unspecified for NaN. f8e8m0 rounds as rounding says, "
+     "and is unspecified for a negative x.",
+     {{Attr::kTo}, {Attr::kOverflow, Overflow::kUnspecified}, {Attr::kRounding, Rounding::kCeil}}},
     {Op::kReinterpret, "reinterpret", Form::kReinterpret, {kTakesPerAxisScales}, kIntegers,
      "The same stored integers under another quantisation, or under none.", {ResultQuantization()}},
     {Op::kQuantize, "quantize", Form::kQuantize, {}, {DType::kF32},
@@ -336,6 +340,7 @@ std::vector<OpSpec> BuildTable() {
       if (how == Quantized::kRescaled) spec.attributes.push_back(ResultQuantization());
     }
   }
+  table.append_range(CompositeOperators());
   return table;
 }
 

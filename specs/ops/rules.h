@@ -37,7 +37,8 @@ inline constexpr Rule
     kAsymmetric{"asymmetric", "only a product with dynamic_range rounds its data"},
     kBroadcast{"broadcast", "aligned at the end, dimensions must be equal or 1"},
     kCondition{"condition", "the condition must be bool"},
-    kOverflow{"overflow", "only an integer result names a rule, and only integers wrap"},
+    kOverflow{"overflow", "only an integer or a minifloat result names a rule, and only integers wrap"},
+    kRounding{"rounding", "only a cast to f8e8m0 chooses how it rounds: half_up, floor or ceil"},
     kAxis{"axis", "an axis must be at least 0 and below the rank"},
     kAxes{"axes", "axes must be in increasing order"},
     kNotEmpty{"not-empty", "there must be an element to choose"},
@@ -65,7 +66,9 @@ inline constexpr Rule
     kFill{"fill", "constant mode takes a rank-0 fill operand, and other modes take none"},
     kIndices{"indices", "indices must be plain i32 or i64"},
     kIndexShape{"index-shape", "the indices must not reach past the operand's axes"},
-    kUpdates{"updates", "the updates must have the shape that gathering would give"};
+    kUpdates{"updates", "the updates must have the shape that gathering would give"},
+    kOperand{"operand", "each operand of a composite must have the dtype and axes of its row"},
+    kComposite{"composite", "the sizes and attributes must suit the composite's definition"};
 // clang-format on
 
 }  // namespace rule

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "specs/ops/shape_rules.h"
+#include "specs/ops/signature.h"
 
 namespace lockstep::shape_rules {
 namespace {
@@ -58,10 +59,12 @@ Results Cast(Operands operands, const Attributes& attributes) {
   const DType from = operands[0].dtype;
   const DType to = attributes.Type(Attr::kTo);
   const auto overflow = attributes.Chosen<Overflow>(Attr::kOverflow);
-  const bool rule_applies =
-      kIntegers.contains(to) && (overflow != Overflow::kWrap || !HasFloatScalars(from));
-  Require(overflow == Overflow::kUnspecified || rule_applies, rule::kOverflow, "{} from {} to {}",
+  Require(CastMayName(overflow, from, to), rule::kOverflow, "{} from {} to {}",
           SpecOf(Attr::kOverflow).choices[static_cast<size_t>(overflow)], from, to);
+  const auto rounding = attributes.Chosen<Rounding>(Attr::kRounding);
+  Require(rounding == Rounding::kCeil || (to == DType::kF8E8M0 && rounding != Rounding::kHalfDown),
+          rule::kRounding, "{} to {}",
+          SpecOf(Attr::kRounding).choices[static_cast<size_t>(rounding)], to);
   return {{to, operands[0].shape}};
 }
 

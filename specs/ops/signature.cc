@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "specs/ops/decomposition.h"
 #include "specs/ops/operand_types.h"
 #include "specs/ops/rules.h"
 #include "specs/ops/shape_rules.h"
@@ -37,6 +38,7 @@ const Signature& SignatureOf(Form form) {
       {1, 1, SpaceToDepth}, {1, 1, DepthToSpace}, {1, 1, SpaceToBatch}, {1, 1, BatchToSpace},
       {2, 2, Gather}, {2, 2, GatherElements}, {2, 2, GatherNd},
       {3, 3, ScatterElements}, {3, 3, ScatterNd},
+      {1, kMany, nullptr},
   });
   // clang-format on
   static_assert(kTable.size() == kFormCount);
@@ -77,9 +79,11 @@ Attributes CompleteAttributes(Op op, Attributes attributes) {
   return attributes;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a decomposition has only primitives.
 std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands,
                                      const Attributes& attributes) {
   const OpSpec& spec = SpecOf(op);
+  if (IsComposite(op)) return Decomposition(op, operands, attributes).ResultTypes();
   const Signature& signature = SignatureOf(spec.form);
   Require(operands.size() >= signature.min_operands, rule::kArity, "{} given, at least {} needed",
           operands.size(), signature.min_operands);
@@ -92,6 +96,11 @@ std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands
   }
   std::ranges::for_each(results, ValidateType);
   return results;
+}
+
+bool CastMayName(Overflow overflow, DType from, DType to) {
+  if (overflow == Overflow::kWrap) return kIntegers.contains(to) && !HasFloatScalars(from);
+  return overflow == Overflow::kUnspecified || (kIntegers | kMinifloats).contains(to);
 }
 
 int64_t LongestPad(PadMode mode, int64_t length) {

@@ -16,9 +16,13 @@ Attributes CompleteAttributes(Op op, Attributes attributes);
 std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands,
                                      const Attributes& attributes);
 
+// Whether a cast between these dtypes may have this rule for overflow.
+bool CastMayName(Overflow overflow, DType from, DType to);
+
 // The most that a pad may add at one end of an axis.
 int64_t LongestPad(PadMode mode, int64_t length);
 
+// Not for composites, whose attributes say which operands they have.
 size_t FewestOperands(Form form);
 size_t MostOperands(Form form);
 

@@ -51,14 +51,20 @@ consteval FloatFormat DeriveFloatFormat(DType dtype) {
     return power;
   };
   const int exponent_bits = kDTypeTable[dtype].exponent_bits;
+  const Specials specials = kDTypeTable[dtype].specials;
+  const int bias = (1 << (exponent_bits - 1)) - (specials == Specials::kMinusZeroIsNaN ? 0 : 1);
+  // It has no sign, no fraction and no zero.
+  if (dtype == DType::kF8E8M0) {
+    return {0.5, power_of_two(-bias), power_of_two(-bias), power_of_two(bias)};
+  }
   const int fraction_bits = BitsOf(ScalarDType(dtype)) - exponent_bits - 1;
-  const int max_exponent = (1 << (exponent_bits - 1)) - 1;
-  return {power_of_two(-fraction_bits - 1), power_of_two(1 - max_exponent - fraction_bits),
-          power_of_two(1 - max_exponent),
-          (2 - power_of_two(-fraction_bits)) * power_of_two(max_exponent)};
+  const int max_exponent = (1 << exponent_bits) - (specials == Specials::kIeee ? 2 : 1) - bias;
+  const double last_step = power_of_two(-fraction_bits);
+  return {last_step / 2, last_step * power_of_two(1 - bias), power_of_two(1 - bias),
+          (2 - (specials == Specials::kTopIsNaN ? 2 : 1) * last_step) * power_of_two(max_exponent)};
 }
 
-// For the float and complex dtypes.
+// For the dtypes that have float scalars.
 constexpr FloatFormat FormatOf(DType dtype) {
   static constexpr auto kFormats = [] consteval {
     std::array<FloatFormat, kDTypeCount> formats = {};
@@ -71,13 +77,11 @@ constexpr FloatFormat FormatOf(DType dtype) {
   return kFormats[static_cast<size_t>(dtype)];
 }
 
-// The nearest value of a float dtype, ties to even; infinite on overflow. Real is double or wider.
+// The nearest number with the format's precision, ties to even, or infinity if that is past its
+// range. Real is double or wider.
 template <class Real>
-[[gnu::always_inline]] inline Real RoundToFloat(Real x, DType dtype) {
-  if (dtype == DType::kF32) return static_cast<float>(x);
-  if (dtype == DType::kF64) return static_cast<double>(x);
+[[gnu::always_inline]] inline Real RoundToFormat(Real x, const FloatFormat& format) {
   constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
-  const FloatFormat format = FormatOf(dtype);
   const Real size = std::abs(x);
   if (size > 2 * format.max) return std::copysign(kInfinity, x);
   // Adding a power of two whose last bit is worth one step of the format rounds to that step.
@@ -88,6 +92,18 @@ template <class Real>
   const Real shifter = step / std::numeric_limits<Real>::epsilon();
   const Real rounded = (size + shifter) - shifter;
   return std::copysign(rounded > format.max ? kInfinity : rounded, x);
+}
+
+// The nearest value of a float dtype, ties to even; infinite on overflow, if it has infinities.
+template <class Real>
+[[gnu::always_inline]] inline Real RoundToFloat(Real x, DType dtype) {
+  if (dtype == DType::kF32) return static_cast<float>(x);
+  if (dtype == DType::kF64) return static_cast<double>(x);
+  const FloatFormat format = FormatOf(dtype);
+  if (kDTypeTable[dtype].specials != Specials::kIeee) {
+    x = std::clamp<Real>(x, dtype == DType::kF8E8M0 ? format.min_normal : -format.max, format.max);
+  }
+  return RoundToFormat(x, format);
 }
 
 }  // namespace lockstep

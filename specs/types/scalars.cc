@@ -67,17 +67,55 @@ void WithCodec(DType dtype, auto visit) {
   // clang-format on
 }
 
-constexpr int NibbleShift(size_t index) { return index % 2 == 0 ? 0 : 4; }
+// The dtypes that have no type in C++, and at most 256 codes.
+constexpr DTypeSet kSmall = kPacked | kMinifloats;
+
+double ValueOfCode(int code, DType dtype) {
+  if (kIntegers.contains(dtype)) return WrapTo<double>(code, dtype);
+  const FloatFormat format = FormatOf(dtype);
+  if (dtype == DType::kF8E8M0) return code == 0xff ? NAN : std::ldexp(format.min_normal, code);
+  const int sign = 1 << (BitsOf(dtype) - 1);
+  const Specials specials = kDTypeTable[dtype].specials;
+  if (code == sign && specials == Specials::kMinusZeroIsNaN) return NAN;
+  const int steps = sign >> kDTypeTable[dtype].exponent_bits;
+  const int exponent = code % sign / steps;
+  const int fraction = code % steps;
+  double size = exponent == 0 ? fraction : std::ldexp(steps + fraction, exponent - 1);
+  size *= format.min_subnormal;
+  if (size > format.max) size = specials == Specials::kIeee && fraction == 0 ? HUGE_VAL : NAN;
+  return code >= sign ? -size : size;
+}
+
+int CodeOfValue(Scalar value, DType dtype) {
+  if (kIntegers.contains(dtype)) return static_cast<int>(value) & ((1 << BitsOf(dtype)) - 1);
+  const FloatFormat format = FormatOf(dtype);
+  const auto rounded = static_cast<double>(RoundToFloat(value, dtype));
+  if (dtype == DType::kF8E8M0) return std::isnan(rounded) ? 0xff : std::ilogb(rounded) + 127;
+  const int sign = 1 << (BitsOf(dtype) - 1);
+  const bool has_one_zero = kDTypeTable[dtype].specials == Specials::kMinusZeroIsNaN;
+  // A dtype without NaN gets its largest number.
+  if (std::isnan(rounded)) return has_one_zero ? sign : sign - 1;
+  if (rounded == 0 && has_one_zero) return 0;
+  const int steps = sign >> kDTypeTable[dtype].exponent_bits;
+  const double size = std::min(std::abs(rounded), format.max);
+  const int binade = std::ilogb(std::max(size, format.min_normal) / format.min_normal);
+  const int code =
+      binade * steps + static_cast<int>(std::ldexp(size / format.min_subnormal, -binade));
+  return code + (std::isinf(rounded) ? 1 : 0) + (std::signbit(rounded) ? sign : 0);
+}
 
 }  // namespace
 
 template <class Real>
 std::vector<Real> ReadScalars(const Tensor& tensor) {
   std::vector<Real> scalars(tensor.type().scalar_count());
-  if (kPacked.contains(tensor.dtype())) {
+  if (kSmall.contains(tensor.dtype())) {
+    const size_t bits = BitsOf(tensor.dtype());
+    std::vector<Real> values(size_t{1} << bits);
+    for (int code = 0; Real& value : values) value = ValueOfCode(code++, tensor.dtype());
+    const std::span<const uint8_t> bytes = tensor.As<uint8_t>();
     for (size_t i = 0; i < scalars.size(); ++i) {
-      const int nibble = tensor.As<uint8_t>()[i / 2] >> NibbleShift(i);
-      scalars[i] = WrapTo<Real>(nibble, tensor.dtype());
+      scalars[i] = values[(bytes[i * bits / 8] >> (i * bits % 8)) % values.size()];
     }
     return scalars;
   }
@@ -95,10 +133,11 @@ Tensor MakeTensor(TensorType type, const std::vector<Real>& scalars) {
     Fail("{} holds {} scalars, not {}", tensor.type(), tensor.type().scalar_count(),
          scalars.size());
   }
-  if (kPacked.contains(tensor.dtype())) {
+  if (kSmall.contains(tensor.dtype())) {
+    const size_t bits = BitsOf(tensor.dtype());
     for (size_t i = 0; i < scalars.size(); ++i) {
-      const int nibble = static_cast<int>(scalars[i]) & 0xf;
-      tensor.bytes()[i / 2] |= static_cast<std::byte>(nibble << NibbleShift(i));
+      const int code = CodeOfValue(scalars[i], tensor.dtype());
+      tensor.bytes()[i * bits / 8] |= static_cast<std::byte>(code << (i * bits % 8));
     }
     return tensor;
   }

@@ -35,7 +35,12 @@ Tensor::Tensor(TensorType type) : type_(std::move(type)) {
 Tensor::Tensor(TensorType type, std::span<const std::byte> bytes) : type_(std::move(type)) {
   CheckTensorSize(type_, bytes.size());
   own_.assign(bytes.begin(), bytes.end());
-  if (kPacked.contains(dtype()) && type_.element_count() % 2 == 1) own_.back() &= std::byte{0xf};
+  ClearUnusedBits();
+}
+
+void Tensor::ClearUnusedBits() {
+  const int64_t used = type_.element_count() * BitsOf(dtype()) % 8;
+  if (used != 0) bytes().back() &= static_cast<std::byte>((1 << used) - 1);
 }
 
 Tensor Tensor::Sharing(TensorType type, SharedBytes bytes) {

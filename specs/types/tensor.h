@@ -23,8 +23,8 @@ struct SharedBytes {
   std::optional<size_t> OffsetOf(std::span<const std::byte> part) const;
 };
 
-// Dense, row-major and little-endian. A bool is a byte, 0 or 1. Four-bit elements are packed two to
-// a byte, low half first, and an unused last half is zero.
+// Dense, row-major and little-endian. A bool is a byte, 0 or 1. Elements of two or four bits are
+// packed, from the low bits of a byte up, and the unused bits of the last byte are zero.
 //
 // A tensor is a value: writing to one never changes another. Copies of a shared tensor, such as a
 // graph's constant, use the same bytes, and one takes its own when it is asked for writable ones.
@@ -60,6 +60,9 @@ class Tensor {
     const std::span<std::byte> writable = bytes();
     return {reinterpret_cast<T*>(writable.data()), writable.size() / sizeof(T)};
   }
+
+  // For a caller who has written whole bytes.
+  void ClearUnusedBits();
 
   // Bit for bit.
   bool operator==(const Tensor& other) const;

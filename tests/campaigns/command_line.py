@@ -32,6 +32,7 @@ RESPELLINGS = [
     "computed_shapes",
     "open_shapes",
     "other_storage",
+    "runtime_operators",
 ]
 
 # Campaigns that have findings within a moment.

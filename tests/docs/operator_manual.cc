@@ -2,6 +2,7 @@
 #include <print>
 #include <ranges>
 
+#include "specs/ops/composite.h"
 #include "specs/ops/signature.h"
 
 namespace lockstep {
@@ -19,6 +20,11 @@ empty, for the neutral value; `pads` lists every start, then every end.
 An attribute with no default is required. The budget is the error that a float result may have
 before its last rounding, in [ULP of f32 or f64](verdict.md). Without one, the result is correctly
 rounded or has a bound that follows from its formula.
+
+The operators from `attention` on are [composites](architecture.md#adding-a-composite): each is
+defined by a graph of the others. Their operands have a letter for each axis. Axes with the same
+capital have the same size, and one with the small letter has that size or 1. `*` and `+` stand for
+any number of axes. An operand or a result with "if" is there only when that attribute is set.
 )";
 
 std::string Joined(const std::vector<std::string>& parts, std::string_view separator = ", ") {
@@ -28,6 +34,7 @@ std::string Joined(const std::vector<std::string>& parts, std::string_view separ
 std::string Named(DTypeSet dtypes) {
   constexpr auto kGroups = std::to_array<std::pair<std::string_view, DTypeSet>>(
       {{"all", kAllDTypes},
+       {"all but the low-bit ones", kAllDTypes - kLowBit},
        {"floats", kFloats},
        {"integers", kIntegers},
        {"integers of 8 bits or more", kIntegers - kPacked}});
@@ -50,6 +57,25 @@ std::string AttributeText(const AttributeUse& use) {
   return StrFormat("`{}` ({})", name, Joined({spec.choices.begin(), spec.choices.end()}));
 }
 
+std::string Condition(std::optional<Attr> given_by) {
+  return given_by ? StrFormat(" if `{}`", SpecOf(*given_by).name) : "";
+}
+
+std::string OperandsAndResults(const Composite& composite) {
+  std::vector<std::string> operands;
+  for (const OperandSpec& operand : composite.operands) {
+    operands.push_back(
+        StrFormat("{} `{}`{}", operand.name, operand.axes, Condition(operand.given_by)));
+  }
+  std::vector<std::string> results;
+  for (const ResultSpec& result : composite.results) {
+    results.push_back(std::string(result.name) + Condition(result.given_by));
+  }
+  return StrFormat("{}\n- Results: {}",
+                   operands.empty() ? "as the equation lists them" : Joined(operands),
+                   Joined(results));
+}
+
 std::string OperandCount(Form form) {
   if (form == Form::kConcat) return "1 or more";
   if (FewestOperands(form) == MostOperands(form)) return std::to_string(FewestOperands(form));
@@ -60,7 +86,8 @@ void Print(const OpSpec& spec) {
   constexpr std::array kUses = {"", "carries", "rescales", "converts"};
   std::string definition;
   for (char c : spec.definition) definition += c == '*' ? std::string("\\*") : std::string(1, c);
-  std::println("\n## {}\n\n{}\n\n- Operands: {}", spec.name, definition, OperandCount(spec.form));
+  std::println("\n## {}\n\n{}\n\n- Operands: {}", spec.name, definition,
+               spec.composite ? OperandsAndResults(*spec.composite) : OperandCount(spec.form));
   if (!spec.dtypes.empty()) std::println("- Dtypes: {}", Named(spec.dtypes));
   if (!spec.quantized_dtypes.empty())
     std::println("- Quantised: {} {}", kUses[static_cast<size_t>(spec.quantized)],

@@ -40,13 +40,14 @@ def prompt(random):
     return [random.integers(0, 49152, (1, 16))]
 
 
-def export(module, inputs, path):
+def export(module, inputs, path, opset=17):
     import torch
 
     arguments = tuple(map(torch.from_numpy, inputs(np.random.default_rng(0))))
     with torch.no_grad():
+        # Only the newer exporter writes the later opsets.
         torch.onnx.export(
-            module.eval(), arguments, path, dynamo=False, opset_version=17
+            module.eval(), arguments, path, dynamo=opset > 20, opset_version=opset
         )
 
 
@@ -61,6 +62,33 @@ def minilm_f16(path):
     onnx.save(convert_float_to_float16(model, keep_io_types=True), path)
 
 
+def optimized(name, path):
+    """As ONNX Runtime saves it after its extended optimisations."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.graph_optimization_level = level
+    options.optimized_model_filepath = str(path)
+    onnxruntime.InferenceSession(case(name) / "model.onnx", options)
+
+
+def minilm_bert(path):
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    source = str(case("minilm") / "model.onnx")
+    optimize_model(source, "bert", 12, 384, opt_level=0).save_model_to_file(str(path))
+
+
+def minilm_4_bits(path):
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    model = onnx.load(case("minilm") / "model.onnx")
+    quantizer = MatMulNBitsQuantizer(model, block_size=32, is_symmetric=False)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(path))
+
+
 def resnet(path):
     import torchvision
     from safetensors.torch import load_file
@@ -71,7 +99,7 @@ def resnet(path):
     export(network, image, path)
 
 
-def resnet_qdq(path):
+def resnet_quantized(path, form):
     from onnxruntime import quantization
 
     source = case("resnet") / "model.onnx"
@@ -86,8 +114,10 @@ def resnet_qdq(path):
         source,
         path,
         Images(),
+        quant_format=quantization.QuantFormat[form],
         activation_type=quantization.QuantType.QUInt8,
-        per_channel=True,
+        # In the other form, the quantiser fails on this network's scales by channel.
+        per_channel=form == "QDQ",
     )
 
 
@@ -100,7 +130,7 @@ def whisper(path):
     export(whole.encoder, spectrogram, path)
 
 
-def smollm(path, **changes):
+def smollm(path, opset=17, attention="eager", **changes):
     import torch
     from transformers import AutoModelForCausalLM
 
@@ -110,7 +140,7 @@ def smollm(path, **changes):
             self.model = AutoModelForCausalLM.from_pretrained(
                 "HuggingFaceTB/SmolLM2-135M-Instruct",
                 dtype=torch.float32,
-                attn_implementation="eager",
+                attn_implementation=attention,
                 **changes,
             )
 
@@ -119,7 +149,7 @@ def smollm(path, **changes):
             mask = torch.full((1, 1, count, count), torch.finfo().min).triu(1)
             return self.model(ids, attention_mask=mask, use_cache=False).logits
 
-    export(Logits(), prompt, path)
+    export(Logits(), prompt, path, opset)
 
 
 # By name: what writes the model, and what draws its inputs.
@@ -127,10 +157,16 @@ MODELS = {
     "minilm": (minilm, tokens),
     "minilm-f16": (minilm_f16, tokens),
     "minilm-int8": (lambda path: minilm(path, "model_quantized"), tokens),
+    "minilm-extended": (lambda path: optimized("minilm", path), tokens),
+    "minilm-bert": (minilm_bert, tokens),
+    "minilm-4-bits": (minilm_4_bits, tokens),
     "resnet": (resnet, image),
-    "resnet-qdq": (resnet_qdq, image),
+    "resnet-extended": (lambda path: optimized("resnet", path), image),
+    "resnet-qdq": (lambda path: resnet_quantized(path, "QDQ"), image),
+    "resnet-qoperator": (lambda path: resnet_quantized(path, "QOperator"), image),
     "whisper": (whisper, spectrogram),
     "smollm": (smollm, prompt),
+    "smollm-opset-23": (lambda path: smollm(path, 23, "sdpa"), prompt),
     "smollm-15": (lambda path: smollm(path, num_hidden_layers=15), prompt),
 }
 

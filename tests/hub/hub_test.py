@@ -19,6 +19,11 @@ HERE = Path(__file__).resolve().parent
 MB = 1_000_000
 
 
+def has_vnni():
+    """Without it, ONNX Runtime's products of 8 bits saturate."""
+    return "vnni" in Path("/proc/cpuinfo").read_text()
+
+
 class HubTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
@@ -74,11 +79,26 @@ class CorrectRuntimes(HubTest):
         ):
             with self.subTest(name):
                 self.passes(name, "simd")
-                # Without VNNI, ONNX Runtime's products of 8 bits saturate.
-                if "vnni" in Path("/proc/cpuinfo").read_text() or "-" not in name:
+                if has_vnni() or "-" not in name:
                     self.passes(name, "onnxruntime")
         self.passes("minilm-f16", "simd")
         self.passes("minilm-f16", "onnxruntime")
+
+    def test_fused_and_low_bit_operators(self):
+        for name in (
+            "minilm-extended",
+            "minilm-bert",
+            "minilm-4-bits",
+            "resnet-extended",
+            "resnet-qoperator",
+            "smollm-opset-23",
+        ):
+            with self.subTest(name):
+                run = [os.environ["LOCKSTEP"], "exec", case(name), "--out", self.folder]
+                self.assertEqual(measure(*run).status, 0)
+                self.passes(name, "simd")
+                if has_vnni() or "qoperator" not in name:
+                    self.passes(name, "onnxruntime")
 
     def test_a_model_past_two_gib(self):
         width, layers = 4096, 34

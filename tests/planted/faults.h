@@ -28,7 +28,7 @@ struct PlantedFault {
 
 using FaultTable = std::vector<PlantedFault>();
 FaultTable ElementwiseFaults, StructuredFaults, ProductFaults, QuantizedFaults, ProcessFaults;
-FaultTable ConstantFaults, PassFaults;
+FaultTable CompositeFaults, ConstantFaults, PassFaults;
 FaultTable AllFaults;
 
 // The faults of the target "ten-faults".

@@ -1,11 +1,13 @@
 #include "tests/planted/sabotage.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "harness/targets/simd_target.h"
 #include "reference/intervals/offsets.h"
 #include "runtime_under_test/plan/runtime.h"
+#include "specs/ops/composite.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep::planted {
@@ -15,6 +17,7 @@ using runtime::Backend;
 using runtime::Buffers;
 using runtime::Kernel;
 using OutputEdits = std::vector<std::pair<Victim, Sabotage::OutputEdit>>;
+using NodeEdits = std::vector<std::pair<Victim, void (*)(NodeEdit&)>>;
 
 Scalars Read(const TensorType& type, const std::byte* bytes) {
   return ReadScalars(
@@ -46,21 +49,70 @@ class EditedRun : public Executable {
   std::unique_ptr<Executable> real_;
 };
 
+Graph Edited(const Graph& graph, const NodeEdits& edits) {
+  GraphBuilder builder;
+  std::vector<ValueId> ids;
+  while (ids.size() < graph.values().size()) {
+    const Value& value = graph.values()[ids.size()];
+    if (!value.producer) {
+      ids.push_back(value.constant ? builder.AddConstant(*value.constant)
+                                   : builder.AddInput(value.type));
+      continue;
+    }
+    NodeEdit edited = {builder, graph.nodes()[*value.producer]};
+    Node& node = edited.node;
+    for (ValueId& operand : node.operands) operand = ids[operand];
+    for (const auto& [victim, edit] : edits) {
+      if (victim.Matches(node.op, edited.TypeOf(node.operands[0]))) edit(edited);
+    }
+    ids.append_range(builder.AddNode(node.op, node.operands, node.attributes));
+  }
+  std::vector<ValueId> outputs;
+  for (ValueId id : graph.outputs()) outputs.push_back(ids[id]);
+  return std::move(builder).Build(outputs);
+}
+
 class SabotagedTarget : public SimdTarget {
  public:
-  SabotagedTarget(runtime::Pipeline pipeline, OutputEdits edits)
+  SabotagedTarget(runtime::Pipeline pipeline, OutputEdits edits, NodeEdits node_edits)
       : SimdTarget(runtime::InstructionSets().front(), std::move(pipeline)),
-        edits_(std::move(edits)) {}
+        edits_(std::move(edits)),
+        node_edits_(std::move(node_edits)) {}
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
-    return std::make_unique<EditedRun>(graph, edits_, SimdTarget::Prepare(graph, options));
+    return std::make_unique<EditedRun>(
+        graph, edits_,
+        SimdTarget::Prepare(node_edits_.empty() ? graph : Edited(graph, node_edits_), options));
   }
 
  private:
   OutputEdits edits_;
+  NodeEdits node_edits_;
 };
 
 }  // namespace
+
+ValueId& NodeEdit::operator[](std::string_view name) {
+  return node.operands[FindOperand(node.op, node.attributes, name).value()];
+}
+
+bool NodeEdit::Has(std::string_view name) const {
+  return FindOperand(node.op, node.attributes, name).has_value();
+}
+
+void NodeEdit::Drop(Attr flag) {
+  std::vector<ValueId> kept;
+  for (const auto& [spec, id] :
+       std::views::zip(OperandsOf(node.op, node.attributes), node.operands)) {
+    if (spec.given_by != flag) kept.push_back(id);
+  }
+  node.operands = kept;
+  node.attributes.Set(flag, false);
+}
+
+void Sabotage::EditNodes(Victim victim, void (*edit)(NodeEdit&)) {
+  node_edits_.emplace_back(victim, edit);
+}
 
 void Sabotage::ReplaceKernel(Victim victim,
                              std::function<Kernel(const Operation&, const Backend&)> make) {
@@ -147,7 +199,7 @@ void Sabotage::EditOutput(Victim victim, OutputEdit edit) {
 }
 
 std::unique_ptr<Target> Sabotage::Build() const {
-  return std::make_unique<SabotagedTarget>(pipeline_, output_edits_);
+  return std::make_unique<SabotagedTarget>(pipeline_, output_edits_, node_edits_);
 }
 
 }  // namespace lockstep::planted

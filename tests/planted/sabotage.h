@@ -29,10 +29,26 @@ struct Victim {
 
 inline constexpr DTypeSet kF32 = {DType::kF32};
 
+// A node whose operands and attributes may be changed, as long as its results keep their types.
+struct NodeEdit {
+  GraphBuilder& builder;
+  Node node;
+
+  // For a composite, by the name in its row.
+  ValueId& operator[](std::string_view name);
+  bool Has(std::string_view name) const;
+  // Removes the operands that the flag gives.
+  void Drop(Attr flag);
+  TensorType TypeOf(ValueId id) const { return builder.graph().TypeOf(id); }
+};
+
 class Sabotage {
  public:
   // The real kernel is built for an operation that has been edited, or not at all.
   void Misread(Victim victim, std::function<void(Operation& operation)> edit);
+
+  // The runtime is given a graph in which each such node has been edited.
+  void EditNodes(Victim victim, void (*edit)(NodeEdit& node));
 
   // The real kernel runs on an edited copy of its first operand.
   void EditOperand(Victim victim, std::function<void(const Operation& operation, Scalars& x)> edit);
@@ -64,6 +80,7 @@ class Sabotage {
 
   runtime::Pipeline pipeline_ = runtime::StandardPipeline();
   std::vector<std::pair<Victim, OutputEdit>> output_edits_;
+  std::vector<std::pair<Victim, void (*)(NodeEdit&)>> node_edits_;
 };
 
 }  // namespace lockstep::planted

@@ -137,7 +137,7 @@ TargetEntry Odd(std::string name) {
 std::vector<PlantedFault> AllFaults() {
   std::vector<PlantedFault> faults;
   for (FaultTable* table : {ElementwiseFaults, StructuredFaults, ProductFaults, QuantizedFaults,
-                            ProcessFaults, ConstantFaults, PassFaults}) {
+                            ProcessFaults, CompositeFaults, ConstantFaults, PassFaults}) {
     faults.append_range(table());
   }
   return faults;

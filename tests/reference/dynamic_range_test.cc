@@ -9,7 +9,7 @@
 namespace lockstep {
 namespace {
 
-const Attribute kRoundsData = {Attr::kDynamicRange, true};
+const Attribute kDynamic = {Attr::kDynamicRange, true};
 
 Tensor WeightColumn(const Scalars& stored, float scale = 1) {
   return MakeTensor({DType::kI8, {std::ssize(stored), 1}, Quantization{{scale}, {0}}}, stored);
@@ -19,7 +19,7 @@ Bounds HybridDot(const Scalars& rows, const Scalars& weights, float scale = 1) {
   const Shape shape = {std::ssize(rows) / std::ssize(weights), std::ssize(weights)};
   return Apply(Op::kMatMul,
                {Points(DType::kF32, shape, rows), Bounds(WeightColumn(weights, scale))},
-               {kRoundsData});
+               {kDynamic});
 }
 
 // As a kernel does it, in f32 and i32.
@@ -75,7 +75,7 @@ TEST(DynamicRange, OnlyTheRowThatNoStepFitsIsUnspecified) {
 TEST(DynamicRange, AConvolutionHasOneStepForEachImage) {
   const Bounds weight(MakeTensor({DType::kI8, {1, 1, 1}, Quantization{{1}, {0}}}, Scalars{1}));
   const Bounds y =
-      Apply(Op::kConv, {Points(DType::kF32, {2, 1, 2}, {127, 1, 1, 1}), weight}, {kRoundsData});
+      Apply(Op::kConv, {Points(DType::kF32, {2, 1, 2}, {127, 1, 1, 1}), weight}, {kDynamic});
   EXPECT_TRUE(Admits(y, 1.5, 1));
   EXPECT_FALSE(Admits(y, 1.01, 3));
 }
@@ -85,7 +85,7 @@ TEST(DynamicRange, AFoldedBiasAddsOnlyItsRounding) {
   const Tensor x = MakeTensor({DType::kF32, {1, 2}}, Scalars{127, 10.5});
   const ValueId input = builder.AddInput(x.type());
   const ValueId product =
-      builder.Add(Op::kMatMul, {input, builder.AddConstant(WeightColumn({0, 1}))}, {kRoundsData});
+      builder.Add(Op::kMatMul, {input, builder.AddConstant(WeightColumn({0, 1}))}, {kDynamic});
   const ValueId y = builder.Add(
       Op::kAdd, {product, builder.AddConstant(MakeTensor({DType::kF32, {1}}, Scalars{100}))});
   const Graph graph = std::move(builder).Build({y});

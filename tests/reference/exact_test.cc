@@ -15,6 +15,11 @@ Scalar Wrap(Int128 value, DType dtype) {
 
 // Around each power of two, as far as the dtype holds them, with its own limits and specials.
 Scalars Edges(DType dtype) {
+  if (kMinifloats.contains(dtype)) {
+    Tensor codes({dtype, {256}});
+    for (int i = 0; std::byte& code : codes.bytes()) code = static_cast<std::byte>(i++);
+    return ReadScalars(codes);
+  }
   const auto range = Interval<Scalar>::Anything(dtype);
   Scalars candidates = {0.5, 0.75, 2.5, 65520, 1e300, 1e-300, kInfinity, kNotANumber};
   for (int exponent : {0, 3, 4, 7, 8, 11, 15, 16, 24, 31, 32, 53, 63, 64}) {
@@ -130,7 +135,8 @@ void ExpectCast(DType from, DType to, Overflow overflow) {
 
 TEST(Cast, JoinsEveryPairOfDTypesUnderEachOverflowRule) {
   for (DType from : kAllDTypes.Members()) {
-    for (DType to : kAllDTypes.Members()) {
+    // clients.onnx_low_bit holds casts to minifloats to ml_dtypes.
+    for (DType to : (kAllDTypes - kMinifloats).Members()) {
       ExpectCast(from, to, Overflow::kUnspecified);
       if (!kIntegers.contains(to)) continue;
       ExpectCast(from, to, Overflow::kSaturate);

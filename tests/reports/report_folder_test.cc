@@ -52,8 +52,10 @@ TEST_F(ReportFolder, ReproducersOfEveryDTypeKeepTheirBits) {
   GraphBuilder builder;
   Finding finding = {.id = IdOf(0)};
   for (DType dtype : kAllDTypes.Members()) {
-    Tensor& tensor = finding.reproducer.inputs.emplace_back(TensorType{dtype, {2, 3}});
+    Tensor& tensor = finding.reproducer.inputs.emplace_back(TensorType{dtype, {2, 4}});
     std::ranges::fill(tensor.bytes(), dtype == DType::kBool ? std::byte{1} : std::byte{0xff});
+    // A minifloat's NaN is stored as that of f32, and comes back as its usual code.
+    if (kMinifloats.contains(dtype)) std::ranges::fill(tensor.bytes(), std::byte{0xfb});
     builder.AddInput(tensor.type());
   }
   finding.reproducer.graph = std::move(builder).Build({0});

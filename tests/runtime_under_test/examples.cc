@@ -99,7 +99,7 @@ std::optional<std::vector<Example>> ExamplesOf(const OpSpec& spec) {
   switch (spec.form) {
     case Form::kUnary: case Form::kBinary: case Form::kTernary: case Form::kPredicate:
     case Form::kComparison: case Form::kWhere: case Form::kCast: case Form::kComplexPart:
-    case Form::kComplex: case Form::kQuantize: case Form::kDequantize:
+    case Form::kComplex: case Form::kQuantize: case Form::kDequantize: case Form::kComposite:
       return std::nullopt;
     case Form::kAccumulation: return Reductions(true);
     case Form::kExtremum: return Reductions(false);

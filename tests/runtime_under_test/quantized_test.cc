@@ -45,7 +45,8 @@ std::vector<Example> QuantizedExamples(const OpSpec& spec) {
 
 std::vector<Tensor> QuantizedOperands(Values& values, Op op, DType dtype,
                                       const std::vector<Shape>& shapes) {
-  const Quantization quantization = {{BitsOf(dtype) == 8 ? 0.037F : 0.00015F}, {3}};
+  const Quantization quantization = {{BitsOf(dtype) == 8 ? 0.037F : 0.00015F},
+                                     {BitsOf(dtype) == 2 ? 1 : 3}};
   std::vector<Tensor> operands;
   for (const Shape& shape : shapes) {
     if (IndexOperand(op) == operands.size()) {
@@ -148,7 +149,7 @@ TEST(Quantized, QuantizeAndDequantizeHoldPerTensorAndPerAxis) {
                              Giving(quantization, {{Attr::kTo, dtype}, {Attr::kTies, ties}})));
       }
     };
-    quantizes(TellingValues(kF32), {{1}, {3}});
+    quantizes(TellingValues(kF32), {{1}, {BitsOf(dtype) == 2 ? 1 : 3}});
     EXPECT_TRUE(
         Conforms(Op::kDequantize, {WithQuantization(TellingValues(dtype), Spanning(dtype, 7, 1))}));
     for (int64_t axis = 0; axis < 3; ++axis) {

@@ -88,6 +88,7 @@ const std::vector<Breaches> kBreaches = {
   {rule::kOverflow, {
     {Op::kCast, {F32({})}, {{kTo, kI8}, {kOverflow, Overflow::kWrap}}, "wrap from f32 to i8"},
     {Op::kCast, {{kI8}}, {{kTo, kF16}, {kOverflow, Overflow::kSaturate}}, "saturate from i8 to f16"}}},
+  {rule::kRounding, {{Op::kCast, {F32({})}, {{kTo, kF16}, {kRounding, Rounding::kFloor}}, "floor to f16"}}},
   {rule::kAxis, {
     {Op::kSoftmax, {F32({2})}, {{kAxis, 1}}, "axis 1 of f32[2]"},
     {Op::kReduceSum, {F32({2})}, {{kAxes, Ints{-1}}}, "axis -1 of f32[2]"}}},
@@ -139,6 +140,13 @@ const std::vector<Breaches> kBreaches = {
     {Op::kGatherNd, {F32({2}), {kI32, {2}}}, {}, "f32[2] and indices i32[2]"},
     {Op::kGatherElements, {F32({2, 2}), {kI32, {1, 3}}}, {{kAxis, 0}}, "f32[2, 2] and indices i32[1, 3]"}}},
   {rule::kUpdates, {{Op::kScatterNd, {F32({2, 3}), F32({4}), {kI32, {4, 1}}}, {}, "[4] should be [4, 3]"}}},
+  {rule::kOperand, {
+    {Op::kBiasGelu, {F32({2, 3}), F32({2})}, {}, "bias is [2], where its axes D come to [3]"},
+    {Op::kBiasGelu, {F32({}), F32({2})}, {}, "x is [], and its axes are *D"},
+    {Op::kBiasGelu, {F32({2}), {kF16, {2}}}, {}, "bias is f16[2], not a plain one of [f32]"}}},
+  {rule::kComposite, {
+    {Op::kAttention, {F32({1, 3, 1, 4}), F32({1, 2, 1, 4}), F32({1, 2, 1, 4})}, {}, "2 key heads do not divide 3 query heads"},
+    {Op::kDft, {F32({4096})}, {}, "it has 4096 samples, not 1 to 2048"}}},
 };
 
 const std::vector<Use> kValidUses = {

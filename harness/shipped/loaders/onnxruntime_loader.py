@@ -6,33 +6,46 @@ from typing import Any, Callable  # noqa: UP035
 import numpy as np
 
 # ONNX's numbers for the dtypes that ONNX Runtime does not exchange with NumPy.
-RAW_TYPES = {"bfloat16": 16, "uint4": 21, "int4": 22}
+RAW_TYPES = {
+    "bfloat16": 16,
+    "float8_e4m3fn": 17,
+    "float8_e4m3fnuz": 18,
+    "float8_e5m2": 19,
+    "float8_e5m2fnuz": 20,
+    "uint4": 21,
+    "int4": 22,
+    "float4_e2m1fn": 23,
+    "float8_e8m0fnu": 24,
+    "uint2": 25,
+    "int2": 26,
+}
+RAW_NAMES = {number: name for name, number in RAW_TYPES.items()}
+# The bits of those that share a byte, which they fill from its low end.
+BITS = {"uint4": 4, "int4": 4, "float4_e2m1fn": 4, "uint2": 2, "int2": 2}
 
 
 def to_ort(array: Any, onnxruntime: Any) -> Any:
-    if array.dtype.name not in RAW_TYPES:
+    name = array.dtype.name
+    if name not in RAW_TYPES:
         return onnxruntime.OrtValue.ortvalue_from_numpy(array)
-    raw: Any = np.frombuffer(array.tobytes(), np.uint8)
-    if array.dtype.name != "bfloat16":
-        halves = np.append(raw, raw[: raw.size % 2]) & 15
-        raw = halves[::2] | halves[1::2] << 4
+    codes = np.frombuffer(array.tobytes(), np.uint8)[:, None]
+    bits = np.unpackbits(codes, 1, BITS.get(name, 8), bitorder="little")
+    raw = np.packbits(bits, bitorder="little")
     value = onnxruntime.OrtValue.ortvalue_from_shape_and_type(
-        array.shape, RAW_TYPES[array.dtype.name]
+        array.shape, RAW_TYPES[name]
     )
     ctypes.memmove(value.data_ptr(), raw.tobytes(), raw.size)
     return value
 
 
 def from_ort(value: Any) -> Any:
-    name = value.data_type()[len("tensor(") : -1]
-    if name not in RAW_TYPES:
+    if value.element_type() not in RAW_NAMES:
         return value.numpy()
-    raw = np.frombuffer(
-        ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes()), np.uint8
-    )
-    if name != "bfloat16":
-        raw = np.stack([raw & 15, raw >> 4], 1).ravel()[: int(np.prod(value.shape()))]
-    return raw.view(name).reshape(value.shape())
+    name = RAW_NAMES[value.element_type()]
+    raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    bits = np.unpackbits(np.frombuffer(raw, np.uint8), bitorder="little")
+    codes = np.packbits(bits.reshape(-1, BITS.get(name, 8)), 1, bitorder="little")
+    return codes.ravel().view(name)[: int(np.prod(value.shape()))].reshape(value.shape())
 
 
 def load(path: str, threads: int, optimization: str) -> Callable[[Any], Any]:

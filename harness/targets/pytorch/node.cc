@@ -9,6 +9,15 @@ Tensors RunNode(const Graph& graph, const Node& node, Tensors operands) {
   if (IsDynamicRange(node.attributes)) return {RunDynamicRange(graph, node, std::move(operands))};
   constexpr DTypeSet kLacking = {DType::kU16, DType::kU32, DType::kU64};
   const DType dtype = graph.DTypeOf(node);
+  // PyTorch moves few of these itself.
+  if (kMinifloats.contains(dtype) && SpecOf(node.op).quantized == Quantized::kCarried) {
+    for (at::Tensor& operand : operands) {
+      if (operand.scalar_type() == ScalarTypeOf(dtype)) operand = operand.view(at::kByte);
+    }
+    Tensors results = RunPlain({node.op, std::move(operands), node.attributes, DType::kU8});
+    for (at::Tensor& result : results) result = result.view(ScalarTypeOf(dtype));
+    return results;
+  }
   if (!kLacking.contains(dtype) || node.op == Op::kCast) {
     return RunPlain({node.op, std::move(operands), node.attributes, dtype});
   }

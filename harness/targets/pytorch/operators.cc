@@ -208,6 +208,8 @@ const std::map<Op, Mapping>& Mappings() {
 
 }  // namespace
 
-Tensors RunPlain(const Call& call) { return Mappings().at(call.op)(call); }
+Tensors RunPlain(const Call& call) {
+  return IsComposite(call.op) ? RunComposite(call) : Mappings().at(call.op)(call);
+}
 
 }  // namespace lockstep::pytorch

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "specs/ir/graph.h"
+#include "specs/ops/composite.h"
 
 namespace lockstep::pytorch {
 
 using Tensors = std::vector<at::Tensor>;
 
-// The type that holds this dtype. Four-bit integers are held unpacked, in eight bits.
+// The type that holds this dtype. Packed dtypes are held unpacked, in eight bits.
 at::ScalarType ScalarTypeOf(DType dtype);
 
 struct Call {
@@ -27,6 +28,11 @@ struct Call {
   std::optional<at::Tensor> Optional(size_t i) const {
     return i < in.size() ? std::optional(in[i]) : std::nullopt;
   }
+  // A composite's operand, by its name in the row.
+  std::optional<at::Tensor> Find(std::string_view name) const {
+    return FindOperand(op, attributes, name).transform([&](size_t i) { return in[i]; });
+  }
+  at::Tensor operator[](std::string_view name) const { return Find(name).value(); }
 };
 
 // Runs one node with ATen's operators.
@@ -42,11 +48,21 @@ Composed LayerNorm, GroupNorm, BatchNorm, RmsNorm, L2Norm, LocalResponseNorm;
 Composed Slice, Pad, FromSpace, ToSpace, Gather, GatherElements, GatherNd, ScatterElements,
     ScatterNd;
 
+// Not from the decompositions, so that it checks those.
+Tensors RunComposite(const Call& call);
+Tensors Attention(const Call& call);
+Tensors LinearAttention(const Call& call);
+
+// From any float, with the attributes of a cast.
+at::Tensor ToMinifloat(const at::Tensor& x, DType to, bool saturate, Rounding rounding);
+
 // For u64 tensors that are held as the bits of i64 ones.
 Tensors RunOnUInt64Bits(Call call);
 
 // For a node that converts or rescales quantised tensors.
 at::Tensor RunQuantized(const Graph& graph, const Node& node, const Tensors& operands);
+// Each row on the nearest of the 8-bit steps that span it.
+at::Tensor RoundedRows(const at::Tensor& rows, bool asymmetric);
 // For a product of float data and quantised weights.
 at::Tensor RunDynamicRange(const Graph& graph, const Node& node, Tensors operands);
 

@@ -15,6 +15,13 @@
 namespace lockstep::pytorch {
 namespace {
 
+DType UnpackedDTypeOf(at::ScalarType type) {
+  const std::vector<DType> dtypes = (kAllDTypes - kPacked).Members();
+  const auto dtype = std::ranges::find(dtypes, type, ScalarTypeOf);
+  if (dtype == dtypes.end()) Fail("PyTorch gave a {} tensor", c10::toString(type));
+  return *dtype;
+}
+
 at::Tensor ToTorch(const Tensor& tensor) {
   const auto copy = [](const Tensor& whole_bytes) {
     at::Tensor result = at::empty(whole_bytes.shape(), ScalarTypeOf(whole_bytes.dtype()));
@@ -22,17 +29,14 @@ at::Tensor ToTorch(const Tensor& tensor) {
     return result;
   };
   if (!kPacked.contains(tensor.dtype())) return copy(tensor);
-  const DType carrier = kSigned.contains(tensor.dtype()) ? DType::kI8 : DType::kU8;
+  const DType carrier = UnpackedDTypeOf(ScalarTypeOf(tensor.dtype()));
   return copy(MakeTensor({carrier, tensor.shape()}, ReadScalars<double>(tensor)));
 }
 
 // The dtype and shape are PyTorch's own, so that a wrong one shows.
 Tensor FromTorch(const at::Tensor& tensor, const TensorType& expected) {
-  const std::vector<DType> dtypes = (kAllDTypes - kPacked).Members();
-  const auto dtype = std::ranges::find(dtypes, tensor.scalar_type(), ScalarTypeOf);
-  if (dtype == dtypes.end()) Fail("PyTorch gave a {} tensor", c10::toString(tensor.scalar_type()));
   const at::Tensor dense = tensor.contiguous();
-  Tensor result({*dtype, dense.sizes().vec()},
+  Tensor result({UnpackedDTypeOf(dense.scalar_type()), dense.sizes().vec()},
                 {static_cast<const std::byte*>(dense.const_data_ptr()), dense.nbytes()});
   if (!kPacked.contains(expected.dtype) || tensor.scalar_type() != ScalarTypeOf(expected.dtype)) {
     return result;
@@ -105,19 +109,22 @@ class PyTorchTarget : public Target {
     constexpr auto kComposedOperators =
         "What PyTorch has no one operator for is composed of several, in f32 for f16 and "
         "bf16: saturating casts, top_k, l2_norm, local_response_norm, and some kinds of "
-        "padding, pooling and resizing.";
+        "padding, pooling and resizing. So are the composites, but for einsum, dft, and "
+        "attention without a soft cap, sinks or scores.";
     return {
         .version = TORCH_VERSION,
         .contract = PyTorchContract(),
         .passes = {{.name = kOneDnnPass}, {.name = kNonFinitePass, .concerns_operators = false}},
-        .notes = {"i4 and u4 are held in 8 bits.",
+        .notes = {"Dtypes of 2 and 4 bits are held in 8.",
                   "u16, u32 and u64 are computed in i64, except in casts.",
                   "Quantised operators are computed in f32, between a dequantize and a quantize.",
                   "Dynamic-range products are computed in f32, on data rounded to 8 bits.",
                   kComposedOperators,
                   "instance_norm runs as group_norm, and f16 and bf16 resize_linear in f32."},
         .eager = true,
-        .takes_dynamic_range = true};
+        .takes_dynamic_range = true,
+        .takes_composites = true,
+        .takes_low_bit = true};
   }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {

@@ -31,7 +31,8 @@ at::Tensor Stored(const at::Tensor& x, const TensorType& type, bool ties_away) {
   return FromInt64(stored.to(at::kLong), ScalarTypeOf(type.dtype));
 }
 
-// Each row on the nearest of the 8-bit steps that span it.
+}  // namespace
+
 at::Tensor RoundedRows(const at::Tensor& rows, bool asymmetric) {
   const at::Tensor x = rows.to(at::kDouble);
   const at::Tensor high = (asymmetric ? x : x.abs()).amax(-1, true).clamp_min(0);
@@ -41,8 +42,6 @@ at::Tensor RoundedRows(const at::Tensor& rows, bool asymmetric) {
   const at::Tensor zero = low.neg().div(step).round();
   return x.div(step).round().add(zero).clamp(0, last).sub(zero).mul(step).to(at::kFloat);
 }
-
-}  // namespace
 
 // Unlike our runtime, this does round the data. So it tests the bound, and gives the error-ratio
 // check a realistic error to compare with.

@@ -35,7 +35,7 @@ TensorType Transposed(const TensorType& type, const Ints& permutation) {
 Tensor Transposed(const Tensor& tensor, const Ints& permutation) {
   const TensorType type = Transposed(tensor.type(), permutation);
   if (kPacked.contains(type.dtype)) {
-    const Tensor wide = MakeTensor({DType::kI8, tensor.shape()}, ReadScalars<double>(tensor));
+    const Tensor wide = MakeTensor({DType::kF16, tensor.shape()}, ReadScalars<double>(tensor));
     return MakeTensor(type, ReadScalars<double>(Transposed(wide, permutation)));
   }
   Ints strides;

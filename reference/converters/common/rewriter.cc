@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "reference/converters/common/constants.h"
+#include "specs/ir/decompose.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {
@@ -63,6 +64,8 @@ std::vector<ValueId> Rewriter::Again(std::vector<ValueId> operands, const Attrib
   for (const auto& [attr, value] : changes) changed.Set(attr, value);
   return AddNode(node.op, std::move(operands), std::move(changed));
 }
+
+std::vector<ValueId> Rewriter::Decomposed() { return AddDecomposed(builder_, node); }
 
 ValueId Rewriter::Constant(Tensor tensor) { return builder_.AddConstant(std::move(tensor)); }
 

@@ -34,6 +34,9 @@ class Rewriter {
   // The node's operator on other operands, with some of its attributes changed.
   std::vector<ValueId> Again(std::vector<ValueId> operands, const Attributes& changes = {});
 
+  // The primitives of a composite.
+  std::vector<ValueId> Decomposed();
+
   ValueId Constant(Tensor tensor);
   // Of rank 0, with the data operand's dtype and quantisation; for an integer, the stored value.
   ValueId Number(double value);

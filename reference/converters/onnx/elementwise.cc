@@ -127,7 +127,7 @@ Tensors Bitwise(Emitter& e, std::string_view op_type) {
 }
 
 Tensors Shift(Emitter& e, std::string_view direction) {
-  return {e.Emit("BitShift", e.operands, {{"direction", direction}})};
+  return {e.Emit("BitShift", e.operands, {{"direction", std::string(direction)}})};
 }
 
 Tensors Predicate(Emitter& e, std::string_view op_type) {
@@ -139,14 +139,27 @@ Tensors Where(Emitter& e, std::string_view op_type) {
   return {e.Emit(op_type, {e.Emit("Not", {e.operands[0]}), e.operands[2], e.operands[1]})};
 }
 
+Tensors ToMinifloat(Emitter& e, std::string_view op_type) {
+  OnnxAttributes attrs = {{"to", e.y.dtype}};
+  if (e.attributes.Chosen<Overflow>(Attr::kOverflow) != Overflow::kSaturate) {
+    attrs.emplace_back("saturate", 0);
+  }
+  if (const auto rounding = e.attributes.Chosen<Rounding>(Attr::kRounding);
+      rounding != Rounding::kCeil) {
+    attrs.emplace_back("round_mode", rounding == Rounding::kFloor ? "down" : "nearest");
+  }
+  return {e.Emit(op_type, e.operands, attrs, e.y.dtype)};
+}
+
 // ONNX wraps integers, and leaves a float that does not fit undefined.
 Tensors Convert(Emitter& e, std::string_view op_type) {
+  e.Require(OpsetHas(e.opset, op_type, e.y.dtype), "Cast does not give this dtype");
+  if (kMinifloats.contains(e.y.dtype)) return ToMinifloat(e, op_type);
   e.Require(e.attributes.Chosen<Overflow>(Attr::kOverflow) != Overflow::kSaturate,
             "Cast does not saturate");
-  e.Require(OpsetHas(e.opset, op_type, e.y.dtype), "Cast does not give this dtype");
   TensorIndex x = e.operands[0];
-  // Runtimes differ on whether a float is rounded or truncated on its way into four bits.
-  if (kFloats.contains(e.x.dtype) && kPacked.contains(e.y.dtype)) x = e.Cast(x, DType::kI32);
+  // Runtimes differ on whether a float is rounded or truncated on its way into a packed integer.
+  if (HasFloatScalars(e.x.dtype) && kPacked.contains(e.y.dtype)) x = e.Cast(x, DType::kI32);
   if (e.synonyms() && OpsetHas(e.opset, "CastLike", e.y.dtype)) {
     return {e.Emit("CastLike", {x, e.Filled(e.y.dtype, {}, 0)}, {}, e.y.dtype)};
   }

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "reference/converters/common/constants.h"
+#include "specs/ops/composite.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
@@ -35,9 +36,10 @@ Tensors Emitter::Append(std::string_view op_type, Tensors inputs, OnnxAttributes
 Tensors Emitter::EmitMany(std::string_view op_type, Tensors inputs, OnnxAttributes attrs,
                           const std::vector<std::optional<DType>>& results) {
   const DType dtype = model_.tensors[inputs[DataInput(op_type)]].dtype;
-  const bool widens = (kActivations | kPacked | kBools).contains(dtype) &&
+  const bool widens = (kActivations | kPacked | kMinifloats | kBools).contains(dtype) &&
                       !OpsetHas(opset, op_type, dtype) && op_type != "DequantizeLinear";
-  const DType working = widens ? DType::kI32 : dtype;
+  const DType wide = kMinifloats.contains(dtype) ? DType::kF32 : DType::kI32;
+  const DType working = widens ? wide : dtype;
   for (TensorIndex& input : inputs | std::views::drop(DataInput(op_type))) {
     if (input != kNoTensor && model_.tensors[input].dtype == dtype) input = Cast(input, working);
   }
@@ -69,6 +71,16 @@ TensorIndex Emitter::EmitWithAxes(std::string_view op_type, int64_t since, Tenso
       counted ? Emit("Range", {Scalar(axes.front()), Scalar(axes.back() + 1), Scalar(1)})
               : List(axes);
   return Emit(op_type, {data, list}, std::move(attrs));
+}
+
+void Emitter::OmitResults(size_t first, size_t count) {
+  std::ranges::fill(std::span(model_.operators.back().outputs).subspan(first, count), kNoTensor);
+}
+
+TensorIndex Emitter::operator[](std::string_view name) const {
+  return FindOperand(node.op, attributes, name)
+      .transform([&](size_t k) { return operands[k]; })
+      .value_or(kNoTensor);
 }
 
 void Emitter::WrapInIf() {
@@ -119,9 +131,12 @@ TensorIndex Emitter::Sizes(const Ints& sizes) {
 }
 
 TensorIndex Emitter::Cast(TensorIndex index, DType dtype) {
-  if (model_.tensors[index].dtype == dtype) return index;
+  if (index == kNoTensor || model_.tensors[index].dtype == dtype) return index;
   Require(OpsetHas(opset, "Cast", dtype), "Cast does not give this dtype");
-  return Append("Cast", {index}, {{"to", dtype}}, {dtype}).front();
+  OnnxAttributes attrs = {{"to", dtype}};
+  // Saturation would take away an infinity.
+  if (dtype == DType::kF8E5M2) attrs.emplace_back("saturate", 0);
+  return Append("Cast", {index}, std::move(attrs), {dtype}).front();
 }
 
 TensorIndex Emitter::Reshape(TensorIndex index, const Shape& shape) {

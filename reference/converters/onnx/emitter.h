@@ -9,6 +9,7 @@
 
 #include "reference/converters/common/queries.h"
 #include "reference/converters/onnx/model.h"
+#include "specs/ops/window.h"
 
 namespace lockstep::onnx_writer {
 
@@ -22,12 +23,15 @@ class Emitter : public NodeEmitter {
   bool Require(bool holds, std::string_view reason);
   const UnsupportedReason& unsupported() const { return unsupported_; }
 
+  // A composite's operand, by its name in the row, or kNoTensor.
+  TensorIndex operator[](std::string_view name) const;
+
   bool synonyms() const { return Uses(Respelling::kSynonyms); }
   bool rare() const { return Uses(Respelling::kRareSynonyms); }
   bool implied() const { return Uses(Respelling::kImpliedSizes); }
 
-  // A result has the data's dtype unless one is given. Integers that are too narrow for the
-  // operator go through i32.
+  // A result has the data's dtype unless one is given. A dtype that is too narrow for the
+  // operator goes through i32 or f32.
   TensorIndex Emit(std::string_view op_type, Tensors inputs, OnnxAttributes attrs = {},
                    std::optional<DType> result = {});
   Tensors EmitMany(std::string_view op_type, Tensors inputs, OnnxAttributes attrs,
@@ -36,6 +40,8 @@ class Emitter : public NodeEmitter {
   // on.
   TensorIndex EmitWithAxes(std::string_view op_type, int64_t since, TensorIndex data,
                            const Ints& axes, OnnxAttributes attrs = {});
+  // Leaves these optional results of the last operator without names.
+  void OmitResults(size_t first, size_t count);
   // Wraps the last operator in an If. Its result must have the type of its first input.
   void WrapInIf();
 
@@ -67,14 +73,31 @@ class Emitter : public NodeEmitter {
 // The second column is passed to the function. It is the ONNX operator, or a mode of it.
 using Row = Lowering<std::string_view, Tensors(Emitter&, std::string_view)>;
 
+std::span<const Row> CompositeLowerings();
 std::span<const Row> ElementwiseLowerings();
 std::span<const Row> MovementLowerings();
 std::span<const Row> QuantizedLowerings();
 std::span<const Row> ReductionLowerings();
 std::span<const Row> WindowLowerings();
+// To ONNX Runtime's own operators.
+std::span<const Row> RuntimeLowerings();
+std::span<const Row> RuntimeQuantizedLowerings();
 
-// The attributes that place a convolution's windows.
+// The attributes that place the node's windows.
 OnnxAttributes ConvolutionAttributes(Emitter& e);
+OnnxAttributes PoolAttributes(Emitter& e, const Window& window);
+
+// The operands that describe a quantised type.
+TensorIndex Scales(Emitter& e, const TensorType& type);
+TensorIndex ZeroPoints(Emitter& e, const TensorType& type);
+// QuantizeLinear to `type`, or DequantizeLinear from it.
+TensorIndex Linear(Emitter& e, std::string_view op_type, TensorIndex x, const TensorType& type);
+
+// From [B, heads, S, D], the shape given, to [B, S, heads * D], and back.
+TensorIndex MergeHeads(Emitter& e, TensorIndex x, const Shape& shape);
+TensorIndex SplitHeads(Emitter& e, TensorIndex x, const Shape& shape);
+// DynamicQuantizeLinear of the data: the codes, their scale and their zero point.
+Tensors QuantizeDynamically(Emitter& e);
 
 std::vector<Rewrite> OwnRewrites();
 

@@ -60,10 +60,12 @@ AttributeProto& AddAttribute(onnx::NodeProto& node, std::string_view name,
 void SetAttribute(onnx::NodeProto& node, std::string_view name, const OnnxAttribute& attr) {
   if (const auto* real = std::get_if<float>(&attr)) {
     AddAttribute(node, name, AttributeProto::FLOAT).set_f(*real);
-  } else if (const auto* text = std::get_if<std::string_view>(&attr)) {
+  } else if (const auto* text = std::get_if<std::string>(&attr)) {
     AddAttribute(node, name, AttributeProto::STRING).set_s(*text);
   } else if (const auto* list = std::get_if<Ints>(&attr)) {
     Append(AddAttribute(node, name, AttributeProto::INTS).mutable_ints(), *list);
+  } else if (const auto* reals = std::get_if<std::vector<float>>(&attr)) {
+    Append(AddAttribute(node, name, AttributeProto::FLOATS).mutable_floats(), *reals);
   } else {
     const auto* dtype = std::get_if<DType>(&attr);
     AddAttribute(node, name, AttributeProto::INT)
@@ -82,7 +84,8 @@ class Encoder {
 
   WrittenModel Run() && {
     // The version of the file format that came with each opset.
-    static const std::map<int64_t, int64_t> kIrVersions = {{11, 6}, {13, 7}, {18, 8}, {23, 11}};
+    static const std::map<int64_t, int64_t> kIrVersions = {{11, 6},  {13, 7},  {18, 8}, {23, 11},
+                                                           {24, 12}, {25, 13}, {27, 13}};
     proto_.set_ir_version(kIrVersions.at(model_.opset));
     proto_.set_producer_name("lockstep");
     Import(*proto_.add_opset_import(), "", model_.opset);
@@ -92,7 +95,10 @@ class Encoder {
         Declare(indices == &model_.inputs ? *graph_.add_input() : *graph_.add_output(), index);
     }
     for (const Operator& op : model_.operators) AddOperator(op);
-    if (proto_.functions_size() > 0) Import(*proto_.add_opset_import(), kFunctionDomain, 1);
+    std::set<std::string> domains;
+    for (const onnx::NodeProto& node : graph_.node()) domains.insert(node.domain());
+    domains.erase("");
+    for (const std::string& domain : domains) Import(*proto_.add_opset_import(), domain, 1);
 
     Bytes bytes(proto_.ByteSizeLong());
     if (!std::in_range<int>(bytes.size())) throw ExportError("ONNX cannot hold 2 GiB in one file");
@@ -138,8 +144,12 @@ class Encoder {
   }
 
   onnx::NodeProto& AddNode(onnx::GraphProto& graph, std::string_view op_type) {
-    operators_.emplace_back(op_type);
+    operators_.emplace_back(op_type.substr(op_type.starts_with('.') ? 1 : 0));
     onnx::NodeProto& node = *graph.add_node();
+    if (const size_t dot = op_type.rfind('.'); dot != std::string_view::npos) {
+      node.set_domain(op_type.substr(0, dot));
+      op_type.remove_prefix(dot + 1);
+    }
     node.set_op_type(op_type);
     return node;
   }
@@ -186,7 +196,8 @@ class Encoder {
   bool AddFill(const Tensor& tensor, const std::string& name) {
     const std::span bytes = tensor.bytes();
     const size_t width = BitsOf(tensor.dtype()) / 8;
-    if ((kPacked | kComplexes | DTypeSet{DType::kBF16}).contains(tensor.dtype()) || bytes.empty() ||
+    if ((kPacked | kMinifloats | kComplexes | DTypeSet{DType::kBF16}).contains(tensor.dtype()) ||
+        bytes.empty() ||
         !std::equal(bytes.begin() + static_cast<std::ptrdiff_t>(width), bytes.end(),
                     bytes.begin())) {
       return false;
@@ -209,7 +220,8 @@ class Encoder {
     if (!op.name.empty()) node.set_name(Unique(op.name));
     for (TensorIndex index : op.outputs) {
       node.add_output(NameOf(index));
-      if (model_.tensors[index].shape && !std::ranges::contains(model_.outputs, index)) {
+      if (index != kNoTensor && model_.tensors[index].shape &&
+          !std::ranges::contains(model_.outputs, index)) {
         Declare(*graph_.add_value_info(), index);
       }
     }
@@ -222,7 +234,9 @@ class Encoder {
     for (TensorIndex index : op.inputs) node.add_input(NameOf(index));
     for (const auto& [name, attr] : op.attrs) SetAttribute(node, name, attr);
     // ONNX's checker mishandles a function call with an absent input.
-    if (!std::ranges::contains(op.inputs, kNoTensor) && spelling_.contains(Respelling::kSynonyms) &&
+    if (!std::ranges::contains(op.inputs, kNoTensor) &&
+        !std::ranges::contains(op.outputs, kNoTensor) && !op.op_type.contains('.') &&
+        spelling_.contains(Respelling::kSynonyms) &&
         spelling_.contains(Respelling::kRareSynonyms) && model_.opset >= 18 && !op.attrs.empty()) {
       MoveIntoFunction(node);
     }
@@ -271,15 +285,31 @@ class Encoder {
 
 int32_t CodeOf(DType dtype) {
   static constexpr ByDType<TensorProto::DataType> kCodes = {
-      {DType::kBool, TensorProto::BOOL},      {DType::kI4, TensorProto::INT4},
-      {DType::kI8, TensorProto::INT8},        {DType::kI16, TensorProto::INT16},
-      {DType::kI32, TensorProto::INT32},      {DType::kI64, TensorProto::INT64},
-      {DType::kU4, TensorProto::UINT4},       {DType::kU8, TensorProto::UINT8},
-      {DType::kU16, TensorProto::UINT16},     {DType::kU32, TensorProto::UINT32},
-      {DType::kU64, TensorProto::UINT64},     {DType::kF16, TensorProto::FLOAT16},
-      {DType::kBF16, TensorProto::BFLOAT16},  {DType::kF32, TensorProto::FLOAT},
-      {DType::kF64, TensorProto::DOUBLE},     {DType::kC64, TensorProto::COMPLEX64},
-      {DType::kC128, TensorProto::COMPLEX128}};
+      {DType::kBool, TensorProto::BOOL},
+      {DType::kI4, TensorProto::INT4},
+      {DType::kI8, TensorProto::INT8},
+      {DType::kI16, TensorProto::INT16},
+      {DType::kI32, TensorProto::INT32},
+      {DType::kI64, TensorProto::INT64},
+      {DType::kU4, TensorProto::UINT4},
+      {DType::kU8, TensorProto::UINT8},
+      {DType::kU16, TensorProto::UINT16},
+      {DType::kU32, TensorProto::UINT32},
+      {DType::kU64, TensorProto::UINT64},
+      {DType::kF16, TensorProto::FLOAT16},
+      {DType::kBF16, TensorProto::BFLOAT16},
+      {DType::kF32, TensorProto::FLOAT},
+      {DType::kF64, TensorProto::DOUBLE},
+      {DType::kC64, TensorProto::COMPLEX64},
+      {DType::kC128, TensorProto::COMPLEX128},
+      {DType::kI2, TensorProto::INT2},
+      {DType::kU2, TensorProto::UINT2},
+      {DType::kF4E2M1, TensorProto::FLOAT4E2M1},
+      {DType::kF8E4M3FN, TensorProto::FLOAT8E4M3FN},
+      {DType::kF8E4M3FNUZ, TensorProto::FLOAT8E4M3FNUZ},
+      {DType::kF8E5M2, TensorProto::FLOAT8E5M2},
+      {DType::kF8E5M2FNUZ, TensorProto::FLOAT8E5M2FNUZ},
+      {DType::kF8E8M0, TensorProto::FLOAT8E8M0}};
   return kCodes[dtype];
 }
 

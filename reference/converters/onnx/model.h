@@ -13,8 +13,8 @@
 
 namespace lockstep::onnx_writer {
 
-// Names and strings must be literals. A dtype is written as ONNX's code for it.
-using OnnxAttribute = std::variant<int64_t, float, std::string_view, Ints, DType>;
+// Names must be literals. A dtype is written as ONNX's code for it.
+using OnnxAttribute = std::variant<int64_t, float, std::string, Ints, std::vector<float>, DType>;
 using OnnxAttributes = std::vector<std::pair<std::string_view, OnnxAttribute>>;
 
 struct TensorInfo {
@@ -26,6 +26,7 @@ struct TensorInfo {
 };
 
 struct Operator {
+  // One that ONNX does not define has its domain and a dot before it, even if that domain is "".
   std::string_view op_type;
   Tensors inputs;
   Tensors outputs;
@@ -53,6 +54,9 @@ struct Model {
 // Respellings choose opset 18, 13 or 11 instead.
 inline constexpr int64_t kDefaultOpset = 23;
 int64_t OpsetFor(Spelling spelling);
+// The least opset from kDefaultOpset on that has the dtype, or the node's own operator.
+int64_t OpsetNeeded(DType dtype);
+int64_t OpsetNeeded(const Graph& graph, const Node& node);
 
 // The position of an operator's data among its inputs.
 inline size_t DataInput(std::string_view op_type) { return op_type == "Where" ? 1 : 0; }

@@ -145,7 +145,7 @@ Tensors Pad(Emitter& e, std::string_view op_type) {
   }
   const TensorIndex fill = e.operands.size() == 2 ? e.operands[1] : kNoTensor;
   return {e.Emit(op_type, {e.operands[0], e.List(pads), fill, axes},
-                 {{"mode", kModes[static_cast<size_t>(mode)]}})};
+                 {{"mode", std::string(kModes[static_cast<size_t>(mode)])}})};
 }
 
 Tensors MoveBlocks(Emitter& e, std::string_view op_type) {
@@ -181,7 +181,7 @@ Tensors Scatter(Emitter& e, std::string_view op_type) {
   OnnxAttributes attrs = by_rows ? OnnxAttributes() : AxisAttribute(e);
   if (const auto reduction = e.attributes.Chosen<size_t>(Attr::kReduction); reduction != 0) {
     e.Require(e.opset >= 18, "the reductions came with opsets 16 and 18");
-    attrs.emplace_back("reduction", kReductions[reduction]);
+    attrs.emplace_back("reduction", std::string(kReductions[reduction]));
   }
   const TensorIndex indices = by_rows ? e.Cast(e.operands[2], DType::kI64) : e.operands[2];
   return {e.Emit(op_type, {e.operands[0], indices, e.operands[1]}, attrs)};

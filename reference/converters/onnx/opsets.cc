@@ -1,6 +1,7 @@
 // Which dtypes each opset defines an operator for, according to libonnx.
 #include <onnx/defs/schema.h>
 
+#include <algorithm>
 #include <cctype>
 #include <map>
 #include <mutex>
@@ -33,7 +34,7 @@ DTypeSet DTypesInSchema(int64_t opset, std::string_view op_type) {
   }
   // Only respellings emit these two. They have never used them for these dtypes, and stored
   // findings depend on what a respelling writes.
-  if (op_type == "CastLike") return dtypes - kPacked;
+  if (op_type == "CastLike") return dtypes - kPacked - kLowBit;
   if (op_type == "Trilu") return dtypes - kComplexes;
   return dtypes;
 }
@@ -46,8 +47,31 @@ int64_t OpsetFor(Spelling spelling) {
   return older ? 18 : kDefaultOpset;
 }
 
+int64_t OpsetNeeded(DType dtype) {
+  if (kTwoBitIntegers.contains(dtype)) return 25;
+  return dtype == DType::kF8E8M0 ? 24 : kDefaultOpset;
+}
+
+int64_t OpsetNeeded(const Graph& graph, const Node& node) {
+  const Attributes& attributes = node.attributes;
+  if (node.op == Op::kLinearAttention || node.op == Op::kCausalConv) return 27;
+  if (node.op == Op::kAttention && !attributes.List(Attr::kWindow).empty()) return 25;
+  const bool has_lengths = node.op == Op::kAttention && attributes.Flag(Attr::kLengths);
+  // Before opset 24, an infinity saturates to NaN in the dtypes that have one zero.
+  const bool saturates =
+      node.op == Op::kCast && attributes.Chosen<Overflow>(Attr::kOverflow) == Overflow::kSaturate &&
+      kDTypeTable[attributes.Type(Attr::kTo)].specials == Specials::kMinusZeroIsNaN;
+  int64_t opset = has_lengths || saturates || node.op == Op::kTensorScatter ? 24 : kDefaultOpset;
+  for (const std::vector<ValueId>* values : {&node.operands, &node.results}) {
+    for (ValueId id : *values) opset = std::max(opset, OpsetNeeded(graph.TypeOf(id).dtype));
+  }
+  return opset;
+}
+
 // libonnx fills its registry at the first lookup, so only a process that writes ONNX pays for that.
 bool OpsetHas(int64_t opset, std::string_view op_type, DType dtype) {
+  // The lowerings to other domains check their dtypes themselves.
+  if (op_type.contains('.')) return true;
   static std::mutex mutex;
   static std::map<std::pair<int64_t, std::string>, DTypeSet> cache;
   const std::scoped_lock lock(mutex);

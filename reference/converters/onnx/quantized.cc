@@ -14,6 +14,8 @@ Shape PairsShape(const TensorType& type) {
   return type.quantization->axis ? Shape{std::ssize(type.quantization->scales)} : Shape();
 }
 
+}  // namespace
+
 TensorIndex Scales(Emitter& e, const TensorType& type) {
   return e.Constant(MakeTensor({DType::kF32, PairsShape(type)},
                                std::vector<double>(std::from_range, type.quantization->scales)));
@@ -23,7 +25,6 @@ TensorIndex ZeroPoints(Emitter& e, const TensorType& type) {
   return e.Constant(IntegerTensor(type.quantization->zero_points, type.dtype, PairsShape(type)));
 }
 
-// QuantizeLinear to `type`, or DequantizeLinear from it.
 TensorIndex Linear(Emitter& e, std::string_view op_type, TensorIndex x, const TensorType& type) {
   const bool quantizes = op_type == "QuantizeLinear";
   const auto& [scales, zero_points, axis] = *type.quantization;
@@ -48,6 +49,8 @@ TensorIndex Linear(Emitter& e, std::string_view op_type, TensorIndex x, const Te
   }
   return e.Emit(op_type, inputs, attrs, quantizes ? type.dtype : DType::kF32);
 }
+
+namespace {
 
 Tensors Dequantize(Emitter& e, std::string_view op_type) {
   return {Linear(e, op_type, e.operands[0], e.x)};

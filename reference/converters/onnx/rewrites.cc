@@ -61,7 +61,9 @@ ValueId SaturatedFloat(Rewriter& r, DType to) {
 
 Values SaturatingCast(Rewriter& r) {
   const DType to = r.results[0].dtype;
-  if (r.attributes().Chosen<Overflow>(Attr::kOverflow) != Overflow::kSaturate) return {};
+  if (r.attributes().Chosen<Overflow>(Attr::kOverflow) != Overflow::kSaturate ||
+      !kIntegers.contains(to))
+    return {};
   if (HasFloatScalars(r.x.dtype)) return {SaturatedFloat(r, to)};
   const DType from = BitsOf(r.x.dtype) < 32 ? DType::kI32 : r.x.dtype;
   const ValueId inside =

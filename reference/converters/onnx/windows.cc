@@ -46,12 +46,23 @@ OnnxAttributes Placement(Emitter& e, const Window& window) {
     const bool overhangs = std::ranges::max(Each(window, &WindowAxis::overhang)) > 0;
     if (std::ranges::max(pads) == 0 && !overhangs) auto_pad = "VALID";
   }
-  attrs.emplace_back(auto_pad ? "auto_pad" : "pads", auto_pad ? OnnxAttribute(*auto_pad) : pads);
+  attrs.emplace_back(auto_pad ? "auto_pad" : "pads",
+                     auto_pad ? OnnxAttribute(std::string(*auto_pad)) : pads);
   return attrs;
 }
 
 Tensors Conv(Emitter& e, std::string_view op_type) {
-  return {e.Emit(op_type, e.operands, ConvolutionAttributes(e))};
+  OnnxAttributes attrs = ConvolutionAttributes(e);
+  const std::optional<FusedActivation> fused =
+      e.FuseIf(e.Uses(Respelling::kRuntimeOperators) && e.x.dtype == DType::kF32);
+  if (!fused) return {e.Emit(op_type, e.operands, attrs)};
+  attrs.emplace_back("activation", fused == FusedActivation::kRelu ? "Relu" : "Clip");
+  if (fused != FusedActivation::kRelu) {
+    attrs.emplace_back("activation_params", fused == FusedActivation::kRelu6
+                                                ? std::vector<float>{0, 6}
+                                                : std::vector<float>{-1, 1});
+  }
+  return {e.Emit("com.microsoft.FusedConv", e.operands, attrs)};
 }
 
 // ONNX's weights are [C, M / groups, kernel...].
@@ -86,18 +97,6 @@ Tensors ConvTranspose(Emitter& e, std::string_view op_type) {
   }
   e.operands[1] = ChannelsFirstWeights(e);
   return {e.Emit(op_type, e.operands, attrs)};
-}
-
-OnnxAttributes PoolAttributes(Emitter& e, const Window& window) {
-  OnnxAttributes attrs = Placement(e, window);
-  if (std::ranges::max(Each(window, &WindowAxis::overhang)) == 0) return attrs;
-  for (const WindowAxis& axis : window) {
-    e.Require(
-        e.opset >= 22 || axis.overhang > 0 || (axis.padded() - axis.extent()) % axis.stride == 0,
-        "before opset 22, ceil_mode keeps a window that starts in the padding");
-  }
-  attrs.emplace_back("ceil_mode", 1);
-  return attrs;
 }
 
 Tensors MaxPool(Emitter& e, std::string_view op_type) {
@@ -185,11 +184,12 @@ Tensors Resize(Emitter& e, std::string_view mode) {
     return {};
   e.Require(e.opset >= 19 || coordinates != Coordinates::kHalfPixelSymmetric,
             "half_pixel_symmetric came with opset 19");
-  OnnxAttributes attrs = {
-      {"mode", mode},
-      {"coordinate_transformation_mode", kCoordinates[static_cast<size_t>(coordinates)]}};
+  OnnxAttributes attrs = {{"mode", std::string(mode)},
+                          {"coordinate_transformation_mode",
+                           std::string(kCoordinates[static_cast<size_t>(coordinates)])}};
   if (e.node.op == Op::kResizeNearest) {
-    attrs.emplace_back("nearest_mode", kRoundings[e.attributes.Chosen<size_t>(Attr::kRounding)]);
+    attrs.emplace_back("nearest_mode",
+                       std::string(kRoundings[e.attributes.Chosen<size_t>(Attr::kRounding)]));
   }
   // Before opset 13, an input that is not used is an empty tensor.
   e.operands.push_back(e.opset < 13 ? e.Filled(DType::kF32, {0}, 0) : kNoTensor);
@@ -202,6 +202,18 @@ Tensors Resize(Emitter& e, std::string_view mode) {
 OnnxAttributes ConvolutionAttributes(Emitter& e) {
   OnnxAttributes attrs = Placement(e, WindowOf(e.graph, e.node));
   attrs.emplace_back("group", e.attributes.Int(Attr::kGroups));
+  return attrs;
+}
+
+OnnxAttributes PoolAttributes(Emitter& e, const Window& window) {
+  OnnxAttributes attrs = Placement(e, window);
+  if (std::ranges::max(Each(window, &WindowAxis::overhang)) == 0) return attrs;
+  for (const WindowAxis& axis : window) {
+    e.Require(
+        e.opset >= 22 || axis.overhang > 0 || (axis.padded() - axis.extent()) % axis.stride == 0,
+        "before opset 22, ceil_mode keeps a window that starts in the padding");
+  }
+  attrs.emplace_back("ceil_mode", 1);
   return attrs;
 }
 

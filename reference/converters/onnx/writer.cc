@@ -8,16 +8,18 @@ namespace lockstep {
 namespace onnx_writer {
 namespace {
 
-// Of the operators that rescale quantised data, ONNX has only the QLinear ones.
+// Of the operators that rescale quantised data, ONNX has only those named for it.
 UnsupportedReason CheckKernel(std::string_view op_type, const NodeView& v) {
   const bool rescales = v.x.quantization && SpecOf(v.node.op).quantized == Quantized::kRescaled;
-  return Unless(!rescales || op_type.starts_with("QLinear"), "it computes on real numbers");
+  const bool is_quantized = op_type.contains("QLinear") || op_type.ends_with("QGemm");
+  return Unless(!rescales || is_quantized, "it computes on real numbers");
 }
 
 // Leaves the model as it was if it fails.
 std::expected<Tensors, std::string> TryNode(const NodeEmitter& node, Model& model) {
   const auto row =
-      FindLowering(std::array{ElementwiseLowerings(), MovementLowerings(), ReductionLowerings(),
+      FindLowering(std::array{RuntimeLowerings(), RuntimeQuantizedLowerings(), CompositeLowerings(),
+                              ElementwiseLowerings(), MovementLowerings(), ReductionLowerings(),
                               WindowLowerings(), QuantizedLowerings()},
                    node, CheckKernel);
   if (!row) return std::unexpected(row.error());
@@ -40,13 +42,19 @@ std::expected<Tensors, std::string> WriteNode(NodeEmitter node, Model& model) {
   return TryNode(node, model);
 }
 
+// An older opset is kept as it is. From the default on, it rises as far as a node needs.
+int64_t Raised(int64_t opset, int64_t needed) {
+  return opset < kDefaultOpset ? opset : std::max(opset, needed);
+}
+
 Dialect DialectOf(int64_t opset, const WriteOptions& options) {
   const auto check_type = [=](const TensorType& type) -> UnsupportedReason {
-    if (OpsetHas(opset, "Identity", type.dtype)) return std::nullopt;
+    if (OpsetHas(Raised(opset, OpsetNeeded(type.dtype)), "Identity", type.dtype))
+      return std::nullopt;
     return StrFormat("opset {} lacks it", opset);
   };
   const auto check_node = [=](const Graph& graph, const Node& node) {
-    Model scratch = {opset};
+    Model scratch = {Raised(opset, OpsetNeeded(graph, node))};
     Tensors operands;
     for (ValueId id : node.operands) operands.push_back(scratch.Add({graph.TypeOf(id).dtype}));
     return ReasonOf(WriteNode({{graph, node, options}, std::move(operands)}, scratch));
@@ -93,9 +101,14 @@ WrittenModel Write(const Graph& graph, WriteOptions options) {
     options.spelling =
         options.spelling - Spelling{Respelling::kOlderVersion, Respelling::kOldestVersion};
   }
+  const Graph legal = Legalize(graph, DialectOf(model.opset, options), options.spelling);
+  for (const Value& value : legal.values()) {
+    model.opset =
+        Raised(model.opset, value.producer ? OpsetNeeded(legal, legal.nodes()[*value.producer])
+                                           : OpsetNeeded(value.type.dtype));
+  }
   Builder builder(model);
-  ModelInterface lowered = LowerGraph(
-      Legalize(graph, DialectOf(model.opset, options), options.spelling), options, builder);
+  ModelInterface lowered = LowerGraph(legal, options, builder);
   model.inputs = std::move(lowered.inputs);
   model.outputs = std::move(lowered.outputs);
   return Encode(std::move(model), options.spelling);

@@ -344,6 +344,23 @@ Code CumulativeSum(Emitter& e) {
   return Torch("cumsum", e.self, e.Axis(e.axis()), Keyword("dtype", e.x.dtype));
 }
 
+UnsupportedReason CheckAttention(const NodeView& v) {
+  const bool masked = v.attributes.Flag(Attr::kMasked);
+  return Unless(v.operand_count() == (masked ? 4 : 3) && v.node.results.size() == 1 &&
+                    !(masked && v.attributes.Flag(Attr::kCausal)) &&
+                    v.attributes.Real(Attr::kSoftCap) == 0 &&
+                    v.attributes.List(Attr::kWindow).empty(),
+                "its attention has a mask or is causal, and has no other option");
+}
+
+Code DotProductAttention(Emitter& e) {
+  const double scale = e.attributes.Real(Attr::kScale);
+  return Torch("scaled_dot_product_attention", e.self, e.operand(1), e.operand(2), e.operand(3),
+               0.0, e.attributes.Flag(Attr::kCausal),
+               Keyword("scale", scale == 0 ? "None" : Literal(scale)),
+               Keyword("enable_gqa", e.x.shape[1] != e.TypeOf(1).shape[1]));
+}
+
 }  // namespace
 
 std::span<const Row> ComputationLowerings() {
@@ -363,6 +380,7 @@ std::span<const Row> ComputationLowerings() {
       {{kConv, kConvTranspose}, kComputed, Convolution, CheckConv},
       {{kMaxPool, kAvgPool}, kComputed, Pooling, CheckPool},
       {{kResizeNearest, kResizeLinear}, kComputed, Upsampling, CheckResize},
+      {{kAttention}, kComputed, DotProductAttention, CheckAttention},
   });
   return kLowerings;
 }

@@ -13,13 +13,17 @@ Code Literal(double number) {
 }
 
 Code Literal(DType dtype) {
-  // TorchScript has no four-bit types.
+  // -1 for those that are never written.
   static constexpr ByDType<int> kNumbers = {
-      {DType::kBool, 11}, {DType::kI4, -1},  {DType::kI8, 1},   {DType::kI16, 2},
-      {DType::kI32, 3},   {DType::kI64, 4},  {DType::kU4, -1},  {DType::kU8, 0},
-      {DType::kU16, 27},  {DType::kU32, 28}, {DType::kU64, 29}, {DType::kF16, 5},
-      {DType::kBF16, 15}, {DType::kF32, 6},  {DType::kF64, 7},  {DType::kC64, 9},
-      {DType::kC128, 10}};
+      {DType::kBool, 11},       {DType::kI4, -1},     {DType::kI8, 1},
+      {DType::kI16, 2},         {DType::kI32, 3},     {DType::kI64, 4},
+      {DType::kU4, -1},         {DType::kU8, 0},      {DType::kU16, 27},
+      {DType::kU32, 28},        {DType::kU64, 29},    {DType::kF16, 5},
+      {DType::kBF16, 15},       {DType::kF32, 6},     {DType::kF64, 7},
+      {DType::kC64, 9},         {DType::kC128, 10},   {DType::kI2, -1},
+      {DType::kU2, -1},         {DType::kF4E2M1, -1}, {DType::kF8E4M3FN, -1},
+      {DType::kF8E4M3FNUZ, -1}, {DType::kF8E5M2, -1}, {DType::kF8E5M2FNUZ, -1},
+      {DType::kF8E8M0, -1}};
   return Literal(kNumbers[dtype]);
 }
 

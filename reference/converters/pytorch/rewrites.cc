@@ -154,7 +154,7 @@ std::vector<Rewrite> OwnRewrites() {
           {{Op::kQuantize}, QuantizeInArithmetic},
           {{Op::kCast}, SaturateInWideDType},
           {{Op::kResizeLinear}, ResizeByGathering},
-          {OpSet::All() - OpSet{Op::kCast, Op::kReinterpret}, UnsignedInI64}};
+          {OpSet::All() - OpSet{Op::kCast, Op::kReinterpret} - Composites(), UnsignedInI64}};
 }
 
 }  // namespace lockstep::torchscript

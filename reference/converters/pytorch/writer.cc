@@ -111,7 +111,8 @@ std::vector<std::string> OperatorsIn(std::string_view text) {
 
 Dialect TorchScriptDialect() {
   const auto check_type = [](const TensorType& type) {
-    return Unless(!kPacked.contains(type.dtype), "it has no four-bit tensors");
+    return Unless(!(kPacked | kLowBit).contains(type.dtype),
+                  "it has no packed or 8-bit float tensors");
   };
   const auto check_node = [](const Graph& graph, const Node& node) {
     return ReasonOf(FindLowering(Tables(), {graph, node}, CheckKernel));

@@ -1,5 +1,6 @@
 lockstep_add_library(tflite_writer
   SOURCES
+    composites.cc
     elementwise.cc
     emitter.cc
     indexing.cc

@@ -51,6 +51,15 @@ TensorIndex Emitter::ShapeOf(TensorIndex index) const {
              {DType::kI32, {TypeAt(index).rank()}});
 }
 
+TensorIndex Emitter::Weights(TensorIndex index) const {
+  const FlatTensor dense = model[index];
+  if (!Uses(Respelling::kOtherStorage) || !Uses(Respelling::kRareSynonyms) || !dense.constant ||
+      dense.type.dtype != DType::kF32 || !variant.Has(Code::DENSIFY, options.workarounds)) {
+    return index;
+  }
+  return Add({Code::DENSIFY}, {Constant(*dense.constant)}, dense.type);
+}
+
 Tensors WithoutOptions(const Emitter& e) { return e.Emit(e.operands); }
 
 std::optional<wire::Padding> PaddingOf(const Window& window, Spelling spelling) {

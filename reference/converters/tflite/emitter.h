@@ -32,6 +32,8 @@ struct Emitter : FlatEmitter {
   TensorIndex Reshape(TensorIndex index, const Shape& shape) const;
   TensorIndex Cast(TensorIndex index, DType dtype) const;
   TensorIndex ShapeOf(TensorIndex index) const;
+  // Weights, which some spellings store as a sparse tensor.
+  TensorIndex Weights(TensorIndex index) const;
 };
 
 using Row = Lowering<Code, Tensors(const Emitter&)>;
@@ -41,7 +43,11 @@ Tensors WithoutOptions(const Emitter& e);
 // A quantised probability must map [0, 1] to its dtype's whole range, or for i16 to the upper half.
 UnsupportedReason ProbabilityScale(const NodeView& v);
 
+// The graph as a subgraph of a file.
+Subgraph Lower(const Graph& graph, const Variant& variant, const WriteOptions& options);
+
 // The first row that applies to a node is used.
+std::span<const Row> CompositeLowerings();
 std::span<const Row> ElementwiseLowerings();
 std::span<const Row> IndexingLowerings();
 std::span<const Row> MovementLowerings();

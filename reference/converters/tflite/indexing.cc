@@ -39,8 +39,8 @@ Tensors Gather(const Emitter& e) {
 }
 
 UnsupportedReason LooksUpRows(const NodeView& v) {
-  return Unless(v.axis() == 0 && v.x.rank() >= 2 && v.TypeOf(1).rank() == 1 &&
-                    v.TypeOf(1).dtype == DType::kI32,
+  return Unless(v.axis() == 0 && v.x.dtype == DType::kF32 && v.x.rank() >= 2 &&
+                    v.TypeOf(1).rank() == 1 && v.TypeOf(1).dtype == DType::kI32,
                 "it does not look up rows");
 }
 

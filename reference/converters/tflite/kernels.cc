@@ -10,7 +10,8 @@ const Variant kTflite = {.name = "TFLite",
                          .identifier = "TFL3",
                          .version = 3,
                          .uint4 = wire::TensorType::UINT4,
-                         .undefined = {Code::INSTANCE_NORM, Code::RMS_NORM},
+                         .blockwise_tag = wire::Details::Tflite,
+                         .undefined = {Code::INSTANCE_NORM, Code::RMS_NORM, Code::ROPE},
                          .implements_grouped_convolution = true};
 
 const Variant kCircle = {
@@ -18,9 +19,10 @@ const Variant kCircle = {
     .identifier = "CIR0",
     .version = 0,
     .uint4 = wire::TensorType::CIRCLE_UINT4,
-    .unimplemented = {Code::ATAN2, Code::BITCAST, Code::BITWISE_XOR, Code::BROADCAST_ARGS,
-                      Code::CONV_3D, Code::CONV_3D_TRANSPOSE, Code::IMAG, Code::REAL,
-                      Code::RIGHT_SHIFT},
+    .blockwise_tag = wire::Details::Circle,
+    .unimplemented = {Code::DENSIFY, Code::STABLEHLO_COMPOSITE, Code::ATAN2, Code::BITCAST,
+                      Code::BITWISE_XOR, Code::BROADCAST_ARGS, Code::CONV_3D,
+                      Code::CONV_3D_TRANSPOSE, Code::IMAG, Code::REAL, Code::RIGHT_SHIFT},
     .implements_grouped_convolution = false};
 
 namespace {
@@ -111,6 +113,7 @@ const Kernel& KernelFor(Code code) {
       {SOFTMAX, kFloat, kNarrow, {kI8V2, kI16V3}},
       {LOG_SOFTMAX, kFloat}, {L2_NORMALIZATION, kFloat, kNone, {}, 4},
       {LOCAL_RESPONSE_NORMALIZATION, kFloat}, {INSTANCE_NORM, kFloat}, {RMS_NORM, kFloat},
+      {ROPE, kFloat}, {STABLEHLO_COMPOSITE, kFloat}, {DENSIFY, kFloat},
 
       {FULLY_CONNECTED, kFloat, kNarrow, {{{{kI8}, 4}, {{kI16}, 7}}}},
       // Its i32 is the exact product of i8 matrices.
@@ -149,7 +152,7 @@ const Kernel& KernelFor(Code code) {
       {BATCH_TO_SPACE_ND, kCommon, kNarrow, {kI8V2, kI16V4}, 4},
       {GATHER, kCommon | kHalves | kBools, kNarrow, {kI8V2, {kBools, 3}, kI16V4}},
       {GATHER_ND, kCommon | kBools, kNarrow, {kI16V3, {kBools, 5}}},
-      {EMBEDDING_LOOKUP, kFloat}, {SCATTER_ND, kWords, kNone, {}, 6}, {ONE_HOT, kWords},
+      {EMBEDDING_LOOKUP, {kF32, kI4}}, {SCATTER_ND, kWords, kNone, {}, 6}, {ONE_HOT, kWords},
       {SHAPE, kAllDTypes}, {RANK, kAllDTypes}, {RANGE, {kI32}}, {BROADCAST_ARGS, {kI32}},
   });
   // clang-format on
@@ -173,13 +176,33 @@ bool Variant::Has(Code code, Workarounds workarounds) const {
 
 wire::TensorType Variant::TypeFor(DType dtype) const {
   using enum wire::TensorType;
-  static constexpr ByDType<wire::TensorType> kTypes = {
-      {DType::kBool, BOOL},     {DType::kI4, INT4},        {DType::kI8, INT8},
-      {DType::kI16, INT16},     {DType::kI32, INT32},      {DType::kI64, INT64},
-      {DType::kU4, UINT4},      {DType::kU8, UINT8},       {DType::kU16, UINT16},
-      {DType::kU32, UINT32},    {DType::kU64, UINT64},     {DType::kF16, FLOAT16},
-      {DType::kBF16, BFLOAT16}, {DType::kF32, FLOAT32},    {DType::kF64, FLOAT64},
-      {DType::kC64, COMPLEX64}, {DType::kC128, COMPLEX128}};
+  // The dialect refuses these.
+  constexpr wire::TensorType kLacking = VARIANT;
+  static constexpr ByDType<wire::TensorType> kTypes = {{DType::kBool, BOOL},
+                                                       {DType::kI4, INT4},
+                                                       {DType::kI8, INT8},
+                                                       {DType::kI16, INT16},
+                                                       {DType::kI32, INT32},
+                                                       {DType::kI64, INT64},
+                                                       {DType::kU4, UINT4},
+                                                       {DType::kU8, UINT8},
+                                                       {DType::kU16, UINT16},
+                                                       {DType::kU32, UINT32},
+                                                       {DType::kU64, UINT64},
+                                                       {DType::kF16, FLOAT16},
+                                                       {DType::kBF16, BFLOAT16},
+                                                       {DType::kF32, FLOAT32},
+                                                       {DType::kF64, FLOAT64},
+                                                       {DType::kC64, COMPLEX64},
+                                                       {DType::kC128, COMPLEX128},
+                                                       {DType::kI2, INT2},
+                                                       {DType::kU2, kLacking},
+                                                       {DType::kF4E2M1, kLacking},
+                                                       {DType::kF8E4M3FN, FLOAT8_E4M3FN},
+                                                       {DType::kF8E4M3FNUZ, kLacking},
+                                                       {DType::kF8E5M2, FLOAT8_E5M2},
+                                                       {DType::kF8E5M2FNUZ, kLacking},
+                                                       {DType::kF8E8M0, kLacking}};
   return dtype == DType::kU4 ? uint4 : kTypes[dtype];
 }
 

@@ -20,6 +20,7 @@ struct Variant {
   const char* identifier;
   uint32_t version;
   wire::TensorType uint4;
+  wire::Details blockwise_tag;
   // Operators of the shared schema that only the other format defines.
   std::vector<Code> undefined;
   // What the format defines, but is avoided under Workaround::kTfliteOnlyOperators.

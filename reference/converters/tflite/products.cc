@@ -73,7 +73,7 @@ UnsupportedReason CheckFullyConnected(const NodeView& v) {
 }
 
 Tensors FullyConnected(const Emitter& e) {
-  Tensors inputs = {e.In(0), e.model.Transposed(e.In(1), {1, 0})};
+  Tensors inputs = {e.In(0), e.Weights(e.model.Transposed(e.In(1), {1, 0}))};
   const bool keeps_rank = e.x.rank() > 2 && !e.Uses(Respelling::kOldestVersion);
   int32_t version = keeps_rank ? 5 : 1;
   if (NeedsBias(e) || e.Uses(Respelling::kOldestVersion)) {

@@ -1,5 +1,7 @@
 #include "reference/converters/tflite/serialize.h"
 
+#include <flatbuffers/flexbuffers.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -19,24 +21,74 @@ std::span<const std::byte> DataOf(const FlatTensor& tensor) {
   return tensor.constant ? tensor.constant->bytes() : std::span<const std::byte>();
 }
 
+// Where a sparse tensor's stored values lie along its last axis.
+struct SparseRows {
+  std::vector<int32_t> segments = {0};
+  std::vector<int32_t> indices;
+};
+
+// A subgraph with all the tensors that the file has, and an Operator for each of its operators.
+struct StoredSubgraph : Subgraph {
+  std::map<TensorIndex, SparseRows> sparse;
+  // For weights: the tensor of their scales, and the size of their blocks.
+  std::map<TensorIndex, std::pair<TensorIndex, int32_t>> blocks;
+};
+
+// Leaves only the stored values in the constant. The first is always one, so that there is a
+// buffer.
+SparseRows Compress(FlatTensor& tensor) {
+  const size_t width = BitsOf(tensor.type.dtype) / 8;
+  SparseRows rows;
+  Bytes stored;
+  for (auto row : DataOf(tensor) | std::views::chunk(width * tensor.type.shape.back())) {
+    for (auto [column, value] : row | std::views::chunk(width) | std::views::enumerate) {
+      if (!stored.empty() && std::ranges::count(value, std::byte{0}) == std::ssize(value)) continue;
+      rows.indices.push_back(static_cast<int32_t>(column));
+      stored.append_range(value);
+    }
+    rows.segments.push_back(static_cast<int32_t>(rows.indices.size()));
+  }
+  tensor.constant = Tensor({tensor.type.dtype, {std::ssize(rows.indices)}}, stored);
+  return rows;
+}
+
+StoredSubgraph Stored(Subgraph given) {
+  StoredSubgraph stored = {{std::move(given.model)}};
+  std::vector<FlatTensor>& tensors = stored.model.tensors;
+  const auto add = [&](const Tensor& constant, TensorIndex owner, std::string_view role) {
+    tensors.push_back({constant.type(), constant, StrFormat("{}/{}", tensors[owner].name, role)});
+    return static_cast<TensorIndex>(tensors.size() - 1);
+  };
+  for (FlatOperator& flat : stored.model.operators) {
+    const Operator& op = stored.operators.emplace_back(flat.detail ? given.operators[*flat.detail]
+                                                                   : Operator{Code::TRANSPOSE});
+    if (!flat.detail) {
+      flat.inputs.push_back(
+          add(IntegerTensor(flat.permutation, DType::kI32), flat.outputs.front(), "permutation"));
+    }
+    if (op.blocks) {
+      stored.blocks[flat.inputs[1]] = {add(op.blocks->scales, flat.inputs[1], "scales"),
+                                       op.blocks->size};
+    }
+    if (op.code == Code::DENSIFY) stored.sparse[flat.inputs[0]] = Compress(tensors[flat.inputs[0]]);
+  }
+  return stored;
+}
+
 class FileBuilder {
  public:
   // The constants follow the flatbuffer from `data_start` on, or lie within it.
   FileBuilder(const Variant& variant, Spelling spelling, std::optional<size_t> data_start)
       : variant_(variant), spelling_(spelling), next_offset_(data_start) {}
 
-  Bytes Build(const FlatModel& model, std::span<const Operator> operators) && {
+  // The first is the main one, and the others are the decompositions of its composites, in order.
+  Bytes Build(std::span<const StoredSubgraph> stored) && {
     buffers_.push_back(wire::CreateBuffer(builder_));
-    std::vector<flatbuffers::Offset<wire::Tensor>> tensors;
-    tensors.reserve(model.tensors.size());
-    for (const FlatTensor& tensor : model.tensors) tensors.push_back(AddTensor(tensor));
-    std::vector<flatbuffers::Offset<wire::Operator>> tables;
-    tables.reserve(model.operators.size());
-    for (const auto& [flat, op] : std::views::zip(model.operators, operators)) {
-      tables.push_back(AddOperator(model, flat, op));
+    std::vector<flatbuffers::Offset<wire::SubGraph>> subgraphs;
+    for (const StoredSubgraph& subgraph : stored) {
+      subgraphs.push_back(AddSubgraph(
+          subgraph, subgraphs.empty() ? "main" : StrFormat("decomposition_{}", subgraphs.size())));
     }
-    const std::vector subgraphs = {wire::CreateSubGraphDirect(builder_, &tensors, &model.inputs,
-                                                              &model.outputs, &tables, "main")};
     builder_.Finish(wire::CreateModelDirect(builder_, variant_.version, &code_tables_, &subgraphs,
                                             "Lockstep", &buffers_),
                     variant_.identifier);
@@ -45,6 +97,47 @@ class FileBuilder {
   }
 
  private:
+  flatbuffers::Offset<wire::SubGraph> AddSubgraph(const StoredSubgraph& subgraph,
+                                                  const std::string& name) {
+    const FlatModel& model = subgraph.model;
+    std::vector<flatbuffers::Offset<wire::Tensor>> tensors;
+    tensors.reserve(model.tensors.size());
+    for (TensorIndex i = 0; i < std::ssize(model.tensors); ++i)
+      tensors.push_back(AddTensor(subgraph, i));
+    std::vector<flatbuffers::Offset<wire::Operator>> tables;
+    tables.reserve(model.operators.size());
+    for (const auto& [flat, op] : std::views::zip(model.operators, subgraph.operators)) {
+      tables.push_back(AddOperator(model, flat, op));
+    }
+    return wire::CreateSubGraphDirect(builder_, &tensors, &model.inputs, &model.outputs, &tables,
+                                      name.c_str());
+  }
+
+  flatbuffers::Offset<wire::Sparsity> AddSparsity(const Shape& shape, const SparseRows& rows) {
+    std::vector<flatbuffers::Offset<wire::SparseLevel>> levels;
+    for (int64_t size : std::span(shape).first(shape.size() - 1)) {
+      levels.push_back(wire::CreateSparseLevel(builder_, false, static_cast<int32_t>(size)));
+    }
+    const auto segments = wire::CreateInt32ListDirect(builder_, &rows.segments).Union();
+    const auto indices = wire::CreateInt32ListDirect(builder_, &rows.indices).Union();
+    levels.push_back(wire::CreateSparseLevel(builder_, true, 0, wire::IndexList::Int32List,
+                                             segments, wire::IndexList::Int32List, indices));
+    const std::vector<int32_t> order(std::from_range,
+                                     std::views::iota(0, static_cast<int32_t>(shape.size())));
+    return wire::CreateSparsityDirect(builder_, &order, nullptr, &levels);
+  }
+
+  flatbuffers::Offset<void> AddComposite(const Composite& composite) {
+    flexbuffers::Builder attributes;
+    attributes.Map([&] {
+      for (const auto& [name, value] : composite.attributes) attributes.Float(name.c_str(), value);
+    });
+    attributes.Finish();
+    return wire::CreateCompositeOptionsDirect(builder_, composite.name.c_str(), ++composites_,
+                                              &attributes.GetBuffer())
+        .Union();
+  }
+
   // An empty constant has a buffer too, which is how some runtimes tell that it is one.
   uint32_t AddBuffer(std::span<const std::byte> data) {
     if (next_offset_ && !data.empty()) {
@@ -59,14 +152,23 @@ class FileBuilder {
     return static_cast<uint32_t>(buffers_.size() - 1);
   }
 
-  flatbuffers::Offset<wire::Tensor> AddTensor(const FlatTensor& tensor) {
+  flatbuffers::Offset<wire::Tensor> AddTensor(const StoredSubgraph& subgraph, TensorIndex index) {
+    const FlatTensor& tensor = subgraph.model.tensors[index];
     const auto& [dtype, sizes, quantization] = tensor.type;
     flatbuffers::Offset<wire::Quantization> parameters;
     if (quantization) {
       parameters = wire::CreateQuantizationDirect(
-          builder_, &quantization->scales, &quantization->zero_points, /*details_type=*/0,
+          builder_, &quantization->scales, &quantization->zero_points, wire::Details::NONE, {},
           static_cast<int32_t>(quantization->axis.value_or(0)));
     }
+    if (subgraph.blocks.contains(index)) {
+      const auto [scales, size] = subgraph.blocks.at(index);
+      parameters = wire::CreateQuantization(
+          builder_, {}, {}, variant_.blockwise_tag,
+          wire::CreateBlockwise(builder_, scales, kNoTensor, size).Union());
+    }
+    const auto sparsity =
+        subgraph.sparse.contains(index) ? AddSparsity(sizes, subgraph.sparse.at(index)) : 0;
     const std::vector<int32_t> shape(sizes.begin(), sizes.end());
     std::vector<int32_t> signature = shape;
     const bool is_open =
@@ -75,7 +177,7 @@ class FileBuilder {
     const uint32_t buffer = tensor.constant ? AddBuffer(DataOf(tensor)) : 0;
     return wire::CreateTensorDirect(builder_, &shape, variant_.TypeFor(dtype), buffer,
                                     tensor.name.c_str(), parameters, /*is_variable=*/false,
-                                    /*sparsity=*/{}, is_open ? &signature : nullptr,
+                                    sparsity, is_open ? &signature : nullptr,
                                     /*has_rank=*/!spelling_.contains(Respelling::kOlderVersion));
   }
 
@@ -100,8 +202,10 @@ class FileBuilder {
     const uint32_t code =
         CodeIndex(op.code, std::max(op.least_version, VersionFor(op.code, types)));
     const auto options = op.options.build ? op.options.build(builder_) : 0;
-    return wire::CreateOperatorDirect(builder_, code, &flat.inputs, &flat.outputs, op.options.tag,
-                                      options);
+    return wire::CreateOperatorDirect(
+        builder_, code, &flat.inputs, &flat.outputs, op.options.tag, options,
+        op.composite ? wire::LaterOptions::CompositeOptions : wire::LaterOptions::NONE,
+        op.composite ? AddComposite(*op.composite) : 0);
   }
 
   const Variant& variant_;
@@ -112,43 +216,34 @@ class FileBuilder {
   // With their versions.
   std::vector<std::pair<Code, int32_t>> codes_;
   std::vector<flatbuffers::Offset<wire::OperatorCode>> code_tables_;
+  int32_t composites_ = 0;
 };
-
-// One for each of the model's operators. A transpose's permutation becomes its second input.
-std::vector<Operator> DetailsInOrder(FlatModel& model, std::span<const Operator> operators) {
-  std::vector<Operator> details;
-  for (FlatOperator& flat : model.operators) {
-    details.push_back(flat.detail ? operators[*flat.detail] : Operator{Code::TRANSPOSE});
-    if (flat.detail) continue;
-    const Tensor permutation = IntegerTensor(flat.permutation, DType::kI32);
-    flat.inputs.push_back(static_cast<TensorIndex>(model.tensors.size()));
-    model.tensors.push_back({permutation.type(), permutation,
-                             model.tensors[flat.outputs.front()].name + "/permutation"});
-  }
-  return details;
-}
 
 }  // namespace
 
-WrittenModel Serialize(FlatModel model, std::span<const Operator> operators, const Variant& variant,
-                       Spelling spelling) {
-  const std::vector<Operator> details = DetailsInOrder(model, operators);
+WrittenModel Serialize(Subgraph main, const Variant& variant, Spelling spelling) {
+  std::vector<StoredSubgraph> subgraphs;
+  subgraphs.push_back(Stored(std::move(main)));
   WrittenModel written = {.applied = spelling};
-  for (const Operator& op : details) {
-    written.operators.emplace_back(wire::EnumNameBuiltinOperator(op.code));
+  for (const Operator& op : std::vector(subgraphs.front().operators)) {
+    written.operators.emplace_back(op.composite ? op.composite->name
+                                                : wire::EnumNameBuiltinOperator(op.code));
+    if (op.composite) subgraphs.push_back(Stored(op.composite->decomposition));
   }
+  auto tensors = subgraphs | std::views::transform(&Subgraph::model) |
+                 std::views::transform(&FlatModel::tensors) | std::views::join;
   const auto build = [&](std::optional<size_t> data_start) {
-    return FileBuilder(variant, spelling, data_start).Build(model, details);
+    return FileBuilder(variant, spelling, data_start).Build(subgraphs);
   };
   size_t data_size = 0;
-  for (const FlatTensor& tensor : model.tensors) data_size += DataOf(tensor).size();
+  for (const FlatTensor& tensor : tensors) data_size += DataOf(tensor).size();
   if (data_size <= kMostInlineBytes && !spelling.contains(Respelling::kOtherStorage)) {
     written.bytes = build(std::nullopt);
     return written;
   }
   // The flatbuffer's size does not depend on the offsets in it, so a first build measures it.
   written.bytes = build(Aligned(build(kAlignment).size()));
-  for (const FlatTensor& tensor : model.tensors) {
+  for (const FlatTensor& tensor : tensors) {
     if (DataOf(tensor).empty()) continue;
     written.bytes.resize(Aligned(written.bytes.size()));
     written.bytes.append_range(DataOf(tensor));

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <functional>
-#include <span>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "reference/converters/common/flat_model.h"
@@ -35,15 +38,37 @@ Options ListOption(flatbuffers::Offset<Table> (*create)(flatbuffers::FlatBufferB
           }};
 }
 
+// The scales of input 1, which is quantised in blocks along its last axis.
+struct Blocks {
+  Tensor scales;
+  int32_t size;
+};
+
+struct Composite;
+
 struct Operator {
   Code code;
   Options options;
   // The version that its options need. The type of its data may raise it.
   int32_t least_version = 1;
+  std::optional<Blocks> blocks;
+  std::shared_ptr<const Composite> composite;
 };
 
-// FlatOperator::detail is a position in `operators`.
-WrittenModel Serialize(FlatModel model, std::span<const Operator> operators, const Variant& variant,
-                       Spelling spelling);
+struct Subgraph {
+  FlatModel model;
+  // FlatOperator::detail is a position in this.
+  std::vector<Operator> operators;
+};
+
+// A runtime may run the decomposition, or go by the name and the attributes.
+struct Composite {
+  std::string name;
+  std::map<std::string, float> attributes;
+  Subgraph decomposition;
+};
+
+// The input of a DENSIFY is stored as a sparse tensor.
+WrittenModel Serialize(Subgraph main, const Variant& variant, Spelling spelling);
 
 }  // namespace lockstep::tflite

@@ -12,8 +12,8 @@ namespace {
 
 std::expected<const Row*, std::string> FindRow(const Variant& variant, const NodeView& v) {
   return FindLowering(
-      std::array{ElementwiseLowerings(), IndexingLowerings(), MovementLowerings(),
-                 ProductLowerings(), ReductionLowerings(), SpatialLowerings()},
+      std::array{CompositeLowerings(), ElementwiseLowerings(), IndexingLowerings(),
+                 MovementLowerings(), ProductLowerings(), ReductionLowerings(), SpatialLowerings()},
       v, [&](Code code, const NodeView& node) { return CheckKernel(variant, code, node); });
 }
 
@@ -35,17 +35,20 @@ std::vector<Rewrite> Rewrites() {
           {{kGatherElements}, GatherFromRows}};
 }
 
-// A node is legal only if it has a lowering that needs no respelling.
-Dialect DialectOf(const Variant& variant, Workarounds workarounds) {
+// A node is legal only if it has a lowering that needs no respelling, or one that is a runtime's
+// own.
+Dialect DialectOf(const Variant& variant, const WriteOptions& options) {
+  const WriteOptions plain = {options.spelling & Spelling{Respelling::kRuntimeOperators},
+                              options.workarounds};
   return {.name = std::string(variant.name),
-          .check_type =
-              [](const TensorType& type) {
-                return Unless(!type.quantization || !type.quantization->scales.empty(),
-                              "a tensor with no scales counts as plain");
-              },
+          .check_type = [](const TensorType& type) -> UnsupportedReason {
+            if (kLowBit.contains(type.dtype)) return "no operator is written on it";
+            return Unless(!type.quantization || !type.quantization->scales.empty(),
+                          "a tensor with no scales counts as plain");
+          },
           .check_node =
-              [&variant, workarounds](const Graph& graph, const Node& node) {
-                return ReasonOf(FindRow(variant, {graph, node, {{}, workarounds}}));
+              [&variant, plain](const Graph& graph, const Node& node) {
+                return ReasonOf(FindRow(variant, {graph, node, plain}));
               },
           .rewrites = Rewrites(),
           .fixed_point = true,
@@ -92,23 +95,28 @@ class Builder final : public FlatModelBuilder {
 };
 
 WrittenModel WriteVariant(const Graph& graph, const Variant& variant, const WriteOptions& options) {
-  const Dialect dialect = DialectOf(variant, options.workarounds);
   return WriteAndFindApplied(options, [&](const WriteOptions& given) {
-    Builder builder(variant, given.spelling);
-    FlatModel model = builder.Build(Legalize(graph, dialect, given.spelling), given);
-    return Serialize(std::move(model), builder.operators, variant, given.spelling);
+    return Serialize(Lower(graph, variant, given), variant, given.spelling);
   });
 }
 
 }  // namespace
+
+Subgraph Lower(const Graph& graph, const Variant& variant, const WriteOptions& options) {
+  Builder builder(variant, options.spelling);
+  FlatModel model =
+      builder.Build(Legalize(graph, DialectOf(variant, options), options.spelling), options);
+  return {std::move(model), std::move(builder.operators)};
+}
+
 }  // namespace tflite
 
 Dialect TfliteDialect(const WriteOptions& options) {
-  return tflite::DialectOf(tflite::kTflite, options.workarounds);
+  return tflite::DialectOf(tflite::kTflite, options);
 }
 
 Dialect CircleDialect(const WriteOptions& options) {
-  return tflite::DialectOf(tflite::kCircle, options.workarounds);
+  return tflite::DialectOf(tflite::kCircle, options);
 }
 
 WrittenModel WriteTflite(const Graph& graph, const WriteOptions& options) {

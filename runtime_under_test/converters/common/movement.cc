@@ -6,6 +6,7 @@
 #include <ranges>
 #include <utility>
 
+#include "specs/ops/signature.h"
 #include "specs/types/number_format.h"
 
 namespace lockstep::runtime {
@@ -87,8 +88,7 @@ ValueId ScalarLike(Importer& to, ValueId like, double value) {
 
 ValueId Cast(Importer& to, ValueId x, DType dtype, Overflow overflow) {
   if (to.DTypeOf(x) == dtype) return x;
-  const bool applies =
-      kIntegers.contains(dtype) && (overflow != Overflow::kWrap || !HasFloatScalars(to.DTypeOf(x)));
+  const bool applies = CastMayName(overflow, to.DTypeOf(x), dtype);
   return to.Add(
       Op::kCast, {x},
       {{Attr::kTo, dtype}, {Attr::kOverflow, applies ? overflow : Overflow::kUnspecified}});
@@ -190,6 +190,25 @@ ValueId Reverse(Importer& to, ValueId x, const Ints& axes) {
   std::vector<AxisSlice> slices(to.RankOf(x));
   for (int64_t axis : PositiveAxes(axes, to.RankOf(x))) slices[axis].step = -1;
   return Slice(to, x, slices);
+}
+
+ValueId ReverseSequence(Importer& to, ValueId x, ValueId lengths, int64_t time_axis,
+                        int64_t batch_axis) {
+  const Shape shape = to.ShapeOf(x);
+  const int64_t time = PositiveAxis(time_axis, std::ssize(shape));
+  const auto along = [&](ValueId list, int64_t axis) {
+    Shape column(shape.size(), 1);
+    column[axis] = shape[axis];
+    return Reshape(to, list, column);
+  };
+  const ValueId ends =
+      along(Cast(to, lengths, DType::kI64), PositiveAxis(batch_axis, std::ssize(shape)));
+  const Ints counts(std::from_range, std::views::iota(int64_t{0}, shape[time]));
+  const ValueId places = along(IntsConstant(to, counts, {shape[time]}, DType::kI64), time);
+  const ValueId mirrored =
+      to.Add(Op::kSub, {to.Add(Op::kSub, {ends, ScalarLike(to, ends, 1)}), places});
+  const ValueId sources = to.Add(Op::kWhere, {to.Add(Op::kLess, {places, ends}), mirrored, places});
+  return to.Add(Op::kGatherElements, {x, BroadcastTo(to, sources, shape)}, {{Attr::kAxis, time}});
 }
 
 std::vector<ValueId> SplitEvenly(Importer& to, ValueId x, int64_t axis, int64_t count) {

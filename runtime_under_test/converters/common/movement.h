@@ -40,6 +40,9 @@ ValueId Unsqueeze(Importer& to, ValueId x, const Ints& axes);
 ValueId BroadcastTo(Importer& to, ValueId x, const Shape& shape);
 ValueId Tile(Importer& to, ValueId x, const Ints& multiples);
 ValueId Reverse(Importer& to, ValueId x, const Ints& axes);
+// Reverses the start of each batch's sequence, up to that batch's length.
+ValueId ReverseSequence(Importer& to, ValueId x, ValueId lengths, int64_t time_axis,
+                        int64_t batch_axis);
 // Pieces of one size.
 std::vector<ValueId> SplitEvenly(Importer& to, ValueId x, int64_t axis, int64_t count);
 std::vector<ValueId> Unstack(Importer& to, ValueId x, int64_t axis);

@@ -14,6 +14,9 @@ struct Term {
   Term(Importer& importer, ValueId value) : to(&importer), id(value) {}
 
   DType dtype() const { return to->DTypeOf(id); }
+  Shape shape() const { return to->ShapeOf(id); }
+  Term With(ValueId other) const { return {*to, other}; }
+  Term Reshaped(const Shape& other) const { return With(Reshape(*to, id, other)); }
   // Integers wrap, as in ONNX's Cast.
   Term As(DType other) const { return {*to, Cast(*to, id, other, Overflow::kWrap)}; }
   Term Number(double value) const { return {*to, ScalarLike(*to, id, value)}; }
@@ -23,6 +26,10 @@ inline Term Apply(Op op, Term x) { return {*x.to, x.to->Add(op, {x.id})}; }
 inline Term Apply(Op op, Term a, Term b) { return {*a.to, a.to->Add(op, {a.id, b.id})}; }
 inline Term Apply(Op op, Term a, double b) { return Apply(op, a, a.Number(b)); }
 inline Term Apply(Op op, double a, Term b) { return Apply(op, b.Number(a), b); }
+
+inline Term Clamp(Term x, double low, double high) {
+  return {*x.to, x.to->Add(Op::kClamp, {x.id, x.Number(low).id, x.Number(high).id})};
+}
 
 inline Term Select(Term condition, Term a, Term b) {
   return {*a.to, a.to->Add(Op::kWhere, {condition.id, a.id, b.id})};

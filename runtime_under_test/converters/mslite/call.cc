@@ -8,12 +8,18 @@ namespace lockstep::runtime::mslite {
 
 Call::Call(Importer& importer, const Container& model, const StoredNode& node, Op row_op,
            std::span<const std::optional<ValueId>> values)
-    : to(importer), op(row_op), model_(model), node_(node), values_(values) {
+    : to(importer),
+      op(row_op),
+      model_(model),
+      node_(node),
+      values_(values),
+      attributes_(node.attributes) {
   for (uint32_t index : node.outputs) results.push_back(DeclaredTypeOf(*model.tensors[index]));
 }
 
 ValueId Call::Operand(size_t i, int64_t channel_axis) {
   if (i >= operand_count()) Fail("it lacks input {}", i);
+  if (i >= node_.inputs.size()) return added_[i - node_.inputs.size()];
   const uint32_t index = node_.inputs[i];
   if (values_[index]) return *values_[index];
   const msl::Tensor& tensor = *model_.tensors[index];

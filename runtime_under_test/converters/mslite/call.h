@@ -28,11 +28,15 @@ class Call {
 
   template <class Table>
   const Table& Get() const {
-    if (!node_.attributes) Fail("it has no attributes");
-    return *static_cast<const Table*>(node_.attributes);
+    if (!attributes_) Fail("it has no attributes");
+    return *static_cast<const Table*>(attributes_);
   }
 
-  size_t operand_count() const { return node_.inputs.size(); }
+  // These restate a node of MSL1 in the terms of MSL2.
+  void SetAttributes(const void* table) { attributes_ = table; }
+  void AddOperand(ValueId operand) { added_.push_back(operand); }
+
+  size_t operand_count() const { return node_.inputs.size() + added_.size(); }
   bool IsFromBefore(int major, int minor) const { return model_.release < std::pair(major, minor); }
   msl::Layout LayoutOf(size_t i) const { return model_.tensors[node_.inputs[i]]->layout(); }
 
@@ -60,6 +64,8 @@ class Call {
   const Container& model_;
   const StoredNode& node_;
   std::span<const std::optional<ValueId>> values_;
+  const void* attributes_;
+  Values added_;
 };
 
 inline constexpr uint8_t kAnyNumber = 255;

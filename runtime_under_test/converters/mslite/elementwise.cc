@@ -10,6 +10,15 @@
 namespace lockstep::runtime::mslite {
 namespace {
 
+Values ReadPlain(Call& call) { return {call.Compute(call.op, call.Operands())}; }
+
+Values ReadFused(Call& call) {
+  const Values operands = call.Operands();
+  const bool truncates = call.op == Op::kDiv && call.to.DTypeOf(operands[0]) == DType::kI32;
+  return {call.Activated(call.Compute(truncates ? Op::kTruncDiv : call.op, operands),
+                         call.Get<msl::Fused>().activation())};
+}
+
 // Numbers count as true unless they are 0, and the result has their dtype.
 Values ReadLogical(Call& call) {
   const DType dtype = call.to.DTypeOf(call.Real(0));
@@ -70,8 +79,35 @@ Values ReadIsFinite(Call& call) {
 }
 
 Values ReadActivation(Call& call) {
-  const auto& a = call.Get<msl::Activation>();
-  return {Activate(call, {a.type(), a.alpha(), a.low(), a.high(), a.approximate()})};
+  const auto& options = call.Get<msl::Activation>();
+  using Type = msl::ActivationType;
+  constexpr auto kOps = std::to_array<std::pair<Type, Op>>({
+      {Type::Relu, Op::kRelu},
+      {Type::Sigmoid, Op::kSigmoid},
+      {Type::Elu, Op::kElu},
+      {Type::LeakyRelu, Op::kLeakyRelu},
+      {Type::Softplus, Op::kSoftplus},
+      {Type::Tanh, Op::kTanh},
+      {Type::HardSwish, Op::kHardSwish},
+      {Type::HardSigmoid, Op::kHardSigmoid},
+      {Type::Swish, Op::kSilu},
+      {Type::Gelu, Op::kGelu},
+  });
+  if (options.type() == Type::Relu6) return {call.Activated(call.Operand(0), Type::Relu6)};
+  if (options.type() == Type::HardTanh) {
+    return {Clamped(call.to, call.Real(0), options.low(), options.high())};
+  }
+  const auto* row = std::ranges::find(kOps, options.type(), &std::pair<Type, Op>::first);
+  if (row == kOps.end()) {
+    Fail("the activation {} is not supported", int{std::to_underlying(options.type())});
+  }
+  const Op op = row->second;
+  Attributes attributes;
+  if (op == Op::kElu || op == Op::kLeakyRelu) attributes.Set(Attr::kAlpha, double{options.alpha()});
+  if (op == Op::kGelu && options.approximate()) {
+    attributes.Set(Attr::kApproximation, Approximation::kTanh);
+  }
+  return {call.Compute(op, call.Operands(), attributes)};
 }
 
 Values ReadWithAlpha(Call& call) {
@@ -148,46 +184,6 @@ Values ReadQuantDTypeCast(Call& call) {
 }
 
 }  // namespace
-
-Values ReadPlain(Call& call) { return {call.Compute(call.op, call.Operands())}; }
-
-Values ReadFused(Call& call) {
-  const Values operands = call.Operands();
-  const bool truncates = call.op == Op::kDiv && call.to.DTypeOf(operands[0]) == DType::kI32;
-  return {call.Activated(call.Compute(truncates ? Op::kTruncDiv : call.op, operands),
-                         call.Get<msl::Fused>().activation())};
-}
-
-ValueId Activate(Call& call, const ActivationOptions& options) {
-  using Type = msl::ActivationType;
-  constexpr auto kOps = std::to_array<std::pair<Type, Op>>({
-      {Type::Relu, Op::kRelu},
-      {Type::Sigmoid, Op::kSigmoid},
-      {Type::Elu, Op::kElu},
-      {Type::LeakyRelu, Op::kLeakyRelu},
-      {Type::Softplus, Op::kSoftplus},
-      {Type::Tanh, Op::kTanh},
-      {Type::HardSwish, Op::kHardSwish},
-      {Type::HardSigmoid, Op::kHardSigmoid},
-      {Type::Swish, Op::kSilu},
-      {Type::Gelu, Op::kGelu},
-  });
-  if (options.type == Type::Relu6) return call.Activated(call.Operand(0), Type::Relu6);
-  if (options.type == Type::HardTanh) {
-    return Clamped(call.to, call.Real(0), options.low, options.high);
-  }
-  const auto* row = std::ranges::find(kOps, options.type, &std::pair<Type, Op>::first);
-  if (row == kOps.end()) {
-    Fail("the activation {} is not supported", int{std::to_underlying(options.type)});
-  }
-  const Op op = row->second;
-  Attributes attributes;
-  if (op == Op::kElu || op == Op::kLeakyRelu) attributes.Set(Attr::kAlpha, double{options.alpha});
-  if (op == Op::kGelu && options.approximate) {
-    attributes.Set(Attr::kApproximation, Approximation::kTanh);
-  }
-  return call.Compute(op, call.Operands(), attributes);
-}
 
 OperatorTable ElementwiseOperators() {
   using enum msl::Operator;

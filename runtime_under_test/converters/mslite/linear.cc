@@ -28,10 +28,23 @@ Values ReadMatMul(Call& call) {
   return {call.Activated(result, product.activation())};
 }
 
+// The axes from its own on are joined. With none, the data is cut into rows like the weights'.
 Values ReadFullConnection(Call& call) {
+  Importer& to = call.to;
   const auto& layer = call.Get<msl::FullConnection>();
-  return {ConnectFully(call, layer.use_axis() ? std::optional(layer.axis()) : std::nullopt,
-                       layer.activation())};
+  const ValueId x = call.Operand(0);
+  const ValueId weights = Transpose(to, call.Operand(1), {1, 0});
+  Shape shape = {-1};
+  if (layer.use_axis()) {
+    shape = to.ShapeOf(x);
+    if (layer.axis() < 1 || layer.axis() > std::ssize(shape)) {
+      Fail("axis {} of {}", layer.axis(), shape);
+    }
+    shape.resize(layer.axis());
+  }
+  shape.push_back(to.ShapeOf(weights).front());
+  return {call.Activated(call.Weighted(Op::kMatMul, Reshape(to, x, shape), weights),
+                         layer.activation())};
 }
 
 Ints ReducedAxes(Call& call, int64_t rank, bool to_end) {
@@ -112,21 +125,6 @@ Values ReadArgExtremum(Call& call) {
 }
 
 }  // namespace
-
-ValueId ConnectFully(Call& call, std::optional<int64_t> axis, msl::ActivationType activation) {
-  Importer& to = call.to;
-  const ValueId x = call.Operand(0);
-  const ValueId weights = Transpose(to, call.Operand(1), {1, 0});
-  Shape shape = to.ShapeOf(x);
-  if (axis && (*axis < 1 || *axis > std::ssize(shape))) Fail("axis {} of {}", *axis, shape);
-  if (axis) {
-    shape.resize(*axis);
-  } else {
-    shape = {-1};
-  }
-  shape.push_back(to.ShapeOf(weights).front());
-  return call.Activated(call.Weighted(Op::kMatMul, Reshape(to, x, shape), weights), activation);
-}
 
 OperatorTable LinearOperators() {
   using enum msl::Operator;

@@ -22,18 +22,15 @@ ReadersByTag IndexByTag(std::initializer_list<OperatorTable> tables) {
   return readers;
 }
 
-const ReadersByTag& ReadersFor(const Container& model) {
+const OperatorReader* ReaderFor(const Container& model, const StoredNode& node) {
   static const ReadersByTag kMsl1 = IndexByTag({Msl1Operators()});
-  static const ReadersByTag kMsl2 =
-      IndexByTag({ElementwiseOperators(), IndexingOperators(), LinearOperators(),
-                  NormalizationOperators(), ShapeOperators(), SpatialOperators()});
-  return model.is_msl1 ? kMsl1 : kMsl2;
+  return model.is_msl1 ? kMsl1[node.tag] : FindMsl2Operator(node.tag);
 }
 
 std::set<std::string> UnsupportedIn(const Container& model) {
   std::set<std::string> unsupported;
   for (const StoredNode& node : model.nodes) {
-    if (ReadersFor(model)[node.tag]) continue;
+    if (ReaderFor(model, node)) continue;
     unsupported.insert(node.operator_name.empty() ? StrFormat("operator {}", node.tag)
                                                   : std::string(node.operator_name));
   }
@@ -77,7 +74,7 @@ class ModelReader {
   }
 
   void ReadNode(const StoredNode& node) {
-    const OperatorReader& reader = *ReadersFor(model_)[node.tag];
+    const OperatorReader& reader = *ReaderFor(model_, node);
     if (node.inputs.size() < reader.fewest_operands) {
       Fail("it has {} inputs, and needs {}", node.inputs.size(), reader.fewest_operands);
     }
@@ -112,6 +109,14 @@ class ModelReader {
 };
 
 }  // namespace
+
+const OperatorReader* FindMsl2Operator(uint8_t tag) {
+  static const ReadersByTag kReaders =
+      IndexByTag({ElementwiseOperators(), IndexingOperators(), LinearOperators(),
+                  NormalizationOperators(), ShapeOperators(), SpatialOperators()});
+  return kReaders[tag];
+}
+
 }  // namespace mslite
 
 Model ReadMindSporeLite(std::span<const std::byte> file, const ReadOptions& options) {

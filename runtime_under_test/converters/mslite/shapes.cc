@@ -12,7 +12,15 @@ namespace {
 
 Ints AxesOf(const Call& call) { return ListOf(call.Get<msl::Axes>().axes()); }
 
-Values ReadReshape(Call& call) { return {ReshapeAs(call.to, call.Operand(0), call.Integers(1))}; }
+// A size of 0 keeps that of x.
+Values ReadReshape(Call& call) {
+  const ValueId x = call.Operand(0);
+  Shape shape = call.Integers(1);
+  if (const TensorType type = call.to.TypeOf(x); type.element_count() > 0) {
+    for (auto [size, old] : std::views::zip(shape, type.shape)) size = size == 0 ? old : size;
+  }
+  return {Reshape(call.to, x, std::move(shape))};
+}
 
 Values ReadFlatten(Call& call) {
   const ValueId x = call.Operand(0);
@@ -132,13 +140,6 @@ Values ReadFullLike(Call& call) {
 
 ValueId FullLike(Importer& to, ValueId x, double value) {
   return BroadcastTo(to, ScalarLike(to, x, value), to.ShapeOf(x));
-}
-
-ValueId ReshapeAs(Importer& to, ValueId x, Shape shape) {
-  if (const TensorType type = to.TypeOf(x); type.element_count() > 0) {
-    for (auto [size, old] : std::views::zip(shape, type.shape)) size = size == 0 ? old : size;
-  }
-  return Reshape(to, x, std::move(shape));
 }
 
 ValueId AlongAxis(Call& call, int64_t axis) {

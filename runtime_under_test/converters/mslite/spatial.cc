@@ -9,6 +9,16 @@
 namespace lockstep::runtime::mslite {
 namespace {
 
+// Lists are [height, width], and pads are [top, bottom, left, right].
+struct WindowOptions {
+  Ints kernel;
+  Ints strides;
+  Ints dilations;
+  msl::WindowPadding padding;
+  Ints pads;
+  msl::ActivationType activation;
+};
+
 // The runtime reads the first entries of a list and ignores the rest.
 Ints Leading(Ints list, size_t count, std::string_view name) {
   const auto in_range = [](int64_t n) { return n >= 0 && n <= kMaxElements; };
@@ -52,9 +62,21 @@ Ints CheckedKernel(const Importer& to, ValueId weights, const Ints& stated) {
   return kernel;
 }
 
+// With 0 groups, each filter is one.
 Values ReadConv(Call& call) {
+  Importer& to = call.to;
   const auto& conv = call.Get<msl::Conv>();
-  return {Convolve(call, ConvolutionWindow(conv), conv.groups())};
+  const WindowOptions window = ConvolutionWindow(conv);
+  const ValueId x = call.Image(0);
+  const ValueId weights = call.Image(1);
+  const Ints kernel = CheckedKernel(to, weights, window.kernel);
+  const ValueId result = call.Weighted(
+      Op::kConv, x, weights,
+      {{Attr::kStrides, window.strides},
+       {Attr::kDilations, window.dilations},
+       {Attr::kPads, WindowPads(window, SpatialSizes(to, x), kernel)},
+       {Attr::kGroups, conv.groups() == 0 ? to.ShapeOf(weights).front() : conv.groups()}});
+  return {ChannelsLast(to, call.Activated(result, window.activation))};
 }
 
 // The mode fixes the result's size and what is cut from its start; the rest follows.
@@ -111,14 +133,32 @@ Values ReadConvTranspose(Call& call) {
 
 Values ReadPool(Call& call) {
   const auto& pool = call.Get<msl::Pool>();
-  return {Pool(call, call.op,
-               {ListOf(pool.kernel()),
-                ListOf(pool.strides()),
-                {},
-                pool.padding(),
-                ListOf(pool.pads()),
-                pool.activation()},
-               pool.global(), pool.round_mode())};
+  WindowOptions window = {ListOf(pool.kernel()), ListOf(pool.strides()), {},
+                          pool.padding(),        ListOf(pool.pads()),    pool.activation()};
+  const ValueId x = call.Image(0);
+  const Shape input = SpatialSizes(call.to, x);
+  const Ints kernel = pool.global() ? input : Leading(window.kernel, 2, "kernel");
+  window.strides = Leading(window.strides, 2, "strides");
+  std::ranges::replace(window.strides, 0, 1);
+  if (pool.global()) window.pads.clear();
+  Ints pads = WindowPads(window, input, kernel);
+  // Unlike the graph's ceil mode, this one drops no window. Padding never counts, so extra padding
+  // has the same effect.
+  if (pool.round_mode() == msl::RoundMode::Ceil && window.padding != msl::WindowPadding::Same) {
+    for (size_t i = 0; i < 2; ++i) {
+      const int64_t stride = window.strides[i];
+      pads[2 + i] += (stride - (pads[i] + input[i] + pads[2 + i] - kernel[i]) % stride) % stride;
+    }
+  }
+  ValueId result = call.Compute(
+      call.op, {x},
+      {{Attr::kKernel, kernel}, {Attr::kStrides, window.strides}, {Attr::kPads, pads}});
+  // A pool ignores any other activation.
+  if (window.activation == msl::ActivationType::Relu ||
+      window.activation == msl::ActivationType::Relu6) {
+    result = call.Activated(result, window.activation);
+  }
+  return {ChannelsLast(call.to, result)};
 }
 
 // The second input has two or four sizes or factors, or Caffe's zoom.
@@ -198,46 +238,6 @@ Values ReadBatchMove(Call& call) {
 }
 
 }  // namespace
-
-ValueId Convolve(Call& call, const WindowOptions& window, int64_t groups) {
-  Importer& to = call.to;
-  const ValueId x = call.Image(0);
-  const ValueId weights = call.Image(1);
-  const Ints kernel = CheckedKernel(to, weights, window.kernel);
-  const ValueId result =
-      call.Weighted(Op::kConv, x, weights,
-                    {{Attr::kStrides, window.strides},
-                     {Attr::kDilations, window.dilations},
-                     {Attr::kPads, WindowPads(window, SpatialSizes(to, x), kernel)},
-                     {Attr::kGroups, groups == 0 ? to.ShapeOf(weights).front() : groups}});
-  return ChannelsLast(to, call.Activated(result, window.activation));
-}
-
-ValueId Pool(Call& call, Op op, WindowOptions window, bool global, msl::RoundMode round_mode) {
-  const ValueId x = call.Image(0);
-  const Shape input = SpatialSizes(call.to, x);
-  const Ints kernel = global ? input : Leading(window.kernel, 2, "kernel");
-  window.strides = Leading(window.strides, 2, "strides");
-  std::ranges::replace(window.strides, 0, 1);
-  if (global) window.pads.clear();
-  Ints pads = WindowPads(window, input, kernel);
-  // Unlike the graph's ceil mode, this one drops no window. Padding never counts, so extra padding
-  // has the same effect.
-  if (round_mode == msl::RoundMode::Ceil && window.padding != msl::WindowPadding::Same) {
-    for (size_t i = 0; i < 2; ++i) {
-      const int64_t stride = window.strides[i];
-      pads[2 + i] += (stride - (pads[i] + input[i] + pads[2 + i] - kernel[i]) % stride) % stride;
-    }
-  }
-  ValueId result = call.Compute(
-      op, {x}, {{Attr::kKernel, kernel}, {Attr::kStrides, window.strides}, {Attr::kPads, pads}});
-  // A pool ignores any other activation.
-  if (window.activation == msl::ActivationType::Relu ||
-      window.activation == msl::ActivationType::Relu6) {
-    result = call.Activated(result, window.activation);
-  }
-  return ChannelsLast(call.to, result);
-}
 
 OperatorTable SpatialOperators() {
   using enum msl::Operator;

@@ -12,8 +12,11 @@ constexpr int64_t kLongestList = 1 << 20;
 std::map<std::string_view, const Operator*> OperatorsByName() {
   std::map<std::string_view, const Operator*> operators;
   for (auto table :
-       {ElementwiseOperators, FormulaOperators, IndexingOperators, NormOperators, ProductOperators,
-        QuantizedOperators, ReductionOperators, ResizeOperators, ShapeOperators, WindowOperators}) {
+       {AttentionOperators, BitOperators, ElementwiseOperators, FormulaOperators, IndexingOperators,
+        NormOperators, ProductOperators, QuantizedOperators, ReductionOperators, ResizeOperators,
+        RuntimeAttentionOperators, RuntimeFusedOperators, RuntimeQuantizedOperators,
+        RecurrentOperators, SamplingOperators, ScanOperators, ShapeOperators, SignalOperators,
+        WindowOperators}) {
     for (const Operator& row : table()) operators.emplace(row.name, &row);
   }
   return operators;
@@ -57,10 +60,33 @@ Values Call::Inputs() const {
   return values;
 }
 
+void Call::Refuse(size_t input, std::string_view name) const {
+  if (Has(input)) Fail("unsupported input {}", name);
+}
+
+Values Call::As(std::string_view name, const Values& inputs) {
+  const Operator& other = *FindOperator(name);
+  Call call(to, other.op, opset, output_count);
+  call.inputs_.assign_range(inputs);
+  call.settings_ = std::move(settings_);
+  Values results = other.read(call);
+  settings_ = std::move(call.settings_);
+  return results;
+}
+
+void Call::Expect(std::string_view name, int64_t only) {
+  if (const int64_t value = Int(name, only); value != only) Fail("unsupported {} {}", name, value);
+}
+
 std::optional<Setting> Call::Take(std::string_view name) {
   const auto found = settings_.find(name);
   if (found == settings_.end()) return std::nullopt;
   return std::move(settings_.extract(found).mapped());
+}
+
+std::optional<Setting> Call::Peek(std::string_view name) const {
+  const auto found = settings_.find(name);
+  return found == settings_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Call::Ignore(std::initializer_list<std::string_view> names) {
@@ -104,6 +130,15 @@ ValueId Iota(Importer& to, int64_t count) {
 
 Ints AllAxes(int64_t rank, int64_t first) {
   return {std::from_range, std::views::iota(std::min(first, rank), rank)};
+}
+
+ValueId WithLength(Importer& to, ValueId x, int64_t axis, int64_t length, double fill) {
+  const Shape shape = to.ShapeOf(x);
+  if (length < 0 || length > kMaxElements) Fail("a length of {}", length);
+  if (length <= shape[axis]) return SliceAxis(to, x, axis, {0, length});
+  Ints pads(2 * shape.size());
+  pads[shape.size() + axis] = length - shape[axis];
+  return to.Add(Op::kPad, {x, ScalarLike(to, x, fill)}, {{Attr::kPads, pads}});
 }
 
 ValueId Widened(Importer& to, ValueId x) {

@@ -17,7 +17,8 @@ namespace lockstep::runtime::onnx_reader {
 
 using Values = std::vector<ValueId>;
 using Reals = std::vector<double>;
-using Setting = std::variant<int64_t, double, std::string, Ints, Reals, Tensor>;
+using Texts = std::vector<std::string>;
+using Setting = std::variant<int64_t, double, std::string, Ints, Reals, Texts, Tensor>;
 using Settings = std::map<std::string, Setting, std::less<>>;
 
 class Call;
@@ -27,6 +28,7 @@ inline constexpr DTypeSet kNumeric = (kIntegers - kPacked) | kFloats;
 inline constexpr DTypeSet kUnpacked = kAllDTypes - kPacked;
 
 struct Operator {
+  // With its domain and a dot before it, unless that is the default.
   std::string_view name;
   // The first opset in which it means what `read` takes it to.
   int64_t since;
@@ -39,19 +41,28 @@ struct Operator {
   Op op = {};
 };
 
-// Null if there is none in the default domain.
+// Null if there is none.
 const Operator* FindOperator(std::string_view name);
 
 // Each is defined in the file of that name.
+std::span<const Operator> AttentionOperators();
+std::span<const Operator> BitOperators();
 std::span<const Operator> ElementwiseOperators();
 std::span<const Operator> FormulaOperators();
 std::span<const Operator> IndexingOperators();
 std::span<const Operator> NormOperators();
 std::span<const Operator> ProductOperators();
 std::span<const Operator> QuantizedOperators();
+std::span<const Operator> RecurrentOperators();
 std::span<const Operator> ReductionOperators();
 std::span<const Operator> ResizeOperators();
+std::span<const Operator> RuntimeAttentionOperators();
+std::span<const Operator> RuntimeFusedOperators();
+std::span<const Operator> RuntimeQuantizedOperators();
+std::span<const Operator> SamplingOperators();
+std::span<const Operator> ScanOperators();
 std::span<const Operator> ShapeOperators();
+std::span<const Operator> SignalOperators();
 std::span<const Operator> WindowOperators();
 
 // For a code of TensorProto.DataType. Throws an Error that names a type which we lack.
@@ -71,7 +82,15 @@ class Call {
 
   bool Has(size_t input) const { return input < inputs_.size() && inputs_[input]; }
   ValueId operator[](size_t input) const;
+  std::optional<ValueId> Optional(size_t input) const {
+    return Has(input) ? inputs_[input] : std::nullopt;
+  }
+  size_t input_count() const { return inputs_.size(); }
   Values Inputs() const;
+  // Throws if the node has this input.
+  void Refuse(size_t input, std::string_view name) const;
+  // Reads the node as that other operator on these inputs, with the attributes that are left.
+  Values As(std::string_view name, const Values& inputs);
   // Of the first input.
   DType dtype() const { return to.DTypeOf((*this)[0]); }
   Shape shape() const { return to.ShapeOf((*this)[0]); }
@@ -85,10 +104,14 @@ class Call {
     if (!std::holds_alternative<T>(*setting)) Fail("the attribute {} has the wrong type", name);
     return std::get<T>(*std::move(setting));
   }
+  // Leaves it to be asked for.
+  std::optional<Setting> Peek(std::string_view name) const;
   void Ignore(std::initializer_list<std::string_view> names);
   int64_t Int(std::string_view name, std::optional<int64_t> usual = {});
   bool Flag(std::string_view name, bool usual = false) { return Int(name, usual ? 1 : 0) != 0; }
   double Real(std::string_view name, float usual) { return Find<double>(name).value_or(usual); }
+  // Throws if the attribute has another value than this.
+  void Expect(std::string_view name, int64_t only);
   // The attribute "axis", as an axis of the first input.
   int64_t Axis(std::optional<int64_t> usual) { return PositiveAxis(Int("axis", usual), rank()); }
   // The enumerator at the place that the attribute's text has in `texts`.
@@ -122,5 +145,7 @@ ValueId Iota(Importer& to, int64_t count);
 Ints AllAxes(int64_t rank, int64_t first = 0);
 // f32 for f16 and bf16, so that an operator of several steps rounds once.
 ValueId Widened(Importer& to, ValueId x);
+// Cut or filled up at the end of the axis.
+ValueId WithLength(Importer& to, ValueId x, int64_t axis, int64_t length, double fill = 0);
 
 }  // namespace lockstep::runtime::onnx_reader

@@ -1,7 +1,7 @@
 // Element-wise operators that are one of ours, or nearly.
 
 #include "runtime_under_test/converters/common/term.h"
-#include "runtime_under_test/converters/onnx/call.h"
+#include "runtime_under_test/converters/onnx/scaling.h"
 #include "specs/types/number_format.h"
 
 namespace lockstep::runtime::onnx_reader {
@@ -110,13 +110,18 @@ Values PRelu(Call& call) {
 }
 
 Values Convert(Call& call) {
-  // These two concern only floats of 8 bits.
-  call.Ignore({"saturate", "round_mode"});
   const DType to = call.Has(1) ? call.to.DTypeOf(call[1]) : ElementType(call.Int("to"));
+  if (kMinifloats.contains(to)) return {ToMinifloat(call, call[0], to)};
+  call.Ignore({"saturate", "round_mode"});
   Term x(call.to, call[0]);
-  // ONNX's own tests have floats wrap into four bits.
-  if (kFloats.contains(x.dtype()) && kPacked.contains(to)) x = x.As(DType::kI32);
+  // ONNX's own tests have floats wrap into packed integers.
+  if (HasFloatScalars(x.dtype()) && kPacked.contains(to)) x = x.As(DType::kI32);
   return {x.As(to).id};
+}
+
+Values IsNaN(Call& call) {
+  const Term x(call.to, call[0]);
+  return {Apply(Op::kIsNan, kMinifloats.contains(x.dtype()) ? x.As(DType::kF32) : x).id};
 }
 
 Values Identity(Call& call) { return {call[0]}; }
@@ -181,7 +186,7 @@ std::span<const Operator> ElementwiseOperators() {
       {"BitwiseOr", 18, 2, 2, kWhole, Directly, kOr},
       {"BitwiseXor", 18, 2, 2, kWhole, Directly, kXor},
       {"BitShift", 11, 2, 2, kUnsigned - kPacked, BitShift},
-      {"IsNaN", 9, 1, 1, kFloats, Directly, kIsNan},
+      {"IsNaN", 9, 1, 1, kFloats | kMinifloats, IsNaN},
       {"Equal", 1, 2, 2, kNumeric | kBools, Directly, kEqual},
       {"Less", 1, 2, 2, kNumeric, Directly, kLess},
       {"LessOrEqual", 12, 2, 2, kNumeric, Directly, kLessEqual},

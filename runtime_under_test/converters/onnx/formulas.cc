@@ -39,11 +39,17 @@ Term Shrink(Term x, Call& call) {
   return Select(call.Real("lambd", 0.5F) < Apply(Op::kAbs, x), shrunk, x.Number(0));
 }
 
+Term SwiGlu(Term x, Call& call) { return Swish(x, call) * x.With(Widened(call.to, call[1])); }
+Term GeGlu(Term x, Call& call) {
+  return x.With(call.As("Gelu", {x.id}).front()) * x.With(Widened(call.to, call[1]));
+}
+
 Values IsInf(Call& call) {
   const auto is = [&](std::string_view flag, double sign) {
     using Limits = std::numeric_limits<double>;
     const double sought = call.Flag(flag, true) ? sign * Limits::infinity() : Limits::quiet_NaN();
-    return Apply(Op::kEqual, Term(call.to, call[0]), sought);
+    const Term x(call.to, call[0]);
+    return Apply(Op::kEqual, kMinifloats.contains(x.dtype()) ? x.As(DType::kF32) : x, sought);
   };
   return {Apply(Op::kOr, is("detect_negative", -1), is("detect_positive", 1)).id};
 }
@@ -67,7 +73,11 @@ std::span<const Operator> FormulaOperators() {
       {"Swish", 24, 1, 1, kFloats, InFloats<Swish>},
       {"ThresholdedRelu", 10, 1, 1, kFloats, InFloats<ThresholdedRelu>},
       {"Shrink", 9, 1, 1, kFloats, InFloats<Shrink>},
-      {"IsInf", 10, 1, 1, kFloats, IsInf},
+      {"SwiGLU", 28, 2, 2, kFloats, InFloats<SwiGlu>},
+      {"GeGLU", 29, 2, 2, kFloats, InFloats<GeGlu>},
+      {"Log1p", 29, 1, 1, kFloats, Elementary<Log1p>},
+      {"Expm1", 29, 1, 1, kFloats, Elementary<Expm1>},
+      {"IsInf", 10, 1, 1, kFloats | kMinifloats, IsInf},
   });
   return kTable;
 }

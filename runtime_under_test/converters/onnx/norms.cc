@@ -63,8 +63,28 @@ Values PerChannel(Call& call) {
   return {Normalized(call, call.Inputs(), {{Attr::kEpsilon, Epsilon(call)}}, call.dtype())};
 }
 
+// It normalises by the batch's own moments, and moves the running ones towards them.
+Values BatchNormalizationInTraining(Call& call) {
+  Importer& to = call.to;
+  Ints axes = AllAxes(call.rank());
+  std::erase(axes, 1);
+  const Term x(to, Widened(to, call[0]));
+  const Term deviation = x - Reduce(Op::kReduceMean, x, axes);
+  const Term mean = Reduce(Op::kReduceMean, x, axes, false);
+  const Term variance = Reduce(Op::kReduceMean, deviation * deviation, axes, false);
+  const double momentum = call.Real("momentum", 0.9F);
+  const auto running = [&](size_t input, Term now) {
+    const Term before(to, call[input]);
+    return (before.As(x.dtype()) * momentum + now * (1 - momentum)).As(before.dtype()).id;
+  };
+  return {Normalized(call, {call[0], call[1], call[2], mean.id, variance.id},
+                     {{Attr::kEpsilon, Epsilon(call)}}, call.dtype()),
+          running(3, mean), running(4, variance)};
+}
+
 Values BatchNormalization(Call& call) {
-  if (call.Flag("training_mode") || call.output_count > 1) Fail("unsupported: training");
+  if (call.Flag("training_mode")) return BatchNormalizationInTraining(call);
+  if (call.output_count > 1) Fail("unsupported: training before opset 14");
   // Without `spatial` the parameters have more axes, which our operator refuses.
   call.Ignore({"momentum", "spatial"});
   return PerChannel(call);
@@ -110,7 +130,8 @@ Values LpNormalization(Call& call) {
 std::span<const Operator> NormOperators() {
   using enum Op;
   static constexpr auto kTable = std::to_array<Operator>({
-      {"LayerNormalization", 17, 2, 3, kFloats, LayerNormalization, kLayerNorm},
+      // ONNX Runtime's optimiser writes it in opsets before 17 too.
+      {"LayerNormalization", 1, 2, 3, kFloats, LayerNormalization, kLayerNorm},
       {"RMSNormalization", 23, 2, 2, kFloats, RmsNormalization, kRmsNorm},
       {"GroupNormalization", 18, 3, 3, kFloats, GroupNormalization, kGroupNorm},
       {"InstanceNormalization", 1, 3, 3, kFloats, PerChannel, kInstanceNorm},

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/composites.h"
 #include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
 
@@ -42,12 +43,66 @@ Values Gemm(Call& call) {
   return {y.As(call.dtype()).id};
 }
 
+Values SumOfProducts(Call& call) {
+  const std::optional<std::string> equation = call.Find<std::string>("equation");
+  if (!equation) Fail("the attribute equation is missing");
+  Values operands = call.Inputs();
+  const bool is_short = BitsOf(call.dtype()) < 32 && kIntegers.contains(call.dtype());
+  for (ValueId& operand : operands) {
+    const Term x(call.to, operand);
+    operand = (is_short ? x.As(DType::kI32) : Multipliable(x)).id;
+  }
+  return {Term(call.to, Einsum(call.to, *equation, operands)).As(call.dtype()).id};
+}
+
+// Each row meets the matrices that its indices pick.
+Values GroupedMatMul(Call& call) {
+  Importer& to = call.to;
+  const auto picked = [&](size_t input) {
+    return to.Add(Op::kGather, {call[input], call[2]}, {{Attr::kAxis, 0}});
+  };
+  const ValueId y =
+      Einsum(to, call.Flag("transB") ? "mk,msnk->msn" : "mk,mskn->msn", {call[0], picked(1)});
+  return {call.Has(3) ? to.Add(Op::kAdd, {y, picked(3)}) : y};
+}
+
+// By Gaussian elimination, with the largest element of each column as its pivot.
+Values Determinant(Call& call) {
+  Importer& to = call.to;
+  Shape batch = call.shape();
+  if (call.rank() < 2 || batch.back() != batch[batch.size() - 2]) Fail("{} is not square", batch);
+  int64_t n = batch.back();
+  batch.resize(batch.size() - 2);
+  Term m = Term(to, Widened(to, call[0])).Reshaped({ElementCount(batch), n, n});
+  Term product = m.With(BroadcastTo(to, m.Number(1).id, {ElementCount(batch), 1, 1}));
+  const auto part = [&](AxisSlice rows, AxisSlice columns) {
+    return m.With(Slice(to, m.id, {{}, rows, columns}));
+  };
+  for (; n > 0; --n) {
+    const Term best = m.With(to.Add(Op::kArgMax, {Apply(Op::kAbs, part({}, {0, 1})).id},
+                                    {{Attr::kAxis, 1}, {Attr::kKeepDims, true}}));
+    const Term rows = m.With(Iota(to, n)).Reshaped({n, 1});
+    const Term swapped =
+        Select(rows < 1, best, Select(Apply(Op::kEqual, rows, best), rows.Number(0), rows));
+    m = m.With(to.Add(Op::kGatherElements, {m.id, BroadcastTo(to, swapped.id, m.shape())},
+                      {{Attr::kAxis, 1}}));
+    const Term pivot = part({0, 1}, {0, 1});
+    product = product * Select(best < 1, pivot, Apply(Op::kNeg, pivot));
+    const Term divisor = Select(Apply(Op::kEqual, pivot, 0), pivot.Number(1), pivot);
+    m = part({1}, {1}) - part({1}, {0, 1}) / divisor * part({0, 1}, {1});
+  }
+  return {product.Reshaped(batch).As(call.dtype()).id};
+}
+
 }  // namespace
 
 std::span<const Operator> ProductOperators() {
   static constexpr auto kTable = std::to_array<Operator>({
       {"MatMul", 1, 2, 2, kNumeric, MatrixProduct},
       {"Gemm", 1, 2, 3, kNumeric, Gemm},
+      {"Einsum", 12, 1, kAnyNumber, kNumeric, SumOfProducts},
+      {"GroupedMatMul", 29, 3, 4, kFloats, GroupedMatMul},
+      {"Det", 11, 1, 1, kFloats, Determinant},
   });
   return kTable;
 }

@@ -1,9 +1,11 @@
 // Walks a model's graph, and inlines its functions and the branches that are taken.
 #include "runtime_under_test/converters/onnx/reader.h"
 
+#include <deque>
 #include <ranges>
 #include <utility>
 
+#include "runtime_under_test/converters/onnx/function_bodies.h"
 #include "runtime_under_test/converters/onnx/node_order.h"
 #include "runtime_under_test/converters/onnx/survey.h"
 #include "runtime_under_test/converters/onnx/tensors.h"
@@ -16,7 +18,7 @@ using google::protobuf::RepeatedPtrField;
 using Arguments = std::map<std::string_view, const onnx::AttributeProto*>;
 using OptionalValues = std::vector<std::optional<ValueId>>;
 
-constexpr int64_t kNewestKnownOpset = 27;
+constexpr int64_t kNewestKnownOpset = 29;
 
 // The names of a graph, a branch or one call of a function.
 struct Scope {
@@ -202,13 +204,32 @@ class GraphReader {
     if (const onnx::FunctionProto* function = functions_.CalledBy(node)) {
       return Inline(*function, std::move(inputs), attributes, scope);
     }
-    if (node.op_type() == "If") return Branch(inputs, attributes, scope);
+    const std::string op = OperatorName(node);
+    if (op == "If") return Branch(inputs, attributes, scope);
+    const Operator* known = FindOperator(op);
+    if (known == nullptr || scope.opset < known->since) {
+      return Inline(BodyOf(node, inputs, attributes, scope.opset), inputs, attributes, scope);
+    }
     Settings settings;
     for (const auto& [name, attribute] : attributes) {
       settings.emplace(name, DecodeSetting(*attribute, folder_));
     }
-    return Call::Read(to_, *FindOperator(node.op_type()), scope.opset, std::move(inputs), outputs,
-                      std::move(settings));
+    return Call::Read(to_, *known, scope.opset, std::move(inputs), outputs, std::move(settings));
+  }
+
+  const onnx::FunctionProto& BodyOf(onnx::NodeProto node, const OptionalValues& inputs,
+                                    const Arguments& attributes, int64_t opset) {
+    node.clear_attribute();
+    for (const auto& [name, attribute] : attributes) {
+      (*node.add_attribute() = *attribute).set_name(name);
+    }
+    std::vector<TensorType> types(node.input_size());
+    for (auto [type, input] : std::views::zip(types, inputs)) {
+      if (input) type = to_.TypeOf(*input);
+    }
+    std::optional<onnx::FunctionProto> body = FunctionBodyOf(node, opset, types);
+    if (!body) Fail("unsupported: {} on {}", node.op_type(), types);
+    return bodies_.emplace_back(*std::move(body));
   }
 
   Values Inline(const onnx::FunctionProto& function, OptionalValues inputs,
@@ -245,6 +266,8 @@ class GraphReader {
   Importer to_;
   // Kept, since a function may be called many times.
   std::map<const Nodes*, std::vector<int>> orders_;
+  // Of the operators that ONNX defines as functions. `orders_` points into them.
+  std::deque<onnx::FunctionProto> bodies_;
   int64_t node_count_ = 0;
 };
 

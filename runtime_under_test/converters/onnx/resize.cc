@@ -2,12 +2,11 @@
 #include <cmath>
 #include <ranges>
 
-#include "runtime_under_test/converters/onnx/call.h"
+#include "runtime_under_test/converters/onnx/interpolation.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {
 
-enum class Interpolation : uint8_t { kNearest, kLinear, kBilinear };
 enum class Aspect : uint8_t { kStretch, kNotLarger, kNotSmaller };
 
 // An axis goes to `length` at the scale p / q.
@@ -56,11 +55,10 @@ std::vector<Stretch> BySizes(const Shape& lengths, const Ints& sizes, Aspect asp
 }
 
 // One for each axis of the input.
-std::vector<Stretch> Stretches(Call& call) {
+std::vector<Stretch> Stretches(Call& call, const Ints& axes) {
   const Shape shape = call.shape();
-  Ints axes = call.Find<Ints>("axes").value_or(AllAxes(call.rank()));
   Shape lengths;
-  for (int64_t& axis : axes) lengths.push_back(shape[axis = PositiveAxis(axis, call.rank())]);
+  for (int64_t axis : axes) lengths.push_back(shape[axis]);
   const size_t input = call.opset < 11 ? 1 : 2;
   const Reals scales = call.Has(input) ? call.to.KnownReals(call[input])
                                        : call.Find<Reals>("scales").value_or(Reals());
@@ -107,30 +105,154 @@ Rounding UsualRounding(const Call& call, const std::vector<Stretch>& stretches) 
   return shrinks ? Rounding::kCeil : Rounding::kFloor;
 }
 
-Values Resize(Call& call) {
-  Importer& to = call.to;
-  const auto mode = call.Choose<Interpolation>("mode", {"nearest", "linear", "bilinear"});
-  const auto coordinates = call.Choose(
-      "coordinate_transformation_mode",
+// What our two resize operators lack: cubic and antialiased filters, and cropping. The coordinates
+// and the weights are computed in the graph, so that their rounding errors are allowed for.
+class Resampler {
+ public:
+  // Without `coordinates`, it crops to the region of interest.
+  Resampler(Call& call, Filter filter, std::optional<Coordinates> coordinates, bool antialias)
+      : call_(call),
+        to_(call.to),
+        filter_(filter),
+        coordinates_(coordinates),
+        antialias_(antialias && filter != Filter::kNearest),
+        slope_(call.Real("cubic_coeff_a", -0.75F)),
+        excludes_outside_(call.Flag("exclude_outside")),
+        fill_(call.Real("extrapolation_value", 0)) {}
+
+  ValueId Run(ValueId data, const Ints& axes, const std::vector<Stretch>& stretches,
+              Rounding rounding) const {
+    Term x(to_, data);
+    const Reals region = coordinates_ ? Reals() : to_.KnownReals(call_[1]);
+    if (!coordinates_ && region.size() != 2 * axes.size())
+      Fail("the roi {} for the axes {}", region, axes);
+    for (const auto [k, axis] : std::views::enumerate(axes)) {
+      const Stretch& stretch = stretches[axis];
+      const int64_t size = x.shape()[axis];
+      const auto [start, end] =
+          coordinates_ ? std::pair(0.0, 1.0) : std::pair(region[k], region[axes.size() + k]);
+      if (stretch.p == stretch.q && stretch.length == size && start == 0 && end == 1) continue;
+      const Term places = PlacesOf(size, stretch, start, end);
+      x = filter_ == Filter::kNearest ? Nearest(x, axis, places, rounding)
+                                      : Filtered(x, axis, places, stretch);
+      if (coordinates_) continue;
+      const Term is_inside =
+          Apply(Op::kEqual, Clamp(places, 0, static_cast<double>(size - 1)), places);
+      x = Select(OnAxis(is_inside, x.shape().size() - axis), x, x.Number(fill_));
+    }
+    return x.id;
+  }
+
+ private:
+  // Followed by axes of size 1, up to this rank.
+  static Term OnAxis(Term x, size_t rank) {
+    Shape shape = x.shape();
+    shape.resize(rank, 1);
+    return x.Reshaped(shape);
+  }
+
+  Term PlacesOf(int64_t size, const Stretch& stretch, double start, double end) const {
+    using enum Coordinates;
+    const Term i = Term(to_, Iota(to_, stretch.length)).As(DType::kF32);
+    const auto n = static_cast<double>(size);
+    const auto m = static_cast<double>(stretch.length);
+    if (!coordinates_ || coordinates_ == kAlignCorners) {
+      if (m == 1) return i + (coordinates_ ? 0 : (start + end) / 2 * (n - 1));
+      return i * ((end - start) * (n - 1)) / (m - 1) + start * (n - 1);
+    }
+    if (coordinates_ == kPyTorchHalfPixel && m == 1) return i;
+    const Term scale = i.Number(static_cast<double>(stretch.p)) / static_cast<double>(stretch.q);
+    if (coordinates_ == kAsymmetric) return i / scale;
+    if (coordinates_ == kHalfPixelSymmetric) return (i + (0.5 - m / 2)) / scale + (n - 1) / 2;
+    return (i + 0.5) / scale - 0.5;
+  }
+
+  Term Picked(Term x, int64_t axis, Term indices) const {
+    const Term inside = Clamp(indices, 0, static_cast<double>(x.shape()[axis] - 1));
+    return x.With(to_.Add(Op::kGather, {x.id, inside.As(DType::kI64).id}, {{Attr::kAxis, axis}}));
+  }
+
+  Term Nearest(Term x, int64_t axis, Term places, Rounding rounding) const {
+    if (rounding == Rounding::kHalfUp) places = places + 0.5;
+    if (rounding == Rounding::kHalfDown) places = places - 0.5;
+    const bool down = rounding == Rounding::kHalfUp || rounding == Rounding::kFloor;
+    return Picked(x, axis, Apply(down ? Op::kFloor : Op::kCeil, places));
+  }
+
+  // Antialiasing stretches the filter by as much as the axis shrinks.
+  Term Filtered(Term x, int64_t axis, Term places, const Stretch& stretch) const {
+    const double width =
+        antialias_ ? std::max(static_cast<double>(stretch.q) / static_cast<double>(stretch.p), 1.0)
+                   : 1;
+    const double reach = std::ceil(static_cast<double>(ReachOf(filter_)) * width);
+    places = OnAxis(places, 2);
+    const Term offsets =
+        places.With(Iota(to_, static_cast<int64_t>(2 * reach))).As(DType::kF32) + (1 - reach);
+    const Term indices = Apply(Op::kFloor, places) + offsets;
+    Term weights = WeightAt(filter_, (places - indices) / width, slope_);
+    if (excludes_outside_)
+      weights = WithZerosOutside({{indices, weights}}, x.shape()[axis])[0].weight;
+    if (excludes_outside_ || antialias_) weights = weights / Reduce(Op::kReduceSum, weights, {1});
+    const Term terms =
+        Picked(x, axis, indices) * OnAxis(weights.As(x.dtype()), x.shape().size() - axis + 1);
+    return Reduce(Op::kReduceSum, terms, {axis + 1}, false);
+  }
+
+  Call& call_;
+  Importer& to_;
+  Filter filter_;
+  std::optional<Coordinates> coordinates_;
+  bool antialias_;
+  double slope_;
+  bool excludes_outside_;
+  double fill_;
+};
+
+// Nothing for tf_crop_and_resize.
+std::optional<Coordinates> CoordinatesOf(Call& call) {
+  constexpr std::string_view kName = "coordinate_transformation_mode";
+  if (call.Peek(kName) == Setting(std::string("tf_crop_and_resize"))) {
+    call.Ignore({kName});
+    return std::nullopt;
+  }
+  return call.Choose(
+      kName,
       {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners", "asymmetric"},
       call.opset < 11 ? Coordinates::kAsymmetric : Coordinates::kHalfPixel);
-  if (call.Flag("antialias")) Fail("unsupported: antialias");
-  // None of these changes the modes above.
-  call.Ignore({"cubic_coeff_a", "exclude_outside", "extrapolation_value"});
-  const std::vector<Stretch> stretches = Stretches(call);
-  Attributes attributes = Geometry(call.shape(), stretches, coordinates);
-  if (mode == Interpolation::kNearest) {
-    attributes.Set(
-        Attr::kRounding,
+}
+
+Values Resize(Call& call) {
+  Importer& to = call.to;
+  constexpr std::array kFilters = {Filter::kNearest, Filter::kLinear, Filter::kLinear,
+                                   Filter::kCubic};
+  const Filter filter =
+      kFilters[call.Choose<size_t>("mode", {"nearest", "linear", "bilinear", "cubic"})];
+  const std::optional<Coordinates> coordinates = CoordinatesOf(call);
+  const bool antialias = call.Flag("antialias");
+  const Resampler resampler(call, filter, coordinates, antialias);
+  Ints axes = call.Find<Ints>("axes").value_or(AllAxes(call.rank()));
+  for (int64_t& axis : axes) axis = PositiveAxis(axis, call.rank());
+  const std::vector<Stretch> stretches = Stretches(call, axes);
+
+  if (filter == Filter::kNearest) {
+    const Rounding rounding =
         call.Choose("nearest_mode", {"round_prefer_ceil", "round_prefer_floor", "floor", "ceil"},
-                    UsualRounding(call, stretches)));
+                    UsualRounding(call, stretches));
+    if (!coordinates) return {resampler.Run(call[0], axes, stretches, rounding)};
+    Attributes attributes = Geometry(call.shape(), stretches, *coordinates);
+    attributes.Set(Attr::kRounding, rounding);
     return {to.Add(Op::kResizeNearest, {call[0]}, attributes)};
   }
   call.Ignore({"nearest_mode"});
-  if (kFloats.contains(call.dtype())) return {to.Add(Op::kResizeLinear, {call[0]}, attributes)};
+  const bool is_ours = filter == Filter::kLinear && coordinates && !antialias;
+  const auto resized = [&](ValueId x) {
+    return is_ours ? to.Add(Op::kResizeLinear, {x}, Geometry(call.shape(), stretches, *coordinates))
+                   : resampler.Run(Widened(to, x), axes, stretches, {});
+  };
+  if (kFloats.contains(call.dtype())) return {Cast(to, resized(call[0]), call.dtype())};
   // ONNX does not say how the result becomes an integer, and its scales are no finer than f32.
-  const DType working = BitsOf(call.dtype()) > 32 ? DType::kF64 : DType::kF32;
-  const ValueId real = to.Add(Op::kResizeLinear, {Cast(to, call[0], working)}, attributes);
+  const ValueId real =
+      resized(Cast(to, call[0], BitsOf(call.dtype()) > 32 ? DType::kF64 : DType::kF32));
   const ValueId whole = to.Add(Op::kRound, {real}, {{Attr::kNearest, false}});
   return {Cast(to, whole, call.dtype(), Overflow::kSaturate)};
 }

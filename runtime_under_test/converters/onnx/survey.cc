@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime_under_test/converters/onnx/function_bodies.h"
 #include "runtime_under_test/converters/onnx/tensors.h"
 
 namespace lockstep::runtime::onnx_reader {
@@ -18,10 +19,10 @@ std::string Printable(const std::string& name) {
 }
 
 std::optional<std::string> UnsupportedOperator(const onnx::NodeProto& node, int64_t opset) {
-  if (!IsDefaultDomain(node.domain())) return Printable(node.domain() + "." + node.op_type());
-  if (node.op_type() == "If") return std::nullopt;
-  const Operator* found = FindOperator(node.op_type());
-  if (!found) return Printable(node.op_type());
+  const std::string name = OperatorName(node);
+  if (name == "If") return std::nullopt;
+  const Operator* found = FindOperator(name);
+  if (!found) return Printable(name);
   if (opset < found->since) return StrFormat("{} of opset {}", found->name, opset);
   return std::nullopt;
 }
@@ -30,6 +31,7 @@ class Survey {
  public:
   explicit Survey(const Functions& functions) : functions_(functions) {}
 
+  // NOLINTNEXTLINE(misc-no-recursion)
   std::set<std::string> Run() && {
     while (!pending_.empty()) {
       const auto [node, version] = pending_.back();
@@ -44,10 +46,11 @@ class Survey {
     for (const onnx::NodeProto& node : graph.node()) pending_.emplace_back(&node, opset);
   }
 
+  // NOLINTNEXTLINE(misc-no-recursion)
   void Visit(const onnx::NodeProto& node, int64_t opset) {
     const onnx::FunctionProto* function = functions_.CalledBy(node);
     if (!function) {
-      Record(UnsupportedOperator(node, opset));
+      VisitOperator(node, opset);
     } else if (seen_.insert(function).second) {
       const int64_t version = DefaultOpset(function->opset_import(), opset);
       for (const onnx::NodeProto& inner : function->node()) pending_.emplace_back(&inner, version);
@@ -62,6 +65,20 @@ class Survey {
   }
 
  private:
+  // NOLINTNEXTLINE(misc-no-recursion): ONNX's function bodies do not call themselves.
+  void VisitOperator(const onnx::NodeProto& node, int64_t opset) {
+    std::optional<std::string> unsupported = UnsupportedOperator(node, opset);
+    if (!unsupported) return;
+    // The types are not known yet. They change a body's casts and constants, but not what it calls.
+    const std::vector<TensorType> types(node.input_size(), {DType::kF32});
+    const std::optional<onnx::FunctionProto> body = FunctionBodyOf(node, opset, types);
+    Survey of_body(functions_);
+    if (body) {
+      for (const onnx::NodeProto& inner : body->node()) of_body.Visit(inner, opset);
+    }
+    if (!body || !std::move(of_body).Run().empty()) Record(std::move(unsupported));
+  }
+
   void Record(std::optional<std::string> name) {
     if (name) unsupported_.insert(*std::move(name));
   }
@@ -73,6 +90,10 @@ class Survey {
 };
 
 }  // namespace
+
+std::string OperatorName(const onnx::NodeProto& node) {
+  return IsDefaultDomain(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type();
+}
 
 int64_t DefaultOpset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
                      int64_t otherwise) {

@@ -11,6 +11,9 @@
 
 namespace lockstep::runtime::onnx_reader {
 
+// As in Operator::name.
+std::string OperatorName(const onnx::NodeProto& node);
+
 // The version of the default domain that a model or a function imports, or else `otherwise`.
 int64_t DefaultOpset(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto>& imports,
                      int64_t otherwise);

@@ -32,6 +32,14 @@ constexpr auto kElementTypes = std::to_array<std::pair<int64_t, DType>>({
     {TensorProto::DOUBLE, DType::kF64},
     {TensorProto::COMPLEX64, DType::kC64},
     {TensorProto::COMPLEX128, DType::kC128},
+    {TensorProto::INT2, DType::kI2},
+    {TensorProto::UINT2, DType::kU2},
+    {TensorProto::FLOAT4E2M1, DType::kF4E2M1},
+    {TensorProto::FLOAT8E4M3FN, DType::kF8E4M3FN},
+    {TensorProto::FLOAT8E4M3FNUZ, DType::kF8E4M3FNUZ},
+    {TensorProto::FLOAT8E5M2, DType::kF8E5M2},
+    {TensorProto::FLOAT8E5M2FNUZ, DType::kF8E5M2FNUZ},
+    {TensorProto::FLOAT8E8M0, DType::kF8E8M0},
 });
 
 std::optional<DType> FindElementType(int64_t code) {
@@ -39,7 +47,7 @@ std::optional<DType> FindElementType(int64_t code) {
   return found == kElementTypes.end() ? std::nullopt : std::optional(found->second);
 }
 
-// Each entry of a typed field holds one scalar in its low bytes, or two of four bits.
+// Each entry of a typed field holds one scalar in its low bytes, or a byte of packed ones.
 template <class Entry>
 Bytes LowBytes(const google::protobuf::RepeatedField<Entry>& entries, DType dtype) {
   const size_t width = std::max(BitsOf(ScalarDType(dtype)) / 8, 1);
@@ -175,6 +183,7 @@ Setting DecodeSetting(const onnx::AttributeProto& attribute, const fs::path& fol
     case AttributeProto::STRING: return attribute.s();
     case AttributeProto::INTS: return Ints(std::from_range, attribute.ints());
     case AttributeProto::FLOATS: return Reals(std::from_range, attribute.floats());
+    case AttributeProto::STRINGS: return Texts(std::from_range, attribute.strings());
     case AttributeProto::TENSOR: return DecodeTensor(attribute.t(), folder);
     default: Fail("unsupported attribute {:?}", attribute.name());
   }

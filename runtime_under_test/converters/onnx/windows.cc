@@ -10,11 +10,6 @@ namespace {
 
 enum class AutoPad : uint8_t { kNotSet, kValid, kSameUpper, kSameLower, kEmpty };
 
-Shape SpatialPart(const Shape& shape) {
-  if (shape.size() < 3) Fail("the shape {} has no spatial axes", shape);
-  return {shape.begin() + 2, shape.end()};
-}
-
 // Where a node's windows lie.
 struct Placement {
   Placement(Call& call, const Shape& x, Shape taps)
@@ -194,7 +189,89 @@ Values GlobalPool(Call& call) {
   return {Reduce(call.op, {call.to, call[0]}, AllAxes(call.rank(), 2)).id};
 }
 
+Term PowersOf(Call& call, double p) {
+  const Term x = Apply(Op::kAbs, Term(call.to, Widened(call.to, call[0])));
+  return p == 2 ? x * x : Apply(Op::kPow, x, p);
+}
+
+Values RootOf(Call& call, Term sums, double p) {
+  return {(p == 2 ? Apply(Op::kSqrt, sums) : Apply(Op::kPow, sums, 1 / p)).As(call.dtype()).id};
+}
+
+Values LpPool(Call& call) {
+  const auto p = static_cast<double>(call.Int("p", 2));
+  const Attributes placed = PoolAttributes(call);
+  const Window window = WindowOf(call.shape(), placed.List(Attr::kKernel), placed);
+  return RootOf(
+      call, Reduce(Op::kReduceSum, Taps(PowersOf(call, p), window, 0), {call.rank()}, false), p);
+}
+
+Values GlobalLpPool(Call& call) {
+  const auto p = static_cast<double>(call.Int("p", 2));
+  return RootOf(call, Reduce(Op::kReduceSum, PowersOf(call, p), AllAxes(call.rank(), 2)), p);
+}
+
+// Zeros of this shape, into whose last axis the updates are scattered.
+ValueId Scattered(Importer& to, const Shape& shape, ValueId updates, ValueId places,
+                  Reduction reduction) {
+  return to.Add(Op::kScatterElements,
+                {BroadcastTo(to, ScalarLike(to, updates, 0), shape), updates,
+                 BroadcastTo(to, places, to.ShapeOf(updates))},
+                {{Attr::kAxis, std::ssize(shape) - 1}, {Attr::kReduction, reduction}});
+}
+
+// Adds each tap of each window to its place. Those in the padding go to one more place, at the end.
+Values Col2Im(Call& call) {
+  Importer& to = call.to;
+  Shape shape = {1, 1};
+  shape.append_range(call.List("image_shape", 1));
+  ValidateShape(shape);
+  const Shape kernel = call.List("block_shape", 2);
+  const Window window = WindowOfNode(call, shape, kernel);
+  if (call.rank() != 3) Fail("{} is not [N, C * taps, windows]", call.shape());
+  const int64_t size = ElementCount(shape);
+  const Term places = Taps(Term(to, Iota(to, size)).Reshaped(shape), window, -1);
+  const ValueId by_tap = Reshape(to, MoveAxis(to, places.id, -1, 0), {-1});
+  shape[0] = call.shape()[0];
+  shape[1] = call.shape()[1] / ElementCount(kernel);
+  const ValueId columns = Reshape(to, call[0], {shape[0], shape[1], to.ShapeOf(by_tap)[0]});
+  const ValueId sums =
+      Scattered(to, {shape[0], shape[1], size + 1}, columns, by_tap, Reduction::kAdd);
+  return {Reshape(to, SliceAxis(to, sums, 2, {0, size}), shape)};
+}
+
+// The indices are places in the least image that pools to x, whatever shape is asked for.
+Values MaxUnpool(Call& call) {
+  Importer& to = call.to;
+  Shape shape = call.shape();
+  const Placement p(call, shape, call.List("kernel_shape", 3));
+  const size_t axes = p.input.size();
+  ValidateShape(p.kernel);
+  for (size_t i = 0; i < axes; ++i) {
+    shape[i + 2] = (p.input[i] - 1) * p.strides[i] + p.kernel[i] - p.pads[i] - p.pads[axes + i];
+  }
+  ValidateShape(shape);
+  ValueId y = Reshape(to,
+                      Scattered(to, {ElementCount(shape)}, Reshape(to, call[0], {-1}),
+                                Reshape(to, call[1], {-1}), Reduction::kNone),
+                      shape);
+  const Shape wanted = call.FindList("output_shape", 2).value_or(shape);
+  if (wanted.size() != shape.size()) Fail("the output_shape {} for {}", wanted, shape);
+  for (int64_t axis = 0; axis < call.rank(); ++axis) y = WithLength(to, y, axis, wanted[axis]);
+  return {y};
+}
+
 }  // namespace
+
+Shape SpatialPart(const Shape& shape) {
+  if (shape.size() < 3) Fail("the shape {} has no spatial axes", shape);
+  return {shape.begin() + 2, shape.end()};
+}
+
+Window WindowOfNode(Call& call, const Shape& x, const Shape& kernel) {
+  ValidateShape(kernel);
+  return WindowOf(x, kernel, Placement(call, x, kernel).Forward());
+}
 
 ValueId Convolve(Call& call, Values operands) {
   Importer& to = call.to;
@@ -212,6 +289,10 @@ std::span<const Operator> WindowOperators() {
       {"AveragePool", 1, 1, 1, kFloats, AveragePool},
       {"GlobalMaxPool", 1, 1, 1, kFloats, GlobalPool, Op::kReduceMax},
       {"GlobalAveragePool", 1, 1, 1, kFloats, GlobalPool, Op::kReduceMean},
+      {"LpPool", 2, 1, 1, kFloats, LpPool},
+      {"GlobalLpPool", 2, 1, 1, kFloats, GlobalLpPool},
+      {"Col2Im", 18, 3, 3, kNumeric, Col2Im},
+      {"MaxUnpool", 9, 2, 3, kFloats, MaxUnpool},
   });
   return kTable;
 }

@@ -9,6 +9,7 @@ lockstep_add_library(tflite_reader
     reader.cc
     reductions.cc
     rules.cc
+    sparsity.cc
     spatial.cc
   USES importer)
 lockstep_add_flatbuffer(lockstep_tflite_reader tflite)

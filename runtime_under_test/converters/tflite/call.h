@@ -13,12 +13,21 @@ namespace lockstep::runtime::tflite {
 
 using Values = std::vector<ValueId>;
 
+// What gives their values to weights that are quantised in blocks along their last axis.
+struct Blocks {
+  // In f32.
+  ValueId scales;
+  int64_t size;
+};
+
 struct Call {
   Importer& to;
   const wire::Operator& op;
   // None for one that is left out.
   std::vector<std::optional<ValueId>> inputs;
   std::vector<DeclaredType> results;
+  // For input 1.
+  std::optional<Blocks> blocks;
 
   bool Has(size_t k) const { return k < inputs.size() && inputs[k]; }
   const DeclaredType& result() const { return results.front(); }

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "runtime_under_test/converters/tflite/sparsity.h"
+
 namespace lockstep::runtime::tflite {
 
 const Variant kTflite = {.name = "TFLite",
@@ -12,7 +14,7 @@ const Variant kTflite = {.name = "TFLite",
                          .lowest_code = Code::ADD,
                          .lowest_type = wire::TensorType::FLOAT32,
                          .highest_type = wire::TensorType::FLOAT8_E5M2,
-                         .blockwise_tag = 2,
+                         .blockwise_tag = wire::Details::Tflite,
                          .has_circle_fields = false};
 
 const Variant kCircle = {.name = "Circle",
@@ -21,7 +23,7 @@ const Variant kCircle = {.name = "Circle",
                          .lowest_code = Code::ATTENTION,
                          .lowest_type = wire::TensorType::MXINT8,
                          .highest_type = wire::TensorType::BFLOAT16,
-                         .blockwise_tag = 3,
+                         .blockwise_tag = wire::Details::Circle,
                          .has_circle_fields = true};
 
 namespace {
@@ -34,7 +36,8 @@ std::optional<DType> DTypeFor(wire::TensorType type) {
       {BOOL, kBool}, {INT4, kI4}, {INT8, kI8}, {INT16, kI16}, {INT32, kI32}, {INT64, kI64},
       {UINT4, kU4}, {CIRCLE_UINT4, kU4}, {UINT8, kU8}, {UINT16, kU16}, {UINT32, kU32},
       {UINT64, kU64}, {FLOAT16, kF16}, {BFLOAT16, kBF16}, {FLOAT32, kF32}, {FLOAT64, kF64},
-      {COMPLEX64, kC64}, {COMPLEX128, kC128}});
+      {COMPLEX64, kC64}, {COMPLEX128, kC128}, {INT2, kI2}, {FLOAT8_E4M3FN, kF8E4M3FN},
+      {FLOAT8_E5M2, kF8E5M2}});
   // clang-format on
   for (const auto& [code, dtype] : kDTypes) {
     if (code == type) return dtype;
@@ -53,7 +56,7 @@ int32_t NumberOf(const wire::OperatorCode& entry) {
 // Converters leave scales on floats, and scales of 0 on integers that are not quantised.
 std::optional<Quantization> QuantizationOf(const wire::Tensor& tensor, DType dtype) {
   const wire::Quantization* stored = tensor.quantization();
-  if (!stored || !kIntegers.contains(dtype)) return std::nullopt;
+  if (!stored || !kIntegers.contains(dtype) || File::BlocksOf(tensor)) return std::nullopt;
   Quantization result = {NumbersIn(stored->scale()), NumbersIn(stored->zero_point())};
   if (std::ranges::all_of(result.scales, [](float scale) { return scale == 0; })) {
     return std::nullopt;
@@ -136,14 +139,20 @@ std::set<std::string> File::UnsupportedStorage(const wire::SubGraph& subgraph) c
     } else if (!DTypeFor(tensor.type())) {
       features.insert(StrFormat("{} tensors", wire::EnumNameTensorType(tensor.type())));
     }
-    if (tensor.sparsity()) features.insert("sparse tensors");
     if (circle && tensor.compression_type() != 0) features.insert("compressed tensors");
-    if (const uint8_t tag = tensor.quantization() ? tensor.quantization()->details_type() : 0) {
-      features.insert(tag == variant_.blockwise_tag ? "blockwise quantisation"
-                                                    : StrFormat("quantisation scheme {}", tag));
+    const wire::Details tag =
+        tensor.quantization() ? tensor.quantization()->details_type() : wire::Details::NONE;
+    if (tag != wire::Details::NONE && tag != variant_.blockwise_tag) {
+      features.insert(StrFormat("quantisation scheme {}", std::to_underlying(tag)));
     }
   }
   return features;
+}
+
+const wire::Blockwise* File::BlocksOf(const wire::Tensor& tensor) {
+  const wire::Quantization* stored = tensor.quantization();
+  if (!stored) return nullptr;
+  return stored->details_as_Tflite() ? stored->details_as_Tflite() : stored->details_as_Circle();
 }
 
 DeclaredType File::TypeOf(const wire::Tensor& tensor) {
@@ -174,6 +183,7 @@ std::optional<Tensor> File::ConstantOf(const wire::Tensor& tensor) const {
   const TensorType type = {*declared.dtype, IntsIn(tensor.shape()), declared.quantization};
   ValidateType(type);
   const std::span<const std::byte> data = DataOf(tensor);
+  if (tensor.sparsity()) return Densified(type, *tensor.sparsity(), data);
   if (data.empty() && type.element_count() > 0) return std::nullopt;
   if (std::ssize(data) < type.byte_size()) {
     Fail("the file is corrupt: {:?} is {}, but has {} bytes", NameOf(tensor), type, data.size());

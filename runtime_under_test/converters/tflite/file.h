@@ -24,7 +24,7 @@ struct Variant {
   Code lowest_code;
   wire::TensorType lowest_type;
   wire::TensorType highest_type;
-  uint8_t blockwise_tag;
+  wire::Details blockwise_tag;
   // Whether it has Tensor.compression_type and SubGraph.channels_first.
   bool has_circle_fields;
 };
@@ -76,6 +76,8 @@ class File {
   // These are for a subgraph that has none.
   static DeclaredType TypeOf(const wire::Tensor& tensor);
   std::optional<Tensor> ConstantOf(const wire::Tensor& tensor) const;
+  // Null unless the tensor is quantised in blocks.
+  static const wire::Blockwise* BlocksOf(const wire::Tensor& tensor);
 
  private:
   const wire::OperatorCode& CodeEntryOf(const wire::Operator& op) const;

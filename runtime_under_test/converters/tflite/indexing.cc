@@ -2,6 +2,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "runtime_under_test/converters/common/composites.h"
 #include "runtime_under_test/converters/tflite/rules.h"
 
 namespace lockstep::runtime::tflite {
@@ -51,10 +52,25 @@ Values GatherNd(const Call& call) {
 
 // A quantised table may give floats.
 Values EmbeddingLookup(const Call& call) {
+  if (call.blocks) {
+    const Values rows =
+        AddComposite(call.to, Op::kBlockGather, {call.In(1), call.blocks->scales, Indices(call, 0)},
+                     {{Attr::kBlockSize, call.blocks->size}});
+    return {Cast(call.to, rows.front(), *call.result().dtype)};
+  }
   const ValueId table = kFloats.contains(*call.result().dtype)
                             ? RealValue(call.to, call.HybridWeights(1))
                             : call.Stored(1);
   return {call.to.Add(Op::kGather, {table, Indices(call, 0)}, {{Attr::kAxis, 0}})};
+}
+
+// The constant has been filled in by now.
+Values Densify(const Call& call) { return {call.In(0)}; }
+
+Values ReadReverseSequence(const Call& call) {
+  const auto& options = call.Options<wire::ReverseSequenceOptions>();
+  return {ReverseSequence(call.to, call.Stored(0), Indices(call, 1), options.seq_dim(),
+                          options.batch_dim())};
 }
 
 // It adds the updates to zeros.
@@ -119,6 +135,8 @@ std::span<const Rule> IndexingRules() {
       {GATHER, {2}, kAllDTypes, Gather},
       {GATHER_ND, {2}, kAllDTypes, GatherNd},
       {EMBEDDING_LOOKUP, {.fewest = 2, .data = 1}, kAllDTypes, EmbeddingLookup, Outputs::kAnyDType},
+      {DENSIFY, kOne, kAllDTypes, Densify},
+      {REVERSE_SEQUENCE, {2}, kAllDTypes, ReadReverseSequence},
       {SCATTER_ND, {.fewest = 3, .data = 1}, kArithmetic, ScatterNd},
       {DYNAMIC_UPDATE_SLICE, {.fewest = 3, .alike = 2}, kAllDTypes - kPacked, DynamicUpdateSlice},
       {ONE_HOT, {.fewest = 4, .data = 2, .alike = 2}, kArithmetic | kBools, ReadOneHot},

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <utility>
 
+#include "runtime_under_test/converters/common/composites.h"
 #include "runtime_under_test/converters/tflite/rules.h"
 #include "specs/ops/operand_types.h"
 
@@ -59,18 +60,28 @@ ValueId Weighted(const Call& call, Op op, ValueId x, ValueId weights, size_t bia
   return to.Add(op, std::move(operands), std::move(attributes));
 }
 
+// The kernels round each row of the data to 8 bits.
+ValueId TimesBlocks(const Call& call, ValueId x) {
+  const auto bias = call.Has(2) ? std::optional(call.In(2)) : std::nullopt;
+  return AddComposite(call.to, Op::kBlockMatMul, {x, call.In(1), call.blocks->scales, {}, bias},
+                      {{Attr::kBlockSize, call.blocks->size}, {Attr::kRoundsData, true}})
+      .front();
+}
+
 Values FullyConnected(const Call& call) {
   Importer& to = call.to;
   const auto& options = call.Options<wire::FullyConnectedOptions>();
   if (options.weights_format() != wire::WeightsFormat::DEFAULT) {
     Fail("shuffled weights are unsupported");
   }
-  const ValueId weights = Transpose(to, call.OfRank(WeightsOf(call), 2), {1, 0});
+  const ValueId weights = call.OfRank(WeightsOf(call), 2);
   const bool keeps_rank = options.keep_num_dims();
   const bool is_matrix = keeps_rank && to.RankOf(call.In(0)) >= 2;
-  const ValueId x = is_matrix ? call.In(0) : Reshape(to, call.In(0), {-1, to.ShapeOf(weights)[0]});
-  const ValueId product = Weighted(call, Op::kMatMul, x, weights, 2,
-                                   {{Attr::kAsymmetric, options.asymmetric_quantize_inputs()}});
+  const ValueId x = is_matrix ? call.In(0) : Reshape(to, call.In(0), {-1, to.ShapeOf(weights)[1]});
+  const ValueId product =
+      call.blocks ? TimesBlocks(call, x)
+                  : Weighted(call, Op::kMatMul, x, Transpose(to, weights, {1, 0}), 2,
+                             {{Attr::kAsymmetric, options.asymmetric_quantize_inputs()}});
   const ValueId y = call.Activate(product, options.activation());
   return {keeps_rank && !is_matrix ? Squeeze(to, y, {0}) : y};
 }

@@ -84,8 +84,15 @@ class SubgraphReader {
           .Read(ValuesOf(op.inputs()));
     }
     Call call = {to_, op};
+    const bool takes_blocks = code == Code::FULLY_CONNECTED || code == Code::EMBEDDING_LOOKUP;
     for (int64_t index : IntsIn(op.inputs())) {
-      call.inputs.push_back(index == -1 ? std::nullopt : std::optional(ValueOf(index)));
+      if (index != -1 && takes_blocks && call.inputs.size() == 1) call.blocks = BlocksOf(index);
+      const bool has_blocks = call.blocks && call.inputs.size() == 1;
+      if (index == -1) {
+        call.inputs.emplace_back();
+      } else {
+        call.inputs.emplace_back(has_blocks ? StoredValueOf(index) : ValueOf(index));
+      }
     }
     for (int64_t index : IntsIn(op.outputs())) {
       call.results.push_back(File::TypeOf(TensorAt(index)));
@@ -111,7 +118,27 @@ class SubgraphReader {
     return EntryOf(subgraph_.tensors(), index, "tensor");
   }
 
+  std::optional<Blocks> BlocksOf(int64_t index) {
+    const wire::Blockwise* blocks = File::BlocksOf(TensorAt(index));
+    if (!blocks) return std::nullopt;
+    if (blocks->zero_points() >= 0) to_.Note("Blocks have zero points, which kernels ignore.");
+    const Shape shape = to_.ShapeOf(StoredValueOf(index));
+    if (shape.size() != 2 || blocks->block_size() < 1 || shape[1] % blocks->block_size() != 0) {
+      Fail("blocks of {} for weights of the shape {}", blocks->block_size(), shape);
+    }
+    const ValueId scales = Cast(to_, ValueOf(blocks->scales()), DType::kF32);
+    return Blocks{Reshape(to_, scales, {shape[0], shape[1] / blocks->block_size()}),
+                  blocks->block_size()};
+  }
+
   ValueId ValueOf(int64_t index) {
+    if (File::BlocksOf(TensorAt(index))) {
+      Fail("only the weights of FULLY_CONNECTED and EMBEDDING_LOOKUP may be quantised in blocks");
+    }
+    return StoredValueOf(index);
+  }
+
+  ValueId StoredValueOf(int64_t index) {
     if (const auto known = values_.find(index); known != values_.end()) return known->second;
     const wire::Tensor& tensor = TensorAt(index);
     std::optional<Tensor> constant = file_.ConstantOf(tensor);

@@ -141,6 +141,52 @@ TEST_F(Msl1, SoftMaxDefaultsToTheLastAxis) {
   EXPECT_THAT(file.Run({3, 3}), ElementsAre(0.5, 0.5));
 }
 
+TEST_F(Msl1, DepthwiseDeconvolutionGoesByItsStatedPads) {
+  file.SetOperator(msl1::Operator::DeDepthwiseConv2D,
+                   msl1::CreateDepthwiseConv2D(file.builder, 3, 1, 2, 1, msl1::PadMode::SameUpper,
+                                               0, 0, 1, 1, 1, 1));
+  file.operands = {Floats({1, 1, 2, 2}), Floats({2, 1, 3, 1}, {1, 2, 3, -1, -2, -3})};
+  EXPECT_THAT(file.Run({1, 1, 10, 10}), ElementsAre(2, -2, 13, -13, 20, -20));
+}
+
+TEST_F(Msl1, ResizeAlignsCornersByAFlag) {
+  file.SetOperator(msl1::Operator::Resize,
+                   msl1::CreateResize(file.builder, msl::ResizeMethod::Linear, 1, 3, true));
+  file.operands = {Floats({1, 1, 2, 1})};
+  EXPECT_THAT(file.Run({2, 4}), ElementsAre(2, 3, 4));
+}
+
+TEST_F(Msl1, MaximumBroadcasts) {
+  file.SetOperator(msl1::Operator::Maximum);
+  file.operands = {Floats({2}), Floats({1}, {3})};
+  EXPECT_THAT(file.Run({2, 4}), ElementsAre(3, 4));
+}
+
+TEST_F(Msl1, PowerHasItsExponentAsAnAttribute) {
+  file.SetOperator(msl1::Operator::Power, msl1::CreatePower(file.builder, 2, 3, 1));
+  file.operands = {Floats({1})};
+  EXPECT_THAT(file.Run({2}), ElementsAre(49));
+}
+
+TEST_F(Msl1, StridedSliceHasItsListsAsAttributes) {
+  const std::vector<int32_t> begin = {3};
+  const std::vector<int32_t> end = {0};
+  const std::vector<int32_t> strides = {-2};
+  file.SetOperator(
+      msl1::Operator::StridedSlice,
+      msl1::CreateStridedSliceDirect(file.builder, 0, 0, 0, 0, 0, &begin, &end, &strides));
+  file.operands = {Floats({4})};
+  EXPECT_THAT(file.Run({1, 2, 3, 4}), ElementsAre(4, 2));
+}
+
+TEST_F(Msl1, ShortPadsAreForTheLastAxes) {
+  const std::vector<int32_t> amounts = {1, 0};
+  file.SetOperator(msl1::Operator::Pad,
+                   msl1::CreatePadDirect(file.builder, &amounts, msl::PaddingMode::Constant, 7));
+  file.operands = {Floats({2, 1})};
+  EXPECT_THAT(file.Run({1, 2}), ElementsAre(7, 1, 7, 2));
+}
+
 TEST_F(Msl1, UnsupportedOperatorsHaveTheirOldNames) {
   file.SetOperator(msl1::Operator::Lstm);
   file.operands = {Floats({1})};

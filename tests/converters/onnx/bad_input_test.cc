@@ -53,10 +53,12 @@ TEST(OnnxBadInput, NoAttributeIsPassedOver) {
 }
 
 TEST(OnnxBadInput, AllThatIsUnsupportedIsListedAtOnce) {
-  EXPECT_THAT(Reading(R"(a = Det(x) b = own.Relu(x) c = Cast<to = 17>(x) d = Gelu(x)
-      y = If(x) <then_branch = g () => (float t) { t = Unique(x) }>)",
-                      19),
-              FailsWith("unsupported: Det, Gelu of opset 19, Unique, own.Relu, type FLOAT8E4M3FN"));
+  EXPECT_THAT(
+      Reading(R"(a = Multinomial(x) b = own.Relu(x) c = Cast<to = 8>(x) d = Gelu(x)
+      y = If(x) <then_branch = g () => (float t) { t = RandomNormalLike(x) }>)",
+              19),
+      FailsWith(
+          "unsupported: Gelu of opset 19, Multinomial, RandomNormalLike, own.Relu, type STRING"));
 }
 
 TEST(OnnxBadInput, AFunctionCannotCallItself) {

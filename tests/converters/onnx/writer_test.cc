@@ -30,12 +30,15 @@ TEST(OnnxWriter, EveryFilePassesOnnxsFullCheck) {
   std::set<int64_t> opsets;
   for (int index = 0; index < 1500; ++index) {
     const Graph graph = GenerateCase({1, 4, Support::Of(), dialects}, index).test_case.graph;
-    const onnx::ModelProto model = Written(graph, RandomSpelling(1, index));
+    const Spelling standard = RandomSpelling(1, index) - Spelling{Respelling::kRuntimeOperators};
+    const onnx::ModelProto model = Written(graph, standard);
     opsets.insert(model.opset_import(0).version());
+    // This libonnx predates them. targets.onnxruntime.campaign runs them on a later one.
+    if (model.DebugString().contains("_window_size")) continue;
     EXPECT_NO_THROW(onnx::checker::check_model(model, /*full_check=*/true)) << index << "\n"
                                                                             << ToString(graph);
   }
-  EXPECT_THAT(opsets, testing::ElementsAre(11, 13, 18, 23));
+  EXPECT_THAT(opsets, testing::ElementsAre(11, 13, 18, 23, 24, 25, 27));
 }
 
 TEST(OnnxWriter, AnOlderOpsetIsWrittenOnlyIfItCanHoldTheGraph) {

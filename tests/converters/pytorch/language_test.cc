@@ -99,7 +99,7 @@ TEST(TorchLanguage, KeepsNamespacesApart) {
 }
 
 TEST(TorchLanguage, KeepsConstantsOfEveryDTypeAndRank) {
-  for (DType dtype : (kAllDTypes - kPacked - kBools).Members()) {
+  for (DType dtype : (kAllDTypes - kPacked - kMinifloats - kBools).Members()) {
     const std::vector<double> numbers = {1, 2, 3, 4};
     const int parts = ScalarsPerElement(dtype);
     const std::vector constants = {MakeTensor({dtype, {4 / parts}}, numbers),

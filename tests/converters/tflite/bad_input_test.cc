@@ -19,7 +19,8 @@ TestFile Rounding(DType from, DType to) {
 
 // ONE's importer documents one set of dtypes, admits another, and its runtimes run a third.
 TEST(TfliteRound, RunsEveryDTypeThatItAdmitsAndNamesThemInARefusal) {
-  for (DType dtype : kAllDTypes.Members()) {
+  // Circle has no low-bit dtype.
+  for (DType dtype : (kAllDTypes - kLowBit).Members()) {
     const TestFile file = Rounding(dtype, dtype);
     if (kFloats.contains(dtype)) {
       EXPECT_THAT(file.Run({{0.5, 1.5, 2.5, -2.5}}), ElementsAre(0, 2, 2, -2));
@@ -69,9 +70,9 @@ TEST(TfliteBadInput, AllThatIsUnsupportedIsListedAtOnce) {
   for (Code code : {Code::LSTM, Code::CUSTOM, Code::NEG, Code::LSTM, static_cast<Code>(999)}) {
     x = file.Add(code, {x}, {kI8, {1}});
   }
-  file.last().tensors[0].details_type = 2;
+  file.last().tensors[0].details_type = wire::Details::Circle;
   EXPECT_EQ(file.Refusal(),
-            "unsupported: CUSTOM/Mystery, LSTM, blockwise quantisation, operator code 999");
+            "unsupported: CUSTOM/Mystery, LSTM, operator code 999, quantisation scheme 3");
 }
 
 TEST(TfliteBadInput, AConstantMustHaveAllOfItsBytes) {

@@ -18,7 +18,7 @@ Graph Giving(const Tensor& constant) {
 
 // ONE cannot clone an f16 or f64 constant, and its exporter merges 0 with -0.
 TEST(TfliteStorage, ConstantsOfEveryDTypeSurviveACopyAndBothFormats) {
-  for (DType dtype : kAllDTypes.Members()) {
+  for (DType dtype : (kAllDTypes - kLowBit).Members()) {
     for (const Shape& shape : {Shape{}, Shape{0, 2}, Shape{3, 1}}) {
       const TensorType type = {dtype, shape};
       Numbers numbers = {1, HasFloatScalars(dtype) ? -0.0 : 0, 1, 0, 1, 1};
@@ -103,6 +103,34 @@ TEST(TfliteStorage, WeightsForFloatsMayBeHalvesOrQuantised) {
   EXPECT_THAT(layer({kF16, {2, 2}}, {0.5, 1, 6, -8}).Run({{1, 10}}), ElementsAre(10.5, -74));
   const TestFile hybrid = layer({kI4, {2, 2}, Quantization{{0.5, 2}, {0, 0}, 0}}, {1, 2, 3, -4});
   EXPECT_THAT(hybrid.Run({{1, 10}}), ElementsAre(10.5, -74));
+}
+
+TEST(TfliteStorage, SparseWeightsAreFilledIn) {
+  const Tensor weights = MakeTensor<double>({kF32, {2, 3}}, {0, 0, 2, 0, -0.0, 3});
+  GraphBuilder builder;
+  const ValueId y =
+      builder.Add(Op::kMatMul, {builder.AddInput({kF32, {1, 2}}), builder.AddConstant(weights)});
+  const WrittenModel file =
+      WriteTflite(std::move(builder).Build({y}),
+                  Spelling{Respelling::kOtherStorage, Respelling::kRareSynonyms});
+  EXPECT_THAT(file.operators, ElementsAre("DENSIFY", "FULLY_CONNECTED"));
+  EXPECT_THAT(FirstOutput(ReadAs(kTflite, file.bytes).graph, {{1, 10}}), ElementsAre(0, 0, 32));
+}
+
+TEST(TfliteStorage, EachBlockOfWeightsHasItsScale) {
+  GraphBuilder builder;
+  const ValueId y = builder.Add(Op::kBlockMatMul,
+                                {builder.AddInput({kF32, {1, 64}}),
+                                 builder.AddConstant(MakeTensor({kI4, {1, 64}}, Numbers(64, -3))),
+                                 builder.AddConstant(MakeTensor({kF32, {1, 2}}, Numbers{0.5, 4}))},
+                                {{Attr::kBlockSize, 32}, {Attr::kRoundsData, true}});
+  const Graph graph = std::move(builder).Build({y});
+  for (const auto& [variant, file] :
+       {std::pair(&kTflite, WriteTflite(graph, {})), {&kCircle, WriteCircle(graph, {})}}) {
+    EXPECT_THAT(file.operators, ElementsAre("FULLY_CONNECTED"));
+    EXPECT_THAT(FirstOutput(ReadAs(*variant, file.bytes).graph, {Numbers(64, 1)}),
+                ElementsAre(-432));
+  }
 }
 
 TEST(TfliteStorage, ACompositeIsItsDecomposition) {

@@ -19,8 +19,9 @@ struct Encoder {
     buffers.push_back(wire::CreateBufferDirect(builder, &data));
     const Quantization scales = entry.type.quantization.value_or(Quantization());
     const Indices shape(entry.type.shape.begin(), entry.type.shape.end());
-    const auto quantization = wire::CreateQuantizationDirect(
-        builder, &scales.scales, &scales.zero_points, entry.details_type, scales.axis.value_or(0));
+    const auto quantization =
+        wire::CreateQuantizationDirect(builder, &scales.scales, &scales.zero_points,
+                                       entry.details_type, {}, scales.axis.value_or(0));
     return wire::CreateTensorDirect(
         builder, &shape, entry.type_code.value_or(file.variant->TypeFor(entry.type.dtype)),
         buffers.size() - 1, "t", quantization, false, {}, &entry.signature);

@@ -21,7 +21,7 @@ struct TestFile {
     Indices signature;
     // In place of the dtype's own code.
     std::optional<wire::TensorType> type_code;
-    uint8_t details_type = 0;
+    wire::Details details_type = wire::Details::NONE;
   };
   struct Step {
     Code code;

@@ -1,4 +1,4 @@
-// The same operator on another dtype.
+// The same operator on another dtype, and a composite as its decomposition.
 #include <ranges>
 
 #include "reference/converters/common/rewrites/rewrites.h"
@@ -59,8 +59,20 @@ Values QuantizedInF32(Rewriter& r) {
 }
 
 Values NeedlessConversion(Rewriter& r) {
-  return r.results[0] == r.x ? Values{r.operand(0)} : Values();
+  // A saturating cast takes away the infinities.
+  return r.results[0] == r.x && r.x.dtype != DType::kF8E5M2 ? Values{r.operand(0)} : Values();
 }
+
+// For a format that lacks the dtype in which weights are stored. f32 holds each of them.
+Values DecodedConstant(Rewriter& r) {
+  const Tensor* constant = r.ConstantOf(r.operand(0));
+  if (!constant || !(kPacked | kMinifloats).contains(r.x.dtype) ||
+      r.results[0].dtype != DType::kF32)
+    return {};
+  return {r.Constant(MakeTensor(r.results[0], ReadScalars<double>(*constant)))};
+}
+
+Values ByDefinition(Rewriter& r) { return r.Decomposed(); }
 
 Values CastAsComparison(Rewriter& r) {
   if (r.results[0].dtype != DType::kBool || r.x.dtype == DType::kBool) return {};
@@ -68,14 +80,15 @@ Values CastAsComparison(Rewriter& r) {
 }
 
 Values CastAsChoice(Rewriter& r) {
-  if (r.x.dtype != DType::kBool || kComplexes.contains(r.results[0].dtype)) return {};
+  if (r.x.dtype != DType::kBool || (kComplexes | kMinifloats).contains(r.results[0].dtype))
+    return {};
   const DType to = r.results[0].dtype;
   return {r.Add(Op::kWhere, {r.operand(0), r.Number(to, 1), r.Number(to, 0)})};
 }
 
 // The dtype in between holds every value of the operand's dtype.
 Values CastInTwoSteps(Rewriter& r) {
-  const DType between = kHalves.contains(r.x.dtype) ? DType::kF32 : DType::kI32;
+  const DType between = HasFloatScalars(r.x.dtype) ? DType::kF32 : DType::kI32;
   if (BitsOf(r.x.dtype) > 16 || r.results[0].dtype == between) return {};
   return r.Again({r.Add(Op::kCast, {r.operand(0)}, {{Attr::kTo, between}})});
 }
@@ -84,14 +97,16 @@ Values CastInTwoSteps(Rewriter& r) {
 
 std::span<const Rewrite> OfDTypes() {
   using enum Op;
-  constexpr OpSet kArithmetic = OpSet::All() - OpSet{kCast, kReinterpret, kDequantize};
-  static constexpr auto kTable = std::to_array<Rewrite>({
+  const OpSet arithmetic = OpSet::All() - OpSet{kCast, kReinterpret, kDequantize} - Composites();
+  static const auto kTable = std::to_array<Rewrite>({
+      {Composites(), ByDefinition, true},
       {{kCast, kReinterpret}, NeedlessConversion},
+      {{kCast}, DecodedConstant},
       {{kCast}, CastInTwoSteps},
       {{kCast}, CastAsComparison},
       {{kCast}, CastAsChoice},
-      {kArithmetic, HalvesInF32},
-      {kArithmetic, QuantizedInF32},
+      {arithmetic, HalvesInF32},
+      {arithmetic, QuantizedInF32},
   });
   return kTable;
 }

@@ -3,6 +3,7 @@
 
 #include "runtime_under_test/converters/common/arithmetic.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::runtime::pytorch {
 namespace {
@@ -139,24 +140,7 @@ ValueId CompareMagnitude(const Call& c, Op op) {
 
 ValueId ReplaceNonFinite(const Call& c) {
   if (!kFloats.contains(c.dtype())) return c.x();
-  static constexpr ByDType<double> kGreatest = {{DType::kBool, 0},
-                                                {DType::kI4, 0},
-                                                {DType::kI8, 0},
-                                                {DType::kI16, 0},
-                                                {DType::kI32, 0},
-                                                {DType::kI64, 0},
-                                                {DType::kU4, 0},
-                                                {DType::kU8, 0},
-                                                {DType::kU16, 0},
-                                                {DType::kU32, 0},
-                                                {DType::kU64, 0},
-                                                {DType::kF16, 0x1.ffcp15},
-                                                {DType::kBF16, 0x1.fep127},
-                                                {DType::kF32, 0x1.fffffep127},
-                                                {DType::kF64, 0x1.fffffffffffffp1023},
-                                                {DType::kC64, 0},
-                                                {DType::kC128, 0}};
-  const double greatest = kGreatest[c.dtype()];
+  const double greatest = FormatOf(c.dtype()).max;
   const Term x = {c.to, c.x()};
   return x.Unless(x(Op::kIsNan), c.RealOr("nan", 0))
       .Unless(x(Op::kEqual, HUGE_VAL), c.RealOr("posinf", greatest))
