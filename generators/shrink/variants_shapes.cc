@@ -8,6 +8,7 @@
 
 #include "generators/shrink/resized.h"
 #include "generators/shrink/variants.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -100,7 +101,9 @@ std::generator<EditableCase> InLowestTerms(const EditableCase& whole, NodeId n) 
     before = 2 * before / common;
     after = 2 * after / common;
   }
-  x = Resized(x, from, false);
+  std::vector<double> alternating(ElementCount(from));
+  for (size_t i = 0; i < alternating.size(); ++i) alternating[i] = std::popcount(i) % 2;
+  x = MakeTensor(x.type().WithShape(from), alternating);
   editable.nodes[n].attributes.Set(Attr::kShape, to);
   co_yield std::move(editable);
 }
