@@ -34,6 +34,8 @@ Quality Assess(const Bounds& result) {
   return sharpness.constant ? Quality::kConstant : Quality::kGood;
 }
 
+constexpr OpSet kOpsOnRowsOfBlocks = {Op::kBlockMatMul, Op::kBlockGather};
+
 class Generator {
  public:
   Generator(const GeneratorSettings& settings, int64_t index)
@@ -98,7 +100,8 @@ class Generator {
       candidates.push_back(id);
     }
     if (failed_tries_ >= kTriesBeforeNewChain) return NewData(op);
-    if (candidates.empty()) return std::nullopt;
+    // Few values have the rank and the dtype that a composite needs.
+    if (candidates.empty()) return IsComposite(op) ? NewData(op) : std::nullopt;
     return random_.Pick(candidates);
   }
 
@@ -119,6 +122,10 @@ class Generator {
       const int64_t bits = random_.Between(profile_.size.fewest_bits, profile_.size.most_bits);
       type.shape = std::exchange(is_image, false) ? RandomImageShape(random_, bits)
                                                   : RandomShape(random_, rank, bits);
+      if (kOpsOnRowsOfBlocks.contains(op) && rank > 0 && random_.Chance(odds::kWholeBlocks)) {
+        type.shape = RandomShape(random_, rank - 1, std::max<int64_t>(bits - 5, 0));
+        type.shape.push_back(32 * random_.Between(1, 4));
+      }
     } while (!Suits(type.shape, op) || type.element_count() > profile_.MostElements());
     if (StartsQuantized(SpecOf(op), type.dtype)) {
       ScaleStyle style = {.mode = profile_.mode};
@@ -130,7 +137,8 @@ class Generator {
     const bool repaired =
         HasTrait(op, Trait::kNeedsNonNegative) && random_.Chance(odds::kRepairDomain);
     return Leaf{RandomTensor(random_, type, {.mode = profile_.mode, .non_negative = repaired}),
-                random_.Chance(odds::kConstantStartsChain)};
+                random_.Chance(op == Op::kBlockGather ? odds::kConstantBlocks
+                                                      : odds::kConstantStartsChain)};
   }
 
   // Only for formats that have such operators. Any other would run a float kernel, which the bound

@@ -25,6 +25,16 @@ void DrawHeads(Draft& draft, int64_t heads) {
     draft.attributes.Set(Attr::kScale, draft.random.Pick({0.125, 1.0, 0.3}));
 }
 
+// As in a language model, which is all that the most specialised kernels take.
+void DecoderAttention(Draft& draft) {
+  Attributes& attributes = draft.attributes;
+  attributes.Set(Attr::kCausal, true);
+  attributes.Set(Attr::kLengths, false);
+  attributes.Set(Attr::kScores, Scores::kNone);
+  attributes.Set(Attr::kWindow, draft.context.Departs() ? Ints{draft.random.Below(5), -1} : Ints{});
+  draft.sizes.Set('L', draft.shape[2]);
+}
+
 void Attention(Draft& draft) {
   Random& random = draft.random;
   Attributes& attributes = draft.attributes;
@@ -45,6 +55,7 @@ void Attention(Draft& draft) {
     const int64_t left = random.Between(-1, 4);
     attributes.Set(Attr::kWindow, Ints{left, random.Between(-1, 2)});
   }
+  if (queries <= 70 && random.Chance(odds::kDecoderAttention)) DecoderAttention(draft);
 }
 
 void RotaryEmbedding(Draft& draft) {

@@ -145,6 +145,7 @@ inline constexpr Table<int64_t, 7> kBlockSizes = {
     {{16, 8}, {32, 4}, {128, 1}, {2, 2}, {3, 1}, {4, 2}, {8, 1}}};
 inline constexpr double kWholeBlocks = 0.6;
 inline constexpr double kConstantBlocks = 0.85;
+inline constexpr double kDecoderAttention = 0.25;
 inline constexpr double kMaskHidesKeys = 0.5;
 
 // Values.

@@ -58,6 +58,7 @@ Tensors Attention(Emitter& e, std::string_view op_type) {
   }
   const bool wants_present = e.attributes.Flag(Attr::kPresent);
   const bool has_present = wants_present || e.attributes.Flag(Attr::kCached);
+  e.Require(!has_present || e["lengths"] == kNoTensor, "lengths exclude a cache");
   const bool has_scores = e.attributes.Chosen<Scores>(Attr::kScores) != Scores::kNone;
   const size_t count = has_scores ? 4 : 1 + (has_present ? 2 : 0);
   Tensors results = e.EmitMany(op_type, inputs, attrs, std::vector<std::optional<DType>>(count));

@@ -196,7 +196,9 @@ void RotaryEmbedding(Decomposition& d) {
   const bool interleaved = d.Flag(Attr::kInterleaved);
   const Expr a = x.Sliced(3, 0, pairs, interleaved ? 2 : 1);
   const Expr b = x.Sliced(3, interleaved ? 1 : pairs, pairs, interleaved ? 2 : 1);
-  std::vector<Expr> turned = {a * cos - b * sin, a * sin + b * cos};
+  // A fused multiply-add may break a tie of one product by the other, however small that is.
+  const auto times = [](Expr p, Expr q) { return (p * q).Allowing({.sum_roundings = 0.5}); };
+  std::vector<Expr> turned = {times(a, cos) - times(b, sin), times(a, sin) + times(b, cos)};
   if (interleaved) {
     const Shape column = {ElementCount(a.shape()), 1};
     turned = {Joined({turned[0].Reshaped(column), turned[1].Reshaped(column)}, 1)
