@@ -67,11 +67,16 @@ Operand DrawOperand(const Draft& draft, const OperandSpec& operand, const Tensor
   return Leaf{std::move(tensor), random.Chance(odds::kConstantBlocks)};
 }
 
+// All of them, if none is.
+DTypeSet Supported(const NodeContext& context, DTypeSet dtypes) {
+  const DTypeSet supported = dtypes & context.support.dtypes();
+  return supported.empty() ? dtypes : supported;
+}
+
 }  // namespace
 
 DType PickDType(const NodeContext& context, DTypeSet dtypes) {
-  const DTypeSet supported = dtypes & context.support.dtypes();
-  return RandomWeightDType(context.random, supported.empty() ? dtypes : supported);
+  return RandomWeightDType(context.random, Supported(context, dtypes));
 }
 
 Draft NewDraft(const NodeContext& context) {
@@ -105,8 +110,9 @@ Proposal WithOperands(Draft draft) {
     Shape stretched(operand.axes.size());
     for (int64_t& size : stretched) size = random.Chance(odds::kStretchedAxis) ? 1 : 0;
     const DTypeSet dtypes = DTypesOf(context.op, attributes, operand, types);
-    const DType dtype = operand.content == Content::kCodes ? PickDType(context, dtypes)
-                                                           : random.Pick(dtypes.Members());
+    const DType dtype = operand.content == Content::kCodes
+                            ? PickDType(context, dtypes)
+                            : random.Pick(Supported(context, dtypes).Members());
     types.push_back({dtype, draft.sizes.ShapeOf(operand, stretched)});
     proposal.operands.push_back(DrawOperand(draft, operand, types.back()));
   }

@@ -1,6 +1,10 @@
 #include "harness/triage/as_written.h"
 
+#include <algorithm>
+#include <set>
+
 #include "generators/shrink/subgraph.h"
+#include "generators/shrink/variants.h"
 #include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
@@ -9,6 +13,24 @@ namespace {
 constexpr int kMostParts = 4;
 
 }  // namespace
+
+std::optional<FailingCase> AsPrimitives(const FailingCase& failing, const ProbedFormat& format,
+                                        const FailureTest& test) {
+  if (!format.read_back) return std::nullopt;
+  for (std::optional<TracedCase> primitives : Primitives(failing.traced)) {
+    if (!primitives) continue;
+    primitives->test_case.spelling = failing.traced.test_case.spelling;
+    const auto kinds_in = [&](const Case& each) {
+      return std::set(std::from_range, format.operators(each));
+    };
+    if (!std::ranges::includes(kinds_in(primitives->test_case), kinds_in(failing.traced.test_case)))
+      continue;
+    std::optional<Fault> fault = test.fault_in(primitives->test_case);
+    if (fault && fault->IsLike(failing.fault))
+      return FailingCase{*std::move(primitives), *std::move(fault), failing.plan};
+  }
+  return std::nullopt;
+}
 
 bool SplitAsWritten(const FailingCase& failing, const ProbedFormat& format, const FailureTest& test,
                     const PartFinder& find_part) {

@@ -15,6 +15,7 @@
 #include "harness/triage/triggers.h"
 #include "harness/verdict/whole_graph.h"
 #include "reports/model/text.h"
+#include "specs/ir/decompose.h"
 
 namespace lockstep {
 namespace {
@@ -190,6 +191,14 @@ Explanation ExplainOnFewestNodes(const Triage& triage, FailingCase failing) {
   return ExplainByCounterfactual(triage.target, std::move(explained.failing), triage.entries);
 }
 
+Explanation ExplainOnFewestPrimitives(const Triage& triage, const FailingCase& failing) {
+  Explanation explained = ExplainOnFewestNodes(triage, failing);
+  if (explained.known || !HasComposite(explained.failing.traced.graph())) return explained;
+  std::optional<FailingCase> primitives =
+      AsPrimitives(explained.failing, triage.format, TestFor(triage, explained.failing));
+  return primitives ? ExplainOnFewestNodes(triage, *std::move(primitives)) : explained;
+}
+
 // A fault that needs a later run passes under each simpler plan, and making sure of that takes
 // dozens of runs. So the quick test comes first, on a node that meets a trigger. Nothing unless it
 // is known.
@@ -285,7 +294,7 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing) {
     if (history.has_reproducer(*of_any_operator)) return Diagnosis{*of_any_operator};
   }
 
-  const Explanation of_nodes = ExplainOnFewestNodes(triage, simplest);
+  const Explanation of_nodes = ExplainOnFewestPrimitives(triage, simplest);
   std::vector<NodeId> failing_nodes = of_nodes.failing.traced.origins;
   if (of_nodes.known) return OfKnown(triage, of_nodes, failing_nodes);
   const std::optional<Explanation> as_written = ExplainAsWritten(triage, of_nodes.failing);
