@@ -162,6 +162,9 @@ TEST_P(Corpus, PassesOrIsRefusedByName) {
   if (only) return;
   EXPECT_GT(totals.core, 0);
   EXPECT_GE(100 * totals.core_passed, 97 * totals.core);
+  if (GetParam() == "onnx") {
+    EXPECT_GE(100 * totals.later_passed, 97 * totals.later);
+  }
   EXPECT_THAT(totals.operators, testing::Each(testing::Pair(testing::_, true)));
 }
 

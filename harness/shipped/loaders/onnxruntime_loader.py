@@ -45,7 +45,9 @@ def from_ort(value: Any) -> Any:
     raw = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
     bits = np.unpackbits(np.frombuffer(raw, np.uint8), bitorder="little")
     codes = np.packbits(bits.reshape(-1, BITS.get(name, 8)), 1, bitorder="little")
-    return codes.ravel().view(name)[: int(np.prod(value.shape()))].reshape(value.shape())
+    return (
+        codes.ravel().view(name)[: int(np.prod(value.shape()))].reshape(value.shape())
+    )
 
 
 def load(path: str, threads: int, optimization: str) -> Callable[[Any], Any]:

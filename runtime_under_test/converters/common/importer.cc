@@ -184,6 +184,12 @@ int64_t Importer::KnownInt(ValueId id) { return OnlyElement(KnownInts(id)); }
 
 double Importer::KnownReal(ValueId id) { return OnlyElement(KnownReals(id)); }
 
+void Importer::CountIteration() {
+  if (++iterations_ > kMaxIterations) {
+    Fail("the model's loops are past the limit of {} iterations", kMaxIterations);
+  }
+}
+
 void Importer::Declare(ValueId id, const DeclaredType& declared, std::string name) {
   const TensorType& type = graph().TypeOf(id);
   if (declared.dtype.value_or(type.dtype) != type.dtype || !Fits(type.shape, declared.shape)) {

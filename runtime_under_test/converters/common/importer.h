@@ -62,6 +62,9 @@ class Importer {
     }
   }
 
+  // Loops are unrolled. Call this before each trip, and it throws at the limit on all together.
+  void CountIteration();
+
   // Names the value, and throws if its dtype or shape is not as the file declares.
   void Declare(ValueId id, const DeclaredType& declared, std::string name);
   // Once it has been read. A node that is opaque has its results from OpaqueResult.
@@ -90,6 +93,7 @@ class Importer {
   std::vector<bool> fixed_;
   std::map<ValueId, Tensor> computed_;
   bool depends_on_values_ = false;
+  int64_t iterations_ = 0;
   std::string node_name_;
   std::vector<FileNode> file_nodes_;
   std::vector<std::string> notes_;

@@ -7,8 +7,8 @@ set(classic_sources
   call.cc elementwise.cc formulas.cc indexing.cc norms.cc products.cc quantized.cc reductions.cc
   resize.cc scaling.cc shapes.cc windows.cc)
 set(newer_sources
-  attention.cc bits.cc interpolation.cc recurrent.cc runtime_attention.cc runtime_fused.cc
-  runtime_quantized.cc sampling.cc scans.cc signal.cc)
+  attention.cc bits.cc control_flow.cc interpolation.cc recurrent.cc runtime_attention.cc
+  runtime_fused.cc runtime_quantized.cc sampling.cc scans.cc selection.cc signal.cc)
 lockstep_add_library(onnx_reader
   SOURCES ${file_sources} ${classic_sources} ${newer_sources}
   USES importer)

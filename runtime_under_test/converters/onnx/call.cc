@@ -11,12 +11,27 @@ constexpr int64_t kLongestList = 1 << 20;
 
 std::map<std::string_view, const Operator*> OperatorsByName() {
   std::map<std::string_view, const Operator*> operators;
-  for (auto table :
-       {AttentionOperators, BitOperators, ElementwiseOperators, FormulaOperators, IndexingOperators,
-        NormOperators, ProductOperators, QuantizedOperators, ReductionOperators, ResizeOperators,
-        RuntimeAttentionOperators, RuntimeFusedOperators, RuntimeQuantizedOperators,
-        RecurrentOperators, SamplingOperators, ScanOperators, ShapeOperators, SignalOperators,
-        WindowOperators}) {
+  for (auto table : {AttentionOperators,
+                     BitOperators,
+                     ElementwiseOperators,
+                     FormulaOperators,
+                     IndexingOperators,
+                     NormOperators,
+                     ProductOperators,
+                     QuantizedOperators,
+                     ReductionOperators,
+                     ResizeOperators,
+                     RuntimeAttentionOperators,
+                     RuntimeFusedOperators,
+                     RuntimeQuantizedOperators,
+                     ControlFlowOperators,
+                     RecurrentOperators,
+                     SelectionOperators,
+                     SamplingOperators,
+                     ScanOperators,
+                     ShapeOperators,
+                     SignalOperators,
+                     WindowOperators}) {
     for (const Operator& row : table()) operators.emplace(row.name, &row);
   }
   return operators;
@@ -39,7 +54,7 @@ Values Call::Read(Importer& to, const Operator& what, int64_t opset,
   Call call(to, what.op, opset, output_count);
   call.inputs_ = std::move(inputs);
   call.settings_ = std::move(settings);
-  if (count > 0 && !what.dtypes.contains(call.dtype())) Fail("it does not take {}", call.dtype());
+  if (call.Has(0) && !what.dtypes.contains(call.dtype())) Fail("it does not take {}", call.dtype());
 
   // Before opset 7, these were a hint about memory and a permission to broadcast, which is now the
   // default.

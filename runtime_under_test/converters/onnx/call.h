@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -18,7 +19,17 @@ namespace lockstep::runtime::onnx_reader {
 using Values = std::vector<ValueId>;
 using Reals = std::vector<double>;
 using Texts = std::vector<std::string>;
-using Setting = std::variant<int64_t, double, std::string, Ints, Reals, Texts, Tensor>;
+
+// A graph that is an attribute of a node.
+struct Subgraph {
+  // Adds its nodes once more, on these inputs.
+  std::function<Values(const Values&)> read;
+  std::vector<DeclaredType> outputs;
+
+  bool operator==(const Subgraph& other) const { return this == &other; }
+};
+
+using Setting = std::variant<int64_t, double, std::string, Ints, Reals, Texts, Tensor, Subgraph>;
 using Settings = std::map<std::string, Setting, std::less<>>;
 
 class Call;
@@ -47,6 +58,7 @@ const Operator* FindOperator(std::string_view name);
 // Each is defined in the file of that name.
 std::span<const Operator> AttentionOperators();
 std::span<const Operator> BitOperators();
+std::span<const Operator> ControlFlowOperators();
 std::span<const Operator> ElementwiseOperators();
 std::span<const Operator> FormulaOperators();
 std::span<const Operator> IndexingOperators();
@@ -61,6 +73,8 @@ std::span<const Operator> RuntimeFusedOperators();
 std::span<const Operator> RuntimeQuantizedOperators();
 std::span<const Operator> SamplingOperators();
 std::span<const Operator> ScanOperators();
+// The sizes of their results depend on the values of their inputs.
+std::span<const Operator> SelectionOperators();
 std::span<const Operator> ShapeOperators();
 std::span<const Operator> SignalOperators();
 std::span<const Operator> WindowOperators();

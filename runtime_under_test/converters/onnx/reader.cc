@@ -1,4 +1,4 @@
-// Walks a model's graph, and inlines its functions and the branches that are taken.
+// Walks a model's graph, and inlines its functions and subgraphs.
 #include "runtime_under_test/converters/onnx/reader.h"
 
 #include <deque>
@@ -14,7 +14,6 @@
 namespace lockstep::runtime::onnx_reader {
 namespace {
 
-using google::protobuf::RepeatedPtrField;
 using Arguments = std::map<std::string_view, const onnx::AttributeProto*>;
 using OptionalValues = std::vector<std::optional<ValueId>>;
 
@@ -32,8 +31,10 @@ struct Scope {
   std::map<std::string_view, std::optional<ValueId>> values;
   std::multimap<std::string_view, const onnx::TypeProto*> declarations;
 
-  void Expect(const RepeatedPtrField<onnx::ValueInfoProto>& infos) {
-    for (const auto& info : infos) declarations.emplace(info.name(), &info.type());
+  void ExpectTypesOf(const onnx::GraphProto& graph) {
+    for (const auto* infos : {&graph.value_info(), &graph.output()}) {
+      for (const auto& info : *infos) declarations.emplace(info.name(), &info.type());
+    }
   }
 
   std::optional<ValueId> Find(std::string_view name) const {
@@ -70,12 +71,20 @@ struct Scope {
 // For each node of the main graph that we cannot read, what a runtime gave for its results.
 using OpaqueNodes = std::map<const onnx::NodeProto*, std::map<std::string, Tensor>>;
 
+// The last digit of a float may decide such a size, and a runtime's would then differ from ours.
+bool HasSizeFromValues(const onnx::NodeProto& node) {
+  return std::ranges::contains(SelectionOperators(), OperatorName(node), &Operator::name);
+}
+
 // Throws if the model has anything else that we lack, or if no runtime can be asked.
 OpaqueNodes RunUnknownNodes(const onnx::GraphProto& graph, const Functions& functions,
                             int64_t opset, const ReadOptions& options) {
   const std::set<std::string> unsupported = UnsupportedIn(graph, functions, opset);
-  if (unsupported.empty()) return {};
-  if (!options.run_file || !UnsupportedTypesOf(graph).empty()) RefuseUnsupported(unsupported);
+  if (unsupported.empty() && std::ranges::none_of(graph.node(), HasSizeFromValues)) return {};
+  if (!options.run_file || !UnsupportedTypesOf(graph).empty()) {
+    RefuseUnsupported(unsupported);
+    return {};
+  }
 
   std::map<std::string, size_t> positions;
   for (const auto& [k, output] : std::views::enumerate(graph.output()))
@@ -83,7 +92,7 @@ OpaqueNodes RunUnknownNodes(const onnx::GraphProto& graph, const Functions& func
   OpaqueNodes opaque;
   std::vector<AddedOutput> added;
   for (const onnx::NodeProto& node : graph.node()) {
-    if (UnsupportedIn(node, functions, opset).empty()) continue;
+    if (UnsupportedIn(node, functions, opset).empty() && !HasSizeFromValues(node)) continue;
     opaque[&node];
     for (const std::string& name : node.output()) {
       if (!name.empty() && positions.emplace(name, graph.output_size() + added.size()).second) {
@@ -94,6 +103,7 @@ OpaqueNodes RunUnknownNodes(const onnx::GraphProto& graph, const Functions& func
   const std::optional<std::vector<Tensor>> outputs = options.run_file(added);
   if (!outputs || outputs->size() != graph.output_size() + added.size()) {
     RefuseUnsupported(unsupported);
+    return {};
   }
   for (auto& [node, results] : opaque) {
     for (const std::string& name : node->output()) {
@@ -113,7 +123,8 @@ class GraphReader {
       to_.Note(StrFormat("Opset {} is read as opset {}.", opset, kNewestKnownOpset));
     }
     Scope scope = {opset};
-    Open(graph, scope);
+    scope.ExpectTypesOf(graph);
+    DefineInitializers(graph, scope);
     for (const onnx::ValueInfoProto& input : graph.input()) {
       // One with an initializer is a weight: older files have to list those.
       if (scope.values.contains(input.name())) continue;
@@ -134,9 +145,7 @@ class GraphReader {
     }
   }
 
-  void Open(const onnx::GraphProto& graph, Scope& scope) {
-    scope.Expect(graph.value_info());
-    scope.Expect(graph.output());
+  void DefineInitializers(const onnx::GraphProto& graph, Scope& scope) {
     for (const onnx::TensorProto& tensor : graph.initializer()) {
       Define(tensor.name(), to_.Constant(DecodeTensor(tensor, folder_)), scope);
     }
@@ -205,14 +214,14 @@ class GraphReader {
       return Inline(*function, std::move(inputs), attributes, scope);
     }
     const std::string op = OperatorName(node);
-    if (op == "If") return Branch(inputs, attributes, scope);
     const Operator* known = FindOperator(op);
     if (known == nullptr || scope.opset < known->since) {
       return Inline(BodyOf(node, inputs, attributes, scope.opset), inputs, attributes, scope);
     }
     Settings settings;
     for (const auto& [name, attribute] : attributes) {
-      settings.emplace(name, DecodeSetting(*attribute, folder_));
+      settings.emplace(name, attribute->has_g() ? SubgraphOf(attribute->g(), scope)
+                                                : DecodeSetting(*attribute, folder_));
     }
     return Call::Read(to_, *known, scope.opset, std::move(inputs), outputs, std::move(settings));
   }
@@ -249,14 +258,22 @@ class GraphReader {
     return outputs;
   }
 
-  Values Branch(const OptionalValues& inputs, const Arguments& attributes, const Scope& outer) {
-    if (inputs.size() != 1 || to_.DTypeOf(*inputs[0]) != DType::kBool) Fail("it takes one bool");
-    const std::string_view name = to_.KnownInt(*inputs[0]) != 0 ? "then_branch" : "else_branch";
-    const auto branch = attributes.find(name);
-    if (branch == attributes.end()) Fail("the attribute {} is missing", name);
-    Scope scope = {outer.opset, outer.depth + 1, &outer, outer.arguments};
-    Open(branch->second->g(), scope);
-    return Body(branch->second->g(), scope);
+  Setting SubgraphOf(const onnx::GraphProto& graph, const Scope& outer) {
+    Subgraph subgraph;
+    for (const auto& output : graph.output()) subgraph.outputs.push_back(Declared(output.type()));
+    subgraph.read = [this, &graph, &outer](const Values& inputs) {
+      if (inputs.size() != graph.input_size()) {
+        Fail("its subgraph takes {} inputs, and gets {}", graph.input_size(), inputs.size());
+      }
+      Scope scope = {outer.opset, outer.depth + 1, &outer, outer.arguments};
+      // The shapes in a loop may change from trip to trip, whatever the file declares.
+      if (inputs.empty()) scope.ExpectTypesOf(graph);
+      DefineInitializers(graph, scope);
+      for (const auto& [input, value] : std::views::zip(graph.input(), inputs))
+        Define(input.name(), value, scope);
+      return Body(graph, scope);
+    };
+    return subgraph;
   }
   // NOLINTEND(misc-no-recursion)
 

@@ -20,7 +20,6 @@ std::string Printable(const std::string& name) {
 
 std::optional<std::string> UnsupportedOperator(const onnx::NodeProto& node, int64_t opset) {
   const std::string name = OperatorName(node);
-  if (name == "If") return std::nullopt;
   const Operator* found = FindOperator(name);
   if (!found) return Printable(name);
   if (opset < found->since) return StrFormat("{} of opset {}", found->name, opset);

@@ -17,10 +17,24 @@ auto OperatorsOf(const wire::SubGraph& subgraph) {
          });
 }
 
-const wire::SubGraph& DecompositionOf(const File& file, const wire::Operator& op) {
-  const auto* options = op.later_options_as<wire::CompositeOptions>();
-  if (!options) Fail("the file is corrupt: a composite operator names no subgraph");
-  return file.Subgraph(options->decomposition_subgraph_index());
+template <class Table>
+const Table& Required(const Table* options) {
+  if (!options) Fail("the file is corrupt: an operator names none of its subgraphs");
+  return *options;
+}
+
+// A composite's decomposition, the two branches of an IF, or a WHILE's condition and body.
+Ints SubgraphsOf(const wire::Operator& op, std::optional<Code> code) {
+  if (code == Code::STABLEHLO_COMPOSITE) {
+    return {Required(op.later_options_as<wire::CompositeOptions>()).decomposition_subgraph_index()};
+  }
+  if (code == Code::IF) {
+    const auto& options = Required(op.options_as<wire::IfOptions>());
+    return {options.then_subgraph(), options.else_subgraph()};
+  }
+  if (code != Code::WHILE) return {};
+  const auto& options = Required(op.options_as<wire::WhileOptions>());
+  return {options.condition_subgraph(), options.body_subgraph()};
 }
 
 std::set<std::string> UnsupportedIn(const File& file) {
@@ -35,9 +49,9 @@ std::set<std::string> UnsupportedIn(const File& file) {
     unsupported.merge(file.UnsupportedStorage(*subgraph));
     for (const wire::Operator& op : OperatorsOf(*subgraph)) {
       const std::optional<Code> code = file.CodeOf(op);
-      if (code == Code::STABLEHLO_COMPOSITE) {
-        pending.push_back(&DecompositionOf(file, op));
-      } else if (!code || !FindRule(*code)) {
+      const Ints called = SubgraphsOf(op, code);
+      for (int64_t index : called) pending.push_back(&file.Subgraph(index));
+      if (called.empty() && (!code || !FindRule(*code))) {
         unsupported.insert(file.OperatorName(op));
       }
     }
@@ -45,11 +59,18 @@ std::set<std::string> UnsupportedIn(const File& file) {
   return unsupported;
 }
 
+// What all of a file's subgraphs share.
+struct Reading {
+  // Composites that call composites take time, even if they add no node.
+  uint64_t operators = 0;
+  bool trusts_shapes = true;
+};
+
 class SubgraphReader {
  public:
-  SubgraphReader(Importer& to, const File& file, const wire::SubGraph& subgraph,
-                 uint64_t& operators_read, int depth = 0)
-      : to_(to), file_(file), subgraph_(subgraph), operators_read_(operators_read), depth_(depth) {
+  SubgraphReader(Importer& to, const File& file, const wire::SubGraph& subgraph, Reading& reading,
+                 int depth = 0)
+      : to_(to), file_(file), subgraph_(subgraph), reading_(reading), depth_(depth) {
     CheckNesting(depth);
   }
 
@@ -77,11 +98,10 @@ class SubgraphReader {
 
  private:
   Values ResultsOf(const wire::Operator& op) {
-    CheckNodeCount(++operators_read_);
+    CheckNodeCount(++reading_.operators);
     const Code code = *file_.CodeOf(op);
-    if (code == Code::STABLEHLO_COMPOSITE) {
-      return SubgraphReader(to_, file_, DecompositionOf(file_, op), operators_read_, depth_ + 1)
-          .Read(ValuesOf(op.inputs()));
+    if (const Ints called = SubgraphsOf(op, code); !called.empty()) {
+      return ResultsOfSubgraphs(code, called, ValuesOf(op.inputs()));
     }
     Call call = {to_, op};
     const bool takes_blocks = code == Code::FULLY_CONNECTED || code == Code::EMBEDDING_LOOKUP;
@@ -95,11 +115,35 @@ class SubgraphReader {
       }
     }
     for (int64_t index : IntsIn(op.outputs())) {
-      call.results.push_back(File::TypeOf(TensorAt(index)));
+      call.results.push_back(TypeOf(TensorAt(index)));
     }
     const Rule& rule = *FindRule(code);
     Validate(rule, call);
     return rule.read(call);
+  }
+
+  Values ResultsOfSubgraphs(Code code, const Ints& called, Values values) {
+    // Branches and loops may give other shapes than the file has, here and from here on.
+    reading_.trusts_shapes &= code == Code::STABLEHLO_COMPOSITE;
+    const auto run = [&](int64_t index) {
+      return SubgraphReader(to_, file_, file_.Subgraph(index), reading_, depth_ + 1).Read(values);
+    };
+    const auto holds = [&](const Values& condition) {
+      if (condition.empty() || to_.DTypeOf(condition.front()) != DType::kBool)
+        Fail("its condition is no bool");
+      return to_.KnownInt(condition.front()) != 0;
+    };
+    if (code == Code::STABLEHLO_COMPOSITE) return run(called[0]);
+    if (code == Code::IF) {
+      const int64_t branch = called[holds(values) ? 0 : 1];
+      values.erase(values.begin());
+      return run(branch);
+    }
+    while (holds(run(called[0]))) {
+      to_.CountIteration();
+      values = run(called[1]);
+    }
+    return values;
   }
   // NOLINTEND(misc-no-recursion)
 
@@ -116,6 +160,12 @@ class SubgraphReader {
 
   const wire::Tensor& TensorAt(int64_t index) const {
     return EntryOf(subgraph_.tensors(), index, "tensor");
+  }
+
+  DeclaredType TypeOf(const wire::Tensor& tensor) const {
+    DeclaredType type = File::TypeOf(tensor);
+    if (!reading_.trusts_shapes) type.shape.reset();
+    return type;
   }
 
   std::optional<Blocks> BlocksOf(int64_t index) {
@@ -158,7 +208,7 @@ class SubgraphReader {
     }
     for (auto [index, value] : std::views::zip(indices, values)) {
       const wire::Tensor& tensor = TensorAt(index);
-      const DeclaredType declared = File::TypeOf(tensor);
+      const DeclaredType declared = TypeOf(tensor);
       const ValueId labelled = to_.DTypeOf(value) == declared.dtype
                                    ? Reinterpret(to_, value, declared.quantization)
                                    : value;
@@ -170,8 +220,7 @@ class SubgraphReader {
   Importer& to_;
   const File& file_;
   const wire::SubGraph& subgraph_;
-  // In all subgraphs. Composites that call composites take time, even if they add no node.
-  uint64_t& operators_read_;
+  Reading& reading_;
   int depth_;
   // By the index of the tensor.
   std::map<int64_t, ValueId> values_;
@@ -182,8 +231,8 @@ Model ReadVariant(std::span<const std::byte> bytes, const Variant& variant,
   const File file(bytes, variant);
   if (!options.only_inputs) RefuseUnsupported(UnsupportedIn(file));
   Importer to(options);
-  uint64_t operators_read = 0;
-  SubgraphReader reader(to, file, file.Subgraph(0), operators_read);
+  Reading reading;
+  SubgraphReader reader(to, file, file.Subgraph(0), reading);
   const Values inputs = reader.ModelInputs();
   if (std::optional<Model> model = to.FinishIfOnlyInputs()) return *std::move(model);
   Values outputs = reader.Read(inputs);

@@ -36,7 +36,9 @@ def numbers_around(dtype):
 class LowBit(CaseTest):
     def cast(self, operand, to, **attributes):
         """What simd gives. `check` then holds the reference to that."""
-        folder = self.case(*model_of("Cast", [operand], version=25, to=to, **attributes))
+        folder = self.case(
+            *model_of("Cast", [operand], version=25, to=to, **attributes)
+        )
         self.lockstep("exec", folder)
         result = np.load(folder / "out/output_0.npy")
         self.lockstep("check", folder)

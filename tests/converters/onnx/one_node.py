@@ -40,7 +40,10 @@ def model_of(op, operands, results=1, version=23, **attributes):
             if isinstance(x, Constant)
         ],
     )
-    imports = [helper.make_opsetid("", version), helper.make_opsetid("com.microsoft", 1)]
+    imports = [
+        helper.make_opsetid("", version),
+        helper.make_opsetid("com.microsoft", 1),
+    ]
     return helper.make_model(graph, opset_imports=imports, ir_version=11), feeds
 
 

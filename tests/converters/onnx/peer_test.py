@@ -3,6 +3,7 @@
 import unittest
 
 import numpy as np
+import onnx
 import onnxruntime
 from one_node import CaseTest, Constant, model_of
 
@@ -32,7 +33,7 @@ def steps(scale, zero):
 
 class AgainstOnnxRuntime(CaseTest):
     def agrees(self, op, operands, results=1, **attributes):
-        with self.subTest(op, **attributes):
+        with self.subTest(op, attributes=sorted(attributes)):
             model, feeds = model_of(op, operands, results, **attributes)
             options = onnxruntime.SessionOptions()
             levels = onnxruntime.GraphOptimizationLevel
@@ -129,6 +130,45 @@ class AgainstOnnxRuntime(CaseTest):
                 if op == "LSTM":
                     operands.append(weights(d, 15))
                     self.agrees(op, operands, 3, input_forget=1, clip=0.7, **common)
+
+    def test_sizes_that_depend_on_values(self):
+        x = np.float32(RANDOM.integers(-1, 2, (4, 3, 2)))
+        self.agrees("NonZero", [x])
+        self.agrees("Compress", [x, np.array([True, False])], axis=-2)
+        self.agrees("Unique", [x], 4, sorted=0)
+        self.agrees("Unique", [x[..., 0] * x[..., 0]], 4, axis=0)
+        limits = [np.array([5]), np.float32([0.1]), np.float32([-0.5])]
+        for centred in (0, 1):
+            operands = [abs(f32(2, 20, 4)), f32(2, 3, 20), *limits]
+            self.agrees("NonMaxSuppression", operands, center_point_box=centred)
+
+    def test_loops(self):
+        body = onnx.parser.parse_graph("""
+            trip (int64 i, bool go, float[N] a) => (bool more, float[M] b, float sum) {
+                b = Concat<axis = 0>(a, a)
+                sum = ReduceSum<keepdims = 0>(b)
+                limit = Constant<value_float = 20.0>()
+                more = Less(sum, limit)
+            }""")
+        x = np.float32([1, 2])
+        for most, condition in ((2, True), (9, True), (0, True), (9, False)):
+            self.agrees("Loop", [np.array(most), np.array(condition), x], 2, body=body)
+        step = onnx.parser.parse_graph("""
+            step (float[2] h, float[2] x) => (float[2] next, float[2] y) {
+                next = Sub(x, h)
+                y = Neg(next)
+            }""")
+        turns = {"scan_input_directions": [1], "scan_output_directions": [1]}
+        for more in ({}, turns, {"scan_input_axes": [-1], "scan_output_axes": [1]}):
+            self.agrees("Scan", [x, f32(2, 2)], 2, body=step, num_scan_inputs=1, **more)
+
+    def test_a_loop_that_never_ends_is_refused(self):
+        body = onnx.parser.parse_graph(
+            "trip (int64 i, bool go, float a) => (bool go, float a) {}"
+        )
+        operands = [None, np.array(True), np.array(1, np.float32)]
+        folder = self.case(*model_of("Loop", operands, body=body))
+        self.assertIn("100000 iterations", self.lockstep("exec", folder, status=2))
 
     def test_an_unknown_attribute_or_input_is_refused_by_name(self):
         for operands, attributes, name in (
