@@ -64,7 +64,7 @@ Operand DrawOperand(const Draft& draft, const OperandSpec& operand, const Tensor
   // clang-format on
   Tensor tensor =
       operand.content == Content::kScales ? ScalesOf(context, type) : RandomTensor(random, type);
-  return Leaf{std::move(tensor), random.Chance(odds::kConstantBlocks)};
+  return Leaf{std::move(tensor), draft.constant_codes || random.Chance(odds::kConstantBlocks)};
 }
 
 // All of them, if none is.
@@ -111,7 +111,7 @@ Proposal WithOperands(Draft draft) {
     for (int64_t& size : stretched) size = random.Chance(odds::kStretchedAxis) ? 1 : 0;
     const DTypeSet dtypes = DTypesOf(context.op, attributes, operand, types);
     const DType dtype = operand.content == Content::kCodes
-                            ? PickDType(context, dtypes)
+                            ? draft.constant_codes.value_or(PickDType(context, dtypes))
                             : random.Pick(Supported(context, dtypes).Members());
     types.push_back({dtype, draft.sizes.ShapeOf(operand, stretched)});
     proposal.operands.push_back(DrawOperand(draft, operand, types.back()));

@@ -1,6 +1,8 @@
 // Draws the operands of any composite from its row.
 #pragma once
 
+#include <optional>
+
 #include "generators/graphs/node_context.h"
 #include "specs/ops/composite.h"
 
@@ -14,6 +16,8 @@ struct Draft {
   Attributes attributes;
   // Letters that neither these nor the data give a size get a small one.
   Sizes sizes;
+  // If set, the codes are constants of this dtype, which a target need not take as a tensor.
+  std::optional<DType> constant_codes;
 };
 
 // With each of the operator's flags drawn.

@@ -269,8 +269,10 @@ class Generator {
       }
     }
     // An input, a constant, or an output for the second time.
-    if (random_.Chance(odds::kOddOutput))
-      outputs.push_back(random_.Below(std::ssize(graph.values())));
+    if (random_.Chance(odds::kOddOutput)) {
+      const ValueId id = random_.Below(std::ssize(graph.values()));
+      if (settings_.support.dtypes().contains(graph.TypeOf(id).dtype)) outputs.push_back(id);
+    }
     random_.Shuffle(outputs);
     return outputs;
   }

@@ -134,7 +134,9 @@ void BlocksAlongRows(Draft& draft) {
   if (draft.shape.back() % 32 != 0 || !draft.random.Chance(odds::kWholeBlocks)) return;
   draft.attributes.Set(Attr::kBlockSize, int64_t{32});
   draft.attributes.Set(Attr::kZeroPoints, false);
-  if (draft.context.op == Op::kBlockMatMul) draft.attributes.Set(Attr::kRoundsData, true);
+  if (draft.context.op != Op::kBlockMatMul) return;
+  draft.attributes.Set(Attr::kRoundsData, true);
+  draft.constant_codes = DType::kI4;
 }
 
 void BlockMatMul(Draft& draft) {

@@ -25,6 +25,14 @@ bool ReadsOnlyConstants(const Graph& graph, const Node& node) {
 // Replacements for an operator, simplest first.
 constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
 
+// A format may pack a composite's codes in its own way, and have no tensor of their dtype.
+bool ArePackedCodes(const Graph& graph, ValueId id) {
+  return kPacked.contains(graph.TypeOf(id).dtype) &&
+         std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+           return IsComposite(node.op) && std::ranges::contains(node.operands, id);
+         });
+}
+
 }  // namespace
 
 // Graphs of one constant. Without these, a converter that corrupts a constant would get one finding
@@ -32,7 +40,7 @@ constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
 Variants LoneConstants(const TracedCase& source) {
   if (source.graph().values().size() < 2) co_return;
   for (ValueId id = 0; id < source.graph().values().size(); ++id) {
-    if (!source.graph().values()[id].constant) continue;
+    if (!source.graph().values()[id].constant || ArePackedCodes(source.graph(), id)) continue;
     EditableCase editable(source);
     editable.outputs = {id};
     co_yield editable.Build();

@@ -176,9 +176,10 @@ class SubgraphReader {
     if (shape.size() != 2 || blocks->block_size() < 1 || shape[1] % blocks->block_size() != 0) {
       Fail("blocks of {} for weights of the shape {}", blocks->block_size(), shape);
     }
-    const ValueId scales = Cast(to_, ValueOf(blocks->scales()), DType::kF32);
-    return Blocks{Reshape(to_, scales, {shape[0], shape[1] / blocks->block_size()}),
-                  blocks->block_size()};
+    const ValueId scales = Reshape(to_, Cast(to_, ValueOf(blocks->scales()), DType::kF32),
+                                   {shape[0], shape[1] / blocks->block_size()});
+    // They are part of the weights, and no nodes of the file.
+    return Blocks{to_.Constant(to_.Known(scales)), blocks->block_size()};
   }
 
   ValueId ValueOf(int64_t index) {
