@@ -93,7 +93,7 @@ Graph AsTakenBy(const TargetInfo& info, Graph graph) {
 
 TargetInfo DescribeNamed(const Target& target, std::string_view name) {
   TargetInfo info = target.Describe();
-  if (!info.takes_low_bit && info.format.empty()) {
+  if (!info.takes_low_bit) {
     info.support = info.support & Support::Of(OpSet::All(), kAllDTypes - kLowBit);
   }
   if (info.family.empty()) {

@@ -103,6 +103,7 @@ Greeting Decoder::TakeGreeting() {
     for (const JsonInput& pass : passes->Items()) greeting.passes.push_back(pass.Text());
   }
   greeting.keeps_models = header.Find("keeps_models").transform(&JsonInput::Flag).value_or(false);
+  greeting.low_bit = header.Find("low_bit").transform(&JsonInput::Flag).value_or(false);
   return greeting;
 }
 

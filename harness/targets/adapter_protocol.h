@@ -17,6 +17,8 @@ struct Greeting {
   std::vector<std::string> passes;
   // Whether it can keep a model loaded for the next request.
   bool keeps_models = false;
+  // Whether it knows the names of the low-bit dtypes.
+  bool low_bit = false;
 };
 
 struct Reply {

@@ -79,6 +79,7 @@ class AdapterTarget : public FileTarget {
     TargetInfo info = FileTarget::Describe();
     info.version = greeting_.version;
     for (const std::string& pass : greeting_.passes) info.passes.push_back({pass});
+    info.takes_low_bit = greeting_.low_bit;
     info.loads_for_each_run = !greeting_.keeps_models;
     if (info.loads_for_each_run) {
       info.notes.emplace_back(

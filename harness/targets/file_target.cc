@@ -29,7 +29,8 @@ TargetInfo FileTarget::Describe() const {
   return {.support = Support::Of(OpSet::All(), DTypesOf(format_)),
           .format = format_.name,
           .probed = true,
-          .needs_only_file = true};
+          .needs_only_file = true,
+          .takes_low_bit = true};
 }
 
 std::unique_ptr<Executable> FileTarget::Prepare(const Graph& graph, const PrepareOptions& options) {

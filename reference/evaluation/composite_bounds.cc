@@ -56,6 +56,7 @@ Bounds Allowed(const Bounds& value, const Allowance& allowance, const Accuracy& 
 
 }  // namespace
 
+// NOLINTBEGIN(misc-no-recursion): a composite's steps are primitives.
 std::vector<Bounds> EvaluateComposite(Op op, std::span<const Bounds* const> operands,
                                       const Attributes& attributes, const Contract* contract) {
   std::vector<TensorType> types;
@@ -94,5 +95,6 @@ std::vector<Bounds> EvaluateComposite(Op op, std::span<const Bounds* const> oper
   }
   return results;
 }
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace lockstep::reference

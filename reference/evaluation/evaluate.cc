@@ -87,6 +87,7 @@ std::vector<TensorType> TypesOf(std::span<const Bounds* const> operands) {
   return types;
 }
 
+// NOLINTBEGIN(misc-no-recursion): a composite's steps are primitives.
 std::vector<Bounds> Evaluate(Op op, std::span<const Bounds* const> operands,
                              const Attributes& attributes, const Contract& contract,
                              Errors errors) {
@@ -183,19 +184,20 @@ void AppendResults(const Node& node, const Contract& contract, std::vector<Bound
   }
 }
 
-std::vector<Accuracy> RelaxedSteps(const Graph& graph, const Node& node, const Contract& contract) {
+std::vector<Relaxation> RelaxationsOfSteps(const Graph& graph, const Node& node,
+                                           const Contract& contract) {
   if (!IsComposite(node.op) || contract.relaxations.empty()) return {};
   const Decomposition decomposition(node.op, OperandTypes(graph, node), node.attributes);
-  const Contract of_steps = contract.Within(node.op, graph.DTypeOf(node));
-  std::vector<Accuracy> relaxed;
-  for (const Decomposition::Value& step : decomposition.values()) {
-    if (!step.op) continue;
-    const DType dtype = decomposition.values()[step.operands[DataOperand(*step.op)]].type.dtype;
-    Accuracy accuracy = of_steps.For(*step.op, dtype);
-    accuracy.narrowed = Narrows(*step.op, dtype, step.attributes, of_steps);
-    if (accuracy != Contract().For(*step.op, dtype)) relaxed.push_back(std::move(accuracy));
-  }
-  return relaxed;
+  const std::span steps = decomposition.values();
+  std::vector<Relaxation> relaxations = contract.Within(node.op, graph.DTypeOf(node)).relaxations;
+  std::erase_if(relaxations, [&](const Relaxation& relaxation) {
+    return std::ranges::none_of(steps, [&](const Decomposition::Value& step) {
+      return step.op && relaxation.ops.contains(*step.op) &&
+             (relaxation.dtypes.contains(step.type.dtype) ||
+              relaxation.dtypes.contains(steps[step.operands[DataOperand(*step.op)]].type.dtype));
+    });
+  });
+  return relaxations;
 }
 
 }  // namespace
@@ -217,6 +219,7 @@ std::vector<Bounds> EvaluateWithoutErrors(Op op, std::span<const Bounds* const> 
                                           const Attributes& attributes) {
   return Evaluate(op, operands, attributes, {}, Errors::kNone);
 }
+// NOLINTEND(misc-no-recursion)
 
 Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,
                                 const Attributes& attributes) {
@@ -276,7 +279,7 @@ std::vector<Bounds> Relax(const Graph& graph, std::span<const Bounds> strict,
 Accuracy AccuracyOf(const Graph& graph, const Node& node, const Contract& contract) {
   Accuracy accuracy = contract.For(node.op, graph.DTypeOf(node));
   accuracy.narrowed = Narrows(node.op, graph.DTypeOf(node), node.attributes, contract);
-  accuracy.of_steps = RelaxedSteps(graph, node, contract);
+  accuracy.of_steps = RelaxationsOfSteps(graph, node, contract);
   if (!ComputesQuantized(node)) accuracy.requantization = Requantization::kNearest;
   const auto conv_may = [&](auto use) {
     return node.op == Op::kConv &&

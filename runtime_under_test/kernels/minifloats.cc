@@ -29,6 +29,10 @@ constexpr int kF32FractionBits = 23;
 constexpr int kF32Bias = 127;
 constexpr float kQuietNaN = std::numeric_limits<float>::quiet_NaN();
 
+constexpr bool IsInfinity(uint32_t fields, const MinifloatLayout& layout) {
+  return fields == layout.overflow && fields != layout.nan;
+}
+
 template <MinifloatLayout kLayout>
 float FromCode(uint32_t code) {
   const uint32_t fields = code & (kLayout.sign - 1);
@@ -38,7 +42,7 @@ float FromCode(uint32_t code) {
       std::ldexp(std::bit_cast<float>(fields << (kF32FractionBits - kLayout.fraction_bits)),
                  kF32Bias - kLayout.bias);
   if (fields > kLayout.largest) {
-    size = fields == kLayout.overflow && fields != kLayout.nan ? HUGE_VALF : kQuietNaN;
+    size = IsInfinity(fields, kLayout) ? HUGE_VALF : kQuietNaN;
   }
   return (code & kLayout.sign) != 0 ? -size : size;
 }
@@ -112,10 +116,12 @@ constexpr MinifloatCodec CodecOf(DType dtype) {
           EncodeAll<ToCode<kLayout, true>>};
 }
 
+// NOLINTBEGIN(modernize-avoid-c-style-cast): it takes an enum as a template argument for a cast.
 template <Rounding kRounding>
 constexpr MinifloatCodec kExponentCodec = {DType::kF8E8M0, kRounding, DecodeAll<FromExponent>,
                                            EncodeAll<ToExponent<kRounding, false>>,
                                            EncodeAll<ToExponent<kRounding, true>>};
+// NOLINTEND(modernize-avoid-c-style-cast)
 
 const MinifloatCodec& FindCodec(DType dtype, Rounding rounding) {
   static constexpr std::array kCodecs = {

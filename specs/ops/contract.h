@@ -128,8 +128,8 @@ struct Accuracy {
   std::optional<double> overflows_from;
   std::optional<double> reduces_up_to;
   bool running_sum = false;
-  // For a composite: what is demanded of each step of its decomposition that is relaxed.
-  std::vector<Accuracy> of_steps;
+  // For a composite: the relaxations that concern a step of its decomposition.
+  std::vector<Relaxation> of_steps;
 
   bool operator==(const Accuracy&) const = default;
 };

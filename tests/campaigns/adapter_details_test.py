@@ -45,6 +45,20 @@ def on_run(model, number, inputs, outputs):
             )
             self.assertEqual(np.load(self.out / "output_0.npy").tolist(), values[::-1])
 
+    def test_an_adapter_gets_low_bit_dtypes_only_if_it_greets_with_them(self):
+        for low_bit in (True, False):
+            log = self.folder / f"{low_bit}.txt"
+            target = self.small_runtime(f"""
+import lockstep_adapter as helper
+send, decode = helper._send, helper.decode
+helper._send = lambda to, line, *rest: send(to, line | {{"low_bit": {low_bit}}}, *rest)
+def logged(tensor, blob):
+    print(tensor["dtype"], file=open({str(log)!r}, "a"))
+    return decode(tensor, blob)
+helper.decode = logged""")
+            self.fuzz(0, "--cases 5", self.out, "--target", target)
+            self.assertEqual("f8e5m2" in log.read_text().split(), low_bit)
+
 
 class Details(CommandLineTest):
     def test_bench_takes_any_number_of_timed_runs(self):

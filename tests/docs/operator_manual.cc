@@ -63,11 +63,13 @@ std::string Condition(std::optional<Attr> given_by) {
 
 std::string OperandsAndResults(const Composite& composite) {
   std::vector<std::string> operands;
+  operands.reserve(composite.operands.size());
   for (const OperandSpec& operand : composite.operands) {
     operands.push_back(
         StrFormat("{} `{}`{}", operand.name, operand.axes, Condition(operand.given_by)));
   }
   std::vector<std::string> results;
+  results.reserve(composite.results.size());
   for (const ResultSpec& result : composite.results) {
     results.push_back(std::string(result.name) + Condition(result.given_by));
   }

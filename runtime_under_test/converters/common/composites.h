@@ -23,6 +23,6 @@ ValueId WithRank(Importer& to, ValueId x, int64_t rank);
 
 // NumPy's: labels are letters of either case, "..." stands for axes that broadcast, and the result
 // may be left out.
-ValueId Einsum(Importer& to, std::string equation, std::vector<ValueId> operands);
+ValueId Einsum(Importer& to, std::string text, std::vector<ValueId> operands);
 
 }  // namespace lockstep::runtime

@@ -137,8 +137,8 @@ class Layer {
         activations_(ActivationsOf(call, kind_.usual_activations, directions_)),
         clip_(call.Find<double>("clip")),
         variant_(!kind_.variant.empty() && call.Flag(kind_.variant)),
-        x_(Input(0, 3)),
-        hidden_(Input(2, 3).shape()[2]) {
+        x_(Input(kData, 3)),
+        hidden_(Input(kRecurrent, 3).shape()[2]) {
     call.Expect("hidden_size", hidden_);
     if (batch_first_) x_ = x_.With(Transpose(to_, x_.id, {1, 0, 2}));
     if (x_.shape()[0] == 0) Fail("its sequence is empty");
@@ -162,13 +162,16 @@ class Layer {
 
  private:
   enum class Direction : uint8_t { kForward, kReverse, kBoth };
+  // Of the inputs.
   enum Position : uint8_t {
-    kWeights = 1,
+    kData,
+    kWeights,
     kRecurrent,
     kBias,
     kLengths,
-    kFirstState,
-    kPeepholes = 7
+    kHidden,
+    kCell,
+    kPeepholes
   };
 
   Term Input(size_t input, int64_t rank) const {
@@ -207,7 +210,7 @@ class Layer {
 
     const Shape shape = {x_.shape()[1], hidden_};
     State state;
-    for (size_t k = kFirstState; k < kFirstState + kind_.states; ++k) {
+    for (size_t k = kHidden; k < kHidden + kind_.states; ++k) {
       state.push_back(call_.Has(k) ? OfDirection(Input(k, 3), d, batch_first_ ? 1 : 0)
                                    : Zeros(shape));
     }

@@ -118,10 +118,10 @@ Values ProjectedAttention(Call& call) {
   const auto of_past = [&](size_t k) {
     return past.empty() ? std::nullopt : std::optional(past[k]);
   };
-  const Values results = Attend(call,
-                                {SplitHeads(to, parts[0], count), SplitHeads(to, parts[1], count),
-                                 SplitHeads(to, parts[2], count)},
-                                call.Optional(3), call.Optional(5), of_past(0), of_past(1));
+  Values results = Attend(call,
+                          {SplitHeads(to, parts[0], count), SplitHeads(to, parts[1], count),
+                           SplitHeads(to, parts[2], count)},
+                          call.Optional(3), call.Optional(5), of_past(0), of_past(1));
   if (results.size() == 1) return results;
   return {results[0], Stack(to, {results[1], results[2]}, 0)};
 }

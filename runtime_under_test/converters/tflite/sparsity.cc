@@ -32,6 +32,7 @@ struct LevelAxis {
 std::vector<LevelAxis> AxesOf(const Shape& shape, const wire::Sparsity& sparsity,
                               const Ints& order) {
   std::vector<LevelAxis> axes;
+  axes.reserve(order.size());
   for (size_t i = 0; i < shape.size(); ++i) {
     axes.emplace_back(shape[i], ElementCount(std::span(shape).subspan(i + 1)));
   }

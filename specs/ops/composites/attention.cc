@@ -186,7 +186,10 @@ void RotaryEmbedding(Decomposition& d) {
   const int64_t pairs = n['R'];
   Require(2 * pairs <= n['D'], rule::kComposite, "{} pairs in heads of {}", pairs, n['D']);
   const Expr x = d["x"];
-  if (pairs == 0) return d.Return(x);
+  if (pairs == 0) {
+    d.Return(x);
+    return;
+  }
   const auto rows_of = [&](std::string_view table) {
     return d[table](Op::kGather, {d["positions"]}, {{Attr::kAxis, 0}})
         .Reshaped({n['B'], 1, n['S'], pairs});

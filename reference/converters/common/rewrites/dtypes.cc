@@ -66,7 +66,7 @@ Values NeedlessConversion(Rewriter& r) {
 // For a format that lacks the dtype in which weights are stored. f32 holds each of them.
 Values DecodedConstant(Rewriter& r) {
   const Tensor* constant = r.ConstantOf(r.operand(0));
-  if (!constant || !(kPacked | kMinifloats).contains(r.x.dtype) ||
+  if (constant == nullptr || !(kPacked | kMinifloats).contains(r.x.dtype) ||
       r.results[0].dtype != DType::kF32)
     return {};
   return {r.Constant(MakeTensor(r.results[0], ReadScalars<double>(*constant)))};
