@@ -12,19 +12,29 @@ namespace {
 
 constexpr int kMostParts = 4;
 
-}  // namespace
-
-std::optional<FailingCase> AsPrimitives(const FailingCase& failing, const ProbedFormat& format,
-                                        const FailureTest& test) {
-  if (!format.read_back) return std::nullopt;
-  for (std::optional<TracedCase> primitives : Primitives(failing.traced)) {
-    if (!primitives) continue;
-    primitives->test_case.spelling = failing.traced.test_case.spelling;
+// With a fused kernel, a failure of the primitives may have another cause than the composite's.
+bool RunsDecomposed(Runner& target, const ProbedFormat& format, const Case& whole,
+                    const Case& primitives) {
+  if (format.read_back) {
     const auto kinds_in = [&](const Case& each) {
       return std::set(std::from_range, format.operators(each));
     };
-    if (!std::ranges::includes(kinds_in(primitives->test_case), kinds_in(failing.traced.test_case)))
-      continue;
+    return std::ranges::includes(kinds_in(primitives), kinds_in(whole));
+  }
+  const RunResult fused = target.Run(whole);
+  const RunResult apart = target.Run(primitives);
+  return fused && apart ? fused->first() == apart->first() : !fused && !apart;
+}
+
+}  // namespace
+
+std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& target,
+                                        const ProbedFormat& format, const FailureTest& test) {
+  const Case& whole = failing.traced.test_case;
+  for (std::optional<TracedCase> primitives : Primitives(failing.traced)) {
+    if (!primitives) continue;
+    primitives->test_case.spelling = whole.spelling;
+    if (!RunsDecomposed(target, format, whole, primitives->test_case)) continue;
     std::optional<Fault> fault = test.fault_in(primitives->test_case);
     if (fault && fault->IsLike(failing.fault))
       return FailingCase{*std::move(primitives), *std::move(fault), failing.plan};

@@ -16,8 +16,8 @@ using PartFinder = std::function<FailingCase(FailingCase failing)>;
 bool SplitAsWritten(const FailingCase& failing, const ProbedFormat& format, const FailureTest& test,
                     const PartFinder& find_part);
 
-// The case with its composites decomposed, if it still fails, and its file had no fused operator.
-std::optional<FailingCase> AsPrimitives(const FailingCase& failing, const ProbedFormat& format,
-                                        const FailureTest& test);
+// The case with its composites decomposed, if the target runs it so anyway and it still fails.
+std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& target,
+                                        const ProbedFormat& format, const FailureTest& test);
 
 }  // namespace lockstep

@@ -194,8 +194,8 @@ Explanation ExplainOnFewestNodes(const Triage& triage, FailingCase failing) {
 Explanation ExplainOnFewestPrimitives(const Triage& triage, const FailingCase& failing) {
   Explanation explained = ExplainOnFewestNodes(triage, failing);
   if (explained.known || !HasComposite(explained.failing.traced.graph())) return explained;
-  std::optional<FailingCase> primitives =
-      AsPrimitives(explained.failing, triage.format, TestFor(triage, explained.failing));
+  std::optional<FailingCase> primitives = AsPrimitives(
+      explained.failing, triage.target, triage.format, TestFor(triage, explained.failing));
   return primitives ? ExplainOnFewestNodes(triage, *std::move(primitives)) : explained;
 }
 

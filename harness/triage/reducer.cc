@@ -108,7 +108,6 @@ class Reducer {
   bool KeepsItsId(const FailingCase& candidate);
   bool StaysLargeEnough(const FailingCase& candidate);
   bool IsWrongAlike(const FailingCase& candidate);
-  bool GivesTheSame(const FailingCase& candidate);
 
   const FailureTest& test_;
   FailingCase current_;
@@ -122,10 +121,6 @@ class Reducer {
 void Reducer::IsolateNodes() {
   TakeFirst(SingleNodes);
   RemoveNodes();
-  if (TakeFirst(Primitives, &Reducer::GivesTheSame)) {
-    TakeFirst(SingleNodes);
-    RemoveNodes();
-  }
   BlameWrongOperand();
   Try(LastNodeOnTargetsValues());
   TakeFirst(LoneConstants);
@@ -380,15 +375,6 @@ bool Reducer::NeedsAllItsNodes(const FailingCase& candidate) {
     const std::optional<Fault> fault = node ? FaultInEdited(*node) : std::nullopt;
     return fault && fault->IsLike(candidate.fault);
   });
-}
-
-// A target that decomposes a composite itself gives the very same for its primitives. If it gives
-// anything else, their failure may have another cause than that of its fused kernel.
-bool Reducer::GivesTheSame(const FailingCase& candidate) {
-  const Fault& before = current_.fault;
-  const Fault& after = candidate.fault;
-  if (!before.wrong || !after.wrong) return before.message == after.message;
-  return before.wrong->actual == after.wrong->actual && !NeedsAllItsNodes(candidate);
 }
 
 // Each dtype may have a kernel, and a fault, of its own. Faults in two dtypes count as one only if

@@ -21,7 +21,7 @@ class FuzzTest(CommandLineTest):
         self.assertEqual(
             set(coverage), set(re.findall(r"^## (\w+)", manual, re.MULTILINE))
         )
-        self.assertEqual(len({dtype for row in coverage.values() for dtype in row}), 17)
+        self.assertEqual(len({dtype for row in coverage.values() for dtype in row}), 25)
 
 
 if __name__ == "__main__":

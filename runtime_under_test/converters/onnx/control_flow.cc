@@ -19,9 +19,9 @@ bool Holds(Importer& to, ValueId condition) {
 }
 
 Values If(Call& call) {
-  const Subgraph then_branch = SubgraphIn(call, "then_branch");
-  const Subgraph else_branch = SubgraphIn(call, "else_branch");
-  return (Holds(call.to, call[0]) ? then_branch : else_branch).read({});
+  const Subgraph taken = SubgraphIn(call, Holds(call.to, call[0]) ? "then_branch" : "else_branch");
+  call.Ignore({"then_branch", "else_branch"});
+  return taken.read({});
 }
 
 // A body's last outputs are collected from all its trips, and its first feed the next trip.
