@@ -4,7 +4,8 @@ set(public_headers
   harness/api/main.h harness/api/registry.h harness/api/stopwatch.h harness/api/target.h
   specs/types/dtype.h specs/types/enum_set.h specs/types/enum_table.h specs/types/error.h
   specs/types/shape.h specs/types/tensor.h specs/types/tensor_type.h specs/ops/attributes.h
-  specs/ops/contract.h specs/ops/op.h specs/ir/graph.h specs/ir/spelling.h specs/ir/support.h)
+  specs/ops/contract.h specs/ops/op.h specs/ir/graph.h specs/ir/model.h specs/ir/spelling.h
+  specs/ir/support.h)
 
 # The build folder is laid out as an installation is, so that a project that fetches Lockstep sees
 # no more of it, and the program finds its files in the same way.

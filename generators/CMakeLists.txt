@@ -1,3 +1,3 @@
-foreach(folder IN ITEMS random graphs conformance shrink)
+foreach(folder IN ITEMS random graphs conformance shrink steps)
   add_subdirectory(${folder})
 endforeach()

@@ -18,13 +18,12 @@ class Spoiler {
 
   void SpoilOperands() {
     const OpSpec& spec = SpecOf(valid_.op);
-    const bool is_composite = IsComposite(spec.op);
+    const bool is_exact = IsComposite(spec.op) || IsDynamic(spec.op);
     const size_t count = valid_.operands.size();
-    Copy("too few operands")
-        .operands.resize((is_composite ? count : FewestOperands(spec.form)) - 1);
+    Copy("too few operands").operands.resize((is_exact ? count : FewestOperands(spec.form)) - 1);
     if (spec.form != Form::kConcat) {
       Copy("too many operands")
-          .operands.resize((is_composite ? count : MostOperands(spec.form)) + 1, Data(valid_));
+          .operands.resize((is_exact ? count : MostOperands(spec.form)) + 1, Data(valid_));
     }
     for (DType dtype : (kAllDTypes - spec.dtypes).Members()) {
       Data(Copy(StrFormat("plain {}", dtype))) = {dtype, Data(valid_).shape};
@@ -57,6 +56,7 @@ class Spoiler {
       set("of the wrong kind", spec.kind == AttributeKind::kFlag ? AttributeValue(0.5) : true);
       if (spec.kind == AttributeKind::kChoice) set("past its choices", Choice(spec.choices.size()));
       if (spec.kind == AttributeKind::kInt) set("negative", -1);
+      if (spec.kind == AttributeKind::kTypes) set("empty", TensorTypes());
       if (spec.kind == AttributeKind::kInts) set("long and negative", Ints(2 * kMaxRank + 1, -1));
       if (spec.kind == AttributeKind::kText) set("malformed", std::string("?"));
       if (attr == Attr::kAxis) set("past the rank", Data(valid_).rank());

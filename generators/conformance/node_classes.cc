@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "generators/graphs/choices.h"
+#include "specs/ir/regions.h"
 #include "specs/ops/composite.h"
 #include "specs/ops/operand_types.h"
 #include "specs/ops/signature.h"
@@ -15,7 +16,7 @@ namespace {
 using Types = std::span<const TensorType>;
 
 constexpr std::array kFollowOperandTypes = {Attr::kQuantization, Attr::kDynamicRange,
-                                            Attr::kAsymmetric};
+                                            Attr::kAsymmetric, Attr::kFollows};
 
 NodeClass WithAttributes(std::vector<Attribute> wanted) {
   std::string name;
@@ -51,9 +52,11 @@ std::vector<AttributeValue> ValuesToTry(Op op, Attr attr) {
   return values;
 }
 
-void AddAttributeClasses(Op op, std::vector<NodeClass>& classes) {
+void AddAttributeClasses(Op op, DType dtype, std::vector<NodeClass>& classes) {
   for (const auto& [attr, default_value] : SpecOf(op).attributes) {
     if (!default_value || std::ranges::contains(kFollowOperandTypes, attr)) continue;
+    // No format gives minifloats a zero point.
+    if (attr == Attr::kZeroPoints && kMinifloats.contains(dtype)) continue;
     const std::vector<AttributeValue> values = ValuesToTry(op, attr);
     for (auto value = values.begin(); value != values.end(); ++value) {
       if (*value != *default_value && std::find(values.begin(), value, *value) == value)
@@ -95,6 +98,17 @@ void AddCodeClasses(Op op, DTypeSet dtypes, std::vector<NodeClass>& classes) {
   }
 }
 
+void AddRegionClasses(Op op, std::vector<NodeClass>& classes) {
+  std::vector features = {kNestedControlFlow};
+  if (op != Op::kScan) features.push_back(kChangingShapes);
+  if (op != Op::kIf) features.push_back(kStackedResults);
+  for (std::string_view feature : features) {
+    classes.push_back({std::string(feature), [feature](Types, const Attributes& attributes) {
+                         return std::ranges::contains(RegionFeatures(attributes), feature);
+                       }});
+  }
+}
+
 }  // namespace
 
 std::vector<NodeClass> ClassesOf(Op op, DType dtype, bool quantized, DTypeSet dtypes) {
@@ -106,17 +120,10 @@ std::vector<NodeClass> ClassesOf(Op op, DType dtype, bool quantized, DTypeSet dt
                   attributes.At(use.attr) == *use.default_value;
          });
        }}};
-  AddAttributeClasses(op, classes);
-  if (IsComposite(op)) {
-    AddCodeClasses(op, dtypes, classes);
-    // No format gives minifloats a zero point.
-    if (kMinifloats.contains(dtype)) {
-      std::erase_if(classes, [](const NodeClass& each) {
-        return each.name == SpecOf(Attr::kZeroPoints).name;
-      });
-    }
-    return classes;
-  }
+  AddAttributeClasses(op, dtype, classes);
+  if (IsComposite(op)) AddCodeClasses(op, dtypes, classes);
+  if (kControlFlowOps.contains(op)) AddRegionClasses(op, classes);
+  if (IsComposite(op) || IsDynamic(op)) return classes;
   const Form form = SpecOf(op).form;
   for (size_t count = FewestOperands(form); MostOperands(form) > FewestOperands(form) &&
                                             count <= std::min<size_t>(MostOperands(form), 3);

@@ -55,7 +55,7 @@ Operand DrawOperand(const Draft& draft, const OperandSpec& operand, const Tensor
   Random& random = draft.random;
   // clang-format off
   switch (operand.content) {
-    case Content::kData: return context.OfShape(type.shape);
+    case Content::kData: return context.OfShape(type.shape, draft.fan_in);
     case Content::kMask: return context.AsLeaf(MaskOf(context, type));
     case Content::kIndices:
       return context.AsLeaf(IndicesBelow(random, type, draft.sizes[operand.limit]));

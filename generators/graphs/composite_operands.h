@@ -18,6 +18,8 @@ struct Draft {
   Sizes sizes;
   // If set, the codes are constants of this dtype, which a target need not take as a tensor.
   std::optional<DType> constant_codes;
+  // For the operands that are numbers like the data.
+  int64_t fan_in = 1;
 };
 
 // With each of the operator's flags drawn.

@@ -18,8 +18,9 @@ const FormRule& RuleFor(Op op) {
         if (rule != table.end()) rules[static_cast<size_t>(spec.op)] = &*rule;
       }
     }
-    for (const auto& [composite, rule] : CompositeRules())
-      rules[static_cast<size_t>(composite)] = &rule;
+    for (OpRules table : {CompositeRules(), ControlFlowRules(), SelectionRules()}) {
+      for (const auto& [own, rule] : table) rules[static_cast<size_t>(own)] = &rule;
+    }
     return rules;
   }();
   const FormRule* rule = kRules[static_cast<size_t>(op)];

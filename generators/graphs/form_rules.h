@@ -17,6 +17,8 @@ struct FormRule {
   bool needs_elements = false;
   // For an operator whose cost grows faster than its data.
   int64_t longest_axis = kMaxElements;
+  // Whether new data should mostly have rows of whole blocks of 32.
+  bool prefers_whole_blocks = false;
 };
 
 std::span<const FormRule> ElementwiseRules();
@@ -24,7 +26,11 @@ std::span<const FormRule> ComputeRules();
 std::span<const FormRule> SpatialRules();
 std::span<const FormRule> MovementRules();
 std::span<const FormRule> IndexingRules();
-std::span<const std::pair<Op, FormRule>> CompositeRules();
+// These operators each have a rule of their own.
+using OpRules = std::span<const std::pair<Op, FormRule>>;
+OpRules CompositeRules();
+OpRules ControlFlowRules();
+OpRules SelectionRules();
 
 const FormRule& RuleFor(Op op);
 

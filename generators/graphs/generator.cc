@@ -15,8 +15,9 @@ namespace {
 
 constexpr OpSet kArithmeticSteps = {Op::kAdd, Op::kSub, Op::kMul, Op::kDiv};
 
-// After this many failed tries at one node, a new chain may start; then poor results are kept.
+// After this many failed tries at one node, a new chain may start.
 constexpr int kTriesBeforeNewChain = 8;
+// After this many that failed only for their poor results, any result is kept.
 constexpr int kTriesBeforeAnything = 16;
 // The formats may hold none of the case's operators, or even none of the campaign's.
 constexpr int kTriesBeforeNewProfile = 32;
@@ -33,8 +34,6 @@ Quality Assess(const Bounds& result) {
     return Quality::kVacuous;
   return sharpness.constant ? Quality::kConstant : Quality::kGood;
 }
-
-constexpr OpSet kOpsOnRowsOfBlocks = {Op::kBlockMatMul, Op::kBlockGather};
 
 class Generator {
  public:
@@ -57,6 +56,7 @@ class Generator {
         if (std::optional<Operand> data = ChooseData(op)) AddNode(op, *std::move(data));
       }
       failed_tries_ = NodesLeft() < before ? 0 : failed_tries_ + 1;
+      if (failed_tries_ == 0) poor_tries_ = 0;
       if (!settings_.dialects.empty() && (failed_tries_ + 1) % kTriesBeforeNewProfile == 0) {
         profile_ = RandomProfile(random_, settings_.support);
       }
@@ -101,7 +101,7 @@ class Generator {
     }
     if (failed_tries_ >= kTriesBeforeNewChain) return NewData(op);
     // Few values have the rank and the dtype that a composite needs.
-    if (candidates.empty()) return IsComposite(op) ? NewData(op) : std::nullopt;
+    if (candidates.empty()) return IsComposite(op) || IsDynamic(op) ? NewData(op) : std::nullopt;
     return random_.Pick(candidates);
   }
 
@@ -122,7 +122,7 @@ class Generator {
       const int64_t bits = random_.Between(profile_.size.fewest_bits, profile_.size.most_bits);
       type.shape = std::exchange(is_image, false) ? RandomImageShape(random_, bits)
                                                   : RandomShape(random_, rank, bits);
-      if (kOpsOnRowsOfBlocks.contains(op) && rank > 0 && random_.Chance(odds::kWholeBlocks)) {
+      if (RuleFor(op).prefers_whole_blocks && rank > 0 && random_.Chance(odds::kWholeBlocks)) {
         type.shape = RandomShape(random_, rank - 1, std::max<int64_t>(bits - 5, 0));
         type.shape.push_back(32 * random_.Between(1, 4));
       }
@@ -180,11 +180,12 @@ class Generator {
       trial = partial_.Try(std::move(trial->proposal), profile_.MostElements());
       quality = Assess(trial->results.front());
     }
-    if (quality != Quality::kGood && failed_tries_ < kTriesBeforeAnything &&
+    if (!FormatsHold(trial->proposal)) return nullptr;
+    if (quality != Quality::kGood && poor_tries_++ < kTriesBeforeAnything &&
         !random_.Chance(odds::kKeepPoorResult)) {
       return nullptr;
     }
-    return FormatsHold(trial->proposal) ? &partial_.Add(*std::move(trial)) : nullptr;
+    return &partial_.Add(*std::move(trial));
   }
 
   // Passes the operand through a no-op node. An optimiser removes that in the same sweep in which
@@ -282,6 +283,7 @@ class Generator {
   Profile profile_;
   PartialGraph partial_;
   int failed_tries_ = 0;
+  int poor_tries_ = 0;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace lockstep {
 
 // Changes whenever a seed would give other cases, so that resume and merge can refuse to mix them.
-inline constexpr int kGeneratorVersion = 5;
+inline constexpr int kGeneratorVersion = 6;
 
 struct GeneratorSettings {
   uint64_t seed = 0;

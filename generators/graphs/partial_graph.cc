@@ -5,6 +5,8 @@
 
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/flatten.h"
+#include "reference/evaluation/specialize.h"
 #include "specs/ops/signature.h"
 
 namespace lockstep {
@@ -23,16 +25,6 @@ std::optional<PartialGraph::Trial> PartialGraph::Try(Proposal proposal,
   std::vector<TensorType> types;
   types.reserve(operands.size());
   for (const Operand& operand : operands) types.push_back(TypeOf(operand));
-  std::vector<TensorType> results;
-  try {
-    results = InferResults(op, types, attributes);
-  } catch (const TooManyElements&) {
-    return std::nullopt;
-  }
-  for (const TensorType& result : results) {
-    if (result.element_count() > most_elements) return std::nullopt;
-  }
-
   // Reserved, so that pointers to the leaves stay valid.
   trial.leaves.reserve(operands.size());
   std::vector<const Bounds*> bounds;
@@ -41,7 +33,19 @@ std::optional<PartialGraph::Trial> PartialGraph::Try(Proposal proposal,
     bounds.push_back(leaf ? &trial.leaves.emplace_back(leaf->tensor)
                           : &bounds_[std::get<ValueId>(operand)]);
   }
-  if (!InDomain(op, bounds, attributes)) return std::nullopt;
+  std::vector<TensorType> results;
+  try {
+    if (IsDynamic(op)) attributes = Settled(op, bounds, std::move(attributes));
+    results = InferResults(op, types, attributes);
+  } catch (const TooManyElements&) {
+    return std::nullopt;
+  } catch (const Undecided&) {
+    return std::nullopt;
+  }
+  for (const TensorType& result : results) {
+    if (result.element_count() > most_elements) return std::nullopt;
+  }
+  if (!IsDynamic(op) && !InDomain(op, bounds, attributes)) return std::nullopt;
   if (!fit) {
     trial.results = EvaluateOp(op, bounds, attributes);
     return trial;
@@ -91,6 +95,13 @@ const Node& PartialGraph::Add(Trial trial) {
   used_.resize(bounds_.size());
   for (ValueId id : operands) used_[id] = true;
   return graph().nodes().back();
+}
+
+ValueId PartialGraph::AddLeaf(Leaf leaf) {
+  bounds_.emplace_back(leaf.tensor);
+  used_.push_back(false);
+  if (leaf.constant) return builder_.AddConstant(std::move(leaf.tensor));
+  return builder_.AddInput(inputs_.emplace_back(std::move(leaf.tensor)).type());
 }
 
 EvaluatedCase PartialGraph::Finish(std::vector<ValueId> outputs) && {

@@ -56,6 +56,7 @@ class PartialGraph {
   Graph Alone(const Proposal& proposal) const;
   // Returns the node.
   const Node& Add(Trial trial);
+  ValueId AddLeaf(Leaf leaf);
 
   EvaluatedCase Finish(std::vector<ValueId> outputs) &&;
 

@@ -150,6 +150,23 @@ void BlockGather(Draft& draft) {
   draft.sizes.SetWildcard('*', RandomShape(draft.random, rank, draft.random.Between(0, 3)));
 }
 
+void Recurrent(Draft& draft) {
+  Random& random = draft.random;
+  Attributes& attributes = draft.attributes;
+  const int64_t hidden = SizeOfNewAxis(draft, 20);
+  draft.sizes.Set('H', hidden);
+  // Or else the bounds grow severalfold with each step.
+  draft.fan_in = 2 * (draft.shape.back() + hidden);
+  const auto seldom = [&] { return draft.context.Departs() && random.Chance(0.5); };
+  if (draft.context.Departs()) {
+    attributes.Set(Attr::kDirection, random.Pick({Direction::kReverse, Direction::kBoth}));
+  }
+  if (seldom()) attributes.Set(Attr::kClip, random.Pick({0.25, 1.0}));
+  if (draft.context.op != Op::kLstm) return;
+  if (seldom()) attributes.Set(Attr::kCellClip, random.Pick({0.25, 1.0}));
+  if (seldom()) attributes.Set(Attr::kCoupling, random.Pick({Coupling::kForget, Coupling::kInput}));
+}
+
 void NoHint(Draft& /*draft*/) {}
 
 template <void (*kHint)(Draft&)>
@@ -162,9 +179,14 @@ constexpr FormRule Hinted(int64_t min_rank, int64_t max_rank, int64_t longest_ax
   return {Form::kComposite, propose, min_rank, max_rank, true, longest_axis};
 }
 
+constexpr FormRule OnRowsOfBlocks(FormRule rule) {
+  rule.prefers_whole_blocks = true;
+  return rule;
+}
+
 }  // namespace
 
-std::span<const std::pair<Op, FormRule>> CompositeRules() {
+OpRules CompositeRules() {
   using enum Op;
   static constexpr auto kRules = std::to_array<std::pair<Op, FormRule>>({
       {kAttention, Hinted<Attention>(4, 4)},
@@ -176,14 +198,17 @@ std::span<const std::pair<Op, FormRule>> CompositeRules() {
       {kDft, Hinted<NoHint>(1, kMaxRank - 1, 140)},
       {kQuantizeBlocks, Hinted<BlocksAlongAxis>(1, kMaxRank)},
       {kDequantizeBlocks, Hinted<BlocksAlongAxis>(1, kMaxRank)},
-      {kBlockMatMul, Hinted<BlockMatMul>(1, 4)},
-      {kBlockGather, Hinted<BlockGather>(2, 2)},
+      {kBlockMatMul, OnRowsOfBlocks(Hinted<BlockMatMul>(1, 4))},
+      {kBlockGather, OnRowsOfBlocks(Hinted<BlockGather>(2, 2))},
       {kDynamicMatMul, Hinted<Columns>(1, 4)},
       {kSkipLayerNorm, Hinted<NoHint>(3, 3)},
       {kSkipRmsNorm, Hinted<NoHint>(3, 3)},
       {kEmbedLayerNorm, Hinted<NoHint>(2, 2)},
       {kBiasGelu, Hinted<NoHint>(1, kMaxRank)},
       {kQuickGelu, Hinted<NoHint>(0, kMaxRank)},
+      {kRnn, Hinted<Recurrent>(3, 3, 70)},
+      {kGru, Hinted<Recurrent>(3, 3, 70)},
+      {kLstm, Hinted<Recurrent>(3, 3, 70)},
   });
   return kRules;
 }

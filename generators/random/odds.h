@@ -60,7 +60,14 @@ inline constexpr Table<double, 2> kShareOfPatterns = {{{0.1, 4}, {0.8, 1}}};
 inline constexpr Table<double, 3> kShareOfRespellings = {{{0.1, 1}, {0.3, 2}, {0.5, 2}}};
 
 // Operators and dtypes that are not listed weigh 1.
-inline constexpr Table<Op, 16> kOps = {{{Op::kCast, 8},
+inline constexpr Table<Op, 23> kOps = {{{Op::kCast, 8},
+                                        {Op::kNonZero, 0.3},
+                                        {Op::kCompress, 0.3},
+                                        {Op::kUnique, 0.3},
+                                        {Op::kNonMaxSuppression, 0.2},
+                                        {Op::kIf, 0.6},
+                                        {Op::kScan, 0.4},
+                                        {Op::kLstm, 2},
                                         {Op::kAttention, 6},
                                         {Op::kBlockMatMul, 2},
                                         {Op::kQuantize, 2},
@@ -147,6 +154,29 @@ inline constexpr double kWholeBlocks = 0.6;
 inline constexpr double kConstantBlocks = 0.85;
 inline constexpr double kDecoderAttention = 0.25;
 inline constexpr double kMaskHidesKeys = 0.5;
+
+// Selection: the share of new data that is 0, masked or repeated.
+inline constexpr Table<double, 4> kShareLeftOut = {{{0, 1}, {0.3, 4}, {0.7, 4}, {1, 1}}};
+
+// Control flow.
+inline constexpr int64_t kLongestRegion = 2;
+inline constexpr int kBinaryInRegion = 3;
+inline constexpr double kNestedRegion = 0.12;
+inline constexpr int64_t kLongestNestingScan = 8;
+// Of the constants that a region reads, those that come from outside it.
+inline constexpr double kCaptured = 0.75;
+inline constexpr double kConstantDecision = 0.25;
+inline constexpr double kFalseAtFirst = 0.06;
+inline constexpr Table<int64_t, 5> kTrips = {{{0, 1.5}, {1, 2}, {2, 3}, {3, 3}, {5, 1}}};
+
+// Steps. These are tried, and a graph may not allow them.
+inline constexpr double kSeveralSizes = 0.36;
+inline constexpr double kState = 0.08;
+inline constexpr double kStateOfCache = 0.8;
+inline constexpr double kOtherDecisions = 0.5;
+inline constexpr double kEmptyStep = 0.3;
+inline constexpr double kSecondDimension = 0.25;
+inline constexpr double kFirstAxisIsOpen = 0.5;
 
 // Values.
 inline constexpr Table<Distribution, 3> kOrdinaryFloats = {

@@ -8,6 +8,8 @@
 #include "generators/shrink/refit.h"
 #include "generators/shrink/resized.h"
 #include "reference/evaluation/domain.h"
+#include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/specialize.h"
 #include "specs/ops/composite.h"
 #include "specs/ops/signature.h"
 #include "specs/types/scalars.h"
@@ -43,8 +45,11 @@ class Rebuilder {
       if (!new_ids_[id]) AddLeaf(id, sketch_.leaves[id]->tensor);
       outputs.push_back(*new_ids_[id]);
     }
-    return {{std::move(builder_).Build(std::move(outputs)), std::move(inputs_)},
-            std::move(origins)};
+    Case built = {std::move(builder_).Build(std::move(outputs)), std::move(inputs_)};
+    if (sketch_.other_steps) {
+      built.sequence = sketch_.other_steps->For(built, old_inputs_, sketch_.outputs);
+    }
+    return {std::move(built), std::move(origins)};
   }
 
  private:
@@ -68,7 +73,15 @@ class Rebuilder {
     } else {
       new_ids_[id] = builder_.AddInput(tensor.type(), sketch_.names[id]);
       inputs_.push_back(std::move(tensor));
+      old_inputs_.push_back(id);
     }
+  }
+
+  Attributes SettledOn(std::span<const ValueId> operands, const Fitting& node) const {
+    const std::vector<Bounds> bounds = EvaluateGraph(builder_.graph(), inputs_);
+    const std::vector pointers(
+        std::from_range, operands | std::views::transform([&](ValueId id) { return &bounds[id]; }));
+    return Settled(node.op, pointers, node.attributes);
   }
 
   void AddNode(const Node& node) {
@@ -101,6 +114,7 @@ class Rebuilder {
       }
       operands.push_back(*new_ids_[id]);
     }
+    if (IsDynamic(node.op)) fitting.attributes = SettledOn(operands, fitting);
     const std::vector<ValueId> results =
         builder_.AddNode(node.op, std::move(operands), std::move(fitting.attributes), node.name);
     for (const auto& [old_id, new_id] : std::views::zip(node.results, results)) {
@@ -114,6 +128,7 @@ class Rebuilder {
   std::vector<std::optional<ValueId>> new_ids_;
   GraphBuilder builder_;
   std::vector<Tensor> inputs_;
+  std::vector<ValueId> old_inputs_;
 };
 
 }  // namespace
@@ -129,6 +144,8 @@ EditableCase::EditableCase(const TracedCase& source)
       origins(source.origins),
       outputs(std::from_range, source.graph().outputs()),
       most_elements(std::max<int64_t>(4 * LargestTensor(source.graph()), 1 << 16)) {
+  if (!source.test_case.sequence.empty())
+    other_steps = std::make_shared<OtherSteps>(source.test_case);
   auto next_input = source.test_case.inputs.begin();
   for (const Value& value : source.graph().values()) {
     names.push_back(value.name);
@@ -156,6 +173,8 @@ bool EditableCase::SetAttribute(NodeId n, Attr attr, const AttributeValue& value
   Node& node = nodes[n];
   const Node before = node;
   node.attributes.Set(attr, value);
+  if (attr == Attr::kCounts && !node.attributes.Flag(attr))
+    return DropResult(n, node.results.size() - 1);
   if (!IsComposite(node.op)) return true;
   const auto those_left = [&](const std::vector<ValueId>& ids, auto specs_of) {
     const auto kept = specs_of(node.op, node.attributes);
@@ -167,13 +186,20 @@ bool EditableCase::SetAttribute(NodeId n, Attr attr, const AttributeValue& value
     return left;
   };
   node.operands = those_left(before.operands, OperandsOf);
-  node.results = those_left(before.results, ResultsOf);
-  const auto is_lost = [&](ValueId id) {
-    return std::ranges::contains(before.results, id) && !std::ranges::contains(node.results, id);
-  };
-  if (std::erase_if(outputs, is_lost) > 0 && outputs.empty()) outputs = {node.results.front()};
+  const std::vector<ValueId> results = those_left(before.results, ResultsOf);
+  return std::ranges::all_of(
+      std::views::iota(size_t{0}, before.results.size()) | std::views::reverse, [&](size_t k) {
+        return std::ranges::contains(results, before.results[k]) || DropResult(n, k);
+      });
+}
+
+bool EditableCase::DropResult(NodeId n, size_t k) {
+  std::vector<ValueId>& results = nodes[n].results;
+  const ValueId lost = results[k];
+  results.erase(results.begin() + static_cast<std::ptrdiff_t>(k));
+  if (std::erase(outputs, lost) > 0 && outputs.empty()) outputs = {results.front()};
   return std::ranges::none_of(
-      nodes, [&](const Node& user) { return std::ranges::any_of(user.operands, is_lost); });
+      nodes, [&](const Node& user) { return std::ranges::contains(user.operands, lost); });
 }
 
 void EditableCase::KeepGroups(NodeId n, int64_t kept) {

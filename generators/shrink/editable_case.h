@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "generators/graphs/partial_graph.h"
+#include "generators/shrink/other_steps.h"
 
 namespace lockstep {
 
@@ -30,6 +32,8 @@ struct EditableCase {
   // A composite loses the operands and results that the attribute gave it. Returns false if another
   // node needs one of those.
   bool SetAttribute(NodeId n, Attr attr, const AttributeValue& value);
+  // For a node that has several. Returns false if another node needs it.
+  bool DropResult(NodeId n, size_t k);
   // Keeps only a node's first groups, each with all its channels. Its first operand must be a leaf.
   void KeepGroups(NodeId n, int64_t kept);
 
@@ -44,6 +48,8 @@ struct EditableCase {
   // Limits growth. For example, replacing a thousand groups by one makes the weights a thousand
   // times larger.
   int64_t most_elements;
+  // Null for a case of one step.
+  std::shared_ptr<OtherSteps> other_steps;
 };
 
 }  // namespace lockstep

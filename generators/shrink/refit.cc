@@ -7,6 +7,8 @@
 #include <ranges>
 
 #include "generators/shrink/resized.h"
+#include "specs/ir/model.h"
+#include "specs/ir/regions.h"
 #include "specs/ops/composite.h"
 #include "specs/ops/signature.h"
 
@@ -228,7 +230,36 @@ void ByLetters(Fitting& node) {
   }
 }
 
+// Where the data's size has changed, so does the same size of each free operand, counted from the
+// last axis.
+void WithRegions(Fitting& node) {
+  const TensorTypes parameters = ParameterTypes(node.op, node.types, node.attributes);
+  const Graph& region = *RegionsOf(node.attributes).front();
+  const TensorTypes taken = TypesOf(region, region.inputs());
+  if (parameters == taken || parameters.size() != taken.size()) return;
+  const size_t data = node.op == Op::kLoop ? 1 : 0;
+  const int64_t scanned = node.op == Op::kScan ? node.attributes.Int(Attr::kScanned) : 1;
+  for (size_t k = 1; k < node.types.size(); ++k) {
+    Shape shape = node.types[k].shape;
+    for (auto [size, before, after] :
+         std::views::zip(shape | std::views::reverse, taken[data].shape | std::views::reverse,
+                         parameters[data].shape | std::views::reverse)) {
+      if (size == before) size = after;
+    }
+    Want(node, k, std::cmp_less(k, scanned) ? node.types[0].shape : shape);
+  }
+  node.attributes = WithRegionsFor(node.op, node.attributes, node.types);
+}
+
+void Selection(Fitting& node) {
+  const Shape& x = node.types[0].shape;
+  if (node.op == Op::kCompress) Want(node, 1, {x.at(node.attributes.Int(Attr::kAxis))});
+  if (node.op == Op::kNonMaxSuppression) Want(node, 1, {x.at(0), x.at(2), 4});
+}
+
 bool IsValid(const Fitting& node) {
+  // InferResults does not look at regions.
+  if (kControlFlowOps.contains(node.op)) return false;
   try {
     InferResults(node.op, node.types, node.attributes);
     return true;
@@ -270,6 +301,8 @@ void Refit(Fitting& node) {
       {Form::kGatherElements, ByElement},
       {Form::kScatterElements, ByElement},
       {Form::kScatterNd, ScatterRows},
+      {Form::kSelection, Selection},
+      {Form::kControlFlow, WithRegions},
       {Form::kComposite, ByLetters},
   };
   const auto refit = kRefits.find(SpecOf(node.op).form);

@@ -15,12 +15,18 @@ using VariantSource = Variants(const TracedCase& source);
 
 // Structure.
 VariantSource LoneConstants, SingleNodes, FewerNodes, FoldedNodes, BypassedNodes, FewerOutputs;
-// The same case with its composites decomposed.
-VariantSource Primitives;
+// Steps, state and named dimensions; then the other steps' sizes.
+VariantSource FewerSteps, SmallerSteps;
+// Trips; then what regions hold, carry and give.
+VariantSource FewerTrips, SimplerRegions;
 // These simplify what a finding's id is made from: operators, operands and attributes.
 VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
 // Data.
 VariantSource SmallerShapes, PlainerValues;
+
+// The case's own step with its composites decomposed, or with its control flow unrolled.
+std::optional<TracedCase> AsDecomposed(const TracedCase& source);
+std::optional<TracedCase> AsUnrolled(const TracedCase& source);
 
 // The same graph on small whole numbers.
 TracedCase WithSmallIntegers(const TracedCase& source, uint64_t seed);

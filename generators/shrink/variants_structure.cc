@@ -100,12 +100,11 @@ Variants BypassedNodes(const TracedCase& source) {
   }
 }
 
-Variants Primitives(const TracedCase& source) {
-  if (!HasComposite(source.graph())) co_return;
+std::optional<TracedCase> AsDecomposed(const TracedCase& source) {
   TracedCase decomposed = {.test_case = {.inputs = source.test_case.inputs}};
   decomposed.test_case.graph = WithoutComposites(source.graph(), &decomposed.origins);
   for (NodeId& origin : decomposed.origins) origin = source.origins[origin];
-  co_yield EditableCase(decomposed).Build();
+  return EditableCase(decomposed).Build();
 }
 
 Variants FewerOutputs(const TracedCase& source) {
@@ -149,7 +148,8 @@ Variants PlainerOps(const TracedCase& source) {
 Variants FewerOperands(const TracedCase& source) {
   for (NodeId n = 0; n < source.graph().nodes().size(); ++n) {
     const Node& node = source.graph().nodes()[n];
-    if (IsComposite(node.op) || node.operands.size() <= FewestOperands(SpecOf(node.op).form))
+    if (IsComposite(node.op) || IsDynamic(node.op) ||
+        node.operands.size() <= FewestOperands(SpecOf(node.op).form))
       continue;
     for (size_t i = node.operands.size(); i-- > 0;) {
       EditableCase editable(source);

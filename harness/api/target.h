@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "harness/api/stopwatch.h"
-#include "specs/ir/graph.h"
+#include "specs/ir/model.h"
 #include "specs/ir/support.h"
 #include "specs/ops/contract.h"
 
@@ -61,6 +61,8 @@ struct TargetInfo {
   bool takes_composites = false;
   // Whether `support` may hold the dtypes of kLowBit. If not, they are taken out of it.
   bool takes_low_bit = false;
+  // Whether it takes dynamic operators and PrepareOptions::model. If not, it gets neither.
+  bool takes_models = false;
 };
 
 struct PrepareOptions {
@@ -78,6 +80,12 @@ struct PrepareOptions {
   int runs = 1;
   // If `original_file` keeps its weights in other files, as one past 2 GiB must: their folder.
   std::string original_folder;
+  // Set for a case of several steps, whose inputs may have other sizes than the graph's. An input
+  // that is state gets the output of the run before, which a target may as well keep itself. It
+  // outlives the executable.
+  const Model* model = nullptr;
+
+  Model ModelOr(const Graph& graph) const { return model != nullptr ? *model : graph; }
 };
 
 // Throw this for a graph that the target does not claim to run. Any other exception is a finding.

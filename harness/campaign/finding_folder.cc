@@ -4,6 +4,7 @@
 
 #include "harness/campaign/repro_script.h"
 #include "harness/formats/model_file.h"
+#include "reference/evaluation/specialize.h"
 #include "reports/writers/report_folder.h"
 #include "specs/io/files.h"
 
@@ -11,9 +12,9 @@ namespace lockstep {
 namespace {
 
 // Empty if the finding is that it cannot be written.
-Bytes FileOf(const Case& reproducer, const Format& format, const TargetRecord& target) try {
+WrittenModel FileOf(const Case& reproducer, const Format& format, const TargetRecord& target) try {
   const WriteOptions options(reproducer.spelling, ParseWorkarounds(target.workarounds));
-  return format.write(reproducer.graph, options).bytes;
+  return format.write(ModelOf(reproducer), options);
 } catch (const std::exception&) {
   return {};
 }
@@ -33,13 +34,14 @@ void FindingFolders::Save(const Report& report, const Finding& finding,
   if (target.format.empty() || !FindFormat(target.format).write) return;
 
   const Format& format = FindFormat(target.format);
-  const Bytes written = original.empty() ? FileOf(finding.reproducer, format, target) : Bytes();
-  if (original.empty() && written.empty()) return;
+  const WrittenModel written = original.empty() ? FileOf(finding.reproducer, format, target)
+                                                : WrittenModel{.keeps_state = whole.keeps_state};
+  if (original.empty() && written.bytes.empty()) return;
   const std::string name =
       StrFormat("{}{}", original.empty() ? "model" : kOriginalStem, format.extensions.front());
-  WriteFile(folder / name, original.empty() ? written : original);
+  WriteFile(folder / name, original.empty() ? written.bytes : original);
   if (!allowed.empty() && repro_files.contains(target.name)) {
-    WriteReproScript(folder, finding, name, report.config.timeout_seconds,
+    WriteReproScript(folder, finding, name, written, report.config.timeout_seconds,
                      repro_files.at(target.name));
   }
 }

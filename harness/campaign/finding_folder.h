@@ -17,6 +17,8 @@ struct WholeModel {
   std::shared_ptr<const UserModel> file;
   // For one that is only in that model: what each output may be, if they show the fault.
   std::vector<Bounds> allowed;
+  // Whether one run of the file leaves something behind for the next.
+  bool keeps_state = false;
 };
 
 // Writes the findings' folders of one campaign.

@@ -18,6 +18,7 @@ namespace {
 
 Case AsGivenTo(const Runner& runner, Case test_case) {
   test_case.spelling = test_case.spelling & runner.UsedSpellings();
+  test_case.sequence = {};
   return test_case;
 }
 
@@ -148,7 +149,7 @@ TaskResult Job::Run(const Task& task, int64_t index) {
     result.model_runs += {member.runner.runs() - runs_before, checked.runs_on_known_faults};
     of_named.push_back(std::move(checked));
   }
-  CountOverTargets(task.evaluated.test_case.graph, of_named, result.tally);
+  CountOverTargets(task.evaluated.test_case, of_named, result.tally);
   return result;
 }
 
@@ -191,7 +192,7 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
     RecordModel(own, stored, pytorch_errors, result);
     of_named.push_back(std::move(own.checked));
   }
-  CountOverTargets(model.graph(), of_named, result.tally);
+  CountOverTargets(model.test_case(), of_named, result.tally);
   for (Member& member : members_) member.runner.BeginCase();
   return result;
 }
@@ -224,6 +225,11 @@ void Job::AddFindings(const Member& member, const Task& task, int64_t index,
       WholeModel& whole = result.originals[finding.id];
       if (sends_file && task.model->user_model()->folder().empty())
         whole.file = task.model->user_model();
+      if (sends_file && (task.model->keeps_state() ||
+                         std::ranges::contains(finding.attributes, kLaterRunAttribute))) {
+        finding.reproducer.sequence.before.assign_range(task.model->earlier_steps());
+      }
+      whole.keeps_state = task.model->keeps_state();
       if (IsOnlyInModel(finding))
         whole.allowed = AllowedInReproducer(*task.model, finding, member.runner.info().contract);
     }

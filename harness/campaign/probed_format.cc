@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "harness/formats/format.h"
+#include "reference/evaluation/specialize.h"
 
 namespace lockstep {
 namespace {
@@ -21,7 +22,7 @@ struct Writer {
   WrittenModel Write(const Case& test_case) const {
     WriteOptions options(test_case.spelling, workarounds);
     options.exact_applied = false;
-    return format->write(test_case.graph, options);
+    return format->write(ModelOf(test_case), options);
   }
 
   std::vector<std::string> Operators(const Case& test_case) const try {

@@ -41,6 +41,14 @@ class Finding:
     threads: int
     needs_earlier_run: bool
     seconds: float
+    # The folders that hold the inputs of each run. The results of "." are judged.
+    steps: list[str]
+    # By input: the output of the step before that takes its place.
+    state: dict[int, int]
+    # Whether the file holds that state itself, and so lacks those inputs.
+    keeps_state: bool
+    # Whether it is right only in its first run.
+    needs_reloading: bool
 
 
 def read_array(name: str, dtype: str) -> Any:
@@ -78,31 +86,54 @@ def errors_in(output: Any, k: int, dtype: str) -> Iterator[str]:
         yield f"output {k}, value {at}: got {actual[at]}, expected {right[at]}"
 
 
-def errors_of(finding: Finding, run: Run, inputs: list[Any]) -> Iterator[str]:
-    given = [x.copy() for x in inputs]
-    outputs = run(given)
-    if any(a.tobytes() != b.tobytes() for a, b in zip(given, inputs)):
-        yield "the run wrote to its inputs"
-    if len(outputs) != len(finding.output_dtypes):
-        yield f"it gave {len(outputs)} outputs"
-    for k, dtype in enumerate(finding.output_dtypes[: len(outputs)]):
-        yield from errors_in(np.asarray(outputs[k]), k, dtype)
+def inputs_of(finding: Finding, step: str, before: list[Any]) -> list[Any]:
+    inputs = []
+    for k, dtype in enumerate(finding.input_dtypes):
+        if k in finding.state and finding.keeps_state:
+            continue
+        is_fed = k in finding.state and len(before) > 0
+        inputs.append(
+            np.array(before[finding.state[k]])
+            if is_fed
+            else read_array(f"{step}/input_{k}.npy", dtype)
+        )
+    return inputs
+
+
+def errors_of(finding: Finding, run: Run) -> Iterator[str]:
+    outputs: list[Any] = []
+    for number, step in enumerate(finding.steps, 1):
+        inputs = inputs_of(finding, step, outputs)
+        if len(finding.steps) > 1:
+            print(f"step {number}:", *(list(x.shape) for x in inputs), flush=True)
+        given = [x.copy() for x in inputs]
+        outputs = run(given)
+        if any(a.tobytes() != b.tobytes() for a, b in zip(given, inputs)):
+            yield "the run wrote to its inputs"
+        if len(outputs) != len(finding.output_dtypes):
+            yield f"it gave {len(outputs)} outputs"
+            return
+        for k, dtype in enumerate(finding.output_dtypes if step == "." else []):
+            yield from errors_in(np.asarray(outputs[k]), k, dtype)
 
 
 def judge(finding: Finding, load: Load) -> int:
-    inputs = [
-        read_array(f"input_{k}.npy", dtype)
-        for k, dtype in enumerate(finding.input_dtypes)
-    ]
     model = (FOLDER / finding.model).resolve(strict=True)
+
+    def load_and_run(inputs: list[Any]) -> Any:
+        return load(str(model), finding.threads)(inputs)
+
     for attempt in range(LOADS):
         signal.setitimer(signal.ITIMER_REAL, finding.seconds + STARTING_SECONDS)
-        run = load(str(model), finding.threads)
+        reloads = finding.needs_reloading
+        run = load_and_run if reloads else load(str(model), finding.threads)
         if finding.needs_earlier_run and attempt % 2:
-            run([other_values(x) for x in inputs])
-        for _ in range(2):
-            signal.setitimer(signal.ITIMER_REAL, finding.seconds)
-            errors = list(errors_of(finding, run, inputs))
+            run([other_values(x) for x in inputs_of(finding, ".", [])])
+        for _ in range(1 if finding.keeps_state else 2):
+            if not reloads:
+                seconds = finding.seconds * len(finding.steps)
+                signal.setitimer(signal.ITIMER_REAL, seconds)
+            errors = list(errors_of(finding, run))
             if errors:
                 print(*errors, sep="\n")
                 return FAULT

@@ -1,16 +1,20 @@
 #include "harness/campaign/repro_script.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "harness/triage/attribution.h"
 #include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/flatten.h"
 #include "reference/evaluation/fusion.h"
 #include "reference/spread/long_sums.h"
 #include "reports/model/json.h"
 #include "reports/model/text.h"
+#include "specs/io/case_folder.h"
 #include "specs/io/files.h"
 #include "specs/io/npy.h"
+#include "specs/ir/regions.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {
@@ -47,6 +51,29 @@ Bounds Within(const Bounds& a, const Bounds& b) {
   return {a.type(), std::move(both)};
 }
 
+// The script does not have the target's state, so the bounds are carried through the steps. None,
+// if they then decide nothing.
+std::vector<Bounds> BoundsAfterSteps(const Case& reproducer, const Contract& contract) try {
+  return FlattenSteps(reproducer, contract).OutputBounds();
+} catch (const Undecided&) {
+  return {};
+}
+
+// The folder of each step's inputs.
+std::string PythonSteps(const Sequence& sequence) {
+  std::vector<std::string> folders;
+  for (size_t n = 0; n < sequence.before.size(); ++n) folders.push_back(StepBefore(n));
+  folders.emplace_back(".");
+  for (size_t n = 0; n < sequence.after.size(); ++n) folders.push_back(StepAfter(n));
+  return StrFormat("{}", folders);
+}
+
+std::string PythonState(const Sequence& sequence) {
+  std::map<size_t, size_t> outputs;
+  for (const auto& [input, output] : sequence.state) outputs[input] = output;
+  return StrFormat("{}", outputs);
+}
+
 // JSON's strings are Python's too.
 std::string PythonList(std::span<const ValueId> ids, const Graph& graph) {
   const auto dtype_of = [&](ValueId id) { return QuotedText(ToString(graph.TypeOf(id).dtype)); };
@@ -65,6 +92,9 @@ std::string WithoutFutureImport(std::string_view module) {
 
 std::vector<Bounds> AllowedOutputsOf(const Case& reproducer, const Contract& contract) {
   const Graph& graph = reproducer.graph;
+  if (!reproducer.sequence.state.empty() || HasDynamicNode(graph)) {
+    return BoundsAfterSteps(reproducer, contract);
+  }
   const std::vector<Bounds> bounds =
       AllowForFusion(graph, EvaluateGraph(graph, reproducer.inputs, contract), contract);
   std::vector<Bounds> allowed;
@@ -83,8 +113,10 @@ void WriteExpectedOutputs(const std::filesystem::path& folder, std::span<const B
 }
 
 void WriteReproScript(const std::filesystem::path& folder, const Finding& finding,
-                      const std::string& model, double timeout_seconds, const ReproFiles& files) {
+                      const std::string& model, const WrittenModel& written, double timeout_seconds,
+                      const ReproFiles& files) {
   const Graph& graph = finding.reproducer.graph;
+  const Sequence& sequence = finding.reproducer.sequence;
   const auto needs = [&](std::string_view attribute) {
     return std::ranges::contains(finding.attributes, attribute);
   };
@@ -111,6 +143,10 @@ if __name__ == "__main__":
         threads={},
         needs_earlier_run={},
         seconds={},
+        steps={},
+        state={},
+        keeps_state={},
+        needs_reloading={},
     )
     sys.exit(main(finding, lambda path, threads: load(path, threads, {})))
 )",
@@ -118,7 +154,9 @@ if __name__ == "__main__":
       QuotedText(finding.family + ": " + Title(finding)), QuotedText(model),
       PythonList(graph.inputs(), graph), PythonList(graph.outputs(), graph),
       needs(kSeveralThreadsAttribute) ? kSeveralThreads : 1,
-      needs(kLaterRunAttribute) ? "True" : "False", timeout_seconds, files.argument);
+      needs(kLaterRunAttribute) && sequence.empty() ? "True" : "False", timeout_seconds,
+      PythonSteps(sequence), PythonState(sequence), written.keeps_state ? "True" : "False",
+      written.needs_reloading ? "True" : "False", files.argument);
   WriteFile(folder / "repro.py", script);
   for (const auto& [name, text] : files.modules) WriteFile(folder / name, text);
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/api/registry.h"
+#include "reference/converters/common/write_options.h"
 #include "reference/intervals/bounds.h"
 #include "reports/model/finding.h"
 #include "specs/ops/contract.h"
@@ -19,6 +20,7 @@ void WriteExpectedOutputs(const std::filesystem::path& folder, std::span<const B
 
 // Writes repro.py, and the files that it needs. `model` is the name of the model's file.
 void WriteReproScript(const std::filesystem::path& folder, const Finding& finding,
-                      const std::string& model, double timeout_seconds, const ReproFiles& files);
+                      const std::string& model, const WrittenModel& written, double timeout_seconds,
+                      const ReproFiles& files);
 
 }  // namespace lockstep

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reference/intervals/sharpness.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
@@ -55,12 +56,16 @@ void CountForTarget(const std::string& target, const Graph& graph, const CaseRes
     const Node& node = graph.nodes()[id];
     tally.refusals[target][StrFormat("{} on {}", node.op, graph.DTypeOf(node))] += {1, reason};
   }
+  if (!result.refusal_of_steps.empty()) {
+    tally.refusals[target]["several steps"] += {1, result.refusal_of_steps};
+  }
   for (const auto& [respelling, reason] : result.refused_spellings) {
     tally.refusals[target]["spelling=" + NamesOf({respelling}).front()] += {1, reason};
   }
 }
 
-void CountOverTargets(const Graph& graph, std::span<const CaseResult> of_named, Tally& tally) {
+void CountOverTargets(const Case& test_case, std::span<const CaseResult> of_named, Tally& tally) {
+  const Graph& graph = test_case.graph;
   Outcome worst = Outcome::kCompared;
   std::vector<size_t> times_compared(graph.nodes().size());
   for (const CaseResult& result : of_named) {
@@ -68,6 +73,11 @@ void CountOverTargets(const Graph& graph, std::span<const CaseResult> of_named, 
     for (NodeId id : result.compared_nodes) ++times_compared[id];
   }
   Count(worst, tally.outcomes);
+  const bool judged_steps = std::ranges::all_of(of_named, &CaseResult::judged_steps);
+  tally.resized_cases += judged_steps && HasSeveralSizes(test_case) ? 1 : 0;
+  const bool is_stateful = (judged_steps && !test_case.sequence.state.empty()) ||
+                           (worst == Outcome::kCompared && HasControlFlow(graph));
+  tally.stateful_cases += is_stateful ? 1 : 0;
   for (NodeId id = 0; id < times_compared.size(); ++id) {
     if (times_compared[id] < of_named.size()) continue;
     const Node& node = graph.nodes()[id];

@@ -16,6 +16,6 @@ void CountForTarget(const std::string& target, const Graph& graph, const CaseRes
 
 // A case has its worst outcome on any named target, and a node counts as covered only if it was
 // compared on all of them.
-void CountOverTargets(const Graph& graph, std::span<const CaseResult> of_named, Tally& tally);
+void CountOverTargets(const Case& test_case, std::span<const CaseResult> of_named, Tally& tally);
 
 }  // namespace lockstep

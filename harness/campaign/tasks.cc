@@ -3,11 +3,16 @@
 #include <utility>
 
 #include "generators/graphs/generator.h"
+#include "generators/steps/random_steps.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
 
-Task GeneratedTask(EvaluatedCase evaluated, uint64_t seed, int64_t index) {
+Task GeneratedTask(EvaluatedCase evaluated, uint64_t seed, int64_t index,
+                   std::span<const Dialect> dialects = {}) {
+  AddRandomSteps(evaluated.test_case, seed, index, dialects);
   evaluated.test_case.spelling = RandomSpelling(seed, index);
   RunPlan plan = DrawRunPlan(seed, index, evaluated.test_case.graph);
   return {std::move(evaluated), {std::move(plan)}};
@@ -26,7 +31,7 @@ Task RandomTask(const Config& config, int64_t index) {
                                      ParseWorkarounds(target.workarounds)}));
   }
   return GeneratedTask(GenerateCase({config.seed, config.nodes, support, dialects}, index),
-                       config.seed, index);
+                       config.seed, index, dialects);
 }
 
 Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {
@@ -39,6 +44,14 @@ Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {
 }
 
 Task UserModelTask(LoadedCase loaded) {
+  // Only a .lsir file has these. Such a case is judged as it was when it was found.
+  Case& test_case = loaded.test_case;
+  if (loaded.stored_outputs.empty() &&
+      (!test_case.sequence.empty() || HasDynamicNode(test_case.graph))) {
+    std::vector<Bounds> bounds = EvaluateGraph(test_case.graph, test_case.inputs);
+    return {{std::move(test_case), std::move(bounds)}, {std::from_range, EveryRunPlan()}};
+  }
+  MakeStatic(loaded);
   return {{},
           {std::from_range, EveryRunPlan()},
           std::make_shared<const ModelUnderCheck>(std::move(loaded))};

@@ -57,7 +57,9 @@ ModelUnderCheck::ModelUnderCheck(LoadedCase loaded)
       evaluated_{std::move(loaded.test_case)},
       stored_outputs_(std::move(loaded.stored_outputs)),
       nodes_(std::move(loaded.file_nodes)),
-      takes_added_outputs_(!nodes_.empty()) {
+      takes_added_outputs_(!nodes_.empty()),
+      earlier_steps_(std::move(loaded.earlier_steps)),
+      keeps_state_(loaded.keeps_state) {
   evaluated_.test_case.graph = user_model_->graph();
   RequireMemory(kBytesPerElementOfLargest * LargestResult(graph()),
                 StrFormat("checking {:?}", path_));
@@ -65,15 +67,16 @@ ModelUnderCheck::ModelUnderCheck(LoadedCase loaded)
   TrimHeap();
   KeepLargeFreedBlocks();
   if (nodes_.empty()) nodes_ = NodesOfGraph(graph());
-  MapNodes();
-  if (opaque_.empty() && TotalElements(graph()) <= kMostElementsOfSmall) {
+  MapNodes(std::move(loaded.earlier_inputs));
+  if (opaque_.empty() && !keeps_state_ && TotalElements(graph()) <= kMostElementsOfSmall) {
     evaluated_.bounds = EvaluateGraph(graph(), test_case().inputs);
   }
 }
 
-void ModelUnderCheck::MapNodes() {
+void ModelUnderCheck::MapNodes(std::vector<ValueId> earlier_inputs) {
   opaque_ = ResultsOfOpaque(nodes_);
-  fixed_ = FixedValues(graph(), opaque_);
+  earlier_inputs.append_range(opaque_);
+  fixed_ = FixedValues(graph(), earlier_inputs);
   keys_.resize(fixed_.size());
   node_of_.resize(fixed_.size());
   const auto is_mapped = [&](ValueId id) { return node_of_[id].has_value(); };
@@ -137,13 +140,16 @@ RunResult ModelUnderCheck::Run(Runner& runner, std::span<const ValueId> added, c
     outputs.append_range(added);
     given.graph = graph().WithOutputs(std::move(outputs));
   }
-  return WithOutputsCounted(runner.RunUserModel(given, steps, options, splices),
-                            graph().outputs().size() + added.size());
+  Steps all = steps;
+  if (keeps_state_ && sends_file) all.insert_range(all.begin(), earlier_steps_);
+  RunResult run = runner.RunUserModel(given, all, options, splices);
+  if (run) run->steps.erase(run->steps.begin(), run->steps.end() - std::ssize(steps));
+  return WithOutputsCounted(std::move(run), graph().outputs().size() + added.size());
 }
 
 std::vector<Tensor> RunWithAddedOutputs(Runner& runner, const LoadedCase& only_inputs,
                                         std::span<const runtime::AddedOutput> added) {
-  const auto& [graph, inputs, spelling] = only_inputs.test_case;
+  const auto& [graph, inputs, spelling, sequence] = only_inputs.test_case;
   const UserModel model(only_inputs.format, only_inputs.file, graph, only_inputs.folder);
   runner.BeginCase(&model);
   RunResult run = runner.RunUserModel({model.graph(), inputs}, {inputs}, {.guard_memory = false},

@@ -25,6 +25,10 @@ class ModelUnderCheck {
   const Graph& graph() const { return evaluated_.test_case.graph; }
   std::span<const StoredOutput> stored_outputs() const { return stored_outputs_; }
 
+  // As in LoadedCase.
+  std::span<const std::vector<Tensor>> earlier_steps() const { return earlier_steps_; }
+  bool keeps_state() const { return keeps_state_; }
+
   // A small model also has its propagated bounds, and can be reduced as a whole.
   bool is_small() const { return !evaluated_.bounds.empty(); }
   const EvaluatedCase& evaluated() const { return evaluated_; }
@@ -45,12 +49,13 @@ class ModelUnderCheck {
 
   // The case in the spelling that the target takes.
   Case CaseFor(const Runner& runner) const;
-  // Runs the model with these further outputs. A target that reads its format gets the user's file.
+  // Runs the model with these further outputs. A target that reads its format gets the user's file,
+  // and if that keeps state, runs the earlier steps first.
   RunResult Run(Runner& runner, std::span<const ValueId> added, const Steps& steps,
                 const RunOptions& options) const;
 
  private:
-  void MapNodes();
+  void MapNodes(std::vector<ValueId> earlier_inputs);
 
   std::string path_;
   std::shared_ptr<const UserModel> user_model_;
@@ -58,6 +63,8 @@ class ModelUnderCheck {
   std::vector<StoredOutput> stored_outputs_;
   std::vector<runtime::FileNode> nodes_;
   bool takes_added_outputs_;
+  std::vector<std::vector<Tensor>> earlier_steps_;
+  bool keeps_state_;
   std::vector<ValueId> opaque_;
   // By ValueId.
   std::vector<bool> fixed_;

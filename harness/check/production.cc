@@ -47,6 +47,8 @@ class ProductionJudge {
     // An operator that Lockstep does not know may draw random numbers.
     TargetInfo target = runner_.info();
     target.deterministic &= model_.opaque().empty();
+    // A second run would start from other state.
+    target.loads_for_each_run |= model_.keeps_state();
     for (const RunPlan& plan : plans) {
       const RunChecks checks = {
           [&](const Steps& steps, const RunOptions& options) {
@@ -56,7 +58,7 @@ class ProductionJudge {
           [&] {
             return model_.is_small() ? InDomain(graph(), bounds_) : AreIndicesInRange(model_);
           },
-          [&] { return model_.is_small() ? OtherInputs(case_) : UncheckedOtherInputs(case_); }};
+          [&] { return OtherSteps(); }};
       WholeGraphResult whole = JudgeRuns(target, case_, checks, plan);
       if (whole.run) result_.foreign_operators = whole.run->foreign_operators;
       if (whole.run && !whole.fault) continue;
@@ -71,6 +73,14 @@ class ProductionJudge {
  private:
   const Graph& graph() const { return case_.graph; }
   const Contract& contract() const { return runner_.info().contract; }
+
+  // Only a target that gets the file can run it at other sizes.
+  std::vector<std::vector<Tensor>> OtherSteps() const {
+    if (!model_.earlier_steps().empty() && runner_.SendsUserFile(graph())) {
+      return {std::from_range, model_.earlier_steps()};
+    }
+    return model_.is_small() ? OtherInputs(case_) : UncheckedOtherInputs(case_);
+  }
 
   std::optional<Fault> WrongOutput(std::span<const Tensor> outputs, const RunPlan& plan) {
     const SegmentJudge judge(model_, contract(), {}, {std::from_range, outputs});

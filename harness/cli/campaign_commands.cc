@@ -233,8 +233,8 @@ int Check(const CheckFlags& flags, const TargetRegistry& registry) {
                        .job = ApplyCampaignFlags(flags.campaign, registry)};
   // Read the models first: a bad one should fail at once, and one that lies inside --out is about
   // to be moved aside.
-  CheckedModels models(flags.paths, ParseInputFlags(flags.inputs), flags.campaign.targets,
-                       campaign.job);
+  CheckedModels models(flags.paths, ParseInputFlags(flags.inputs), flags.feeds,
+                       flags.campaign.targets, campaign.job);
   campaign.config.paths = models.paths();
   campaign.config.cases = std::ssize(campaign.config.paths);
   campaign.job.tell = [](const std::string& line) { Log(OneLine(line)); };

@@ -17,7 +17,7 @@ class CheckedModels {
  public:
   // Reads every model. Raises the job's limits to suit the largest, unless the flags set them.
   CheckedModels(std::span<const std::filesystem::path> paths, const InputChoice& inputs,
-                const TargetFlags& flags, JobSettings& job);
+                std::span<const std::string> feeds, const TargetFlags& flags, JobSettings& job);
 
   std::vector<std::string> paths() const;
   const std::set<std::string>& formats() const { return formats_; }

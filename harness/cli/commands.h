@@ -66,6 +66,7 @@ struct CheckFlags {
   CampaignFlags campaign;
   std::vector<std::filesystem::path> paths;
   InputFlags inputs;
+  std::vector<std::string> feeds;
 };
 
 struct MergeFlags {

@@ -61,6 +61,7 @@ class DiffSide {
       Log(OneLine(StrFormat("{}: {}: {}", loaded.path.native(), runner.target(), *note)));
     }
     loaded.test_case.spelling = {};
+    MakeStatic(loaded);
     return loaded;
   }
 

@@ -166,6 +166,11 @@ int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& regi
   CLI::App* check = app.add_subcommand("check", "Judge models or case folders; replay a finding");
   check->add_option("PATH", check_flags.paths, "Model files or case folders")->required();
   AddInputFlags(*check, check_flags.inputs);
+  check
+      ->add_option("--feed", check_flags.feeds,
+                   "An output that is an input of the next step, such as 'present.*=past.*'")
+      ->type_name("OUTPUT=INPUT")
+      ->allow_extra_args(false);
   AddCampaignFlags(*check, check_flags.campaign);
 
   DiffFlags diff_flags;

@@ -1,10 +1,13 @@
 // The commands that judge nothing.
 #include <algorithm>
+#include <exception>
+#include <ranges>
 
 #include "harness/campaign/output_folder.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
 #include "harness/cli/model_to_run.h"
+#include "harness/cli/open_model.h"
 #include "reference/converters/passes/passes.h"
 #include "reports/model/text.h"
 #include "runtime_under_test/converters/common/narrowing.h"
@@ -14,6 +17,29 @@
 #include "specs/ir/graph_text.h"
 
 namespace lockstep::cli {
+namespace {
+
+// The notes are those on its first instance.
+Bytes Converted(Model model, const Format& format, bool narrows, std::vector<std::string>& notes) {
+  // The file must run on the format's own runtimes.
+  const WriteOptions options = {{}, Workarounds::All()};
+  std::vector<std::string> of_instance;
+  for (Graph& graph : model.instances | std::views::reverse) {
+    of_instance.clear();
+    if (narrows) {
+      runtime::Model narrow = runtime::Narrow(graph);
+      graph = std::move(narrow.graph);
+      of_instance = std::move(narrow.notes);
+    }
+    for (const auto pass : {WithoutErf, WithIntegerOperators}) {
+      if (format.dialect) graph = pass(graph, format.dialect(options), of_instance);
+    }
+  }
+  notes.append_range(of_instance);
+  return format.write(model, options).bytes;
+}
+
+}  // namespace
 
 int Exec(const ExecFlags& flags, const TargetRegistry& registry) {
   ModelToRun model(flags.model, flags.inputs, ApplyTargetFlags(flags.targets, registry));
@@ -53,22 +79,31 @@ int Convert(const ConvertFlags& flags) {
       std::filesystem::equivalent(ModelFileOf(flags.from), flags.to)) {
     Fail("{:?} would be written over itself", flags.to.native());
   }
-  runtime::Model model = LoadModel(flags.from, ParseInputFlags(flags.inputs));
-  LogNotes(flags.from, model.notes);
-  if (flags.narrow) {
-    model = runtime::Narrow(model.graph);
-    LogNotes(flags.from, model.notes);
+  const InputChoice choice = ParseInputFlags(flags.inputs);
+  std::optional<runtime::Model> usual;
+  std::exception_ptr unread;
+  try {
+    usual = LoadModel(flags.from, choice);
+    LogNotes(flags.from, usual->notes);
+  } catch (const Error&) {
+    // It may only lack the sizes of its inputs.
+    if (!choice.files.empty() || !choice.shapes.empty()) throw;
+    unread = std::current_exception();
   }
-  // The file must run on the format's own runtimes.
-  const WriteOptions options = {{}, Workarounds::All()};
   std::vector<std::string> notes;
-  if (format.dialect) {
-    const Dialect dialect = format.dialect(options);
-    for (const auto pass : {WithoutErf, WithIntegerOperators}) {
-      model.graph = pass(model.graph, dialect, notes);
-    }
+  std::optional<Bytes> file;
+  try {
+    const ModelFile source(ModelFileOf(flags.from));
+    // --shape fixes the sizes.
+    auto open = choice.shapes.empty() ? ReadAtSeveralSizes(source, usual ? &*usual : nullptr)
+                                      : std::nullopt;
+    if (open) file = Converted(*std::move(open), format, flags.narrow, notes);
+  } catch (const Error& error) {
+    notes = {StrFormat("Its open sizes cannot stay open: {}", std::string_view(error.what()))};
+    if (unread && dynamic_cast<const ExportError*>(&error) != nullptr) LogNotes(flags.from, notes);
   }
-  WriteFile(flags.to, format.write(model.graph, options).bytes);
+  if (!file && unread) std::rethrow_exception(unread);
+  WriteFile(flags.to, file ? *file : Converted(usual.value().graph, format, flags.narrow, notes));
   LogNotes(flags.from, notes);
   return EXIT_SUCCESS;
 }

@@ -31,6 +31,7 @@ ModelToRun::ModelToRun(const std::filesystem::path& path, const InputFlags& inpu
 RunResult ModelToRun::RunOn(Runner& runner, Stopwatch* stopwatch) const {
   Case test_case = loaded_.test_case;
   test_case.spelling = test_case.spelling & runner.UsedSpellings();
+  test_case.sequence = {};
   runner.BeginCase(&*model_);
   RunResult run = runner.Execute(test_case, stopwatch);
   runner.BeginCase();

@@ -9,16 +9,37 @@
 namespace lockstep {
 namespace {
 
+runtime::Model ReadLsir(ByteView file, const runtime::ReadOptions& options) {
+  const Model model = DecodeModel(file);
+  const Graph& graph = model.graph();
+  if (model.dimensions.empty()) return {graph};
+  TensorTypes types = TypesOf(graph, graph.inputs());
+  std::vector<runtime::DeclaredType> declared;
+  for (auto [id, type, names] : std::views::zip(graph.inputs(), types, model.dimensions)) {
+    Shape shape = type.shape;
+    for (auto [size, name] : std::views::zip(shape, names))
+      size = name.empty() ? size : runtime::kOpenSize;
+    declared.emplace_back(type.dtype, shape, type.quantization, names);
+    if (const auto given =
+            options.Given(declared.size() - 1, graph.values()[id].name, declared.back())) {
+      type.shape = given->shape;
+    }
+  }
+  CheckDimensions(graph, model.dimensions, types);
+  return {.graph = Resized(graph, types), .declared_inputs = std::move(declared)};
+}
+
+WrittenModel WriteLsir(const Model& model, const WriteOptions& /*options*/) {
+  for (const Graph& instance : model.instances | std::views::drop(1)) {
+    if (Resized(model.graph(), TypesOf(instance, instance.inputs())) != instance) {
+      throw ExportError("a node or a constant depends on a size that is open");
+    }
+  }
+  return {EncodeModel(model)};
+}
+
 Format LsirFormat() {
-  return {
-      .name = "lsir",
-      .extensions = {".lsir"},
-      .read =
-          [](ByteView file, const runtime::ReadOptions& /*options*/) {
-            return runtime::Model{DecodeGraph(file)};
-          },
-      .write = [](const Graph& graph,
-                  const WriteOptions& /*options*/) { return WrittenModel{EncodeGraph(graph)}; }};
+  return {.name = "lsir", .extensions = {".lsir"}, .read = ReadLsir, .write = WriteLsir};
 }
 
 std::vector<Format> AllFormats() {

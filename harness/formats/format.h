@@ -26,7 +26,7 @@ struct Format {
 
   // These throw an Error that names the cause.
   std::function<runtime::Model(ByteView file, const runtime::ReadOptions& options)> read;
-  std::function<WrittenModel(const Graph& graph, const WriteOptions& options)> write;
+  std::function<WrittenModel(const Model& model, const WriteOptions& options)> write;
   // What the writer legalises a graph for. It is cheap, so a generator can ask it of every node.
   std::function<Dialect(const WriteOptions& options)> dialect;
 

@@ -78,6 +78,10 @@ GivenInputs::GivenInputs(const InputChoice& choice) {
       arrays_.push_back({std::move(array), is_archived});
     }
   }
+  for (const StoredArray& array : choice.fed) {
+    std::erase_if(arrays_, [&](const Array& given) { return given.name == array.name; });
+    arrays_.push_back({array});
+  }
 }
 
 std::optional<size_t> GivenInputs::TakeArray(size_t k, const std::string& name) {

@@ -25,6 +25,8 @@ struct InputChoice {
   // Each perhaps after "NAME=". None, or enough for every input.
   std::vector<std::filesystem::path> files;
   std::vector<InputShape> shapes;
+  // By name, in the place of what the files have.
+  std::vector<StoredArray> fed;
 };
 
 class GivenInputs {

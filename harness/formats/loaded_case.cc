@@ -1,12 +1,16 @@
 #include "harness/formats/loaded_case.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "harness/formats/random_inputs.h"
 #include "harness/formats/samples.h"
+#include "reference/evaluation/flatten.h"
+#include "reference/evaluation/specialize.h"
 #include "specs/io/case_folder.h"
 #include "specs/io/lsir.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
@@ -33,12 +37,23 @@ std::vector<DataSet> DataSetsOf(const fs::path& path, const InputChoice& choice)
   if (!choice.files.empty() || !choice.shapes.empty() || !fs::is_directory(path)) {
     return {{.inputs = choice}};
   }
+  std::vector<fs::path> folders;
+  // Those of a .lsir file are its sequence.
   for (const fs::path& folder : fs::directory_iterator(path)) {
-    const bool is_set = folder.filename().native().starts_with("test_data_set_");
-    if (is_set && fs::is_directory(folder)) sets.push_back({folder});
+    const bool is_set =
+        folder.filename().native().starts_with("test_data_set_") ||
+        (ModelFileOf(path).filename() != kModelFileName && FindTensorFile(folder, "input_0"));
+    if (fs::is_directory(folder) && is_set) folders.push_back(folder);
   }
-  std::ranges::sort(sets, {}, &DataSet::folder);
-  if (sets.empty()) sets.push_back({path});
+  // So that step 10 follows step 9.
+  std::ranges::sort(folders, {}, [](const fs::path& folder) {
+    return std::pair(folder.native().size(), folder);
+  });
+  const auto own = std::ranges::stable_partition(folders, [](const fs::path& folder) {
+    return folder.filename().native().starts_with("before_");
+  });
+  if (folders.empty() || FindTensorFile(path, "input_0")) folders.insert(own.begin(), path);
+  for (const fs::path& folder : folders) sets.push_back({folder});
   for (DataSet& set : sets) {
     while (const auto file = set.FileOf("input", set.inputs.files.size())) {
       set.inputs.files.push_back(*file);
@@ -113,7 +128,8 @@ fs::path PathOf(const fs::path& path, const DataSet& set) {
 
 // NOLINTNEXTLINE(misc-no-recursion): it reads only the inputs the second time.
 LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
-                bool only_inputs = false, const FileRunner& run_file = {}) {
+                bool only_inputs = false, const FileRunner& run_file = {},
+                std::vector<std::vector<Tensor>> earlier_steps = {}) {
   GivenInputs given = only_inputs ? GivenInputs(set.inputs) : InputsOf(set, file);
   // The results of opaque nodes belong to the inputs that they were run on.
   std::optional<std::vector<Tensor>> inputs_of_run;
@@ -123,11 +139,14 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
     inputs_of_run = unread.test_case.inputs;
     return run_file(unread, added);
   };
-  runtime::Model model = file.Read(given, only_inputs, run);
+  runtime::Model model = file.Read(given, only_inputs, run, earlier_steps);
   const std::span<const ValueId> ids = model.graph.inputs();
   LoadedCase loaded = {.path = PathOf(path, set),
                        .format = file.format().name,
-                       .file_nodes = std::move(model.file_nodes)};
+                       .file_nodes = std::move(model.file_nodes),
+                       .earlier_steps = std::move(earlier_steps),
+                       .keeps_state = model.keeps_state,
+                       .earlier_inputs = model.earlier_inputs};
   std::tie(loaded.file, loaded.folder) = file.Contents();
   if (!only_inputs) loaded.stored_outputs = StoredOutputsOf(set, model, file.format());
   // Stored outputs would not belong to inputs that were made up.
@@ -142,22 +161,67 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
   if (inputs_of_run) inputs = *std::move(inputs_of_run);
   while (inputs.size() < ids.size()) inputs.push_back(RandomInput(model.graph, inputs.size()));
   model.graph.CheckInputs(inputs);
+  if (HasDynamicNode(model.graph)) model.graph = Specialize(model.graph, inputs);
   loaded.notes = std::move(model.notes);
   loaded.test_case = {std::move(model.graph), std::move(inputs),
                       fs::is_directory(path) ? ReadSpelling(path) : Spelling()};
+  if (set.folder == path && ModelFileOf(path).filename() == kModelFileName &&
+      !loaded.test_case.inputs.empty() && !loaded.random_inputs) {
+    loaded.test_case.sequence = ReadSequence(path, loaded.test_case.inputs);
+  }
   return loaded;
 }
+
+// The data sets of one model, in order.
+class StepsOfModel {
+ public:
+  StepsOfModel(fs::path path, const InputChoice& choice)
+      : sets(DataSetsOf(path, choice)), file(ModelFileOf(path)), path_(std::move(path)) {}
+
+  LoadedCase Load(size_t n, const FileRunner& run_file) {
+    LoadedCase loaded = lockstep::Load(path_, file, sets[n], false, run_file, InputsBefore(n));
+    // Without state, a few show as much as all.
+    const auto spare = std::ssize(loaded.earlier_steps) - kEarlierSteps;
+    if (!loaded.keeps_state && spare > 0) {
+      loaded.earlier_steps.erase(loaded.earlier_steps.begin(),
+                                 loaded.earlier_steps.begin() + spare);
+    }
+    const std::scoped_lock lock(mutex_);
+    if (inputs_.size() == n && n + 1 < sets.size()) inputs_.push_back(loaded.test_case.inputs);
+    return loaded;
+  }
+
+  std::vector<DataSet> sets;
+  const ModelFile file;
+
+ private:
+  static constexpr std::ptrdiff_t kEarlierSteps = 3;
+
+  std::vector<std::vector<Tensor>> InputsBefore(size_t n) {
+    const std::scoped_lock lock(mutex_);
+    while (inputs_.size() < n) {
+      inputs_.push_back(
+          lockstep::Load(path_, file, sets[inputs_.size()], /*only_inputs=*/true).test_case.inputs);
+    }
+    return {inputs_.begin(), inputs_.begin() + static_cast<std::ptrdiff_t>(n)};
+  }
+
+  fs::path path_;
+  std::mutex mutex_;
+  std::vector<std::vector<Tensor>> inputs_;
+};
 
 }  // namespace
 
 std::vector<CaseSource> SourcesOf(const fs::path& path, const InputChoice& choice) {
-  const auto file = std::make_shared<const ModelFile>(ModelFileOf(path));
+  const auto steps = std::make_shared<StepsOfModel>(path, choice);
   std::vector<CaseSource> sources;
-  for (const DataSet& set : DataSetsOf(path, choice)) {
-    sources.push_back(
-        {PathOf(path, set), file->size(), [path, file, set](const FileRunner& run_file) {
-           return Load(path, *file, set, /*only_inputs=*/false, run_file);
-         }});
+  for (size_t n = 0; n < steps->sets.size(); ++n) {
+    sources.push_back({PathOf(path, steps->sets[n]), steps->file.size(),
+                       std::bind_front(&StepsOfModel::Load, steps, n),
+                       [steps, n](std::vector<StoredArray> arrays) {
+                         steps->sets[n].inputs.fed = std::move(arrays);
+                       }});
   }
   return sources;
 }
@@ -182,6 +246,13 @@ runtime::Model LoadModel(const fs::path& path, const InputChoice& choice) {
   runtime::Model model = file.Read(given);
   if (set.folder.empty()) given.Settle(model);
   return model;
+}
+
+void MakeStatic(LoadedCase& loaded) {
+  Case& test_case = loaded.test_case;
+  test_case.sequence = {};
+  if (HasDynamicNode(test_case.graph))
+    test_case.graph = Flatten(test_case.graph, test_case.inputs).graph;
 }
 
 void AddOutputsOfOriginal(LoadedCase& loaded) {

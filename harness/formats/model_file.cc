@@ -108,7 +108,7 @@ std::vector<Tensor> ComputeOnReference(const Case& node) {
   return results;
 }
 
-Bytes EncodeModel(const runtime::Model& model) {
+Bytes EncodeReadModel(const runtime::Model& model) {
   flatbuffers::FlatBufferBuilder out;
   const auto put = [&](const Bytes& bytes) {
     out.ForceVectorAlignment(bytes.size(), 1, alignof(std::max_align_t));
@@ -121,7 +121,7 @@ Bytes EncodeModel(const runtime::Model& model) {
   return {first, first + out.GetSize()};
 }
 
-runtime::Model DecodeModel(const Bytes& message) {
+runtime::Model DecodeReadModel(const Bytes& message) {
   const auto view = [](const flatbuffers::Vector<uint8_t>* bytes) {
     return std::as_bytes(std::span(bytes->data(), bytes->size()));
   };
@@ -192,11 +192,13 @@ std::pair<Bytes, fs::path> ModelFile::Contents() const {
 }
 
 runtime::Model ModelFile::Read(GivenInputs& inputs, bool only_inputs,
-                               decltype(runtime::ReadOptions::run_file) run_file) const {
+                               decltype(runtime::ReadOptions::run_file) run_file,
+                               std::span<const std::vector<Tensor>> earlier_steps) const {
   runtime::ReadOptions options = {.folder = folder(),
                                   .only_inputs = only_inputs,
                                   .run_file = std::move(run_file),
-                                  .compute = ComputeOnReference};
+                                  .compute = ComputeOnReference,
+                                  .earlier_steps = earlier_steps};
   if (!inputs.empty()) options.ask = std::bind_front(&GivenInputs::Ask, &inputs);
   return ReadWith(options, inputs.advice());
 }
@@ -222,7 +224,8 @@ runtime::Model ModelFile::ReadWith(const runtime::ReadOptions& options,
   return NamingModel(path_, [&]() -> runtime::Model {
     RequireMemory(kCopiesOfWeights * size(), "it");
     if (!format_->is_program) return read();
-    return DecodeModel(WithProgramLimits(*format_, bytes_, [&] { return EncodeModel(read()); }));
+    return DecodeReadModel(
+        WithProgramLimits(*format_, bytes_, [&] { return EncodeReadModel(read()); }));
   });
 }
 

@@ -38,7 +38,8 @@ class ModelFile {
 
   // See ReadOptions::only_inputs and run_file.
   runtime::Model Read(GivenInputs& inputs, bool only_inputs = false,
-                      decltype(runtime::ReadOptions::run_file) run_file = {}) const;
+                      decltype(runtime::ReadOptions::run_file) run_file = {},
+                      std::span<const std::vector<Tensor>> earlier_steps = {}) const;
   // For inputs that another model has. See ReadOptions::ask.
   runtime::Model Read(decltype(runtime::ReadOptions::ask) ask) const;
   // Throws only if the model has operators or types that are unsupported whatever its inputs are.

@@ -3,11 +3,13 @@
 #include <utility>
 
 #include "runtime_under_test/converters/common/narrowing.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
 
 Graph NarrowedOrRefused(const Graph& graph) {
+  if (HasDynamicNode(graph)) throw ExportError("dynamic operators are not narrowed");
   try {
     return runtime::Narrow(graph).graph;
   } catch (const Error& error) {
@@ -45,8 +47,9 @@ Dialect NarrowedDialect(const Dialect& wide) {
 Format NarrowedFormat(const Format& wide) {
   Format format = wide;
   format.name += ":narrow";
-  format.write = [write = wide.write](const Graph& graph, const WriteOptions& options) {
-    return write(NarrowedOrRefused(graph), options);
+  format.write = [write = wide.write](Model model, const WriteOptions& options) {
+    for (Graph& instance : model.instances) instance = NarrowedOrRefused(instance);
+    return write(model, options);
   };
   format.dialect = [dialect = wide.dialect](const WriteOptions& options) {
     return NarrowedDialect(dialect(options));

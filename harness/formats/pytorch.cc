@@ -8,12 +8,13 @@ namespace {
 
 using runtime::pytorch::LoadLibTorch;
 
-WrittenModel WriteTorchScript(const Graph& graph, const WriteOptions& options) {
-  return WriteAndFindApplied(options, [&](const WriteOptions& given) -> WrittenModel {
+WrittenModel WriteTorchScript(const Model& model, const WriteOptions& options) {
+  return WriteModel(model, options, [](std::span<const Occasion> occasions) {
     const auto [code, attributes, constants, traced_inputs, operators] =
-        torchscript::WriteScript(graph, given.spelling);
-    return {LoadLibTorch().Archive({code, attributes, constants, traced_inputs}), operators,
-            given.spelling};
+        torchscript::WriteScript(occasions);
+    return std::vector<WrittenModel>{
+        {LoadLibTorch().Archive({code, attributes, constants, traced_inputs}), operators,
+         occasions.front().options.spelling}};
   });
 }
 

@@ -19,10 +19,11 @@ std::set<std::string> NamesIn(const fs::path& archive) {
   return {std::from_range, ReadArrays(archive) | std::views::transform(&StoredArray::name)};
 }
 
-// Archives with other names in them hold different inputs of one sample.
+// Archives with other names in them hold different inputs of one sample. A later sample may
+// leave out the inputs that are fed.
 bool AreSamples(std::span<const fs::path> files) {
   return files.size() > 1 && std::ranges::all_of(files, IsArchive) &&
-         NamesIn(files[0]) == NamesIn(files[1]);
+         std::ranges::includes(NamesIn(files[0]), NamesIn(files[1]));
 }
 
 std::vector<fs::path> TensorFilesIn(const fs::path& folder) {
@@ -36,7 +37,9 @@ std::vector<fs::path> TensorFilesIn(const fs::path& folder) {
   }
   if (files.empty())
     Fail("{:?} holds no samples: their names end in {:n:s}", folder.native(), kExtensions);
-  std::ranges::sort(files);
+  // So that step 10 follows step 9.
+  std::ranges::sort(files, {},
+                    [](const fs::path& file) { return std::pair(file.native().size(), file); });
   return files;
 }
 

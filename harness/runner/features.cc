@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "specs/ir/regions.h"
 #include "specs/ops/operand_types.h"
 #include "specs/ops/signature.h"
 
@@ -16,18 +17,25 @@ void AddFeaturesOfNode(const Graph& graph, const Node& node, Features& found) {
   const OpSpec& spec = SpecOf(node.op);
   for (const auto& [attr, default_value] : spec.attributes) {
     const Attribute attribute = {attr, node.attributes.At(attr)};
-    if (!default_value || attribute.value == *default_value || attr == Attr::kQuantization)
+    if (!default_value || attribute.value == *default_value || attr == Attr::kQuantization ||
+        attr == Attr::kFollows)
       continue;
     const bool chosen = SpecOf(attr).kind == AttributeKind::kChoice;
     found.insert(chosen ? ToString(attribute) : std::string(SpecOf(attr).name));
   }
-  const bool has_parameters =
-      spec.form != Form::kConcat && spec.form != Form::kPad && !IsComposite(node.op);
+  const bool has_parameters = spec.form != Form::kConcat && spec.form != Form::kPad &&
+                              !IsComposite(node.op) && !IsDynamic(node.op);
   if (has_parameters && node.operands.size() > FewestOperands(spec.form)) {
     found.insert(node.operands.size() == 3 ? "bias" : "scale");
   }
   if (kWeightedOps.contains(node.op) && kPacked.contains(graph.TypeOf(node.operands[1]).dtype))
     found.insert("4-bit weights");
+  for (std::string_view feature : RegionFeatures(node.attributes)) found.emplace(feature);
+  for (const Graph* region : RegionsOf(node.attributes)) {
+    for (const Node& inner : region->nodes()) {
+      if (!IsDynamic(inner.op)) found.insert(StrFormat("{} in a region", inner.op));
+    }
+  }
 }
 
 }  // namespace

@@ -78,7 +78,8 @@ Offset<wire::TargetInfo> PutInfo(FlatBufferBuilder& out, const TargetInfo& info)
       out.CreateString(info.format), out.CreateString(info.family), out.CreateString(info.variant),
       PutSet(out, info.unknown_spellings), PutSet(out, info.claimed_ops),
       PutSet(out, info.claimed_dtypes), info.eager, info.probed, info.deterministic,
-      info.loads_for_each_run, info.needs_only_file, out.CreateVectorOfStrings(info.workarounds));
+      info.loads_for_each_run, info.needs_only_file, out.CreateVectorOfStrings(info.workarounds),
+      info.takes_models);
 }
 
 TargetInfo TakeInfo(const wire::TargetInfo& sent) {
@@ -92,7 +93,8 @@ TargetInfo TakeInfo(const wire::TargetInfo& sent) {
                      .deterministic = sent.deterministic(),
                      .loads_for_each_run = sent.loads_for_each_run(),
                      .needs_only_file = sent.needs_only_file(),
-                     .workarounds = TextsIn(*sent.workarounds())};
+                     .workarounds = TextsIn(*sent.workarounds()),
+                     .takes_models = sent.takes_models()};
   TakeSet(*sent.unknown_spellings(), info.unknown_spellings);
   TakeSet(*sent.claimed_ops(), info.claimed_ops);
   TakeSet(*sent.claimed_dtypes(), info.claimed_dtypes);
@@ -152,7 +154,7 @@ Bytes FinishMessage(FlatBufferBuilder& out, auto root) {
 
 }  // namespace
 
-Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options,
+Bytes EncodeRunRequest(const Case& test_case, const Steps& steps, const PrepareOptions& options,
                        const UserModel* model, std::span<const FileSplice> splices) {
   FlatBufferBuilder out;
   // Steps on the same inputs share one table.
@@ -164,16 +166,21 @@ Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOpti
   const auto put_splice = [&](const FileSplice& splice) {
     return wire::CreateSplice(out, splice.offset, splice.removed, PutBytes(out, splice.inserted));
   };
+  std::vector<uint64_t> state;
+  for (const auto& [input, output] : test_case.sequence.state)
+    state.insert(state.end(), {input, output});
   std::optional<double> timed_seconds;
   if (options.stopwatch) timed_seconds = options.stopwatch->duration.count();
   return FinishMessage(
-      out, wire::CreateRequest(
-               out, PutBytes(out, EncodeGraph(graph, model ? model->memory() : SharedBytes())),
-               out.CreateVector(tables), out.CreateVectorOfStrings(options.disabled_passes),
-               PutSet(out, options.spelling), model ? out.CreateString(model->path().native()) : 0,
-               options.original_file.size(), options.threads, options.guard_memory, timed_seconds,
-               PutEach<wire::Splice>(out, splices, put_splice),
-               out.CreateString(options.original_folder)));
+      out,
+      wire::CreateRequest(
+          out, PutBytes(out, EncodeGraph(test_case.graph, model ? model->memory() : SharedBytes())),
+          out.CreateVector(tables), out.CreateVectorOfStrings(options.disabled_passes),
+          PutSet(out, options.spelling), model ? out.CreateString(model->path().native()) : 0,
+          options.original_file.size(), options.threads, options.guard_memory, timed_seconds,
+          PutEach<wire::Splice>(out, splices, put_splice),
+          out.CreateString(options.original_folder),
+          test_case.sequence.empty() ? 0 : out.CreateVector(state)));
 }
 
 Bytes EncodeExitRequest() {
@@ -203,6 +210,10 @@ std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
   if (!splices.empty()) {
     request.spliced_file = Spliced(request.options.original_file, splices);
     request.options.original_file = request.spliced_file;
+  }
+  if (sent.state()) request.state.emplace();
+  for (uint32_t i = 0; i < flatbuffers::VectorLength(sent.state()); i += 2) {
+    request.state->emplace_back(sent.state()->Get(i), sent.state()->Get(i + 1));
   }
   TakeSet(*sent.spelling(), request.options.spelling);
   for (const wire::Tensors* step : *sent.steps()) request.steps.push_back(BytesIn(*step->bytes()));

@@ -18,12 +18,9 @@ namespace lockstep {
 inline constexpr std::string_view kWorkerFlag = "--worker";
 inline constexpr int kWorkerSocket = 3;
 
-// The inputs of each run of one loaded model.
-using Steps = std::vector<std::span<const Tensor>>;
-
 // `model` may be null. It is the one that the graph derives from, and any `original_file` is its.
 // The target gets that file with the splices made.
-Bytes EncodeRunRequest(const Graph& graph, const Steps& steps, const PrepareOptions& options,
+Bytes EncodeRunRequest(const Case& test_case, const Steps& steps, const PrepareOptions& options,
                        const UserModel* model, std::span<const FileSplice> splices = {});
 Bytes EncodeExitRequest();
 
@@ -37,6 +34,8 @@ struct RunRequest {
   // Without the stopwatch.
   PrepareOptions options;
   std::optional<double> timed_seconds;
+  // Set if the case has a sequence.
+  std::optional<std::vector<State>> state;
 };
 
 // Nothing for a request to exit.

@@ -7,6 +7,7 @@
 #include "harness/runner/runner.h"
 #include "harness/runner/support_probe.h"
 #include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/specialize.h"
 #include "specs/io/lsir.h"
 #include "specs/types/scalars.h"
 
@@ -112,7 +113,7 @@ class NodeQuestions {
         StrFormat("{}", NamesOf(spelling))
             .append(reinterpret_cast<const char*>(encoded.data()), encoded.size()));
     if (is_new) {
-      for (ValueId id : fed) alone.inputs.push_back(HarmlessValue(id));
+      for (ValueId id : fed) alone.inputs.push_back(HarmlessValue(id, node));
       answer->second = runner_.RefusalOf(alone, options_);
     }
     const std::optional<RunFailure>& refusal = answer->second;
@@ -148,10 +149,12 @@ class NodeQuestions {
   }
 
   // Floats are all 1, so that a kernel which fails on certain values is not taken for a missing
-  // one. Integers may be indices or divisors, and keep their values.
-  Tensor HarmlessValue(ValueId id) {
+  // one. Integers may be indices or divisors, and keep their values, as does all that decides a
+  // size.
+  Tensor HarmlessValue(ValueId id, const Node& user) {
     const TensorType& type = graph().TypeOf(id);
-    if (HasFloatScalars(type.dtype)) return MakeTensor(type, std::vector(type.scalar_count(), 1.0));
+    if (HasFloatScalars(type.dtype) && !IsDynamic(user.op))
+      return MakeTensor(type, std::vector(type.scalar_count(), 1.0));
     if (bounds_.empty()) bounds_ = EvaluateGraph(graph(), case_.inputs);
     return bounds_[id].Representative();
   }
@@ -164,7 +167,36 @@ class NodeQuestions {
   std::vector<Bounds> bounds_;
 };
 
+bool LacksVariables(Runner& runner, const Case& test_case) {
+  if (test_case.sequence.state.empty() || !test_case.spelling.contains(Respelling::kVariables)) {
+    return false;
+  }
+  // A runtime may keep only some dtypes in variables.
+  return std::ranges::any_of(test_case.sequence.state, [&](const State& state) {
+    const Tensor first({test_case.inputs[state.input].dtype(), {2}});
+    GraphBuilder builder;
+    const std::vector outputs = {builder.AddInput(first.type()), builder.AddInput(first.type())};
+    const Case kept = {std::move(builder).Build(outputs),
+                       {first, first},
+                       {Respelling::kVariables},
+                       {.state = {{0, 1}}}};
+    return runner.RefusalOf(kept, {}).has_value();
+  });
+}
+
 }  // namespace
+
+void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& refusal) {
+  const auto lacks_step = [&] {
+    const std::span<const Tensor> inputs = StepsOf(test_case)[refusal.steps_done];
+    const Case alone = {
+        Specialize(test_case.graph, inputs), {std::from_range, inputs}, test_case.spelling};
+    return FailedAs(runner.Run(alone), RunFailure::Kind::kUnsupported);
+  };
+  if (StatesALimit(refusal) || lacks_step() || LacksVariables(runner, test_case)) {
+    refusal.kind = RunFailure::Kind::kUnsupported;
+  }
+}
 
 void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, RunFailure& refusal) {
   const auto lacks_something = [&] {

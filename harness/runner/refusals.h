@@ -32,4 +32,8 @@ bool LacksOperatorOfUserFile(Runner& runner, const Case& test_case);
 // even where it has no kernel.
 bool IsFailedAssertion(const RunFailure& refusal);
 
+// For a case with a sequence: makes it unsupported if the target states a limit, or lacks the step
+// alone, or has no variables.
+void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& refusal);
+
 }  // namespace lockstep

@@ -25,7 +25,11 @@ struct RunOutputs {
   // Under `bench`.
   Timing timing;
 
-  const std::vector<Tensor>& first() const { return steps.front(); }
+  // How many steps came before the case's own.
+  size_t earlier = 0;
+
+  // Those of the first run on the case's own inputs.
+  const std::vector<Tensor>& first() const { return steps[earlier]; }
 };
 
 struct RunFailure {

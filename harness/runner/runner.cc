@@ -105,8 +105,19 @@ bool Runner::SendsUserFile(const Graph& graph) const {
          user_model_->format() == info_.format && user_model_->graph() == graph;
 }
 
+bool Runner::TakesSteps(const Case& test_case) const {
+  const bool resizes = info_.format.empty() || UsedSpellings().contains(Respelling::kOpenShapes);
+  return info_.takes_models && !info_.loads_for_each_run &&
+         (resizes || !HasSeveralSizes(test_case));
+}
+
 RunResult Runner::Run(const Case& test_case, const RunOptions& options) {
-  return Run(test_case, {test_case.inputs}, options);
+  if (!test_case.sequence.empty() && !TakesSteps(test_case)) {
+    return std::unexpected(RunFailure{RunFailure::Kind::kUnsupported, "it takes no such steps"});
+  }
+  RunResult run = Run(test_case, StepsOf(test_case), options);
+  if (run) run->earlier = test_case.sequence.before.size();
+  return run;
 }
 
 RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOptions& options) {
@@ -122,6 +133,10 @@ RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOption
       const bool had_hung = limit < limits_.timeout;
       run = Submit(test_case, steps, options, limit);
       case_has_hung_ = had_hung || FailedAs(run, RunFailure::Kind::kTimedOut);
+    }
+    if (info_.probed && IsRefusal(run) && !test_case.sequence.empty()) {
+      ExplainRefusalOfSteps(*this, test_case, run.error());
+      break;
     }
     // If the model has run once, a later refusal cannot be due to a missing kernel.
     if (!info_.probed || !IsRefusal(run) || run.error().steps_done > 0) break;
@@ -148,14 +163,14 @@ RunResult Runner::Attempt(const Case& test_case, const RunOptions& options) {
   if (auto failure = UndeclaredNodes(info_.support, test_case.graph)) {
     return std::unexpected(*std::move(failure));
   }
-  return Submit(test_case, {test_case.inputs}, options, Limit());
+  return Submit(test_case, StepsOf(test_case), options, Limit());
 }
 
 std::optional<RunFailure> Runner::RefusalOf(const Case& test_case, const RunOptions& options) {
   RunResult run = Attempt(test_case, options);
   // A short limit on a busy machine, or a crash from earlier damage, says nothing of this case.
   if (!run && !IsRefusal(run)) {
-    run = Submit(test_case, {test_case.inputs}, options, std::max(Limit(), Seconds(1)));
+    run = Submit(test_case, StepsOf(test_case), options, std::max(Limit(), Seconds(1)));
   }
   return IsRefusal(run) ? std::optional(std::move(run.error())) : std::nullopt;
 }
@@ -168,7 +183,7 @@ RunResult Runner::Execute(const Case& test_case, Stopwatch* stopwatch) {
     return std::unexpected(*std::move(failure));
   }
   return Submit(
-      test_case, {test_case.inputs},
+      test_case, StepsOf(test_case),
       PrepareOptions{.stopwatch = stopwatch, .threads = stopwatch ? stopwatch->threads : 1},
       limits_.timeout + (stopwatch ? stopwatch->duration : Seconds()));
 }
@@ -250,7 +265,7 @@ RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptio
     options.original_file = user_model_->file();
     options.original_folder = user_model_->folder();
   }
-  Request request = {EncodeRunRequest(test_case.graph, steps, options, user_model_, splices),
+  Request request = {EncodeRunRequest(test_case, steps, options, user_model_, splices),
                      steps.size()};
   if (!worker_.IsRunning()) Start();
   const Clock::time_point start = Clock::now();

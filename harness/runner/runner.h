@@ -69,8 +69,11 @@ class Runner {
   void BeginCase(const UserModel* model = nullptr);
   bool SendsUserFile(const Graph& graph) const;
 
-  // Loads the case and runs it once, or once for each step. A rejection comes back as unsupported
-  // if the target lacks one of the nodes.
+  // Whether it can run the case's sequence.
+  bool TakesSteps(const Case& test_case) const;
+
+  // Loads the case and runs its steps, or those that are given. A rejection comes back as
+  // unsupported if the target lacks one of the nodes.
   RunResult Run(const Case& test_case, const RunOptions& options = {});
   RunResult Run(const Case& test_case, const Steps& steps, const RunOptions& options);
 

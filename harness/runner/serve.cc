@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <new>
+#include <ranges>
 #include <utility>
 
 #include "harness/process/backtrace.h"
@@ -15,6 +16,7 @@
 #include "harness/process/limits.h"
 #include "harness/runner/messages.h"
 #include "reference/converters/common/legalize.h"
+#include "reference/evaluation/specialize.h"
 #include "specs/io/lsir.h"
 #include "specs/ir/decompose.h"
 #include "specs/ops/operand_types.h"
@@ -38,12 +40,11 @@ Reply ReplyFrom(const std::function<Reply()>& answer) {
   }
 }
 
-Reply RunStep(Executable& executable, std::span<const std::byte> encoded, Stopwatch* stopwatch) {
-  const std::vector<Tensor> inputs = DecodeTensors(encoded);
+Reply RunStep(Executable& executable, std::span<const Tensor> as_sent, Stopwatch* stopwatch) {
+  const std::vector inputs(std::from_range, as_sent);
   Reply reply = {.outputs = executable.Run(inputs),
                  .overwritten_input = executable.OverwrittenInput(),
                  .foreign_operators = executable.ForeignOperators()};
-  const std::vector<Tensor> as_sent = DecodeTensors(encoded);
   const auto changed = std::ranges::mismatch(inputs, as_sent).in1;
   if (changed != inputs.end()) reply.overwritten_input = changed - inputs.begin();
   if (!stopwatch) return reply;
@@ -55,6 +56,13 @@ Reply RunStep(Executable& executable, std::span<const std::byte> encoded, Stopwa
   return reply;
 }
 
+// An edit of a case may leave steps that its graph does not take.
+Model ModelFor(const RunRequest& request, std::span<const std::vector<Tensor>> steps) try {
+  return ModelOf(request.graph, {std::from_range, steps}, request.state.value());
+} catch (const Error& error) {
+  throw Unsupported(error.what());
+}
+
 // Sends the replies to all steps but the last. That one is returned, and so sent only once the
 // model is unloaded: a crash in unloading must count against this request, and not the next.
 Reply LoadAndRun(Target& target, RunRequest& request, const std::function<void(Reply)>& send) {
@@ -64,11 +72,16 @@ Reply LoadAndRun(Target& target, RunRequest& request, const std::function<void(R
     stopwatch.StartLoading();
     request.options.stopwatch = &stopwatch;
   }
+  std::vector steps(std::from_range, request.steps | std::views::transform(DecodeTensors));
+  std::optional<Model> model;
+  if (request.state) request.options.model = &model.emplace(ModelFor(request, steps));
   const std::unique_ptr<Executable> executable = target.Prepare(request.graph, request.options);
-  for (size_t step = 0; step + 1 < request.steps.size(); ++step) {
-    send(RunStep(*executable, request.steps[step], nullptr));
+  for (size_t step = 0; step + 1 < steps.size(); ++step) {
+    Reply reply = RunStep(*executable, steps[step], nullptr);
+    if (model) FeedState(model->state, reply.outputs, steps[step + 1]);
+    send(std::move(reply));
   }
-  return RunStep(*executable, request.steps.back(), request.options.stopwatch);
+  return RunStep(*executable, steps.back(), request.options.stopwatch);
 }
 
 Graph AsTakenBy(const TargetInfo& info, Graph graph) {
@@ -96,6 +109,7 @@ TargetInfo DescribeNamed(const Target& target, std::string_view name) {
   if (!info.takes_low_bit) {
     info.support = info.support & Support::Of(OpSet::All(), kAllDTypes - kLowBit);
   }
+  if (!info.takes_models) info.support = info.support & Support::Of(OpSet::All() - kDynamicOps);
   if (info.family.empty()) {
     info.family = FamilyOf(name);
     info.variant = name.substr(std::min(name.size(), info.family.size() + 1));

@@ -27,11 +27,15 @@ def load(request: Request) -> Loaded:
         experimental_preserve_all_tensors="shared_buffers" in request.disabled_passes,
     )
     inputs = [detail["index"] for detail in interpreter.get_input_details()]
-    for index, array in zip(inputs, request.inputs, strict=True):
-        interpreter.resize_tensor_input(index, array.shape)
-    interpreter.allocate_tensors()
+    shapes = None
 
     def run(arrays: list[Any]) -> list[Any]:
+        nonlocal shapes
+        if shapes != [array.shape for array in arrays]:
+            shapes = [array.shape for array in arrays]
+            for index, shape in zip(inputs, shapes, strict=True):
+                interpreter.resize_tensor_input(index, shape)
+            interpreter.allocate_tensors()
         for index, array in zip(inputs, arrays, strict=True):
             interpreter.set_tensor(index, array)
         request.infer(interpreter.invoke)

@@ -40,10 +40,12 @@ def load(request: Request) -> Loaded:
     model = lite.Model()
     model.build_from_file(str(model_file), lite.ModelType.MINDIR_LITE, context)
     tensors = model.get_inputs()
-    if any(-1 in tensor.shape for tensor in tensors):
-        model.resize(tensors, [list(array.shape) for array in request.inputs])
+    is_open = any(-1 in tensor.shape for tensor in tensors)
 
     def run(arrays: list[Any]) -> list[Any]:
+        shapes = [list(array.shape) for array in arrays]
+        if is_open and shapes != [tensor.shape for tensor in tensors]:
+            model.resize(tensors, shapes)
         for tensor, array in zip(tensors, arrays):
             # The converter narrows i64, which it is given only as indices.
             narrows = tensor.dtype == lite.DataType.INT32 and array.dtype == "int64"

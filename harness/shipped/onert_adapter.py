@@ -74,11 +74,12 @@ class Session:
             self.call(f"{side}_tensorinfo", index, ctypes.byref(info))
         return infos
 
-    def close_open_shapes(self, inputs: list[Any]) -> None:
+    def resize(self, inputs: list[Any]) -> None:
         for index, (info, array) in enumerate(
             zip(self.infos("input"), inputs, strict=True)
         ):
             if info.shape != array.shape:
+                check_shape(array.shape)
                 info.dims[: info.rank] = array.shape
                 self.call("set_input_tensorinfo", index, ctypes.byref(info))
 
@@ -92,13 +93,14 @@ class Session:
             )
 
 
-def room_for(output: TensorInfo, declared: TensorInfo) -> Any:
+def room_for(output: TensorInfo, declared: TensorInfo, is_dynamic: bool) -> Any:
     surplus = math.prod(output.shape) - math.prod(declared.shape)
-    if -1 not in declared.shape and surplus > MOST_SURPLUS_ELEMENTS:
+    if not is_dynamic and surplus > MOST_SURPLUS_ELEMENTS:
         raise RuntimeError(
             f"nnfw_prepare made the shape {declared.shape} {output.shape}"
         )
-    shape = (MOST_OPEN_ELEMENTS,) if -1 in output.shape else output.shape
+    is_open = is_dynamic or -1 in output.shape
+    shape = (MOST_OPEN_ELEMENTS,) if is_open else output.shape
     return np.zeros(shape, DTYPES[output.dtype])
 
 
@@ -106,14 +108,16 @@ def load(request: Request) -> Loaded:
     os.environ["NUM_THREADS"] = str(request.threads)
     session = Session()
     session.load(request.model)
-    session.close_open_shapes(request.inputs)
     declared = session.infos("output")
+    is_dynamic = any(-1 in x.shape for x in session.infos("input") + declared)
+    session.resize(request.inputs)
     session.call("set_available_backends", b"cpu")
     session.call("prepare")
     prepared = session.infos("output")
 
     def run(inputs: list[Any]) -> list[Any]:
-        outputs = list(map(room_for, prepared, declared))
+        session.resize(inputs)
+        outputs = [room_for(*each, is_dynamic) for each in zip(prepared, declared)]
         session.bind("input", inputs)
         session.bind("output", outputs)
         request.infer(lambda: session.call("run"))

@@ -24,7 +24,9 @@ add_library(lockstep_pytorch MODULE
   pytorch/operators.cc
   pytorch/pytorch_target.cc
   pytorch/quantized.cc
+  pytorch/recurrent.cc
   pytorch/resize.cc
+  pytorch/selection.cc
   pytorch/uint64.cc
   pytorch/windows.cc)
 # Most of the time goes into ATen's headers, and at run time into ATen itself.

@@ -1,5 +1,6 @@
 #include "harness/targets/file_target.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace lockstep {
@@ -8,16 +9,30 @@ namespace {
 class WrittenRun : public Executable {
  public:
   WrittenRun(FileTarget& target, WrittenModel written, PrepareOptions options)
-      : written_(std::move(written)), options_(std::move(options)) {
+      : target_(target), written_(std::move(written)), options_(std::move(options)) {
     if (options_.stopwatch) options_.stopwatch->StartLoading();
+    if (written_.needs_reloading) options_.runs = 1;
     loaded_ = target.LoadFile(written_.bytes, options_);
   }
 
-  std::vector<Tensor> Run(std::span<const Tensor> inputs) override { return loaded_->Run(inputs); }
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
+    if (std::exchange(has_run_, true) && written_.needs_reloading) {
+      loaded_.reset();
+      loaded_ = target_.LoadFile(written_.bytes, options_);
+    }
+    if (!written_.keeps_state) return loaded_->Run(inputs);
+    std::vector<Tensor> fed;
+    for (size_t k = 0; k < inputs.size(); ++k) {
+      if (!std::ranges::contains(options_.model->state, k, &State::input)) fed.push_back(inputs[k]);
+    }
+    return loaded_->Run(fed);
+  }
   std::vector<std::string> ForeignOperators() const override { return written_.operators; }
   std::optional<size_t> OverwrittenInput() const override { return loaded_->OverwrittenInput(); }
 
  private:
+  FileTarget& target_;
+  bool has_run_ = false;
   WrittenModel written_;
   PrepareOptions options_;
   std::unique_ptr<Executable> loaded_;
@@ -30,7 +45,8 @@ TargetInfo FileTarget::Describe() const {
           .format = format_.name,
           .probed = true,
           .needs_only_file = true,
-          .takes_low_bit = true};
+          .takes_low_bit = true,
+          .takes_models = true};
 }
 
 std::unique_ptr<Executable> FileTarget::Prepare(const Graph& graph, const PrepareOptions& options) {
@@ -42,7 +58,7 @@ std::unique_ptr<Executable> FileTarget::Prepare(const Graph& graph, const Prepar
   WriteOptions writing(options.spelling, workarounds_);
   writing.exact_applied = false;
   try {
-    return LoadWritten(*this, format_.write(graph, writing), options);
+    return LoadWritten(*this, format_.write(options.ModelOr(graph), writing), options);
   } catch (const ExportError& error) {
     throw Unsupported(error.what());
   }

@@ -20,8 +20,8 @@ auto UnlessBeyondNnapi(auto work) {
 class NnapiRun : public Executable {
  public:
   NnapiRun(const nnapi::client::Library& library, const nnapi::client::Device& device,
-           const Graph& graph, Spelling spelling)
-      : client_(library, device, graph, spelling) {}
+           const Model& model, Spelling spelling)
+      : client_(library, device, model, spelling) {}
 
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
     return UnlessBeyondNnapi([&] { return client_.Run(inputs); });
@@ -50,6 +50,7 @@ class NnapiTarget : public Target {
     }
     // The ABI has no way to switch one off.
     info_.passes.clear();
+    info_.takes_models = true;
     // The client carries i64 as indices, but never as data.
     info_.support = info_.support & Support::Of(OpSet::All(), kAllDTypes - DTypeSet{DType::kI64});
   }
@@ -57,8 +58,10 @@ class NnapiTarget : public Target {
   TargetInfo Describe() const override { return info_; }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
-    return UnlessBeyondNnapi(
-        [&] { return std::make_unique<NnapiRun>(library_, device_, graph, options.spelling); });
+    return UnlessBeyondNnapi([&] {
+      return std::make_unique<NnapiRun>(library_, device_, options.ModelOr(graph),
+                                        options.spelling);
+    });
   }
 
  private:

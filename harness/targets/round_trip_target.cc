@@ -11,14 +11,18 @@
 namespace lockstep {
 namespace {
 
-// A reader needs the inputs' shapes, so the file is read at the first run.
+// A reader needs the inputs' shapes, so the file is read at the first run, and again when they
+// change.
 class RoundTripRun : public Executable {
  public:
   RoundTripRun(const Format& format, ByteView file, PrepareOptions options)
-      : format_(format), file_(file), options_(std::move(options)) {}
+      : format_(format), file_(file), options_(std::move(options)) {
+    options_.model = nullptr;
+  }
 
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
-    if (!loaded_ || depends_on_values_) Load(inputs);
+    if (!loaded_ || reads_again_ || TypesOf(inputs) != read_for_) Load(inputs);
+    if (keeps_state_) earlier_steps_.emplace_back(std::from_range, inputs);
     // Some formats keep quantisation out of their tensors' types.
     std::vector<Tensor> arrays;
     for (const auto& [input, id] : std::views::zip(inputs, graph_.inputs())) {
@@ -30,10 +34,13 @@ class RoundTripRun : public Executable {
  private:
   void Load(std::span<const Tensor> inputs) {
     const runtime::ReadOptions given = {
-        {std::from_range, inputs | std::views::transform(runtime::GivenInput::Of)}};
+        .inputs = {std::from_range, inputs | std::views::transform(runtime::GivenInput::Of)},
+        .earlier_steps = earlier_steps_};
     runtime::Model model = format_.read(file_, given);
     graph_ = std::move(model.graph);
-    depends_on_values_ = model.depends_on_values;
+    keeps_state_ = model.keeps_state;
+    reads_again_ = model.depends_on_values || keeps_state_;
+    read_for_ = TypesOf(inputs);
     loaded_ = SimdTarget({}).Prepare(graph_, options_);
   }
 
@@ -41,7 +48,10 @@ class RoundTripRun : public Executable {
   ByteView file_;
   PrepareOptions options_;
   Graph graph_;
-  bool depends_on_values_ = false;
+  TensorTypes read_for_;
+  bool reads_again_ = false;
+  bool keeps_state_ = false;
+  std::vector<std::vector<Tensor>> earlier_steps_;
   std::unique_ptr<Executable> loaded_;
 };
 

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "runtime_under_test/kernels/products/product.h"
-#include "runtime_under_test/plan/runtime.h"
+#include "runtime_under_test/plan/session.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
@@ -30,6 +31,16 @@ class PlanRun : public Executable {
   Stopwatch* stopwatch_;
 };
 
+class SessionRun : public Executable {
+ public:
+  explicit SessionRun(runtime::Session session) : session_(std::move(session)) {}
+
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) override { return session_.Run(inputs); }
+
+ private:
+  runtime::Session session_;
+};
+
 }  // namespace
 
 SimdTarget::SimdTarget(std::string instruction_set, runtime::Pipeline pipeline, int threads)
@@ -39,7 +50,7 @@ SimdTarget::SimdTarget(std::string instruction_set, runtime::Pipeline pipeline, 
 
 TargetInfo SimdTarget::Describe() const {
   TargetInfo info = {.version = StrFormat("{} on {}", LOCKSTEP_VERSION, instruction_set_)};
-  info.takes_dynamic_range = info.takes_composites = info.takes_low_bit = true;
+  info.takes_dynamic_range = info.takes_composites = info.takes_low_bit = info.takes_models = true;
   info.contract.relaxations = {
       {Relaxation::Kind::kDoubleRounding, kFixedPointOps, kActivations, 0,
        "Quantised arithmetic follows TFLite's reference kernels, and is "
@@ -57,9 +68,13 @@ TargetInfo SimdTarget::Describe() const {
 
 std::unique_ptr<Executable> SimdTarget::Prepare(const Graph& graph, const PrepareOptions& options) {
   const int threads = options.stopwatch ? options.threads : std::max(options.threads, threads_);
-  return std::make_unique<PlanRun>(
-      runtime::Plan(graph, {instruction_set_, options.disabled_passes, threads}, pipeline_),
-      options.stopwatch);
+  const runtime::Options chosen = {instruction_set_, options.disabled_passes, threads};
+  if (options.model == nullptr && !HasDynamicNode(graph)) {
+    return std::make_unique<PlanRun>(runtime::Plan(graph, chosen, pipeline_), options.stopwatch);
+  }
+  return std::make_unique<SessionRun>(runtime::Session(
+      graph, options.model ? std::span(options.model->state) : std::span<const State>(), chosen,
+      pipeline_));
 }
 
 }  // namespace lockstep

@@ -6,6 +6,8 @@
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
 #include "reference/evaluation/evaluate.h"
+#include "specs/ir/decompose.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
@@ -26,27 +28,42 @@ bool RunsDecomposed(Runner& target, const ProbedFormat& format, const Case& whol
   return fused && apart ? fused->first() == apart->first() : !fused && !apart;
 }
 
+std::optional<FailingCase> IfFailingAlike(TracedCase variant, const FailingCase& failing,
+                                          const FailureTest& test) {
+  std::optional<Fault> fault = test.fault_in(variant.test_case);
+  if (!fault || !fault->IsLike(failing.fault)) return std::nullopt;
+  return FailingCase{std::move(variant), *std::move(fault), failing.plan};
+}
+
 }  // namespace
 
 std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& target,
                                         const ProbedFormat& format, const FailureTest& test) {
   const Case& whole = failing.traced.test_case;
-  for (std::optional<TracedCase> primitives : Primitives(failing.traced)) {
-    if (!primitives) continue;
-    primitives->test_case.spelling = whole.spelling;
-    if (!RunsDecomposed(target, format, whole, primitives->test_case)) continue;
-    std::optional<Fault> fault = test.fault_in(primitives->test_case);
-    if (fault && fault->IsLike(failing.fault))
-      return FailingCase{*std::move(primitives), *std::move(fault), failing.plan};
-  }
-  return std::nullopt;
+  if (!HasComposite(whole.graph) || !whole.sequence.empty()) return std::nullopt;
+  std::optional<TracedCase> primitives = AsDecomposed(failing.traced);
+  if (!primitives) return std::nullopt;
+  primitives->test_case.spelling = whole.spelling;
+  if (!RunsDecomposed(target, format, whole, primitives->test_case)) return std::nullopt;
+  return IfFailingAlike(*std::move(primitives), failing, test);
+}
+
+std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner& /*target*/,
+                                              const ProbedFormat& /*format*/,
+                                              const FailureTest& test) {
+  const Case& whole = failing.traced.test_case;
+  if (!HasControlFlow(whole.graph) || !whole.sequence.empty()) return std::nullopt;
+  std::optional<TracedCase> unrolled = AsUnrolled(failing.traced);
+  if (!unrolled) return std::nullopt;
+  unrolled->test_case.spelling = whole.spelling;
+  return IfFailingAlike(*std::move(unrolled), failing, test);
 }
 
 bool SplitAsWritten(const FailingCase& failing, const ProbedFormat& format, const FailureTest& test,
                     const PartFinder& find_part) {
   const Case& whole = failing.traced.test_case;
   if (!format.read_back || failing.fault.symptom != RunSymptom::kFirstRun ||
-      failing.fault.kind == FindingKind::kTimeout) {
+      failing.fault.kind == FindingKind::kTimeout || HasDynamicNode(whole.graph)) {
     return false;
   }
   const size_t operators = format.operators(whole).size();

@@ -20,4 +20,8 @@ bool SplitAsWritten(const FailingCase& failing, const ProbedFormat& format, cons
 std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& target,
                                         const ProbedFormat& format, const FailureTest& test);
 
+// The same for control flow: the nodes that run, if they fail in the same way.
+std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner& target,
+                                              const ProbedFormat& format, const FailureTest& test);
+
 }  // namespace lockstep

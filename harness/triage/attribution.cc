@@ -4,14 +4,17 @@
 #include <utility>
 
 #include "generators/graphs/generator.h"
-#include "harness/verdict/whole_graph.h"
+#include "generators/steps/random_steps.h"
+#include "harness/verdict/sequence.h"
+#include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
 namespace {
 
 // By RunSymptom.
 constexpr auto kSymptomAttributes = std::to_array<std::string_view>(
-    {"", kLaterRunAttribute, "results that vary between runs", "overwritten inputs"});
+    {"", kLaterRunAttribute, "results that vary between runs", "overwritten inputs",
+     kSeveralSizesAttribute, kStateAttribute});
 
 // Returns whether it fails under that plan, and if so takes the plan.
 bool TryPlan(Runner& runner, const RunPlan& plan, FailingCase& failing) {
@@ -66,15 +69,31 @@ std::vector<std::string> RunAttributes(const FailingCase& failing) {
   return attributes;
 }
 
-bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan) {
+bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan,
+                        Spelling spelling) {
   constexpr int kDraws = 48;
   constexpr size_t kEnoughOperators = 4;
+  // Many operators have faults of their own at several sizes, but hardly these.
+  constexpr OpSet kPlainest = {Op::kNeg, Op::kAbs, Op::kRelu, Op::kTanh, Op::kSigmoid, Op::kFloor};
+  const bool needs_steps =
+      symptom == RunSymptom::kAtSeveralSizes || symptom == RunSymptom::kWithState;
+  Support support = runner.info().support;
+  if (needs_steps) support = support & Support::Of(kPlainest, {DType::kF32});
+  if (support.dtypes().empty()) return false;
   OpSet struck;
   for (int draw = 0; draw < kDraws && struck.Members().size() < kEnoughOperators; ++draw) {
-    const Case node =
-        GenerateCase({.nodes = 1, .support = runner.info().support, .size_class = 0}, draw)
-            .test_case;
-    const std::optional<Fault> fault = FindFault(runner, node, plan);
+    Case node = GenerateCase({.nodes = 1, .support = support, .size_class = 0}, draw).test_case;
+    Random random(0, draw);
+    node.spelling = spelling & Spelling{Respelling::kVariables};
+    if (symptom == RunSymptom::kAtSeveralSizes) AddSeveralSizes(node, random);
+    if (symptom == RunSymptom::kWithState) AddState(node, random);
+    const std::optional<Fault> fault =
+        node.sequence.empty()
+            ? FindFault(runner, node, plan)
+            : JudgeSequence(runner, node,
+                            EvaluateGraph(node.graph, node.inputs, runner.info().contract), plan,
+                            Judged::kEveryStep)
+                  .fault;
     if (fault && fault->symptom == symptom) struck.Insert(node.graph.nodes().front().op);
   }
   return struck.Members().size() >= kEnoughOperators;

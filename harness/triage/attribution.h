@@ -11,7 +11,6 @@
 namespace lockstep {
 
 inline constexpr std::string_view kSeveralThreadsAttribute = "several threads";
-inline constexpr std::string_view kLaterRunAttribute = "a later run";
 
 // With `flaky`, each case is run many times, and fails if any run does.
 FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky = false);
@@ -27,7 +26,7 @@ std::vector<std::string> RunAttributes(const FailingCase& failing);
 
 // Whether nodes of most operators have this symptom under this plan, as they do on a target that
 // mishandles every second run.
-bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan);
+bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan, Spelling spelling);
 
 // Whether the fault goes away without the pass.
 bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std::string& pass);

@@ -76,6 +76,8 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
   result.outcome = verdict.outcome;
   result.reason = verdict.refusal ? verdict.refusal->Reason() : verdict.doubt;
   result.foreign_operators = std::move(verdict.foreign_operators);
+  result.judged_steps = verdict.judged_steps;
+  result.refusal_of_steps = verdict.refusal_of_steps;
   std::vector<NodeId> to_cut;
   if (verdict.refusal) {
     result.refused_nodes = verdict.refusal->refused_nodes;

@@ -23,6 +23,9 @@ struct CaseResult {
   std::map<Respelling, std::string> refused_spellings;
   std::vector<NodeId> respelled_nodes;
   std::vector<std::string> foreign_operators;
+  // As in Verdict.
+  bool judged_steps = false;
+  std::string refusal_of_steps;
   // As in ModelRuns.
   int64_t runs_on_known_faults = 0;
 };

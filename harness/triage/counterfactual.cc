@@ -16,7 +16,7 @@ namespace lockstep {
 namespace {
 
 constexpr std::array kEditsOfAttributes = {DefaultAttributes, FewerOperands, FewerConstants,
-                                           PlainerQuantization};
+                                           PlainerQuantization, SimplerRegions};
 
 std::optional<Case> WithoutAttribute(const std::string& attribute, const TracedCase& source) {
   const auto lacks_it = [&](const Case& edited) {

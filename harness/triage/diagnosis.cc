@@ -15,7 +15,6 @@
 #include "harness/triage/triggers.h"
 #include "harness/verdict/whole_graph.h"
 #include "reports/model/text.h"
-#include "specs/ir/decompose.h"
 
 namespace lockstep {
 namespace {
@@ -61,7 +60,9 @@ Signature SignatureOfUnrepeated(const FailingCase& failing) {
 bool IsOfAnyOperator(Runner& runner, const FailingCase& failing, TriageHistory& history) {
   if (failing.fault.symptom == RunSymptom::kFirstRun) return false;
   const auto [answer, is_new] = history.strikes_any_operator.try_emplace(RunAttributes(failing));
-  if (is_new) answer->second = StrikesAnyOperator(runner, failing.fault.symptom, failing.plan);
+  if (is_new)
+    answer->second = StrikesAnyOperator(runner, failing.fault.symptom, failing.plan,
+                                        failing.traced.test_case.spelling);
   return answer->second;
 }
 
@@ -193,10 +194,13 @@ Explanation ExplainOnFewestNodes(const Triage& triage, FailingCase failing) {
 
 Explanation ExplainOnFewestPrimitives(const Triage& triage, const FailingCase& failing) {
   Explanation explained = ExplainOnFewestNodes(triage, failing);
-  if (explained.known || !HasComposite(explained.failing.traced.graph())) return explained;
-  std::optional<FailingCase> primitives = AsPrimitives(
-      explained.failing, triage.target, triage.format, TestFor(triage, explained.failing));
-  return primitives ? ExplainOnFewestNodes(triage, *std::move(primitives)) : explained;
+  for (const auto take_apart : {WithoutControlFlow, AsPrimitives}) {
+    if (explained.known) break;
+    std::optional<FailingCase> parts = take_apart(explained.failing, triage.target, triage.format,
+                                                  TestFor(triage, explained.failing));
+    if (parts) explained = ExplainOnFewestNodes(triage, *std::move(parts));
+  }
+  return explained;
 }
 
 // A fault that needs a later run passes under each simpler plan, and making sure of that takes
@@ -279,8 +283,9 @@ Diagnosis OfKnown(Triage& triage, Explanation explained, std::vector<NodeId> fai
 
 }  // namespace
 
-std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing) {
+std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   Runner& target = triage.target;
+  const FailingCase failing = IsolateSteps(found, TestOn(target, found.plan));
   TriageHistory& history = triage.history;
   if (std::optional<Explanation> early = ExplainLaterRun(triage, failing)) {
     return OfKnown(triage, *early, early->failing.traced.origins);

@@ -28,7 +28,7 @@ std::string PositionText(const TensorType& type, int64_t scalar) {
 
 // Empty if the witness gives no such tensor.
 std::vector<Scalar> WitnessScalars(const FailingCase& failing, Runner& witness) {
-  const auto& [graph, inputs, spelling] = failing.traced.test_case;
+  const auto& [graph, inputs, spelling, sequence] = failing.traced.test_case;
   const RunResult run = witness.Run({graph.WithOutputs({*failing.fault.value}), inputs});
   if (!run) return {};
   const Tensor& output = run->first().front();

@@ -3,10 +3,11 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "harness/runner/features.h"
-#include "specs/io/lsir.h"
+#include "specs/io/case_folder.h"
 
 namespace lockstep {
 namespace {
@@ -86,10 +87,11 @@ void GiveFreeId(const std::function<bool(const std::string& id)>& is_taken, Find
 }
 
 uint64_t Fingerprint(const Case& test_case) {
-  const Bytes graph = EncodeGraph(test_case.graph);
-  uint64_t hash = XXH3_64bits(graph.data(), graph.size());
-  for (const Tensor& input : test_case.inputs) {
-    hash = XXH3_64bits_withSeed(input.bytes().data(), input.bytes().size(), hash);
+  const Bytes graph = EncodeModelOf(test_case);
+  uint64_t hash =
+      XXH3_64bits_withSeed(graph.data(), graph.size(), test_case.sequence.before.size());
+  for (const Tensor& input : StepsOf(test_case) | std::views::join) {
+    hash = XXH3_64bits_withSeed(input.bytes().data(), input.bytes().size(), hash + 1);
   }
   return XXH3_64bits_withSeed(&test_case.spelling, sizeof test_case.spelling, hash);
 }

@@ -128,6 +128,8 @@ void Reducer::IsolateNodes() {
 }
 
 void Reducer::IsolateAttributes() {
+  TakeAll(FewerSteps);
+  TakeAll(FewerTrips);
   while (LargestTensor(current_.traced.graph()) > 8 * kLargeEnough &&
          TakeFirst(SmallerShapes, &Reducer::StaysLargeEnough)) {
   }
@@ -174,9 +176,9 @@ void Reducer::BlameWrongOperand() {
 // wrong only in copying an input to an output, so the nodes must be right on the inputs that it
 // shows.
 void Reducer::BlameWrongInput() {
-  const auto& [graph, inputs, spelling] = current_.traced.test_case;
+  const auto& [graph, inputs, spelling, sequence] = current_.traced.test_case;
   const Fault& fault = current_.fault;
-  if (!fault.wrong || graph.nodes().empty() || inputs.empty()) return;
+  if (!fault.wrong || graph.nodes().empty() || inputs.empty() || !sequence.empty()) return;
   EditableCase editable(current_.traced);
   editable.outputs.assign_range(graph.inputs());
   std::optional<TracedCase> copies = editable.Build();
@@ -204,8 +206,8 @@ void Reducer::Simplify() {
   bool progress = true;
   while (progress) {
     progress = false;
-    for (VariantSource* source :
-         {PlainerOps, FewerOperands, DefaultAttributes, FewerConstants, PlainerQuantization}) {
+    for (VariantSource* source : {PlainerOps, SimplerRegions, FewerOperands, DefaultAttributes,
+                                  FewerConstants, PlainerQuantization}) {
       progress |= TakeAll(*source, &Reducer::NeedsAllItsNodes);
     }
     if (progress && current_.traced.origins.size() > 1) RemoveNodes();
@@ -228,7 +230,7 @@ void Reducer::Shrink(bool keep_id) {
 
 void Reducer::ShrinkWhile(Condition holds) {
   runs_left_ = kMostRuns;
-  TakeAll(SmallerShapes, holds);
+  for (VariantSource* source : {FewerSteps, SmallerShapes, SmallerSteps}) TakeAll(*source, holds);
   runs_left_ = kMostRuns / 3;
   TakeAll(PlainerValues, holds);
   runs_left_ = kMostRuns / 3;
@@ -256,7 +258,7 @@ bool Reducer::Respell() {
 // Where the reference allows many values, the fault may need those that the target computed.
 std::optional<TracedCase> Reducer::LastNodeOnTargetsValues() const {
   const Graph& graph = current_.traced.graph();
-  if (graph.nodes().size() < 2) return std::nullopt;
+  if (graph.nodes().size() < 2 || !current_.traced.test_case.sequence.empty()) return std::nullopt;
   EditableCase before(current_.traced);
   before.outputs = graph.nodes().back().operands;
   std::optional<TracedCase> producers = before.Build();
@@ -403,6 +405,22 @@ bool Reducer::IsWrongAlike(const FailingCase& candidate) {
 }
 
 }  // namespace
+
+FailingCase IsolateSteps(FailingCase failing, const FailureTest& test) {
+  for (bool progress = true; std::exchange(progress, false);) {
+    const TracedCase from = failing.traced;
+    for (std::optional<TracedCase> variant : FewerSteps(from)) {
+      std::optional<Fault> fault = test.fault_in(variant.value().test_case);
+      // Alone, a step that fails in any way has a fault of its own.
+      progress =
+          fault && (fault->kind == failing.fault.kind || variant->test_case.sequence.empty());
+      if (!progress) continue;
+      failing = {*std::move(variant), *std::move(fault), failing.plan};
+      break;
+    }
+  }
+  return failing;
+}
 
 FailingCase IsolateNodes(FailingCase failing, const FailureTest& test) {
   Reducer reducer(std::move(failing), test);

@@ -20,6 +20,10 @@ struct FailureTest {
   bool takes_files = false;
 };
 
+// Removes the steps, state and named dimensions that the fault does not need. Its symptom may then
+// be a simpler one.
+FailingCase IsolateSteps(FailingCase failing, const FailureTest& test);
+
 // Removes the nodes that the fault does not need. This takes a few runs, and is done for every
 // failing case.
 FailingCase IsolateNodes(FailingCase failing, const FailureTest& test);

@@ -122,7 +122,7 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
 
 FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const ActiveEntries& entries,
                          const FailureTest& test) {
-  const auto& [graph, inputs, spelling] = failing.traced.test_case;
+  const auto& [graph, inputs, spelling, sequence] = failing.traced.test_case;
   if (graph.nodes().size() < 2 || graph.nodes().size() > kMostNodesSearched) return failing;
   const std::vector<Trigger> triggers = TriggersFor(runner, failing.fault, entries);
   if (triggers.empty()) return failing;

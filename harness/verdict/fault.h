@@ -27,6 +27,9 @@ enum class RunSymptom : uint8_t {
   // Identical runs give results that are allowed, but differ.
   kVaries,
   kOverwritesInput,
+  // It takes a sequence whose steps have different sizes, or one with state.
+  kAtSeveralSizes,
+  kWithState,
 };
 
 // One way in which one run went wrong.

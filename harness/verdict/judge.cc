@@ -7,10 +7,13 @@
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
 #include "harness/verdict/long_sum_check.h"
+#include "harness/verdict/sequence.h"
+#include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/fusion.h"
 #include "reference/spread/long_sums.h"
 #include "specs/ir/graph_text.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
@@ -200,11 +203,13 @@ RunPlan RetryingTimeouts(RunPlan plan) {
   return plan;
 }
 
-}  // namespace
-
-Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
-              std::span<const RunPlan> plans, NodeMemo& memo) {
-  const auto& [graph, inputs, spelling] = traced.test_case;
+Verdict JudgeOwnStep(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
+                     std::span<const RunPlan> plans, NodeMemo& memo) {
+  const auto& [graph, inputs, spelling, sequence] = traced.test_case;
+  if (HasDynamicNode(graph) && !IsJudgeable(traced.test_case, bounds, runner.info().contract)) {
+    return {.outcome = Outcome::kInconclusive,
+            .doubt = "a rounding error may change a branch or a size"};
+  }
   const bool has_nodes = !graph.nodes().empty();
   const TracedCase exposed = {{has_nodes ? WithEveryResultExposed(graph) : graph, inputs, spelling},
                               traced.origins};
@@ -230,7 +235,7 @@ Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> 
   if (run) {
     verdict = NodeJudge(runner, exposed, bounds, run->first(), memo).Run();
   } else {
-    WholeGraphResult failed = {run, FaultOf(run.error(), graph, bounds)};
+    WholeGraphResult failed = {run, FaultOf(run.error(), [&] { return InDomain(graph, bounds); })};
     verdict = VerdictOf(failed, exposed, {});
   }
   if (!verdict.failure && whole.failure) {
@@ -239,6 +244,51 @@ Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> 
   }
   verdict.passed_whole = whole.passed_whole;
   verdict.foreign_operators = std::move(whole.foreign_operators);
+  return verdict;
+}
+
+bool HasEmptyInput(std::span<const Tensor> step) {
+  return std::ranges::any_of(step, [](const Tensor& x) { return x.type().element_count() == 0; });
+}
+
+void JudgeSteps(Runner& runner, TracedCase traced, std::span<const Bounds> bounds,
+                const RunPlan& plan, Verdict& verdict) {
+  Case& test_case = traced.test_case;
+  const auto judge = [&] {
+    return JudgeSequence(runner, test_case, bounds, RetryingTimeouts(plan), Judged::kEveryStep);
+  };
+  SequenceResult result = judge();
+  // The rest of the steps are not lost to what many targets lack.
+  const auto is_lacking = [&] { return !result.run && !result.fault; };
+  if (is_lacking() && test_case.sequence.state.empty() &&
+      std::erase_if(test_case.sequence.after, HasEmptyInput) > 0 && !test_case.sequence.empty()) {
+    result = judge();
+  }
+  if (is_lacking() && !test_case.sequence.state.empty() &&
+      test_case.spelling.contains(Respelling::kVariables)) {
+    test_case.spelling = test_case.spelling - Spelling{Respelling::kVariables};
+    result = judge();
+  }
+  verdict.judged_steps = !is_lacking();
+  if (is_lacking()) verdict.refusal_of_steps = result.run.error().Reason();
+  if (result.run) verdict.foreign_operators = result.run->foreign_operators;
+  if (!result.fault) return;
+  verdict.outcome = Outcome::kCompared;
+  verdict.failure = {{FocusedOn(test_case, result.step), traced.origins}, *result.fault, plan};
+}
+
+}  // namespace
+
+Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
+              std::span<const RunPlan> plans, NodeMemo& memo) {
+  const auto& [graph, inputs, spelling, sequence] = traced.test_case;
+  if (sequence.empty()) return JudgeOwnStep(runner, traced, bounds, plans, memo);
+  Verdict verdict =
+      JudgeOwnStep(runner, {{graph, inputs, spelling}, traced.origins}, bounds, plans, memo);
+  for (const RunPlan& plan : plans) {
+    if (verdict.failure || !verdict.passed_whole || plan.repetition == Repetition::kOnce) continue;
+    if (runner.TakesSteps(traced.test_case)) JudgeSteps(runner, traced, bounds, plan, verdict);
+  }
   return verdict;
 }
 

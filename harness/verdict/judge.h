@@ -27,6 +27,9 @@ struct Verdict {
   bool passed_whole = false;
   // The format's own operators in that run.
   std::vector<std::string> foreign_operators;
+  // For a case with a sequence: whether its steps were judged, and else why the target lacks them.
+  bool judged_steps = false;
+  std::string refusal_of_steps;
 };
 
 // A cache of the per-node bounds of one case. Targets mostly agree bit for bit on a node's
@@ -44,8 +47,8 @@ struct NodeMemo {
   std::map<NodeId, Entry> entries;
 };
 
-// Judges a case whole, once for each plan, and then node by node. `bounds` are those of its values
-// under the target's contract. See docs/verdict.md.
+// Judges a case whole, once for each plan, then node by node, and then with its other steps.
+// `bounds` are those of its values under the target's contract. See docs/verdict.md.
 Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
               std::span<const RunPlan> plans, NodeMemo& memo);
 

@@ -51,18 +51,18 @@ std::span<const RunPlan> EveryRunPlan() {
   return kPlans;
 }
 
-std::optional<std::vector<Tensor>> OtherInputs(const Case& test_case) {
+std::vector<std::vector<Tensor>> OtherInputs(const Case& test_case) {
   const Graph& graph = test_case.graph;
   const bool has_domain = std::ranges::any_of(graph.nodes(), [&](const Node& node) {
     return std::ranges::any_of(OperandsWithDomain(graph, node),
                                [&](ValueId id) { return !graph.values()[id].constant; });
   });
-  std::vector<Tensor> inputs = UncheckedOtherInputs(test_case);
-  if (has_domain && !InDomain(graph, EvaluateGraph(graph, inputs))) return std::nullopt;
-  return inputs;
+  std::vector<std::vector<Tensor>> steps = UncheckedOtherInputs(test_case);
+  if (has_domain && !InDomain(graph, EvaluateGraph(graph, steps.front()))) return {};
+  return steps;
 }
 
-std::vector<Tensor> UncheckedOtherInputs(const Case& test_case) {
+std::vector<std::vector<Tensor>> UncheckedOtherInputs(const Case& test_case) {
   const Graph& graph = test_case.graph;
   std::vector<bool> is_used(graph.values().size());
   for (const Node& node : graph.nodes()) {
@@ -73,7 +73,7 @@ std::vector<Tensor> UncheckedOtherInputs(const Case& test_case) {
   for (const auto& [id, input] : std::views::zip(graph.inputs(), test_case.inputs)) {
     inputs.push_back(is_used[id] ? WithOtherValues(input) : input);
   }
-  return inputs;
+  return {std::move(inputs)};
 }
 
 }  // namespace lockstep

@@ -38,9 +38,9 @@ RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph);
 // can give.
 std::span<const RunPlan> EveryRunPlan();
 
-// Inputs of the same types with other values. Nothing if they would leave an operator's domain.
-std::optional<std::vector<Tensor>> OtherInputs(const Case& test_case);
+// One step of the same types with other values, or none if it would leave an operator's domain.
+std::vector<std::vector<Tensor>> OtherInputs(const Case& test_case);
 // The same, without the cost of finding that out.
-std::vector<Tensor> UncheckedOtherInputs(const Case& test_case);
+std::vector<std::vector<Tensor>> UncheckedOtherInputs(const Case& test_case);
 
 }  // namespace lockstep

@@ -3,10 +3,13 @@
 #include <ranges>
 
 #include "harness/verdict/long_sum_check.h"
+#include "harness/verdict/sequence.h"
 #include "reference/evaluation/allowed_outputs.h"
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/flatten.h"
 #include "reference/evaluation/fusion.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
@@ -29,13 +32,17 @@ std::optional<Fault> InLaterRun(std::optional<Fault> fault) {
 
 std::optional<Fault> FaultOfFailure(const RunFailure& failure,
                                     const std::function<bool()>& in_domain) {
-  using enum FindingKind;
-  // By RunFailure::Kind, after kUnsupported.
-  constexpr std::array kKinds = {kRefused, kCrash, kTimeout, kMemory, kShape};
-  if (failure.kind == RunFailure::Kind::kUnsupported || !in_domain()) return std::nullopt;
-  const Fault fault = {kKinds[std::to_underlying(failure.kind) - 1], failure.message,
-                       failure.output};
+  const std::optional<Fault> fault = FaultOf(failure, in_domain);
   return failure.steps_done > 0 ? InLaterRun(fault) : fault;
+}
+
+// An optimiser may inline a region, and then fuse its nodes with those around it.
+bool PassesWhenInlined(const Graph& graph, std::span<const Bounds> bounds,
+                       std::span<const Tensor> outputs, const Contract& contract) {
+  std::vector<Tensor> inputs;
+  for (ValueId id : graph.inputs()) inputs.push_back(bounds[id].Representative());
+  const FlatGraph flat = Flatten(graph, inputs, contract);
+  return !FirstWrongOutput(flat.graph, flat.bounds, outputs, contract);
 }
 
 class WholeGraphJudge {
@@ -90,15 +97,16 @@ class WholeGraphJudge {
   // The results on the other inputs are not judged. Any state that they leave behind shows in the
   // next run.
   std::optional<Fault> JudgeSecondLoad(const std::vector<Tensor>& first) const {
-    const std::optional<std::vector<Tensor>> other =
-        target_.loads_for_each_run ? std::nullopt : checks_.other_inputs();
-    const Steps steps = other ? Steps{*other, case_.inputs, case_.inputs} : Steps{case_.inputs};
+    std::vector<std::vector<Tensor>> others;
+    if (!target_.loads_for_each_run) others = checks_.other_inputs();
+    Steps steps(std::from_range, others);
+    steps.insert(steps.end(), others.empty() ? 1 : 2, case_.inputs);
     const RunResult run = checks_.run(steps, plan_.options);
-    if (run) return JudgeRepeats(first, std::span(run->steps).subspan(other ? 1 : 0));
+    if (run) return JudgeRepeats(first, std::span(run->steps).subspan(others.size()));
     // A failure on the other inputs is not reported, since this case's inputs would not reproduce
     // it.
-    return other && run.error().steps_done == 0 ? std::nullopt
-                                                : FaultOfFailure(run.error(), checks_.in_domain);
+    return run.error().steps_done < others.size() ? std::nullopt
+                                                  : FaultOfFailure(run.error(), checks_.in_domain);
   }
 
   const TargetInfo& target_;
@@ -109,9 +117,20 @@ class WholeGraphJudge {
 
 }  // namespace
 
-std::optional<Fault> FaultOf(const RunFailure& failure, const Graph& graph,
-                             std::span<const Bounds> bounds) {
-  return FaultOfFailure(failure, [&] { return InDomain(graph, bounds); });
+std::optional<Fault> FaultOf(const RunFailure& failure, const std::function<bool()>& in_domain) {
+  using enum FindingKind;
+  // By RunFailure::Kind, after kUnsupported.
+  constexpr std::array kKinds = {kRefused, kCrash, kTimeout, kMemory, kShape};
+  if (failure.kind == RunFailure::Kind::kUnsupported || !in_domain()) return std::nullopt;
+  return Fault{kKinds[std::to_underlying(failure.kind) - 1], failure.message, failure.output};
+}
+
+bool IsJudgeable(const Case& test_case, std::span<const Bounds> bounds,
+                 const Contract& contract) try {
+  if (HasDynamicNode(test_case.graph)) Flatten(test_case.graph, test_case.inputs, contract);
+  return InDomain(test_case.graph, bounds);
+} catch (const Undecided&) {
+  return false;
 }
 
 WholeGraphResult JudgeRuns(const TargetInfo& target, const Case& test_case, const RunChecks& checks,
@@ -124,11 +143,17 @@ std::optional<Fault> OutsideBounds(const Graph& graph, std::span<const Bounds> b
   std::optional<Fault> fault = FirstWrongOutput(graph, bounds, outputs, contract);
   if (!fault || fault->kind != FindingKind::kValue) return fault;
   // Fusions cost more to bound, and only ever widen the bounds.
-  return FirstWrongOutput(graph, AllowForFusion(graph, bounds, contract), outputs, contract);
+  fault = FirstWrongOutput(graph, AllowForFusion(graph, bounds, contract), outputs, contract);
+  const bool is_cleared =
+      fault && HasControlFlow(graph) && PassesWhenInlined(graph, bounds, outputs, contract);
+  return is_cleared ? std::nullopt : fault;
 }
 
 WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,
                                  std::span<const Bounds> bounds, const RunPlan& plan) {
+  if (!test_case.sequence.empty()) {
+    return JudgeSequence(runner, test_case, bounds, plan, Judged::kOwnStep);
+  }
   const Graph& graph = test_case.graph;
   const RunChecks checks = {
       [&](const Steps& steps, const RunOptions& options) {
@@ -146,7 +171,8 @@ WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,
 WholeGraphResult EvaluateAndJudge(Runner& runner, const Case& test_case, const RunPlan& plan) {
   const std::vector<Bounds> bounds =
       EvaluateGraph(test_case.graph, test_case.inputs, runner.info().contract);
-  if (InDomain(test_case.graph, bounds)) return JudgeWholeGraph(runner, test_case, bounds, plan);
+  if (IsJudgeable(test_case, bounds, runner.info().contract))
+    return JudgeWholeGraph(runner, test_case, bounds, plan);
   return {std::unexpected(RunFailure{RunFailure::Kind::kUnsupported, "it leaves a domain"})};
 }
 

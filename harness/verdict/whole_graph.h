@@ -20,15 +20,19 @@ struct WholeGraphResult {
 
 // Nothing if the graph is unsupported, or if it leaves an operator's domain: there a correct target
 // may stop.
-std::optional<Fault> FaultOf(const RunFailure& failure, const Graph& graph,
-                             std::span<const Bounds> bounds);
+std::optional<Fault> FaultOf(const RunFailure& failure, const std::function<bool()>& in_domain);
+
+// Whether it stays in its operators' domains, and every target that keeps the contract must take
+// the same branches and select the same elements.
+bool IsJudgeable(const Case& test_case, std::span<const Bounds> bounds, const Contract& contract);
 
 // How a case is run, and what its outputs are held to.
 struct RunChecks {
   std::function<RunResult(const Steps& steps, const RunOptions& options)> run;
   std::function<std::optional<Fault>(std::span<const Tensor> outputs)> wrong_output;
   std::function<bool()> in_domain;
-  std::function<std::optional<std::vector<Tensor>>()> other_inputs;
+  // The inputs of some runs to make before the case's own. There may be none.
+  std::function<std::vector<std::vector<Tensor>>()> other_inputs;
 };
 
 // Makes the runs that the plan asks for, and judges each.
@@ -39,7 +43,8 @@ WholeGraphResult JudgeRuns(const TargetInfo& target, const Case& test_case, cons
 std::optional<Fault> OutsideBounds(const Graph& graph, std::span<const Bounds> bounds,
                                    std::span<const Tensor> outputs, const Contract& contract);
 
-// `bounds` are by ValueId, under the target's contract.
+// `bounds` are by ValueId, under the target's contract. Of a sequence, only the case's own step is
+// judged.
 WholeGraphResult JudgeWholeGraph(Runner& runner, const Case& test_case,
                                  std::span<const Bounds> bounds, const RunPlan& plan = {});
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reference/evaluation/flatten.h"
 #include "specs/ir/decompose.h"
 
 namespace lockstep {
@@ -35,10 +36,11 @@ std::vector<IndexRange> IndexRangesOf(Op op, std::span<const TensorType> operand
 
 std::vector<IndexRange> IndexRangesOf(const Graph& graph, const Node& node) {
   if (!MayHaveIndices(node.op)) return {};
-  return IndexRangesOf(node.op, OperandTypes(graph, node), node.attributes);
+  return IndexRangesOf(node.op, TypesOf(graph, node.operands), node.attributes);
 }
 
 std::vector<ValueId> OperandsWithDomain(const Graph& graph, const Node& node) {
+  if (IsDynamic(node.op)) return node.operands;
   if (HasDivisor(node.op, graph.DTypeOf(node))) return {node.operands.back()};
   std::vector<ValueId> ids;
   for (const IndexRange& range : IndexRangesOf(graph, node)) {
@@ -47,7 +49,9 @@ std::vector<ValueId> OperandsWithDomain(const Graph& graph, const Node& node) {
   return ids;
 }
 
+// NOLINTBEGIN(misc-no-recursion): a flat graph has no dynamic node.
 bool InDomain(Op op, std::span<const Bounds* const> operands, const Attributes& attributes) {
+  if (IsDynamic(op)) return BoundsIfDecided(op, operands, attributes).has_value();
   if (HasDivisor(op, operands.back()->type().dtype)) {
     return operands.back()->Visit([](const auto& divisors) {
       return std::ranges::none_of(divisors, [](const auto& b) { return b.Contains(0); });
@@ -75,5 +79,6 @@ bool InDomain(const Graph& graph, std::span<const Bounds> bounds) {
     return InDomain(node.op, operands, node.attributes);
   });
 }
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace lockstep

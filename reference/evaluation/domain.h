@@ -1,5 +1,6 @@
 // Most unspecified results are merely any value. An integer division by zero, or an index that is
-// out of range, is different: a correct target may also refuse it, or stop.
+// out of range, is different: a correct target may also refuse it, or stop. A dynamic node is
+// outside its domain unless it is sure to give the types that it states.
 #pragma once
 
 #include <span>
@@ -34,7 +35,7 @@ std::vector<IndexRange> IndexRangesOf(Op op, std::span<const TensorType> operand
                                       const Attributes& attributes);
 std::vector<IndexRange> IndexRangesOf(const Graph& graph, const Node& node);
 
-// The node's integer divisor, or its indices.
+// The node's integer divisor, or its indices, or all that a dynamic node takes.
 std::vector<ValueId> OperandsWithDomain(const Graph& graph, const Node& node);
 
 }  // namespace lockstep

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "reference/evaluation/composite_bounds.h"
+#include "reference/evaluation/flatten.h"
 #include "reference/kernels/dynamic_range.h"
 #include "reference/kernels/kernel.h"
 #include "reference/kernels/large_winograd.h"
@@ -87,10 +88,26 @@ std::vector<TensorType> TypesOf(std::span<const Bounds* const> operands) {
   return types;
 }
 
-// NOLINTBEGIN(misc-no-recursion): a composite's steps are primitives.
+// NOLINTBEGIN(misc-no-recursion): a composite's steps are primitives, and flat graphs are static.
+// Anything, unless the node is sure to give the types that it states.
+std::vector<Bounds> EvaluateDynamic(Op op, std::span<const Bounds* const> operands,
+                                    const Attributes& attributes, const Contract& contract) {
+  const std::vector<TensorType> types = InferResults(op, TypesOf(operands), attributes);
+  if (auto results = BoundsIfDecided(op, operands, attributes, contract))
+    return *std::move(results);
+  std::vector<Bounds> results;
+  results.reserve(types.size());
+  for (const TensorType& type : types) {
+    results.emplace_back(
+        type, Intervals<Scalar>(type.scalar_count(), Interval<Scalar>::Anything(type.dtype)));
+  }
+  return results;
+}
+
 std::vector<Bounds> Evaluate(Op op, std::span<const Bounds* const> operands,
                              const Attributes& attributes, const Contract& contract,
                              Errors errors) {
+  if (IsDynamic(op)) return EvaluateDynamic(op, operands, attributes, contract);
   if (IsComposite(op)) {
     return reference::EvaluateComposite(op, operands, attributes,
                                         errors == Errors::kAllowed ? &contract : nullptr);
@@ -139,6 +156,8 @@ DType HeldAs(DType dtype, Op op, const Contract& contract) {
 }
 
 bool Narrows(Op op, DType data, const Attributes& attributes, const Contract& contract) {
+  // Its steps are narrowed one by one.
+  if (IsDynamic(op)) return false;
   const auto is_narrowed = [&](DType dtype) { return HeldAs(dtype, op, contract) != dtype; };
   return is_narrowed(data) ||
          (attributes.Find(Attr::kTo) != nullptr && is_narrowed(attributes.Type(Attr::kTo)));
@@ -166,8 +185,7 @@ std::vector<Bounds> EvaluateNarrowed(Op op, std::span<const Bounds* const> opera
 // through a copy, to which the contract applies as it does to a reshape.
 Bounds OfLeaf(const Graph& graph, ValueId id, const Bounds& exact, const Contract& contract) {
   const TensorType& type = exact.type();
-  Bounds held =
-      InDType(InDType(exact, HeldAs(type.dtype, Op::kCast, contract), contract), type.dtype, {});
+  Bounds held = AsHeld(exact, contract);
   if (contract.relaxations.empty() || !std::ranges::contains(graph.outputs(), id)) return held;
   // A reshape takes no scales per axis, and no relaxation changes the integers that it moves.
   if (type.quantization) return held.Or({exact});
@@ -186,8 +204,9 @@ void AppendResults(const Node& node, const Contract& contract, std::vector<Bound
 
 std::vector<Relaxation> RelaxationsOfSteps(const Graph& graph, const Node& node,
                                            const Contract& contract) {
+  if (IsDynamic(node.op)) return contract.relaxations;
   if (!IsComposite(node.op) || contract.relaxations.empty()) return {};
-  const Decomposition decomposition(node.op, OperandTypes(graph, node), node.attributes);
+  const Decomposition decomposition(node.op, TypesOf(graph, node.operands), node.attributes);
   const std::span steps = decomposition.values();
   std::vector<Relaxation> relaxations = contract.Within(node.op, graph.DTypeOf(node)).relaxations;
   std::erase_if(relaxations, [&](const Relaxation& relaxation) {
@@ -220,6 +239,11 @@ std::vector<Bounds> EvaluateWithoutErrors(Op op, std::span<const Bounds* const> 
   return Evaluate(op, operands, attributes, {}, Errors::kNone);
 }
 // NOLINTEND(misc-no-recursion)
+
+Bounds AsHeld(const Bounds& leaf, const Contract& contract) {
+  const DType dtype = leaf.type().dtype;
+  return InDType(InDType(leaf, HeldAs(dtype, Op::kCast, contract), contract), dtype, {});
+}
 
 Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,
                                 const Attributes& attributes) {

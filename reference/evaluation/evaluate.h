@@ -20,6 +20,9 @@ std::vector<Bounds> EvaluateOp(Op op, std::span<const Bounds* const> operands,
 std::vector<Bounds> EvaluateWithoutErrors(Op op, std::span<const Bounds* const> operands,
                                           const Attributes& attributes);
 
+// An input or a constant as the target holds it, which may be in a narrower dtype.
+Bounds AsHeld(const Bounds& leaf, const Contract& contract);
+
 // For an operator that ends by quantising: the f32 values that it quantises. The node's own
 // quantisation plays no part, so a fitting one can be chosen afterwards.
 Bounds EvaluateBeforeQuantizing(Op op, std::span<const Bounds* const> operands,

@@ -290,7 +290,7 @@ void NodePerturber::Convert(PerturbedValue& value) const {
 // NOLINTBEGIN(misc-no-recursion): a decomposition has only primitives.
 std::vector<PerturbedValue> NodePerturber::EvaluateSteps(const Node& composite,
                                                          std::vector<PerturbedValue> values) const {
-  const Decomposition decomposition(composite.op, OperandTypes(graph_, composite),
+  const Decomposition decomposition(composite.op, TypesOf(graph_, composite.operands),
                                     composite.attributes);
   const Graph steps = GraphOf(decomposition);
   const Contract contract = contract_.Within(composite.op, graph_.DTypeOf(composite));

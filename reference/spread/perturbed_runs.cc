@@ -41,7 +41,7 @@ std::map<ValueId, int> UsesBy(const Graph& graph, std::span<const NodeId> nodes)
 int64_t LargestResult(const Graph& graph, const Node& node) {
   int64_t largest = graph.TypeOf(node.results[0]).scalar_count();
   if (!IsComposite(node.op)) return largest;
-  const Decomposition decomposition(node.op, OperandTypes(graph, node), node.attributes);
+  const Decomposition decomposition(node.op, TypesOf(graph, node.operands), node.attributes);
   for (const Decomposition::Value& value : decomposition.values()) {
     if (value.op) largest = std::max(largest, value.type.scalar_count());
   }

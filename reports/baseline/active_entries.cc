@@ -31,6 +31,13 @@ std::vector<FindingPattern> TriggersOf(const BaselineEntry& entry, const Replay*
   return triggers;
 }
 
+// A pattern for faults of one run does not explain a failure that needs several.
+bool IsAboutSteps(const FindingPattern& trigger) {
+  constexpr std::array kOfSteps = {kLaterRunAttribute, kSeveralSizesAttribute, kStateAttribute};
+  return !trigger.id.empty() || !trigger.text.empty() ||
+         std::ranges::find_first_of(trigger.attributes, kOfSteps) != trigger.attributes.end();
+}
+
 }  // namespace
 
 ActiveEntries::ActiveEntries(std::span<const BaselineUse> baselines, const TargetRecord& target,
@@ -65,6 +72,7 @@ const ActiveEntry* ActiveEntries::Explaining(const Finding& finding, Conditions 
       // All unattributed findings of a kind share one id. Only an entry without a reproducer, which
       // a user wrote by hand, hides them by that id.
       if (!trigger.id.empty() && active.entry->reproducer && IsUnattributed(finding)) return false;
+      if (!finding.reproducer.sequence.empty() && !IsAboutSteps(trigger)) return false;
       return MatchesButForPasses(trigger, finding, conditions) &&
              std::ranges::all_of(trigger.passes, needs_pass);
     };

@@ -1,16 +1,22 @@
 #include "reports/baseline/stored_case.h"
 
 #include <charconv>
+#include <functional>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "reports/model/finding.h"
 #include "reports/model/text.h"
+#include "specs/io/case_folder.h"
 #include "specs/io/lsir.h"
 #include "specs/io/npy.h"
 #include "specs/ir/graph_text.h"
 
 namespace lockstep {
 namespace {
+
+constexpr std::array kOtherSteps = {std::pair("steps_before", &Sequence::before),
+                                    std::pair("steps_after", &Sequence::after)};
 
 std::string ToHex(const Bytes& bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
@@ -46,26 +52,40 @@ Json EncodeStoredCase(const Case& test_case) {
   Json json;
   json["graph"] = Lines(ToString(test_case.graph));
   json["inputs"] = InputLines(test_case);
-  json["model_lsir"] = ToHex(EncodeGraph(test_case.graph));
+  json["model_lsir"] = ToHex(EncodeModelOf(test_case));
   json["inputs_npy"] = EncodeArrays(test_case.inputs);
   if (!test_case.spelling.empty()) json["spelling"] = NamesOf(test_case.spelling);
+  for (const auto& [key, steps] : kOtherSteps) {
+    for (const std::vector<Tensor>& step : test_case.sequence.*steps)
+      json[key].push_back(EncodeArrays(step));
+  }
   return json;
 }
 
 Case DecodeStoredCase(const JsonInput& input) {
-  input.AllowKeys({"graph", "inputs", "model_lsir", "inputs_npy", "spelling"});
-  Case test_case = {
-      DecodeHex(input["model_lsir"], [](const Bytes& bytes) { return DecodeGraph(bytes); })};
-  const std::span<const ValueId> ids = test_case.graph.inputs();
-  const std::vector<JsonInput> arrays = input["inputs_npy"].Items();
-  if (arrays.size() != ids.size()) {
-    input["inputs_npy"].Refuse(
-        StrFormat("has {} arrays, but the model takes {}", arrays.size(), ids.size()));
-  }
-  for (size_t k = 0; k < ids.size(); ++k) {
-    test_case.inputs.push_back(DecodeHex(arrays[k], [&](const Bytes& bytes) {
-      return DecodeNpy(bytes, test_case.graph.TypeOf(ids[k]));
-    }));
+  input.AllowKeys({"graph", "inputs", "model_lsir", "inputs_npy", "spelling", kOtherSteps[0].first,
+                   kOtherSteps[1].first});
+  const Model model = DecodeHex(input["model_lsir"], DecodeModel);
+  Case test_case = {.graph = model.graph(), .sequence = {.state = model.state}};
+  const TensorTypes types = TypesOf(test_case.graph, test_case.graph.inputs());
+  const auto decode_inputs = [&](const JsonInput& list, auto decode) {
+    const std::vector<JsonInput> arrays = list.Items();
+    if (arrays.size() != types.size()) {
+      list.Refuse(StrFormat("has {} arrays, but the model takes {}", arrays.size(), types.size()));
+    }
+    std::vector<Tensor> tensors;
+    for (const auto& [array, type] : std::views::zip(arrays, types)) {
+      tensors.push_back(DecodeHex(array, std::bind_back(decode, type)));
+    }
+    return tensors;
+  };
+  test_case.inputs = decode_inputs(
+      input["inputs_npy"],
+      [](const Bytes& bytes, const TensorType& type) { return DecodeNpy(bytes, type); });
+  for (const auto& [key, steps] : kOtherSteps) {
+    for (const JsonInput& step : input.ItemsOf(key)) {
+      (test_case.sequence.*steps).push_back(decode_inputs(step, DecodeInputOfStep));
+    }
   }
   if (const std::optional<JsonInput> spelling = input.Find("spelling")) {
     for (const JsonInput& name : spelling->Items()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <ranges>
 
 #include "reports/model/text.h"
 #include "specs/ir/graph_text.h"
@@ -100,10 +101,19 @@ std::string ToString(const Place& place) {
 
 std::vector<std::string> InputLines(const Case& reproducer) {
   std::vector<std::string> lines;
-  lines.reserve(reproducer.inputs.size());
-  for (const Tensor& input : reproducer.inputs) {
-    lines.push_back(StrFormat("input {}: {} = {}", lines.size(), input.type(),
-                              ElementsToString(input, kMostElementsInText)));
+  const Sequence& sequence = reproducer.sequence;
+  for (const auto [n, step] : std::views::enumerate(StepsOf(reproducer))) {
+    const bool is_own = std::cmp_equal(n, sequence.before.size());
+    if (!sequence.empty())
+      lines.push_back(StrFormat("step {}{}:", n + 1, is_own ? ", which is judged" : ""));
+    for (const auto [k, input] : std::views::enumerate(step)) {
+      const auto state = std::ranges::find(sequence.state, k, &State::input);
+      lines.push_back(StrFormat("{}input {}: {} = {}", sequence.empty() ? "" : "  ", k,
+                                input.type(),
+                                n > 0 && state != sequence.state.end()
+                                    ? StrFormat("output {} of step {}", state->output, n)
+                                    : ElementsToString(input, kMostElementsInText)));
+    }
   }
   return lines;
 }

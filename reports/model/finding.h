@@ -215,4 +215,9 @@ bool IsFindingId(std::string_view text);
 // The finding's case folder, relative to the report.
 inline std::string DirectoryOf(const Finding& finding) { return "findings/" + finding.id; }
 
+// The attributes of a finding that needs more than one run of a loaded model.
+inline constexpr std::string_view kLaterRunAttribute = "a later run";
+inline constexpr std::string_view kSeveralSizesAttribute = "several sizes";
+inline constexpr std::string_view kStateAttribute = "state";
+
 }  // namespace lockstep

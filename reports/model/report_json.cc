@@ -66,6 +66,8 @@ Json EncodeSummary(const Report& report) {
   json["cases"] = tally.outcomes.cases();
   json.update(Encode(tally.outcomes));
   json["quantized_cases"] = tally.quantized_cases;
+  json["cases_at_several_sizes"] = tally.resized_cases;
+  json["cases_with_control_flow_or_state"] = tally.stateful_cases;
   json["cpu_seconds"] = report.cpu_seconds;
   json["wall_seconds"] = report.wall_seconds;
   json["model_runs"] = Encode(report.model_runs);
@@ -112,6 +114,8 @@ Tally DecodeTally(const JsonInput& summary, const JsonInput& coverage) {
   Decode(summary, tally.outcomes);
   Decode(summary["targets"], tally.outcomes_by_target);
   Decode(summary["quantized_cases"], tally.quantized_cases);
+  DecodeIfPresent(summary, "cases_at_several_sizes", tally.resized_cases);
+  DecodeIfPresent(summary, "cases_with_control_flow_or_state", tally.stateful_cases);
   DecodeMatrix(coverage["ops"], tally.coverage);
   DecodeIfPresent(coverage, "dtypes", tally.dtypes);
   DecodeIfPresent(coverage, "foreign_ops", tally.foreign_ops);

@@ -72,6 +72,8 @@ Tally& Tally::operator+=(const Tally& other) {
   for (const auto& [pair, ulps] : other.worst_ulps)
     worst_ulps[pair] = std::max(worst_ulps[pair], ulps);
   quantized_cases += other.quantized_cases;
+  resized_cases += other.resized_cases;
+  stateful_cases += other.stateful_cases;
   AddEach(tensor_sizes, other.tensor_sizes);
   vacuous_floats += other.vacuous_floats;
   vacuous_quantized += other.vacuous_quantized;

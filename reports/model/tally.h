@@ -58,6 +58,9 @@ struct Tally {
   std::map<std::pair<Op, DType>, double> worst_ulps;
   // Those in which a node quantises, dequantises or rescales.
   int64_t quantized_cases = 0;
+  // Those that every named target ran at several sizes, and with control flow or state.
+  int64_t resized_cases = 0;
+  int64_t stateful_cases = 0;
   // Tensors by element count. Counts above 256 keep their five leading bits, to bound the map.
   std::map<int64_t, int64_t> tensor_sizes;
   // Over the cases that have such outputs: the share of their elements that are vacuous.

@@ -7,7 +7,8 @@ lockstep_add_library(runtime_kernels HOT
     products/geometry.cc products/method.cc products/planar_conv.cc products/product.cc
     products/strips.cc products/tiled_product.cc products/winograd.cc quantized/arithmetic.cc
     quantized/fixed_point.cc quantized/products.cc quantized/steps.cc quantized/sums.cc
-    quantized/tables.cc ranking.cc reduction.cc resize.cc simd/arithmetic.cc simd/conversions.cc
+    quantized/tables.cc ranking.cc reduction.cc resize.cc selection.cc
+    simd/arithmetic.cc simd/conversions.cc
     simd/folds.cc simd/functions.cc simd/normalizations.cc simd/products.cc simd/quantization.cc
     simd/quantized_products.cc thread_pool.cc widened.cc
   USES specs)

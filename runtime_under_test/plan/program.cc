@@ -7,13 +7,6 @@
 namespace lockstep::runtime {
 namespace {
 
-std::vector<TensorType> TypesOf(const Graph& graph, const std::vector<ValueId>& ids) {
-  std::vector<TensorType> types;
-  types.reserve(ids.size());
-  for (ValueId id : ids) types.push_back(graph.TypeOf(id));
-  return types;
-}
-
 Step LowerNode(const Graph& graph, const Node& node) {
   Step step = {
       {node.op, node.attributes, TypesOf(graph, node.operands), TypesOf(graph, node.results)},

@@ -6,6 +6,7 @@
 #include "runtime_under_test/plan/executable.h"
 #include "runtime_under_test/plan/passes.h"
 #include "specs/ir/decompose.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep::runtime {
 namespace {
@@ -32,6 +33,7 @@ Plan::Plan(const Graph& graph, const Options& options, const Pipeline& pipeline)
     if (std::ranges::contains(pipeline.passes, name, &Pass::name)) continue;
     Fail("unknown pass {:?}; the passes are {:n:s}", name, NamesOf(pipeline.passes));
   }
+  if (HasDynamicNode(graph)) Fail("a plan has only static nodes; use a Session");
   for (ValueId id : graph.inputs()) signature_.AddInput(graph.TypeOf(id));
 
   // The program reads this graph's constants until the executable has copied them.

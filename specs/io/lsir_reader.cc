@@ -4,6 +4,7 @@
 #include "lsir_generated.h"
 #include "specs/io/lsir.h"
 #include "specs/ir/graph_text.h"
+#include "specs/ir/regions.h"
 #include "specs/types/limits.h"
 
 namespace lockstep {
@@ -50,6 +51,21 @@ Tensor ReadTensor(const lsir::Value& value) {
   return {ReadType(value), std::as_bytes(std::span(value.data()->data(), value.data()->size()))};
 }
 
+TensorTypes ReadTypes(const lsir::Attribute& stored) {
+  TensorTypes types;
+  if (!stored.types()) return types;
+  for (const lsir::Value* value : *stored.types()) types.push_back(ReadType(*value));
+  return types;
+}
+
+// NOLINTBEGIN(misc-no-recursion): the verifier bounds the depth of tables.
+Graph ReadGraph(const lsir::Graph& file, const SharedBytes& shared);
+
+Region ReadRegion(const lsir::Attribute& stored) {
+  if (!stored.region()) Fail("a region has no graph");
+  return AsRegion(ReadGraph(*stored.region(), {}));
+}
+
 AttributeValue ReadAttributeValue(Attr attr, const lsir::Attribute& stored) {
   const std::string_view text = flatbuffers::GetStringView(stored.text());
   // clang-format off
@@ -62,6 +78,8 @@ AttributeValue ReadAttributeValue(Attr attr, const lsir::Attribute& stored) {
     case AttributeKind::kChoice: return ParseChoice(attr, text);
     case AttributeKind::kQuantization: return ReadQuantization(stored.quantization());
     case AttributeKind::kText: return std::string(text);
+    case AttributeKind::kRegion: return ReadRegion(stored);
+    case AttributeKind::kTypes: return ReadTypes(stored);
   }
   // clang-format on
   std::unreachable();
@@ -119,19 +137,8 @@ void AddNode(GraphBuilder& builder, const lsir::Node& stored, const lsir::Graph&
   }
 }
 
-}  // namespace
-
-Graph DecodeGraph(std::span<const std::byte> bytes, const SharedBytes& shared) {
-  constexpr size_t kHeaderSize = 8;
-  if (bytes.size() < kHeaderSize) Fail("the data is truncated: it has {} bytes", bytes.size());
-  if (!lsir::GraphBufferHasIdentifier(bytes.data())) Fail("not a .lsir file: no LSIR identifier");
-  const auto& file = Verified<lsir::Graph>(bytes);
-  if (file.format_version() == 0 || file.format_version() > kLsirVersion) {
-    Fail("the format version is {}, and this release reads 1 to {}", file.format_version(),
-         kLsirVersion);
-  }
+Graph ReadGraph(const lsir::Graph& file, const SharedBytes& shared) {
   CheckNodeCount(file.nodes()->size());
-
   GraphBuilder builder;
   const auto add_leaves_before = [&](uint32_t end) {
     end = std::min(end, file.values()->size());
@@ -145,6 +152,54 @@ Graph DecodeGraph(std::span<const std::byte> bytes, const SharedBytes& shared) {
   }
   add_leaves_before(file.values()->size());
   return std::move(builder).Build(ReadIds(*file.outputs()));
+}
+// NOLINTEND(misc-no-recursion)
+
+const lsir::Graph& RootOf(std::span<const std::byte> bytes) {
+  constexpr size_t kHeaderSize = 8;
+  if (bytes.size() < kHeaderSize) Fail("the data is truncated: it has {} bytes", bytes.size());
+  if (!lsir::GraphBufferHasIdentifier(bytes.data())) Fail("not a .lsir file: no LSIR identifier");
+  const auto& file = Verified<lsir::Graph>(bytes);
+  if (file.format_version() == 0 || file.format_version() > kLsirVersion) {
+    Fail("the format version is {}, and this release reads 1 to {}", file.format_version(),
+         kLsirVersion);
+  }
+  return file;
+}
+
+DimensionNames ReadDimensions(const lsir::Graph& file, const Graph& graph) {
+  DimensionNames names;
+  bool any = false;
+  for (ValueId id : graph.inputs()) {
+    std::vector<std::string>& of_input = names.emplace_back(graph.TypeOf(id).rank());
+    const auto* stored = file.values()->Get(static_cast<uint32_t>(id))->dimensions();
+    if (!stored) continue;
+    if (stored->size() != of_input.size()) Fail("value %{} names other axes than it has", id);
+    std::ranges::transform(*stored, of_input.begin(), &flatbuffers::String::str);
+    any = true;
+  }
+  return any ? names : DimensionNames();
+}
+
+}  // namespace
+
+Graph DecodeGraph(std::span<const std::byte> bytes, const SharedBytes& shared) {
+  return ReadGraph(RootOf(bytes), shared);
+}
+
+Model DecodeModel(std::span<const std::byte> bytes) {
+  const lsir::Graph& file = RootOf(bytes);
+  Model model = ReadGraph(file, {});
+  const Graph& graph = model.graph();
+  model.dimensions = ReadDimensions(file, graph);
+  for (uint32_t k = 0; k < flatbuffers::VectorLength(file.state()); ++k) {
+    const State state = {file.state()->Get(k)->input(), file.state()->Get(k)->output()};
+    if (state.input >= graph.inputs().size() || state.output >= graph.outputs().size()) {
+      Fail("its state is input {} and output {}, which it lacks", state.input, state.output);
+    }
+    model.state.push_back(state);
+  }
+  return model;
 }
 
 std::vector<Tensor> DecodeTensors(std::span<const std::byte> bytes) {

@@ -44,25 +44,29 @@ Offset<flatbuffers::Vector<uint8_t>> WriteData(FlatBufferBuilder& out, const Ten
 // compiler's order of evaluation.
 Offset<lsir::Value> WriteTyped(FlatBufferBuilder& out, std::string_view name,
                                const TensorType& type, const Tensor* tensor,
-                               std::optional<uint64_t> shared_offset = {}) {
+                               std::optional<uint64_t> shared_offset = {},
+                               const std::vector<std::string>* dimensions = nullptr) {
   const auto name_text = WriteName(out, name);
   const auto dtype = out.CreateString(ToString(type.dtype));
   const auto shape = out.CreateVector(type.shape);
   const auto quantization = WriteQuantization(out, type.quantization);
+  const auto names = dimensions ? out.CreateVectorOfStrings(*dimensions) : 0;
   return lsir::CreateValue(out, name_text, dtype, shape, quantization, WriteData(out, tensor),
-                           shared_offset);
+                           shared_offset, names);
 }
 
-Offset<lsir::Value> WriteValue(FlatBufferBuilder& out, const Value& value,
-                               const SharedBytes& shared) {
-  if (!value.constant) return WriteTyped(out, value.name, value.type, nullptr);
-  const std::optional<size_t> offset = shared.OffsetOf(value.constant->bytes());
-  return WriteTyped(out, value.name, value.type, offset ? nullptr : &*value.constant, offset);
+Offset<lsir::Value> WriteType(FlatBufferBuilder& out, const TensorType& type) {
+  return WriteTyped(out, {}, type, nullptr);
 }
 
 Offset<lsir::Value> WriteTensor(FlatBufferBuilder& out, const Tensor& tensor) {
   return WriteTyped(out, {}, tensor.type(), &tensor);
 }
+
+// NOLINTBEGIN(misc-no-recursion): kMaxNesting bounds it.
+Offset<lsir::Graph> WriteGraph(FlatBufferBuilder& out, const Graph& graph,
+                               const SharedBytes& shared = {}, const DimensionNames& names = {},
+                               std::span<const State> state = {});
 
 Offset<lsir::Attribute> WriteAttribute(FlatBufferBuilder& out, const Attribute& attribute) {
   const AttributeSpec& spec = SpecOf(attribute.attr);
@@ -81,6 +85,11 @@ Offset<lsir::Attribute> WriteAttribute(FlatBufferBuilder& out, const Attribute& 
     } else if constexpr (std::same_as<T, Choice>) {
       return lsir::CreateAttribute(out, name, 0, {}, 0,
                                    out.CreateString(spec.choices[value.index]));
+    } else if constexpr (std::same_as<T, Region>) {
+      return lsir::CreateAttribute(out, name, 0, {}, 0, 0, 0, WriteGraph(out, *value.graph));
+    } else if constexpr (std::same_as<T, TensorTypes>) {
+      return lsir::CreateAttribute(out, name, 0, {}, 0, 0, 0, 0,
+                                   WriteEach<lsir::Value>(out, value, WriteType));
     } else {
       return lsir::CreateAttribute(out, name, 0, {}, 0, 0, WriteQuantization(out, value));
     }
@@ -97,6 +106,29 @@ Offset<lsir::Node> WriteNode(FlatBufferBuilder& out, const Node& node) {
   return lsir::CreateNode(out, name, op, operands, results, attributes);
 }
 
+Offset<lsir::Graph> WriteGraph(FlatBufferBuilder& out, const Graph& graph,
+                               const SharedBytes& shared, const DimensionNames& names,
+                               std::span<const State> state) {
+  auto next_names = names.begin();
+  const auto write_value = [&](FlatBufferBuilder& /*out*/, const Value& value) {
+    if (!value.constant) {
+      const bool is_named = !value.producer && next_names != names.end();
+      return WriteTyped(out, value.name, value.type, nullptr, {},
+                        is_named ? &*next_names++ : nullptr);
+    }
+    const std::optional<size_t> offset = shared.OffsetOf(value.constant->bytes());
+    return WriteTyped(out, value.name, value.type, offset ? nullptr : &*value.constant, offset);
+  };
+  const auto values = WriteEach<lsir::Value>(out, graph.values(), write_value);
+  const auto nodes = WriteEach<lsir::Node>(out, graph.nodes(), WriteNode);
+  const auto outputs = WriteIds(out, graph.outputs());
+  std::vector<lsir::State> links;
+  for (const auto& [input, output] : state) links.emplace_back(input, output);
+  return lsir::CreateGraph(out, kLsirVersion, values, nodes, outputs,
+                           links.empty() ? 0 : out.CreateVectorOfStructs(links));
+}
+// NOLINTEND(misc-no-recursion)
+
 Bytes Finished(const FlatBufferBuilder& out) {
   const auto* first = reinterpret_cast<const std::byte*>(out.GetBufferPointer());
   return {first, first + out.GetSize()};
@@ -106,11 +138,13 @@ Bytes Finished(const FlatBufferBuilder& out) {
 
 Bytes EncodeGraph(const Graph& graph, const SharedBytes& shared) {
   FlatBufferBuilder out;
-  const auto values =
-      WriteEach<lsir::Value>(out, graph.values(), std::bind_back(WriteValue, shared));
-  const auto nodes = WriteEach<lsir::Node>(out, graph.nodes(), WriteNode);
-  const auto outputs = WriteIds(out, graph.outputs());
-  lsir::FinishGraphBuffer(out, lsir::CreateGraph(out, kLsirVersion, values, nodes, outputs));
+  lsir::FinishGraphBuffer(out, WriteGraph(out, graph, shared));
+  return Finished(out);
+}
+
+Bytes EncodeModel(const Model& model) {
+  FlatBufferBuilder out;
+  lsir::FinishGraphBuffer(out, WriteGraph(out, model.graph(), {}, model.dimensions, model.state));
   return Finished(out);
 }
 

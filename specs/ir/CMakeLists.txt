@@ -1,3 +1,3 @@
 lockstep_add_library(ir
-  SOURCES decompose.cc graph.cc graph_text.cc spelling.cc
+  SOURCES decompose.cc graph.cc graph_text.cc model.cc regions.cc spelling.cc support.cc
   USES ops)

@@ -15,11 +15,6 @@ std::vector<ValueId> Renumbered(std::span<const size_t> ids, std::span<const Val
 
 }  // namespace
 
-std::vector<TensorType> OperandTypes(const Graph& graph, const Node& node) {
-  return {std::from_range,
-          node.operands | std::views::transform([&](ValueId id) { return graph.TypeOf(id); })};
-}
-
 Tensor ConstantOf(const Decomposition::Value& constant) {
   CheckByteCount(constant.type.element_count() * sizeof(double), "a constant of a decomposition");
   std::vector<double> elements(constant.type.element_count());
@@ -42,7 +37,8 @@ Graph GraphOf(const Decomposition& decomposition) {
 }
 
 std::vector<ValueId> AddDecomposed(GraphBuilder& builder, const Node& node) {
-  const Decomposition decomposition(node.op, OperandTypes(builder.graph(), node), node.attributes);
+  const Decomposition decomposition(node.op, TypesOf(builder.graph(), node.operands),
+                                    node.attributes);
   std::vector<ValueId> ids = node.operands;
   for (const Decomposition::Value& value : decomposition.values().subspan(ids.size())) {
     if (!value.op) {

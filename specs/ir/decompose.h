@@ -6,8 +6,6 @@
 
 namespace lockstep {
 
-std::vector<TensorType> OperandTypes(const Graph& graph, const Node& node);
-
 Tensor ConstantOf(const Decomposition::Value& constant);
 
 // Each value of the decomposition has the same id in the graph.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "specs/ir/graph_text.h"
+#include "specs/ir/regions.h"
 #include "specs/ops/signature.h"
 #include "specs/types/limits.h"
 
@@ -103,6 +104,7 @@ std::vector<ValueId> GraphBuilder::AddNode(Op op, std::vector<ValueId> operands,
     }
     node.attributes = CompleteAttributes(op, std::move(attributes));
     result_types = InferResults(op, operand_types, node.attributes);
+    CheckRegions(op, operand_types, node.attributes);
   } catch (const Error& error) {
     Fail("{}: {}", NodeLabel(node, id), error.what());
   }
@@ -166,6 +168,30 @@ int64_t LargestTensor(const Graph& graph) {
 bool HasEmptyTensor(const Graph& graph) {
   return std::ranges::any_of(graph.values(),
                              [](const Value& value) { return value.type.element_count() == 0; });
+}
+
+Steps StepsOf(const Case& test_case) {
+  Steps steps(std::from_range, test_case.sequence.before);
+  steps.emplace_back(test_case.inputs);
+  steps.append_range(test_case.sequence.after);
+  return steps;
+}
+
+bool HasSeveralSizes(const Case& test_case) {
+  return !std::ranges::all_of(StepsOf(test_case), [&](std::span<const Tensor> step) {
+    return std::ranges::equal(step, test_case.inputs, {}, &Tensor::shape, &Tensor::shape);
+  });
+}
+
+std::vector<TensorType> TypesOf(const Graph& graph, std::span<const ValueId> ids) {
+  std::vector<TensorType> types;
+  types.reserve(ids.size());
+  for (ValueId id : ids) types.push_back(graph.TypeOf(id));
+  return types;
+}
+
+std::vector<TensorType> TypesOf(std::span<const Tensor> tensors) {
+  return {std::from_range, tensors | std::views::transform(&Tensor::type)};
 }
 
 }  // namespace lockstep

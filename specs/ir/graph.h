@@ -110,14 +110,45 @@ bool HasEmptyTensor(const Graph& graph);
 // The same outputs from the same inputs, without the nodes and constants that they do not need.
 Graph Pruned(const Graph& graph);
 
+// An input that, after the first step, holds what an output gave in the step before. Both are
+// positions in the graph's lists.
+struct State {
+  size_t input;
+  size_t output;
+
+  bool operator==(const State&) const = default;
+};
+
+// The other steps of a case: runs of the same loaded model, before and after its own. Each is a
+// list of inputs, whose sizes may differ from those of the case's own.
+struct Sequence {
+  std::vector<std::vector<Tensor>> before;
+  std::vector<std::vector<Tensor>> after;
+  std::vector<State> state;
+
+  bool empty() const { return before.empty() && after.empty() && state.empty(); }
+  bool operator==(const Sequence&) const = default;
+};
+
 // A graph with the tensors to feed it.
 struct Case {
   Graph graph;
   std::vector<Tensor> inputs;
   // For a target that takes the graph in a foreign format.
   Spelling spelling;
+  Sequence sequence;
 
   bool operator==(const Case&) const = default;
 };
+
+// The inputs of each run of one loaded model.
+using Steps = std::vector<std::span<const Tensor>>;
+Steps StepsOf(const Case& test_case);
+
+// Whether an input's shape differs between steps.
+bool HasSeveralSizes(const Case& test_case);
+
+std::vector<TensorType> TypesOf(const Graph& graph, std::span<const ValueId> ids);
+std::vector<TensorType> TypesOf(std::span<const Tensor> tensors);
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #include "specs/ir/graph_text.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "specs/types/scalars.h"
 
@@ -26,14 +27,31 @@ std::string Definition(const Graph& graph, ValueId id) {
   return StrFormat("%{}{}: {}", id, QuotedName(graph.values()[id].name), graph.TypeOf(id));
 }
 
-std::string NodeLine(const Graph& graph, const Node& node) {
+std::string Indented(const std::string& lines) {
+  std::string text;
+  for (const auto line : std::views::split(lines, '\n')) {
+    if (!line.empty()) text += StrFormat("    {}\n", std::string_view(line));
+  }
+  return text;
+}
+
+// Its regions follow it, each with ids of its own.
+// NOLINTNEXTLINE(misc-no-recursion): kMaxNesting bounds it.
+std::string NodeLines(const Graph& graph, const Node& node) {
   std::string results;
   for (ValueId id : node.results) AppendItem(results, Definition(graph, id));
   std::string arguments = References(node.operands);
+  std::string regions;
   for (const Attribute& attribute : node.attributes) {
-    if (!IsDefault(node.op, attribute)) AppendItem(arguments, ToString(attribute));
+    if (const auto* region = std::get_if<Region>(&attribute.value)) {
+      regions +=
+          StrFormat("  {}:\n{}", SpecOf(attribute.attr).name, Indented(ToString(*region->graph)));
+    } else if (!IsDefault(node.op, attribute) && attribute.attr != Attr::kResults) {
+      AppendItem(arguments, ToString(attribute));
+    }
   }
-  return StrFormat("{} = {}({}){}\n", results, node.op, arguments, QuotedName(node.name));
+  return StrFormat("{} = {}({}){}\n{}", results, node.op, arguments, QuotedName(node.name),
+                   regions);
 }
 
 }  // namespace
@@ -56,6 +74,7 @@ std::string ElementsToString(const Tensor& tensor, size_t limit) {
   return StrFormat("[{}]", list);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as above.
 std::string ToString(const Graph& graph) {
   std::string text;
   size_t inputs = 0;
@@ -66,7 +85,7 @@ std::string ToString(const Graph& graph) {
     } else if (!value.producer) {
       text += StrFormat("{} = input {}\n", Definition(graph, id), inputs++);
     } else if (const Node& node = graph.nodes()[*value.producer]; node.results.front() == id) {
-      text += NodeLine(graph, node);
+      text += NodeLines(graph, node);
     }
   }
   return text + StrFormat("return {}\n", References(graph.outputs()));

@@ -42,13 +42,15 @@ enum class Respelling : uint8_t {
   kOtherStorage,
   // An operator that one runtime has added to the format, and that its tools write.
   kRuntimeOperators,
+  // State that the model keeps, in place of an input to which its caller feeds an output.
+  kVariables,
 };
 
 // Findings and baselines hold these names.
 inline constexpr auto kRespellingNames = std::to_array<std::string_view>(
     {"fused_activations", "other_padding", "decomposed", "other_layout", "older_version",
      "oldest_version", "negative_axes", "implied_sizes", "in_place", "synonyms", "rare_synonyms",
-     "computed_shapes", "open_shapes", "other_storage", "runtime_operators"});
+     "computed_shapes", "open_shapes", "other_storage", "runtime_operators", "variables"});
 
 using Spelling = EnumSet<Respelling, kRespellingNames.size()>;
 

@@ -26,9 +26,8 @@ class Support {
     return all;
   }
 
-  bool Covers(const Graph& graph, const Node& node) const {
-    return (*this)[node.op].contains(graph.DTypeOf(node));
-  }
+  // The nodes of its regions too.
+  bool Covers(const Graph& graph, const Node& node) const;
 
   Support operator&(Support other) const {
     for (size_t i = 0; i < kOpCount; ++i) other.dtypes_[i] = other.dtypes_[i] & dtypes_[i];

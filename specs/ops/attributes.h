@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,19 +28,29 @@ enum class Attr : uint8_t {
   kBlock,
   kBlockSize,
   kBlocksFirst,
+  kBody,
   kCached,
+  kCarried,
   kCausal,
   kCeilMode,
+  kCellClip,
+  kCentred,
   kCircular,
+  kClip,
   kComplex,
   kCoordinates,
   kCountPadding,
+  kCounts,
+  kCoupling,
   kDelta,
   kDilations,
+  kDirection,
   kDynamicRange,
+  kElse,
   kEpsilon,
   kEquation,
   kExclusive,
+  kFollows,
   kGated,
   kGroups,
   kInterleaved,
@@ -47,22 +58,30 @@ enum class Attr : uint8_t {
   kK,
   kKeepDims,
   kKernel,
+  kLeastScore,
   kLengths,
   kMasked,
   kMode,
   kNearest,
   kOutputPadding,
   kOverflow,
+  kOverlap,
   kPads,
+  kPeepholes,
   kPermutation,
   kPresent,
+  kProjected,
   kQuantization,
   kReduction,
+  kRelu,
+  kResetsAfter,
+  kResults,
   kReverse,
   kRounding,
   kRoundsData,
   kScale,
   kScales,
+  kScanned,
   kScores,
   kSegments,
   kShape,
@@ -78,6 +97,7 @@ enum class Attr : uint8_t {
   kSteps,
   kStrides,
   kSum,
+  kThen,
   kTies,
   kTo,
   kWindow,
@@ -85,6 +105,9 @@ enum class Attr : uint8_t {
 };
 
 enum class Approximation : uint8_t { kNone, kTanh };
+// Which gate of an LSTM is 1 less the other.
+enum class Coupling : uint8_t { kNone, kForget, kInput };
+enum class Direction : uint8_t { kForward, kReverse, kBoth };
 enum class Overflow : uint8_t { kUnspecified, kWrap, kSaturate };
 enum class PadMode : uint8_t { kConstant, kReflect, kEdge, kSymmetric, kWrap };
 enum class Coordinates : uint8_t {
@@ -110,8 +133,19 @@ struct Choice {
   size_t index;
 };
 
+class Graph;  // In specs/ir, which makes regions.
+
+// A graph that a node runs: a branch, or the body of a loop.
+struct Region {
+  std::shared_ptr<const Graph> graph;
+  bool (*are_equal)(const Graph& a, const Graph& b);
+
+  bool operator==(const Region& other) const { return are_equal(*graph, *other.graph); }
+};
+
+using TensorTypes = std::vector<TensorType>;
 using AttributeValue = std::variant<bool, int64_t, double, Ints, DType, Choice,
-                                    std::optional<Quantization>, std::string>;
+                                    std::optional<Quantization>, std::string, Region, TensorTypes>;
 // In the order of AttributeValue's alternatives.
 enum class AttributeKind : uint8_t {
   kFlag,
@@ -121,7 +155,9 @@ enum class AttributeKind : uint8_t {
   kDType,
   kChoice,
   kQuantization,
-  kText
+  kText,
+  kRegion,
+  kTypes
 };
 
 struct AttributeSpec {
@@ -160,6 +196,8 @@ class Attributes {
   double Real(Attr attr) const { return std::get<double>(At(attr)); }
   const Ints& List(Attr attr) const { return std::get<Ints>(At(attr)); }
   const std::string& Text(Attr attr) const { return std::get<std::string>(At(attr)); }
+  const Graph& GraphOf(Attr attr) const { return *std::get<Region>(At(attr)).graph; }
+  const TensorTypes& Results() const { return std::get<TensorTypes>(At(Attr::kResults)); }
   DType Type(Attr attr) const { return std::get<DType>(At(attr)); }
   const std::optional<Quantization>& ResultQuantization() const {
     return std::get<std::optional<Quantization>>(At(Attr::kQuantization));

@@ -29,10 +29,13 @@ enum class Op : uint8_t {
   kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad,
   kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace,
   kGather, kGatherElements, kGatherNd, kScatterElements, kScatterNd,
+  // The dynamic operators.
+  kNonZero, kCompress, kUnique, kNonMaxSuppression, kIf, kLoop, kScan,
   // The composites.
   kAttention, kRotaryEmbedding, kTensorScatter, kLinearAttention, kCausalConv, kEinsum, kDft,
   kQuantizeBlocks, kDequantizeBlocks, kBlockMatMul, kBlockGather, kDynamicMatMul,
   kSkipLayerNorm, kSkipRmsNorm, kEmbedLayerNorm, kBiasGelu, kQuickGelu,
+  kRnn, kGru, kLstm,
 };
 
 // Operators of one form share their operand count, their rules and their shape inference.
@@ -45,11 +48,11 @@ enum class Form : uint8_t {
   kReshape, kTranspose, kBroadcast, kSlice, kConcat, kSplit, kPad,
   kSpaceToDepth, kDepthToSpace, kSpaceToBatch, kBatchToSpace,
   kGather, kGatherElements, kGatherNd, kScatterElements, kScatterNd,
-  kComposite,
+  kSelection, kControlFlow, kComposite,
 };
 // clang-format on
 
-inline constexpr size_t kOpCount = static_cast<size_t>(Op::kQuickGelu) + 1;
+inline constexpr size_t kOpCount = static_cast<size_t>(Op::kLstm) + 1;
 inline constexpr size_t kFormCount = static_cast<size_t>(Form::kComposite) + 1;
 using OpSet = EnumSet<Op, kOpCount>;
 
@@ -128,6 +131,13 @@ OpSet OpsWith(Trait trait);
 // A composite is defined by its decomposition into the other operators, the primitives.
 inline bool IsComposite(Op op) { return SpecOf(op).composite != nullptr; }
 OpSet Composites();
+
+// The operands' values decide the shapes of a dynamic operator's results, or which of its regions
+// run. Its attribute `results` has the types that it gives on the inputs of its case.
+inline constexpr OpSet kControlFlowOps = {Op::kIf, Op::kLoop, Op::kScan};
+inline constexpr OpSet kDynamicOps =
+    kControlFlowOps | OpSet{Op::kNonZero, Op::kCompress, Op::kUnique, Op::kNonMaxSuppression};
+inline bool IsDynamic(Op op) { return kDynamicOps.contains(op); }
 
 // Throws an Error that lists the names.
 Op ParseOp(std::string_view name);

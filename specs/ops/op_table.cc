@@ -33,6 +33,9 @@ std::vector<OpSpec> PlainOperators() {
   const AttributeUse scales = {Attr::kScales, Ints{}};
   const AttributeUse coordinates = {Attr::kCoordinates, Coordinates::kHalfPixel};
   const std::vector<AttributeUse> depth_move = {{Attr::kBlock}, {Attr::kBlocksFirst, false}};
+  const AttributeUse results = {Attr::kResults};
+  constexpr DTypeSet kUsual =
+      kFloats | kBools | DTypeSet{DType::kI8, DType::kU8, DType::kI32, DType::kI64};
   const AttributeUse combine = {Attr::kReduction, Reduction::kNone};
 
   // clang-format off
@@ -251,8 +254,9 @@ std::vector<OpSpec> PlainOperators() {
      {{Attr::kShape}, scales, coordinates}},
 
     {Op::kReshape, "reshape", Form::kReshape, {kServesAsNoOp}, kAllDTypes,
-     "The same elements in another shape.",
-     {{Attr::kShape}}},
+     "The same elements in another shape. In a model with named dimensions, follows may say of "
+     "each size which axis of x it equals, or that it is fixed (-1), or what is left (-2).",
+     {{Attr::kShape}, {Attr::kFollows, Ints{}}}},
     {Op::kTranspose, "transpose", Form::kTranspose, {kServesAsNoOp}, kAllDTypes,
      "Axis i of the result is axis permutation[i] of x.", {{Attr::kPermutation}}},
     {Op::kBroadcast, "broadcast", Form::kBroadcast, {kServesAsNoOp}, kAllDTypes,
@@ -296,6 +300,42 @@ std::vector<OpSpec> PlainOperators() {
      "any may stay.", {axis, combine}},
     {Op::kScatterNd, "scatter_nd", Form::kScatterNd, {}, kNumbers,
      "The same, for the places that gather_nd would read.", {combine}},
+
+    {Op::kNonZero, "nonzero", Form::kSelection, {}, kUsual,
+     "The places of the elements that are not 0, in row-major order, as i64 [count, rank]. NaN "
+     "counts. Here and below, results has the types that the node gives on its case's inputs.",
+     {results}},
+    {Op::kCompress, "compress", Form::kSelection, {}, kUsual,
+     "The slices of x along axis at which a bool mask, as long as that axis, is true.",
+     {axis, results}},
+    {Op::kUnique, "unique", Form::kSelection, {}, kUsual - kBools,
+     "The distinct values of a vector, in rising order if sorted, and else in that of their first "
+     "places. Then, as i64, the place of each element among those, and with counts how often each "
+     "occurs. No element may be NaN.",
+     {{Attr::kSorted, true}, {Attr::kCounts, false}, results}},
+    {Op::kNonMaxSuppression, "non_max_suppression", Form::kSelection, {}, {DType::kF32},
+     "With scores [B, C, N] and boxes [B, N, 4]: for each batch and class, goes through the boxes "
+     "that score above least_score, best first, and keeps up to k. It passes over one whose "
+     "intersection over union with a kept one is above overlap. Gives i64 rows of batch, class and "
+     "box. A box is y, x of one corner and of the opposite one, or if centred x, y, width and "
+     "height. No score may tie with another or with least_score, nor a ratio with overlap.",
+     {{Attr::kK}, {Attr::kOverlap}, {Attr::kLeastScore, 0.0}, {Attr::kCentred, false}, results}},
+    {Op::kIf, "if", Form::kControlFlow, {}, kUsual,
+     "Runs the region then on the other operands if the last, a bool, is true, and otherwise the "
+     "region else. Their outputs may differ in their sizes.",
+     {{Attr::kThen}, {Attr::kElse}, results}},
+    {Op::kLoop, "loop", Form::kControlFlow, {}, kUsual,
+     "The operands are the carried values, the captured ones, a limit and a condition. While the "
+     "condition holds and the trip's number is below the limit, body takes that number, the "
+     "carried values and the captured ones. It gives the next carried values, whose sizes may "
+     "change, then values that are stacked along a new first axis, and last the next condition.",
+     {{Attr::kCarried}, {Attr::kBody}, results}},
+    {Op::kScan, "scan", Form::kControlFlow, {}, kUsual,
+     "The operands are the scanned values, the carried ones and the captured ones. For each place "
+     "along axis, from the last if reverse, body takes the scanned values' slices there and the "
+     "other operands. It gives the next carried values, and values that are stacked as by loop.",
+     {{Attr::kScanned}, {Attr::kCarried}, {Attr::kAxis, int64_t{0}}, {Attr::kReverse, false},
+      {Attr::kBody}, results}},
   };
   // clang-format on
 }

@@ -67,6 +67,9 @@ inline constexpr Rule
     kIndices{"indices", "indices must be plain i32 or i64"},
     kIndexShape{"index-shape", "the indices must not reach past the operand's axes"},
     kUpdates{"updates", "the updates must have the shape that gathering would give"},
+    kSelection{"selection", "a mask must be as long as its axis, and each score have a box"},
+    kControl{"control", "a condition must be one bool, and a limit one i32 or i64"},
+    kRegion{"region", "a region must take the node's operands, and give its results"},
     kOperand{"operand", "each operand of a composite must have the dtype and axes of its row"},
     kComposite{"composite", "the sizes and attributes must suit the composite's definition"};
 // clang-format on

@@ -20,6 +20,7 @@ ShapeRule MatMul, Conv, Pool, Resize;
 ShapeRule Reshape, Transpose, Broadcast, Slice, Concat, Split, Pad;
 ShapeRule SpaceToDepth, DepthToSpace, SpaceToBatch, BatchToSpace;
 ShapeRule Gather, GatherElements, GatherNd, ScatterElements, ScatterNd;
+ShapeRule Selection, ControlFlow;
 
 inline int64_t CheckedAxis(int64_t axis, const TensorType& type) {
   Require(axis >= 0 && axis < type.rank(), rule::kAxis, "axis {} of {}", axis, type);

@@ -41,6 +41,10 @@ Results ToSpace(const TensorType& x, const Attributes& attributes, size_t from_a
 }  // namespace
 
 Results Reshape(Operands operands, const Attributes& attributes) {
+  // Internal callers leave it out.
+  if (const auto* follows = std::get_if<Ints>(attributes.Find(Attr::kFollows))) {
+    Require(std::ssize(*follows) <= kMaxRank, rule::kPerAxis, "follows {}", *follows);
+  }
   const Shape& shape = attributes.List(Attr::kShape);
   ValidateShape(shape);
   Require(ElementCount(shape) == operands[0].element_count(), rule::kElementCount, "{} to {}",

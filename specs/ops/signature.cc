@@ -38,7 +38,7 @@ const Signature& SignatureOf(Form form) {
       {1, 1, SpaceToDepth}, {1, 1, DepthToSpace}, {1, 1, SpaceToBatch}, {1, 1, BatchToSpace},
       {2, 2, Gather}, {2, 2, GatherElements}, {2, 2, GatherNd},
       {3, 3, ScatterElements}, {3, 3, ScatterNd},
-      {1, kMany, nullptr},
+      {1, 2, Selection}, {1, kMany, ControlFlow}, {1, kMany, nullptr},
   });
   // clang-format on
   static_assert(kTable.size() == kFormCount);
@@ -89,7 +89,7 @@ std::vector<TensorType> InferResults(Op op, std::span<const TensorType> operands
           operands.size(), signature.min_operands);
   Require(operands.size() <= signature.max_operands, rule::kArity, "{} given, at most {} allowed",
           operands.size(), signature.max_operands);
-  CheckOperandTypes(spec, operands, attributes);
+  CheckOperandTypes(spec, IsDynamic(op) ? operands.first(1) : operands, attributes);
   std::vector<TensorType> results = signature.infer(operands, attributes);
   if (spec.quantized == Quantized::kRescaled) {
     results[0].quantization = attributes.ResultQuantization();

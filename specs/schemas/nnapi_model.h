@@ -24,12 +24,16 @@ struct OperandSpec {
   std::optional<std::vector<std::byte>> value;
   // Only test vectors have names.
   std::string name;
+
+  bool operator==(const OperandSpec&) const = default;
 };
 
 struct OperationSpec {
   OperationCode type = OperationCode::kAdd;
   OperandIndices inputs;
   OperandIndices outputs;
+
+  bool operator==(const OperationSpec&) const = default;
 };
 
 struct ModelSpec {
@@ -38,6 +42,8 @@ struct ModelSpec {
   std::vector<OperationSpec> operations;
   OperandIndices inputs;
   OperandIndices outputs;
+
+  bool operator==(const ModelSpec&) const = default;
 };
 
 // The code must be one of the enumerators.

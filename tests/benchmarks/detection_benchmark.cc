@@ -61,7 +61,7 @@ std::vector<CasesNeeded> Detect(uint64_t seed) {
   for (int64_t cases = 1; cases <= kMostCases; ++cases) {
     const TracedCase traced =
         TracedCase::Original(GenerateCase({.seed = seed}, cases - 1).test_case);
-    const auto& [graph, inputs, spelling] = traced.test_case;
+    const auto& [graph, inputs, spelling, sequence] = traced.test_case;
     const RunResult right = clean.Run(traced.test_case);
     std::vector<Bounds> bounds;
     NodeMemo memo;

@@ -147,7 +147,7 @@ std::string Joined(const std::vector<Tensor>& tensors) {
 TEST(FieldCases, TheReferenceAllowsTheRightValueAndNothingFarFromIt) {
   for (const FieldCase& field_case : kFieldCases) {
     SCOPED_TRACE(field_case.name);
-    const auto [graph, inputs, spelling] = CaseOf(field_case);
+    const auto [graph, inputs, spelling, sequence] = CaseOf(field_case);
     const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs);
     auto right = field_case.right.begin();
     for (ValueId id : graph.outputs()) {
@@ -163,7 +163,7 @@ TEST(FieldCases, TheReferenceAllowsTheRightValueAndNothingFarFromIt) {
 
 TEST(FieldCases, TheRuntimeGivesTheRightValueOnEveryInstructionSet) {
   for (const FieldCase& field_case : kFieldCases) {
-    const auto [graph, inputs, spelling] = CaseOf(field_case);
+    const auto [graph, inputs, spelling, sequence] = CaseOf(field_case);
     const Scalars& right =
         field_case.rounded_twice.empty() ? field_case.right : field_case.rounded_twice;
     for (const std::string& isa : runtime::InstructionSets()) {

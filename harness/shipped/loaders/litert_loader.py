@@ -21,16 +21,16 @@ def load(path: str, threads: int, variant: str) -> Callable[[Any], Any]:
     )
 
     input_details = interpreter.get_input_details()
-    allocated = False
+    shapes = None
 
     def run(inputs: list[Any]) -> list[Any]:
-        nonlocal allocated
+        nonlocal shapes
         # The file may leave sizes open, which only the inputs tell.
-        if not allocated:
-            for detail, array in zip(input_details, inputs):
-                interpreter.resize_tensor_input(detail["index"], array.shape)
+        if shapes != [array.shape for array in inputs]:
+            shapes = [array.shape for array in inputs]
+            for detail, shape in zip(input_details, shapes):
+                interpreter.resize_tensor_input(detail["index"], shape)
             interpreter.allocate_tensors()
-            allocated = True
         for detail, array in zip(input_details, inputs):
             interpreter.set_tensor(detail["index"], array)
         interpreter.invoke()

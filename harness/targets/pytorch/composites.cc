@@ -187,6 +187,9 @@ Tensors RunComposite(const Call& call) {
       {Op::kEmbedLayerNorm, EmbedLayerNorm},
       {Op::kBiasGelu, BiasGelu},
       {Op::kQuickGelu, QuickGelu},
+      {Op::kRnn, Recurrent},
+      {Op::kGru, Recurrent},
+      {Op::kLstm, Recurrent},
   };
   return kComposites.at(call.op)(call);
 }

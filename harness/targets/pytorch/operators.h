@@ -52,6 +52,10 @@ Composed Slice, Pad, FromSpace, ToSpace, Gather, GatherElements, GatherNd, Scatt
 Tensors RunComposite(const Call& call);
 Tensors Attention(const Call& call);
 Tensors LinearAttention(const Call& call);
+Tensors Recurrent(const Call& call);
+
+// For an operator that selects by value.
+Tensors RunSelection(const Call& call);
 
 // From any float, with the attributes of a cast.
 at::Tensor ToMinifloat(const at::Tensor& x, DType to, bool saturate, Rounding rounding);

@@ -1,15 +1,18 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/stack.h>
 #include <c10/core/InferenceMode.h>
 #include <torch/version.h>
 
 #include <algorithm>
 #include <new>
+#include <ranges>
 
 #include "harness/targets/pytorch/contract.h"
 #include "harness/targets/pytorch/operators.h"
 #include "harness/targets/pytorch_module.h"
+#include "specs/ir/regions.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep::pytorch {
@@ -54,6 +57,29 @@ bool IsNonFiniteBF16(const at::Tensor& x) {
   return x.scalar_type() == at::kBFloat16 && !x.isfinite().all().item<bool>();
 }
 
+TensorTypes WithSizesOf(TensorTypes types, const Tensors& tensors) {
+  for (auto [type, tensor] : std::views::zip(types, tensors)) type.shape = tensor.sizes().vec();
+  return types;
+}
+
+Node AtTheirSizes(const Graph& graph, Node node, const Tensors& operands) {
+  const TensorTypes types = TypesOf(graph, node.operands);
+  node.attributes =
+      AttributesFor(node.op, std::move(node.attributes), types, WithSizesOf(types, operands));
+  return node;
+}
+
+// Result k of a loop that has made no trip.
+at::Tensor NoRows(const Call& call, size_t k) {
+  const Graph& body = call.attributes.GraphOf(Attr::kBody);
+  Tensors inputs = call.in;
+  inputs.insert(inputs.begin(), call.in.back());
+  TensorType type =
+      Resized(body, WithSizesOf(TypesOf(body, body.inputs()), inputs)).TypeOf(body.outputs()[k]);
+  type.shape.insert(type.shape.begin(), 0);
+  return ToTorch(Tensor(type));
+}
+
 class EagerRun : public Executable {
  public:
   EagerRun(const Graph& graph, const PrepareOptions& options)
@@ -64,10 +90,11 @@ class EagerRun : public Executable {
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
     const c10::InferenceMode no_autograd;
     try {
-      const Tensors values = Evaluate(inputs);
+      const Tensors results =
+          Evaluate(graph_, {std::from_range, inputs | std::views::transform(ToTorch)});
       std::vector<Tensor> outputs;
-      for (ValueId id : graph_.outputs())
-        outputs.push_back(FromTorch(values[id], graph_.TypeOf(id)));
+      for (const auto& [result, id] : std::views::zip(results, graph_.outputs()))
+        outputs.push_back(FromTorch(result, graph_.TypeOf(id)));
       return outputs;
     } catch (const c10::Error& error) {
       if (error.msg().contains("can't allocate memory")) throw std::bad_alloc();
@@ -76,24 +103,70 @@ class EagerRun : public Executable {
   }
 
  private:
-  Tensors Evaluate(std::span<const Tensor> inputs) const {
+  // NOLINTBEGIN(misc-no-recursion): kMaxNesting bounds it.
+  Tensors Evaluate(const Graph& graph, const Tensors& inputs) const {
     Tensors values;
+    const auto tensors_of = [&](std::span<const ValueId> ids) {
+      return Tensors(std::from_range,
+                     ids | std::views::transform([&](ValueId id) { return values[id]; }));
+    };
     auto next_input = inputs.begin();
-    while (values.size() < graph_.values().size()) {
-      const Value& value = graph_.values()[values.size()];
+    while (values.size() < graph.values().size()) {
+      const Value& value = graph.values()[values.size()];
       if (!value.producer) {
-        values.push_back(ToTorch(value.constant ? *value.constant : *next_input++));
+        values.push_back(value.constant ? ToTorch(*value.constant) : *next_input++);
         continue;
       }
-      const Node& node = graph_.nodes()[*value.producer];
-      Tensors operands;
-      for (ValueId id : node.operands) operands.push_back(values[id]);
+      const Node& node = graph.nodes()[*value.producer];
+      Tensors operands = tensors_of(node.operands);
       at::globalContext().setUserEnabledMkldnn(
           uses_onednn_ && (even_if_non_finite_ || std::ranges::none_of(operands, IsNonFiniteBF16)));
-      values.append_range(RunNode(graph_, node, std::move(operands)));
+      values.append_range(
+          IsDynamic(node.op)
+              ? RunDynamic({node.op, std::move(operands), node.attributes, graph.DTypeOf(node)})
+              : RunNode(graph, AtTheirSizes(graph, node, operands), operands));
     }
-    return values;
+    return tensors_of(graph.outputs());
   }
+
+  Tensors RunDynamic(Call call) const {
+    if (!kControlFlowOps.contains(call.op)) return RunSelection(call);
+    if (call.op != Op::kIf) return RunTrips(call);
+    return Evaluate(
+        call.attributes.GraphOf(call.in.back().item<bool>() ? Attr::kThen : Attr::kElse), call.in);
+  }
+
+  Tensors RunTrips(const Call& call) const {
+    const Attributes& attributes = call.attributes;
+    const Graph& body = attributes.GraphOf(Attr::kBody);
+    const bool scans = call.op == Op::kScan;
+    const int64_t scanned = scans ? attributes.Int(Attr::kScanned) : 0;
+    const int64_t carried = attributes.Int(Attr::kCarried);
+    const int64_t limit = scans ? call.x().size(call.axis()) : call.in.end()[-2].item<int64_t>();
+    Tensors state(call.in.begin() + scanned, call.in.end());
+    std::vector<Tensors> rows(CountStacked(attributes));
+    bool goes_on = scans || call.in.back().item<bool>();
+    for (int64_t trip = 0; goes_on && trip < limit; ++trip) {
+      Tensors inputs;
+      if (!scans) inputs.push_back(call.in.end()[-2].new_full({}, trip));
+      for (const at::Tensor& sequence : call.in | std::views::take(scanned)) {
+        inputs.push_back(
+            sequence.select(call.axis(), attributes.Flag(Attr::kReverse) ? -1 - trip : trip));
+      }
+      inputs.append_range(state);
+      const Tensors outputs = Evaluate(body, inputs);
+      std::copy_n(outputs.begin(), carried, state.begin());
+      for (auto [list, row] : std::views::zip(rows, outputs | std::views::drop(carried)))
+        list.push_back(row);
+      goes_on = scans || outputs.back().item<bool>();
+    }
+    state.resize(carried);
+    for (const Tensors& list : rows) {
+      state.push_back(list.empty() ? NoRows(call, state.size()) : at::stack(list));
+    }
+    return state;
+  }
+  // NOLINTEND(misc-no-recursion)
 
   const Graph& graph_;
   bool uses_onednn_;
@@ -124,7 +197,8 @@ class PyTorchTarget : public Target {
         .eager = true,
         .takes_dynamic_range = true,
         .takes_composites = true,
-        .takes_low_bit = true};
+        .takes_low_bit = true,
+        .takes_models = true};
   }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {

@@ -17,6 +17,8 @@ struct FlatTensor {
   std::optional<Tensor> constant;
   // Unique within a finished model.
   std::string name;
+  // By axis, whether its size may change. Empty if none may.
+  std::vector<bool> open;
 };
 
 struct FlatOperator {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "specs/ir/graph.h"
+#include "specs/ir/model.h"
 #include "specs/ir/spelling.h"
 
 namespace lockstep {
@@ -54,6 +54,10 @@ struct WriteOptions {
   // If false, WrittenModel::applied may also list respellings that changed nothing. That saves
   // writing the model once more for each respelling.
   bool exact_applied = true;
+  // Set by WriteModel. A loop's body is written with the sizes that it has in this trip.
+  int trip = 0;
+  // Set by WriteModel: the file must be right at several sizes.
+  bool is_open = false;
 };
 
 struct WrittenModel {
@@ -62,11 +66,27 @@ struct WrittenModel {
   std::vector<std::string> operators;
   // The requested respellings that changed the file. Writing with these alone gives the same bytes.
   Spelling applied;
+  // Whether the file keeps the model's state. It then lacks the inputs that are state.
+  bool keeps_state = false;
+  // Whether a run leaves something behind that the model does not have, as TFLite's recurrent
+  // layers do. The file is then right only in the first run after it is loaded.
+  bool needs_reloading = false;
 };
 
-// Calls `write`, which sets `applied` to the respellings that it did not drop outright. Then
-// removes from `applied` each respelling without which the file is the same.
-WrittenModel WriteAndFindApplied(const WriteOptions& options,
-                                 const std::function<WrittenModel(const WriteOptions&)>& write);
+// One way in which a model runs: an instance, with its loops in one trip.
+struct Occasion {
+  const Graph& graph;
+  WriteOptions options;
+};
+
+// Gives a file for each, after it has made them as alike as it can (open_sizes.h). It sets
+// `applied` to the respellings that it did not drop outright.
+using WriteEach = std::function<std::vector<WrittenModel>(std::span<const Occasion> occasions)>;
+
+// A file that came out the same on each occasion is right on all. Throws ExportError if none does.
+WrittenModel WriteModel(const Model& model, const WriteOptions& options, const WriteEach& write);
+
+// The same, for a caller that compares what is no file.
+std::vector<Occasion> OccasionsOf(const Model& model, WriteOptions options);
 
 }  // namespace lockstep

@@ -119,9 +119,14 @@ class Serializer {
 
   std::vector<int32_t> StatedDims(TensorIndex index) const {
     std::vector<int32_t> dims(TensorAt(index).type.shape.begin(), TensorAt(index).type.shape.end());
-    if (!spelling_.contains(Respelling::kOpenShapes) || TensorAt(index).constant) return dims;
+    const bool has_names = std::ranges::any_of(
+        model_.inputs, [&](TensorIndex input) { return !TensorAt(input).open.empty(); });
+    if (TensorAt(index).constant || !(has_names || spelling_.contains(Respelling::kOpenShapes)))
+      return dims;
     if (!std::ranges::contains(model_.inputs, index)) return {-1};
-    if (dims.size() > 1) dims.front() = -1;
+    if (!has_names && dims.size() > 1) dims.front() = -1;
+    for (auto [size, is_open] : std::views::zip(dims, TensorAt(index).open))
+      size = is_open ? -1 : size;
     return dims;
   }
 
@@ -133,7 +138,7 @@ class Serializer {
   }
 
   Offset<msl::Tensor> WriteTensor(TensorIndex index) {
-    const auto& [type, constant, name] = TensorAt(index);
+    const auto& [type, constant, name, open] = TensorAt(index);
     const Encoded encoded = constant ? Encode(*constant, spelling_) : Encoded();
     std::vector<Offset<msl::QuantParam>> channels;
     if (const auto& quantization = type.quantization) {

@@ -89,14 +89,19 @@ class Builder final : public FlatModelBuilder {
   std::vector<Primitive> primitives;
 };
 
-WrittenModel Write(const Graph& graph, WriteOptions options) {
+// It computes no sizes, so only a model that needs none can have open ones.
+WrittenModel Write(const Graph& graph, WriteOptions options, const DimensionNames& names) {
   const Graph legal = Legalize(graph, MindSporeLiteDialect(options), options.spelling);
   CheckInterface(legal);
   if (options.workarounds.contains(Workaround::kLateShapes) && NeedsShapesAtLoading(legal)) {
+    if (!names.empty()) throw ExportError("a kernel needs its shapes when the model is loaded");
     options.spelling = options.spelling - kDeferredShapes;
   }
   Builder builder;
   FlatModel model = builder.Build(legal, options);
+  for (const auto& [input, of_axes] : std::views::zip(model.inputs, names)) {
+    for (const std::string& name : of_axes) model.tensors[input].open.push_back(!name.empty());
+  }
   return Serialize(builder.file, std::move(model), builder.primitives, options.spelling);
 }
 
@@ -110,9 +115,14 @@ Dialect MindSporeLiteDialect(const WriteOptions& options) {
   return {std::string(mslite::kName), mslite::CheckType, check_node, mslite::OwnRewrites()};
 }
 
-WrittenModel WriteMindSporeLite(const Graph& graph, const WriteOptions& options) {
-  return WriteAndFindApplied(
-      options, [&](const WriteOptions& given) { return mslite::Write(graph, given); });
+WrittenModel WriteMindSporeLite(const Model& model, const WriteOptions& options) {
+  return WriteModel(model, options, [&](std::span<const Occasion> occasions) {
+    std::vector<WrittenModel> files;
+    for (const auto& [graph, given] : occasions) {
+      files.push_back(mslite::Write(graph, given, model.dimensions));
+    }
+    return files;
+  });
 }
 
 }  // namespace lockstep

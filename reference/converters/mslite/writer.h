@@ -8,6 +8,6 @@ namespace lockstep {
 Dialect MindSporeLiteDialect(const WriteOptions& options = {});
 
 // Writes an MSL2 file. Throws ExportError.
-WrittenModel WriteMindSporeLite(const Graph& graph, const WriteOptions& options = {});
+WrittenModel WriteMindSporeLite(const Model& model, const WriteOptions& options = {});
 
 }  // namespace lockstep

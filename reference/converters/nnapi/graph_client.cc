@@ -1,5 +1,6 @@
 #include "reference/converters/nnapi/graph_client.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "reference/converters/common/constants.h"
@@ -35,31 +36,49 @@ Tensor TensorFrom(const Buffer& buffer, const TensorType& expected) {
 
 }  // namespace
 
-GraphClient::GraphClient(const Library& library, const Device& device, const Graph& graph,
-                         Spelling spelling)
-    : written_(WriteGraph(graph, spelling)),
-      session_(library, device, written_.model, StyleOf(spelling)) {
-  for (ValueId id : graph.outputs()) output_types_.push_back(graph.TypeOf(id));
+// NNAPI cannot compute a size. But the caller can, and a parameter may be an input.
+std::vector<GraphClient::Instance> GraphClient::WriteInstances(const Model& model,
+                                                               Spelling spelling) {
+  const Spelling open = model.instances.size() > 1 ? Spelling{Respelling::kOpenShapes} : Spelling();
+  for (Spelling tried :
+       {spelling | open, spelling | open | Spelling{Respelling::kComputedShapes}}) {
+    std::vector<Instance> instances;
+    for (const Graph& graph : model.instances) {
+      instances.emplace_back(TypesOf(graph, graph.inputs()), TypesOf(graph, graph.outputs()),
+                             WriteGraph(graph, tried));
+    }
+    const auto is_alike = [&](const Instance& each) {
+      return each.written.model == instances.front().written.model;
+    };
+    if (std::ranges::all_of(instances, is_alike)) return instances;
+  }
+  throw ExportError("NNAPI would need another model at other sizes");
 }
 
+GraphClient::GraphClient(const Library& library, const Device& device, const Model& model,
+                         Spelling spelling)
+    : instances_(WriteInstances(model, spelling)),
+      session_(library, device, instances_.front().written.model, StyleOf(spelling)) {}
+
 std::vector<Tensor> GraphClient::Run(std::span<const Tensor> inputs) const {
+  const auto instance = std::ranges::find(instances_, TypesOf(inputs), &Instance::inputs);
+  if (instance == instances_.end()) Fail("the model has no instance for {}", TypesOf(inputs));
   std::vector<Buffer> buffers;
-  buffers.reserve(written_.feeds.size());
-  for (const std::variant<size_t, Buffer>& feed : written_.feeds) {
+  for (const std::variant<size_t, Buffer>& feed : instance->written.feeds) {
     const size_t* position = std::get_if<size_t>(&feed);
     buffers.push_back(position ? BufferOf(inputs[*position]) : std::get<Buffer>(feed));
   }
   std::vector<size_t> lengths;
-  lengths.reserve(output_types_.size());
-  for (const TensorType& type : output_types_) lengths.push_back(Narrowed(type).byte_size());
+  lengths.reserve(instance->outputs.size());
+  for (const TensorType& type : instance->outputs) lengths.push_back(Narrowed(type).byte_size());
   const std::vector<Buffer> outputs = session_.Run(buffers, lengths);
-  return {std::from_range, std::views::zip_transform(TensorFrom, outputs, output_types_)};
+  return {std::from_range, std::views::zip_transform(TensorFrom, outputs, instance->outputs)};
 }
 
 std::vector<std::string> GraphClient::Operations() const {
   std::vector<std::string> names;
-  names.reserve(written_.model.operations.size());
-  for (const OperationSpec& operation : written_.model.operations) {
+  names.reserve(instances_.front().written.model.operations.size());
+  for (const OperationSpec& operation : instances_.front().written.model.operations) {
     names.emplace_back(NameOf(operation.type));
   }
   return names;

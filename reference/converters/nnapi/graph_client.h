@@ -13,7 +13,7 @@ namespace lockstep::nnapi::client {
 class GraphClient {
  public:
   // The library must outlive it.
-  GraphClient(const Library& library, const Device& device, const Graph& graph, Spelling spelling);
+  GraphClient(const Library& library, const Device& device, const Model& model, Spelling spelling);
 
   // The outputs have the shapes that the library reports, but [1] stands for rank 0 where the graph
   // has that. Indices are widened to i64.
@@ -23,8 +23,15 @@ class GraphClient {
   std::vector<std::string> Operations() const;
 
  private:
-  std::vector<TensorType> output_types_;
-  WrittenGraph written_;
+  struct Instance {
+    TensorTypes inputs;
+    TensorTypes outputs;
+    WrittenGraph written;
+  };
+  static std::vector<Instance> WriteInstances(const Model& model, Spelling spelling);
+
+  // They have one NNAPI model, and may feed it other parameters.
+  std::vector<Instance> instances_;
   Session session_;
 };
 

@@ -2,8 +2,9 @@ find_package(ONNX REQUIRED)
 
 # Only the second group includes protobuf's headers, which are slow to compile.
 set(lowerings
-  composites.cc elementwise.cc emitter.cc movement.cc quantized.cc reductions.cc rewrites.cc
-  runtime_operators.cc runtime_quantized.cc windows.cc writer.cc)
+  composites.cc dynamic.cc elementwise.cc emitter.cc movement.cc open_model.cc quantized.cc
+  recurrent.cc reductions.cc rewrites.cc runtime_operators.cc runtime_quantized.cc windows.cc
+  writer.cc)
 set(with_protobuf encode.cc opsets.cc)
 lockstep_add_library(onnx_writer SOURCES ${lowerings} ${with_protobuf} USES exporter)
 set_target_properties(lockstep_onnx_writer PROPERTIES UNITY_BUILD_MODE GROUP)

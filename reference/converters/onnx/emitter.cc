@@ -73,6 +73,28 @@ TensorIndex Emitter::EmitWithAxes(std::string_view op_type, int64_t since, Tenso
   return Emit(op_type, {data, list}, std::move(attrs));
 }
 
+Subgraph Emitter::Lowered(std::string_view attribute, const Graph& region) try {
+  return {attribute, Lower(region, opset, options)};
+} catch (const ExportError& error) {
+  Require(false, error.what());
+  return {};
+}
+
+Tensors Emitter::EmitWithSubgraphs(std::string_view op_type, Tensors inputs, OnnxAttributes attrs,
+                                   std::vector<Subgraph> subgraphs, Tensors captured) {
+  Require(OpsetHas(opset, "If", x.dtype), "control flow does not give this dtype");
+  Tensors outputs;
+  for (const TensorType& type : ResultTypes()) outputs.push_back(model_.Add({type.dtype}));
+  model_.operators.push_back({.op_type = op_type,
+                              .inputs = std::move(inputs),
+                              .outputs = outputs,
+                              .attrs = std::move(attrs),
+                              .name = node.name,
+                              .subgraphs = std::move(subgraphs),
+                              .captured = std::move(captured)});
+  return outputs;
+}
+
 void Emitter::OmitResults(size_t first, size_t count) {
   std::ranges::fill(std::span(model_.operators.back().outputs).subspan(first, count), kNoTensor);
 }
@@ -140,7 +162,8 @@ TensorIndex Emitter::Cast(TensorIndex index, DType dtype) {
 }
 
 TensorIndex Emitter::Reshape(TensorIndex index, const Shape& shape) {
-  if (!std::ranges::contains(shape, 0)) return Emit("Reshape", {index, Sizes(shape)});
+  const bool may_be_empty = std::ranges::contains(shape, 0) || (options.is_open && opset >= 14);
+  if (!may_be_empty) return Emit("Reshape", {index, Sizes(shape)});
   Require(opset >= 14, "before opset 14, a size of 0 means the operand's");
   return Emit("Reshape", {index, Sizes(shape)}, {{"allowzero", 1}});
 }

@@ -40,6 +40,11 @@ class Emitter : public NodeEmitter {
   // on.
   TensorIndex EmitWithAxes(std::string_view op_type, int64_t since, TensorIndex data,
                            const Ints& axes, OnnxAttributes attrs = {});
+  // A region, in the same opset.
+  Subgraph Lowered(std::string_view attribute, const Graph& region);
+  // It gives the node's results.
+  Tensors EmitWithSubgraphs(std::string_view op_type, Tensors inputs, OnnxAttributes attrs,
+                            std::vector<Subgraph> subgraphs, Tensors captured);
   // Leaves these optional results of the last operator without names.
   void OmitResults(size_t first, size_t count);
   // Wraps the last operator in an If. Its result must have the type of its first input.
@@ -74,9 +79,11 @@ class Emitter : public NodeEmitter {
 using Row = Lowering<std::string_view, Tensors(Emitter&, std::string_view)>;
 
 std::span<const Row> CompositeLowerings();
+std::span<const Row> DynamicLowerings();
 std::span<const Row> ElementwiseLowerings();
 std::span<const Row> MovementLowerings();
 std::span<const Row> QuantizedLowerings();
+std::span<const Row> RecurrentLowerings();
 std::span<const Row> ReductionLowerings();
 std::span<const Row> WindowLowerings();
 // To ONNX Runtime's own operators.

@@ -66,6 +66,8 @@ void SetAttribute(onnx::NodeProto& node, std::string_view name, const OnnxAttrib
     Append(AddAttribute(node, name, AttributeProto::INTS).mutable_ints(), *list);
   } else if (const auto* reals = std::get_if<std::vector<float>>(&attr)) {
     Append(AddAttribute(node, name, AttributeProto::FLOATS).mutable_floats(), *reals);
+  } else if (const auto* texts = std::get_if<std::vector<std::string>>(&attr)) {
+    Append(AddAttribute(node, name, AttributeProto::STRINGS).mutable_strings(), *texts);
   } else {
     const auto* dtype = std::get_if<DType>(&attr);
     AddAttribute(node, name, AttributeProto::INT)
@@ -78,39 +80,37 @@ void Import(onnx::OperatorSetIdProto& import, std::string_view domain, int64_t v
   import.set_version(version);
 }
 
-class Encoder {
+// What all the graphs of a file share.
+struct FileDraft {
+  Spelling spelling;
+  onnx::ModelProto proto;
+  std::vector<std::string> operators;
+  std::set<std::string> taken = {""};
+  std::set<std::string> domains;
+};
+
+// NOLINTBEGIN(misc-no-recursion): kMaxNesting bounds it.
+class GraphEncoder {
  public:
-  Encoder(Model model, Spelling spelling) : model_(std::move(model)), spelling_(spelling) {}
+  GraphEncoder(FileDraft& file, const Model& model, onnx::GraphProto& graph)
+      : file_(file), model_(model), graph_(graph) {}
 
-  WrittenModel Run() && {
-    // The version of the file format that came with each opset.
-    static const std::map<int64_t, int64_t> kIrVersions = {{11, 6},  {13, 7},  {18, 8}, {23, 11},
-                                                           {24, 12}, {25, 13}, {27, 13}};
-    proto_.set_ir_version(kIrVersions.at(model_.opset));
-    proto_.set_producer_name("lockstep");
-    Import(*proto_.add_opset_import(), "", model_.opset);
-    graph_.set_name("main");
-    for (const Tensors* indices : {&model_.inputs, &model_.outputs}) {
-      for (TensorIndex index : *indices)
-        Declare(indices == &model_.inputs ? *graph_.add_input() : *graph_.add_output(), index);
+  // A subgraph's last inputs are the outer tensors of these names.
+  void Run(std::string_view name, std::span<const std::string> captured = {}) && {
+    graph_.set_name(name);
+    const std::span inputs = std::span(model_.inputs).first(model_.inputs.size() - captured.size());
+    for (const auto& [index, outer] :
+         std::views::zip(std::span(model_.inputs).last(captured.size()), captured)) {
+      names_[index] = outer;
     }
+    for (TensorIndex index : inputs) Declare(*graph_.add_input(), index);
+    for (TensorIndex index : model_.outputs) Declare(*graph_.add_output(), index);
     for (const Operator& op : model_.operators) AddOperator(op);
-    std::set<std::string> domains;
-    for (const onnx::NodeProto& node : graph_.node()) domains.insert(node.domain());
-    domains.erase("");
-    for (const std::string& domain : domains) Import(*proto_.add_opset_import(), domain, 1);
-
-    Bytes bytes(proto_.ByteSizeLong());
-    if (!std::in_range<int>(bytes.size())) throw ExportError("ONNX cannot hold 2 GiB in one file");
-    if (!proto_.SerializeToArray(bytes.data(), static_cast<int>(bytes.size()))) {
-      Fail("protobuf cannot encode the model");
-    }
-    return {std::move(bytes), std::move(operators_), spelling_};
   }
 
  private:
   std::string Unique(std::string name) {
-    while (!taken_.insert(name).second) name = StrFormat("{}_{}", name, taken_.size());
+    while (!file_.taken.insert(name).second) name = StrFormat("{}_{}", name, file_.taken.size());
     return name;
   }
 
@@ -129,12 +129,15 @@ class Encoder {
     onnx::TypeProto::Tensor& type = *info.mutable_type()->mutable_tensor_type();
     type.set_elem_type(CodeOf(tensor.dtype));
     onnx::TensorShapeProto& shape = *type.mutable_shape();
-    for (int64_t size : tensor.constant ? tensor.constant->shape() : *tensor.shape) {
-      if (spelling_.contains(Respelling::kOpenShapes) && !tensor.constant) {
-        shape.add_dim()->set_dim_param(StrFormat("size_{}", size));
-      } else {
-        shape.add_dim()->set_dim_value(size);
+    for (const auto [axis, size] :
+         std::views::enumerate(tensor.constant ? tensor.constant->shape() : tensor.shape.value())) {
+      std::optional<std::string> name = tensor.open.empty() ? std::nullopt : tensor.open[axis];
+      if (file_.spelling.contains(Respelling::kOpenShapes) && !tensor.constant && IsMain()) {
+        name = StrFormat("size_{}", size);
       }
+      onnx::TensorShapeProto::Dimension& dimension = *shape.add_dim();
+      if (!name) dimension.set_dim_value(size);
+      if (name && !name->empty()) dimension.set_dim_param(*name);
     }
   }
 
@@ -144,10 +147,11 @@ class Encoder {
   }
 
   onnx::NodeProto& AddNode(onnx::GraphProto& graph, std::string_view op_type) {
-    operators_.emplace_back(op_type.substr(op_type.starts_with('.') ? 1 : 0));
+    file_.operators.emplace_back(op_type.substr(op_type.starts_with('.') ? 1 : 0));
     onnx::NodeProto& node = *graph.add_node();
     if (const size_t dot = op_type.rfind('.'); dot != std::string_view::npos) {
       node.set_domain(op_type.substr(0, dot));
+      file_.domains.insert(node.domain());
       op_type.remove_prefix(dot + 1);
     }
     node.set_op_type(op_type);
@@ -157,7 +161,7 @@ class Encoder {
   // Under Respelling::kOtherStorage, the index chooses among three encodings.
   void AddConstant(TensorIndex index, const std::string& name) {
     const Tensor& tensor = *model_.tensors[index].constant;
-    const bool other = spelling_.contains(Respelling::kOtherStorage);
+    const bool other = file_.spelling.contains(Respelling::kOtherStorage);
     if (other && index % 3 != 0) {
       AddConstantNode(tensor, name, index % 3 == 1);
       return;
@@ -165,7 +169,7 @@ class Encoder {
     TensorProto& initializer = *graph_.add_initializer();
     initializer.set_name(name);
     SetTensor(initializer, tensor, other);
-    if (other) {
+    if (other && IsMain()) {
       onnx::ValueInfoProto& input = *graph_.add_input();
       input.set_name(name);
       SetType(input, index);
@@ -215,6 +219,9 @@ class Encoder {
 
   void AddOperator(const Operator& op) {
     for (TensorIndex index : op.inputs) NameOf(index);
+    std::vector<std::string> captured;
+    captured.reserve(op.captured.size());
+    for (TensorIndex index : op.captured) captured.push_back(NameOf(index));
     const std::string& guard = NameOf(op.guard);
     onnx::NodeProto& node = AddNode(graph_, guard.empty() ? op.op_type : "If");
     if (!op.name.empty()) node.set_name(Unique(op.name));
@@ -233,11 +240,16 @@ class Encoder {
     }
     for (TensorIndex index : op.inputs) node.add_input(NameOf(index));
     for (const auto& [name, attr] : op.attrs) SetAttribute(node, name, attr);
+    for (const auto& [name, inner] : op.subgraphs) {
+      GraphEncoder(file_, inner, *AddAttribute(node, name, AttributeProto::GRAPH).mutable_g())
+          .Run(name, captured);
+    }
     // ONNX's checker mishandles a function call with an absent input.
-    if (!std::ranges::contains(op.inputs, kNoTensor) &&
+    if (op.subgraphs.empty() && !std::ranges::contains(op.inputs, kNoTensor) &&
         !std::ranges::contains(op.outputs, kNoTensor) && !op.op_type.contains('.') &&
-        spelling_.contains(Respelling::kSynonyms) &&
-        spelling_.contains(Respelling::kRareSynonyms) && model_.opset >= 18 && !op.attrs.empty()) {
+        file_.spelling.contains(Respelling::kSynonyms) &&
+        file_.spelling.contains(Respelling::kRareSynonyms) && model_.opset >= 18 &&
+        !op.attrs.empty()) {
       MoveIntoFunction(node);
     }
   }
@@ -254,9 +266,9 @@ class Encoder {
 
   // The node becomes a call of a function that passes its inputs and attributes on.
   void MoveIntoFunction(onnx::NodeProto& node) {
-    onnx::FunctionProto& function = *proto_.add_functions();
+    onnx::FunctionProto& function = *file_.proto.add_functions();
     function.set_domain(kFunctionDomain);
-    function.set_name(StrFormat("{}_{}", node.op_type(), proto_.functions_size()));
+    function.set_name(StrFormat("{}_{}", node.op_type(), file_.proto.functions_size()));
     Import(*function.add_opset_import(), "", model_.opset);
     onnx::NodeProto& inner = *function.add_node();
     inner.set_op_type(node.op_type());
@@ -269,17 +281,18 @@ class Encoder {
       AddAttribute(inner, attribute.name(), attribute.type()).set_ref_attr_name(attribute.name());
     }
     node.set_domain(kFunctionDomain);
+    file_.domains.insert(node.domain());
     node.set_op_type(function.name());
   }
 
-  Model model_;
-  Spelling spelling_;
-  std::vector<std::string> operators_;
-  onnx::ModelProto proto_;
-  onnx::GraphProto& graph_ = *proto_.mutable_graph();
+  bool IsMain() const { return &graph_ == &file_.proto.graph(); }
+
+  FileDraft& file_;
+  const Model& model_;
+  onnx::GraphProto& graph_;
   std::map<TensorIndex, std::string> names_;
-  std::set<std::string> taken_ = {""};
 };
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
@@ -313,8 +326,25 @@ int32_t CodeOf(DType dtype) {
   return kCodes[dtype];
 }
 
-WrittenModel Encode(Model model, Spelling spelling) {
-  return Encoder(std::move(model), spelling).Run();
+WrittenModel Encode(const Model& model, Spelling spelling) {
+  // The version of the file format that came with each opset.
+  static const std::map<int64_t, int64_t> kIrVersions = {{11, 6},  {13, 7},  {18, 8}, {23, 11},
+                                                         {24, 12}, {25, 13}, {27, 13}};
+  FileDraft file = {spelling};
+  onnx::ModelProto& proto = file.proto;
+  proto.set_ir_version(kIrVersions.at(model.opset));
+  proto.set_producer_name("lockstep");
+  Import(*proto.add_opset_import(), "", model.opset);
+  GraphEncoder(file, model, *proto.mutable_graph()).Run("main");
+  file.domains.erase("");
+  for (const std::string& domain : file.domains) Import(*proto.add_opset_import(), domain, 1);
+
+  Bytes bytes(proto.ByteSizeLong());
+  if (!std::in_range<int>(bytes.size())) throw ExportError("ONNX cannot hold 2 GiB in one file");
+  if (!proto.SerializeToArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    Fail("protobuf cannot encode the model");
+  }
+  return {std::move(bytes), std::move(file.operators), spelling};
 }
 
 }  // namespace lockstep::onnx_writer

@@ -14,7 +14,8 @@
 namespace lockstep::onnx_writer {
 
 // Names must be literals. A dtype is written as ONNX's code for it.
-using OnnxAttribute = std::variant<int64_t, float, std::string, Ints, std::vector<float>, DType>;
+using OnnxAttribute = std::variant<int64_t, float, std::string, Ints, std::vector<float>, DType,
+                                   std::vector<std::string>>;
 using OnnxAttributes = std::vector<std::pair<std::string_view, OnnxAttribute>>;
 
 struct TensorInfo {
@@ -23,7 +24,13 @@ struct TensorInfo {
   std::optional<Shape> shape;
   std::optional<Tensor> constant;
   std::string name;
+  // By axis, or empty. A size that is open has a name, which may be "".
+  std::vector<std::optional<std::string>> open;
+  // For what a loop of no trips stacks, whose declared sizes are all that a runtime can go by.
+  bool stays_closed = false;
 };
+
+struct Subgraph;
 
 struct Operator {
   // One that ONNX does not define has its domain and a dot before it, even if that domain is "".
@@ -36,6 +43,9 @@ struct Operator {
   // The branch that is not taken returns the first input.
   TensorIndex guard = kNoTensor;
   bool expected = true;
+  std::vector<Subgraph> subgraphs;
+  // The tensors that the subgraphs read by name, which are their last inputs.
+  Tensors captured;
 };
 
 struct Model {
@@ -50,6 +60,17 @@ struct Model {
     return static_cast<TensorIndex>(tensors.size() - 1);
   }
 };
+
+struct Subgraph {
+  std::string_view attribute;
+  Model model;
+};
+
+// Throws ExportError.
+Model Lower(const Graph& graph, int64_t opset, const WriteOptions& options);
+
+// Makes the models of several occasions alike. See open_sizes.h.
+void LeaveSizesOpen(std::span<Model* const> models, const DimensionNames& names);
 
 // Respellings choose opset 18, 13 or 11 instead.
 inline constexpr int64_t kDefaultOpset = 23;
@@ -68,6 +89,6 @@ bool OpsetHas(int64_t opset, std::string_view op_type, DType dtype);
 // The value of TensorProto.DataType.
 int32_t CodeOf(DType dtype);
 
-WrittenModel Encode(Model model, Spelling spelling);
+WrittenModel Encode(const Model& model, Spelling spelling);
 
 }  // namespace lockstep::onnx_writer

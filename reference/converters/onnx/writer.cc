@@ -1,5 +1,7 @@
 #include "reference/converters/onnx/writer.h"
 
+#include <deque>
+#include <ranges>
 #include <utility>
 
 #include "reference/converters/onnx/emitter.h"
@@ -17,11 +19,11 @@ UnsupportedReason CheckKernel(std::string_view op_type, const NodeView& v) {
 
 // Leaves the model as it was if it fails.
 std::expected<Tensors, std::string> TryNode(const NodeEmitter& node, Model& model) {
-  const auto row =
-      FindLowering(std::array{RuntimeLowerings(), RuntimeQuantizedLowerings(), CompositeLowerings(),
-                              ElementwiseLowerings(), MovementLowerings(), ReductionLowerings(),
-                              WindowLowerings(), QuantizedLowerings()},
-                   node, CheckKernel);
+  const auto row = FindLowering(
+      std::array{RuntimeLowerings(), RuntimeQuantizedLowerings(), CompositeLowerings(),
+                 ElementwiseLowerings(), MovementLowerings(), ReductionLowerings(),
+                 WindowLowerings(), QuantizedLowerings(), RecurrentLowerings(), DynamicLowerings()},
+      node, CheckKernel);
   if (!row) return std::unexpected(row.error());
   const size_t tensors = model.tensors.size();
   const size_t operators = model.operators.size();
@@ -94,36 +96,61 @@ class Builder final : public ModelBuilder {
   Model& model_;
 };
 
-WrittenModel Write(const Graph& graph, WriteOptions options) {
-  Model model = {OpsetFor(options.spelling)};
-  if (model.opset != kDefaultOpset && !CanLegalize(graph, DialectOf(model.opset, options))) {
-    model.opset = kDefaultOpset;
-    options.spelling =
-        options.spelling - Spelling{Respelling::kOlderVersion, Respelling::kOldestVersion};
-  }
-  const Graph legal = Legalize(graph, DialectOf(model.opset, options), options.spelling);
-  for (const Value& value : legal.values()) {
-    model.opset =
-        Raised(model.opset, value.producer ? OpsetNeeded(legal, legal.nodes()[*value.producer])
-                                           : OpsetNeeded(value.type.dtype));
-  }
+Model Lowered(const Graph& legal, int64_t opset, const WriteOptions& options) {
+  Model model = {opset};
   Builder builder(model);
   ModelInterface lowered = LowerGraph(legal, options, builder);
   model.inputs = std::move(lowered.inputs);
   model.outputs = std::move(lowered.outputs);
-  return Encode(std::move(model), options.spelling);
+  return model;
+}
+
+// It may drop the older opsets from the spelling.
+Model LowerMain(const Graph& graph, WriteOptions& options) {
+  int64_t opset = OpsetFor(options.spelling);
+  if (opset != kDefaultOpset && !CanLegalize(graph, DialectOf(opset, options))) {
+    opset = kDefaultOpset;
+    options.spelling =
+        options.spelling - Spelling{Respelling::kOlderVersion, Respelling::kOldestVersion};
+  }
+  const Graph legal = Legalize(graph, DialectOf(opset, options), options.spelling);
+  for (const Value& value : legal.values()) {
+    opset = Raised(opset, value.producer ? OpsetNeeded(legal, legal.nodes()[*value.producer])
+                                         : OpsetNeeded(value.type.dtype));
+  }
+  return Lowered(legal, opset, options);
+}
+
+std::vector<WrittenModel> Write(const DimensionNames& names, std::span<const Occasion> occasions) {
+  std::deque<Model> models;
+  std::vector<Model*> pointers;
+  std::vector<Spelling> spellings;
+  for (auto [graph, options] : occasions) {
+    pointers.push_back(&models.emplace_back(LowerMain(graph, options)));
+    spellings.push_back(options.spelling);
+  }
+  if (models.size() > 1) LeaveSizesOpen(pointers, names);
+  std::vector<WrittenModel> files;
+  for (auto [model, spelling] : std::views::zip(models, spellings)) {
+    files.push_back(Encode(model, spelling));
+  }
+  return files;
 }
 
 }  // namespace
+
+Model Lower(const Graph& graph, int64_t opset, const WriteOptions& options) {
+  return Lowered(Legalize(graph, DialectOf(opset, options), options.spelling), opset, options);
+}
+
 }  // namespace onnx_writer
 
 Dialect OnnxDialect(const WriteOptions& options) {
   return onnx_writer::DialectOf(onnx_writer::kDefaultOpset, options);
 }
 
-WrittenModel WriteOnnx(const Graph& graph, const WriteOptions& options) {
-  return WriteAndFindApplied(
-      options, [&](const WriteOptions& given) { return onnx_writer::Write(graph, given); });
+WrittenModel WriteOnnx(const Model& model, const WriteOptions& options) {
+  return WriteModel(model, options, std::bind_front(onnx_writer::Write, model.dimensions));
 }
 
 }  // namespace lockstep

@@ -8,6 +8,6 @@ namespace lockstep {
 Dialect OnnxDialect(const WriteOptions& options = {});
 
 // Throws ExportError. An older opset is written only if it can hold the graph.
-WrittenModel WriteOnnx(const Graph& graph, const WriteOptions& options = {});
+WrittenModel WriteOnnx(const Model& model, const WriteOptions& options = {});
 
 }  // namespace lockstep

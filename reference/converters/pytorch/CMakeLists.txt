@@ -1,9 +1,12 @@
 lockstep_add_library(torchscript_writer
   SOURCES
     computations.cc
+    dynamic.cc
     elementwise.cc
     emitter.cc
     movement.cc
+    open_sizes.cc
+    recurrent.cc
     rewrites.cc
     sizes.cc
     special_cases.cc

@@ -1,6 +1,7 @@
 #include "reference/converters/pytorch/emitter.h"
 
 #include <cmath>
+#include <utility>
 
 #include "specs/types/scalars.h"
 
@@ -93,8 +94,15 @@ std::vector<Code> Emitter::Unpack(const Code& list, size_t count) {
 
 void Emitter::Do(std::string_view lines) {
   for (const auto line : std::views::split(lines, '\n')) {
-    body_.text += StrFormat("    {}\n", std::string_view(line));
+    body_.text += StrFormat("{}{}\n", body_.indent, std::string_view(line));
   }
+}
+
+void Emitter::Block(std::string_view head, const std::function<void()>& write) {
+  Do(StrFormat("{}:", head));
+  const std::string outer = std::exchange(body_.indent, body_.indent + "  ");
+  write();
+  body_.indent = outer;
 }
 
 }  // namespace lockstep::torchscript

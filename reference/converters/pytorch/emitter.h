@@ -1,6 +1,7 @@
 // What the lowerings to TorchScript work with. They write the subset of Python that its files hold.
 #pragma once
 
+#include <functional>
 #include <ranges>
 #include <string>
 #include <vector>
@@ -40,6 +41,10 @@ struct Body {
   // By TensorIndex, the expression that names the tensor.
   std::vector<Code> names;
   int64_t variables = 0;
+  std::string indent = "    ";
+  // Writes a region on these arguments, and gives its outputs.
+  std::function<std::vector<Code>(const Graph&, std::vector<Code>, const WriteOptions&)>
+      write_region;
 };
 
 class Emitter : public NodeEmitter {
@@ -75,9 +80,14 @@ class Emitter : public NodeEmitter {
   std::vector<Code> Unpack(const Code& list, size_t count);
   // One statement, or several lines of them.
   void Do(std::string_view lines);
+  // A statement such as `if`, with the block that `write` adds.
+  void Block(std::string_view head, const std::function<void()>& write);
+  std::vector<Code> Region(const Graph& region, std::vector<Code> arguments) {
+    return body_.write_region(region, std::move(arguments), options);
+  }
+  Code NewName() { return StrFormat("_{}", body_.variables++); }
 
  private:
-  Code NewName() { return StrFormat("_{}", body_.variables++); }
   Code Size(int64_t size);
   Code FromDictionary(const std::vector<Code>& sizes);
 
@@ -100,8 +110,11 @@ inline constexpr DTypeSet kComputed = kAllDTypes - DTypeSet{DType::kU16, DType::
 using Row = Lowering<DTypeSet, Code(Emitter&)>;
 
 std::span<const Row> ComputationLowerings();
+std::span<const Row> DynamicLowerings();
 std::span<const Row> ElementwiseLowerings();
 std::span<const Row> MovementLowerings();
+
+std::span<const Row> RecurrentLowerings();
 
 std::vector<Rewrite> OwnRewrites();
 

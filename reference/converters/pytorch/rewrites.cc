@@ -154,7 +154,8 @@ std::vector<Rewrite> OwnRewrites() {
           {{Op::kQuantize}, QuantizeInArithmetic},
           {{Op::kCast}, SaturateInWideDType},
           {{Op::kResizeLinear}, ResizeByGathering},
-          {OpSet::All() - OpSet{Op::kCast, Op::kReinterpret} - Composites(), UnsignedInI64}};
+          {OpSet::All() - OpSet{Op::kCast, Op::kReinterpret} - Composites() - kDynamicOps,
+           UnsignedInI64}};
 }
 
 }  // namespace lockstep::torchscript

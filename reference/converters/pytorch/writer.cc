@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "reference/converters/common/control_flow.h"
 #include "reference/converters/pytorch/special_cases.h"
 #include "specs/types/scalars.h"
 
@@ -20,11 +21,13 @@ UnsupportedReason CheckKernel(DTypeSet dtypes, const NodeView& v) {
   return Unless(dtypes.contains(v.x.dtype), "it only stores and converts u16, u32 and u64");
 }
 
-std::array<std::span<const Row>, 3> Tables() {
-  return {ElementwiseLowerings(), ComputationLowerings(), MovementLowerings()};
+std::array<std::span<const Row>, 5> Tables() {
+  return {ElementwiseLowerings(), ComputationLowerings(), MovementLowerings(), RecurrentLowerings(),
+          DynamicLowerings()};
 }
 
 Code ExpressionFor(Emitter& e) {
+  if (IsDynamic(e.node.op)) return OnlyLowering(Tables(), e.node.op).write(e);
   if (e.y.element_count() == 0 && !kFineWhenEmpty.contains(e.node.op)) return e.Filled("0");
   if (e.Uses(Respelling::kFusedActivations)) {
     if (std::optional<Code> special = AsSpecialCase(e)) return *std::move(special);
@@ -48,18 +51,27 @@ Code StoredConstant(const Tensor& constant, Spelling spelling, Script& script) {
 
 class Builder final : public ModelBuilder {
  public:
-  explicit Builder(Spelling spelling) : spelling_(spelling) {}
+  explicit Builder(const WriteOptions& options)
+      : spelling_(options.spelling),
+        is_traced_(!options.is_open && !spelling_.contains(Respelling::kOpenShapes)) {
+    body.write_region = std::bind_front(&Builder::WriteRegion, this);
+  }
 
   TensorIndex AddLeaf(const Value& value) override {
     if (value.constant) return Named(StoredConstant(*value.constant, spelling_, script));
-    if (!spelling_.contains(Respelling::kOpenShapes)) script.traced_inputs.push_back(value.type);
+    if (!arguments_.empty()) {
+      const TensorIndex index = Named(std::move(arguments_.front()));
+      arguments_.erase(arguments_.begin());
+      return index;
+    }
+    if (is_traced_) script.traced_inputs.push_back(value.type);
     return Named(StrFormat("input_{}", inputs_++));
   }
 
   Tensors AddNode(const NodeEmitter& node) override {
     Emitter e(node, body);
     const Code value = ExpressionFor(e);
-    if (e.node.op != Op::kSplit && e.node.op != Op::kTopK) return {Named(e.Let(value))};
+    if (e.node.op != Op::kSplit && e.node.results.size() == 1) return {Named(e.Let(value))};
     Tensors results;
     for (const Code& name : e.Unpack(value, e.node.results.size())) results.push_back(Named(name));
     return results;
@@ -73,13 +85,27 @@ class Builder final : public ModelBuilder {
   Body body;
 
  private:
+  std::vector<Code> WriteRegion(const Graph& region, std::vector<Code> arguments,
+                                const WriteOptions& options) {
+    arguments_ = std::move(arguments);
+    std::vector<Code> outputs;
+    for (TensorIndex index :
+         LowerGraph(Legalize(region, TorchScriptDialect(), spelling_), options, *this).outputs) {
+      outputs.push_back(body.names[index]);
+    }
+    return outputs;
+  }
+
   TensorIndex Named(Code name) {
     body.names.push_back(std::move(name));
     return static_cast<TensorIndex>(body.names.size() - 1);
   }
 
   Spelling spelling_;
+  bool is_traced_;
   int64_t inputs_ = 0;
+  // For the inputs of a region that are still to be added.
+  std::vector<Code> arguments_;
 };
 
 // The type that `forward` returns, and the expression.
@@ -107,23 +133,12 @@ std::vector<std::string> OperatorsIn(std::string_view text) {
   return {std::from_range, operators};
 }
 
-}  // namespace
-
-Dialect TorchScriptDialect() {
-  const auto check_type = [](const TensorType& type) {
-    return Unless(!(kPacked | kLowBit).contains(type.dtype),
-                  "it has no packed or 8-bit float tensors");
-  };
-  const auto check_node = [](const Graph& graph, const Node& node) {
-    return ReasonOf(FindLowering(Tables(), {graph, node}, CheckKernel));
-  };
-  return {"TorchScript", check_type, check_node, OwnRewrites()};
-}
-
-Script WriteScript(const Graph& graph, Spelling spelling) {
-  Builder builder(spelling);
+Script ScriptFor(const Occasion& occasion) {
+  const auto& [graph, options] = occasion;
+  const Spelling spelling = options.spelling;
+  Builder builder(options);
   const ModelInterface model =
-      LowerGraph(Legalize(graph, TorchScriptDialect(), spelling), spelling, builder);
+      LowerGraph(Legalize(graph, TorchScriptDialect(), spelling), options, builder);
   const Body& body = builder.body;
   Script script = std::move(builder.script);
 
@@ -152,6 +167,27 @@ Script WriteScript(const Graph& graph, Spelling spelling) {
       buffers, declarations, parameters, type, body.text, result);
   script.operators = OperatorsIn(body.text);
   return script;
+}
+
+}  // namespace
+
+Dialect TorchScriptDialect() {
+  const auto check_type = [](const TensorType& type) {
+    return Unless(!(kPacked | kLowBit).contains(type.dtype),
+                  "it has no packed or 8-bit float tensors");
+  };
+  const auto check_node = [](const Graph& graph, const Node& node) {
+    return ReasonOf(FindLowering(Tables(), {graph, node}, CheckKernel));
+  };
+  std::vector<Rewrite> rewrites = OwnRewrites();
+  rewrites.push_back({{Op::kScan}, ScanAsLoop});
+  return {"TorchScript", check_type, check_node, std::move(rewrites)};
+}
+
+Script WriteScript(std::span<const Occasion> occasions) {
+  std::vector scripts(std::from_range, occasions | std::views::transform(ScriptFor));
+  if (scripts.size() > 1) scripts.front().code = WithSizesOpen(scripts, occasions);
+  return std::move(scripts.front());
 }
 
 }  // namespace lockstep::torchscript

@@ -24,7 +24,10 @@ struct Script {
 
 Dialect TorchScriptDialect();
 
-// Throws ExportError.
-Script WriteScript(const Graph& graph, Spelling spelling);
+// One that is right on each occasion. Throws ExportError.
+Script WriteScript(std::span<const Occasion> occasions);
+
+// The code of the occasions' scripts, in which each number that differs is computed.
+std::string WithSizesOpen(std::span<const Script> scripts, std::span<const Occasion> occasions);
 
 }  // namespace lockstep::torchscript

@@ -69,10 +69,11 @@ Tensors BlockLookup(const Emitter& e) {
 TensorIndex AddComposite(const Emitter& e, std::string name,
                          std::map<std::string, float> attributes, const Graph& graph,
                          Tensors inputs) {
-  const WriteOptions plain = {{}, e.options.workarounds};
+  WriteOptions plain = e.options;
+  plain.spelling = {};
   const Operator op = {.code = e.code,
-                       .composite = std::make_shared<const Composite>(
-                           std::move(name), std::move(attributes), Lower(graph, e.variant, plain))};
+                       .composite = Composite{std::move(name), std::move(attributes)},
+                       .subgraphs = {Lower(graph, e.variant, plain)}};
   return e.Add(op, std::move(inputs), graph.TypeOf(graph.outputs().front()));
 }
 

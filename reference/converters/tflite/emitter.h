@@ -43,15 +43,25 @@ Tensors WithoutOptions(const Emitter& e);
 // A quantised probability must map [0, 1] to its dtype's whole range, or for i16 to the upper half.
 UnsupportedReason ProbabilityScale(const NodeView& v);
 
+Dialect DialectOf(const Variant& variant, const WriteOptions& options);
+// Why the regions of a node, if it has any, cannot be written.
+UnsupportedReason CheckControlFlow(const Variant& variant, const NodeView& v);
+
+// Converters let a WHILE's body hand on an input in its own place, and copy any other.
+enum class Outputs : uint8_t { kCopied, kMayPassThrough };
+
 // The graph as a subgraph of a file.
-Subgraph Lower(const Graph& graph, const Variant& variant, const WriteOptions& options);
+Subgraph Lower(const Graph& graph, const Variant& variant, const WriteOptions& options,
+               Outputs outputs = Outputs::kCopied);
 
 // The first row that applies to a node is used.
 std::span<const Row> CompositeLowerings();
+std::span<const Row> DynamicLowerings();
 std::span<const Row> ElementwiseLowerings();
 std::span<const Row> IndexingLowerings();
 std::span<const Row> MovementLowerings();
 std::span<const Row> ProductLowerings();
+std::span<const Row> RecurrentLowerings();
 std::span<const Row> ReductionLowerings();
 std::span<const Row> SpatialLowerings();
 

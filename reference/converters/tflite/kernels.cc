@@ -115,6 +115,12 @@ const Kernel& KernelFor(Code code) {
       {LOCAL_RESPONSE_NORMALIZATION, kFloat}, {INSTANCE_NORM, kFloat}, {RMS_NORM, kFloat},
       {ROPE, kFloat}, {STABLEHLO_COMPOSITE, kFloat}, {DENSIFY, kFloat},
 
+      {WHERE, kWords | kBytes | kBools, kNone, {{{kWords | kBytes, 2}}}},
+      {UNIQUE, kWords | kBytes}, {NON_MAX_SUPPRESSION_V4, kFloat},
+      {IF, kWords | kBytes | kBools}, {WHILE, kWords | kBytes | kBools},
+      {READ_VARIABLE, kAny}, {ASSIGN_VARIABLE, kAny},
+      {UNIDIRECTIONAL_SEQUENCE_LSTM, kFloat}, {UNIDIRECTIONAL_SEQUENCE_RNN, kFloat},
+
       {FULLY_CONNECTED, kFloat, kNarrow, {{{{kI8}, 4}, {{kI16}, 7}}}},
       // Its i32 is the exact product of i8 matrices.
       {BATCH_MATMUL, {kF32, kI32}, {kI8, kI16}, {kI8V2, kI16V3}, 5},

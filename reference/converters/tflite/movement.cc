@@ -30,6 +30,8 @@ Tensors WriteReshape(const Emitter& e) {
     shape.back() = -1;
   }
   const Options options = ListOption(wire::CreateReshapeOptionsDirect, shape);
+  // An option cannot be computed.
+  if (e.options.is_open) return e.Emit({e.In(0), e.Integers(shape)});
   // As an option, [0] would mean a scalar.
   if (e.Uses(Respelling::kOldestVersion) && shape != Shape{0}) return e.Emit({e.In(0)}, options);
   if (e.Uses(Respelling::kComputedShapes) && !shape.empty()) {

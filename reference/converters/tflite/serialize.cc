@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "reference/converters/common/constants.h"
 
@@ -32,6 +33,11 @@ struct StoredSubgraph : Subgraph {
   std::map<TensorIndex, SparseRows> sparse;
   // For weights: the tensor of their scales, and the size of their blocks.
   std::map<TensorIndex, std::pair<TensorIndex, int32_t>> blocks;
+  std::set<TensorIndex> variables;
+  std::set<TensorIndex> resources;
+  // For each operator: the index of the first subgraph that it calls.
+  std::vector<int32_t> first_called;
+  bool is_decomposition = false;
 };
 
 // Leaves only the stored values in the constant. The first is always one, so that there is a
@@ -70,9 +76,17 @@ StoredSubgraph Stored(Subgraph given) {
       stored.blocks[flat.inputs[1]] = {add(op.blocks->scales, flat.inputs[1], "scales"),
                                        op.blocks->size};
     }
+    for (size_t position : op.variables) stored.variables.insert(flat.inputs[position]);
+    if (op.code == Code::VAR_HANDLE) stored.resources.insert(flat.outputs.front());
     if (op.code == Code::DENSIFY) stored.sparse[flat.inputs[0]] = Compress(tensors[flat.inputs[0]]);
   }
   return stored;
+}
+
+Options OptionsFor(const Operator& op, int32_t called) {
+  if (op.code == Code::IF) return OptionsOf(wire::CreateIfOptions, called, called + 1);
+  if (op.code == Code::WHILE) return OptionsOf(wire::CreateWhileOptions, called, called + 1);
+  return op.code == Code::CALL_ONCE ? OptionsOf(wire::CreateCallOnceOptions, called) : op.options;
 }
 
 class FileBuilder {
@@ -81,13 +95,13 @@ class FileBuilder {
   FileBuilder(const Variant& variant, Spelling spelling, std::optional<size_t> data_start)
       : variant_(variant), spelling_(spelling), next_offset_(data_start) {}
 
-  // The first is the main one, and the others are the decompositions of its composites, in order.
+  // The first is the main one.
   Bytes Build(std::span<const StoredSubgraph> stored) && {
     buffers_.push_back(wire::CreateBuffer(builder_));
     std::vector<flatbuffers::Offset<wire::SubGraph>> subgraphs;
     for (const StoredSubgraph& subgraph : stored) {
       subgraphs.push_back(AddSubgraph(
-          subgraph, subgraphs.empty() ? "main" : StrFormat("decomposition_{}", subgraphs.size())));
+          subgraph, subgraphs.empty() ? "main" : StrFormat("subgraph_{}", subgraphs.size())));
     }
     builder_.Finish(wire::CreateModelDirect(builder_, variant_.version, &code_tables_, &subgraphs,
                                             "Lockstep", &buffers_),
@@ -106,8 +120,9 @@ class FileBuilder {
       tensors.push_back(AddTensor(subgraph, i));
     std::vector<flatbuffers::Offset<wire::Operator>> tables;
     tables.reserve(model.operators.size());
-    for (const auto& [flat, op] : std::views::zip(model.operators, subgraph.operators)) {
-      tables.push_back(AddOperator(model, flat, op));
+    for (const auto& [flat, op, called] :
+         std::views::zip(model.operators, subgraph.operators, subgraph.first_called)) {
+      tables.push_back(AddOperator(model, flat, op, called));
     }
     return wire::CreateSubGraphDirect(builder_, &tensors, &model.inputs, &model.outputs, &tables,
                                       name.c_str());
@@ -127,13 +142,13 @@ class FileBuilder {
     return wire::CreateSparsityDirect(builder_, &order, nullptr, &levels);
   }
 
-  flatbuffers::Offset<void> AddComposite(const Composite& composite) {
+  flatbuffers::Offset<void> AddComposite(const Composite& composite, int32_t decomposition) {
     flexbuffers::Builder attributes;
     attributes.Map([&] {
       for (const auto& [name, value] : composite.attributes) attributes.Float(name.c_str(), value);
     });
     attributes.Finish();
-    return wire::CreateCompositeOptionsDirect(builder_, composite.name.c_str(), ++composites_,
+    return wire::CreateCompositeOptionsDirect(builder_, composite.name.c_str(), decomposition,
                                               &attributes.GetBuffer())
         .Union();
   }
@@ -171,13 +186,20 @@ class FileBuilder {
         subgraph.sparse.contains(index) ? AddSparsity(sizes, subgraph.sparse.at(index)) : 0;
     const std::vector<int32_t> shape(sizes.begin(), sizes.end());
     std::vector<int32_t> signature = shape;
-    const bool is_open =
-        spelling_.contains(Respelling::kOpenShapes) && !tensor.constant && !shape.empty();
-    if (is_open) signature.front() = -1;
+    if (spelling_.contains(Respelling::kOpenShapes) && !tensor.constant && !shape.empty()) {
+      signature.front() = -1;
+    }
+    for (auto [size, is_open] : std::views::zip(signature, tensor.open)) size = is_open ? -1 : size;
+    const bool is_variable = subgraph.variables.contains(index);
+    if (is_variable && std::ranges::contains(tensor.open, true)) {
+      throw ExportError("a recurrent layer's state has a fixed size");
+    }
+    const wire::TensorType type =
+        subgraph.resources.contains(index) ? wire::TensorType::RESOURCE : variant_.TypeFor(dtype);
     const uint32_t buffer = tensor.constant ? AddBuffer(DataOf(tensor)) : 0;
-    return wire::CreateTensorDirect(builder_, &shape, variant_.TypeFor(dtype), buffer,
-                                    tensor.name.c_str(), parameters, /*is_variable=*/false,
-                                    sparsity, is_open ? &signature : nullptr,
+    return wire::CreateTensorDirect(builder_, &shape, type, buffer, tensor.name.c_str(), parameters,
+                                    is_variable, sparsity,
+                                    signature != shape && !is_variable ? &signature : nullptr,
                                     /*has_rank=*/!spelling_.contains(Respelling::kOlderVersion));
   }
 
@@ -194,18 +216,19 @@ class FileBuilder {
   }
 
   flatbuffers::Offset<wire::Operator> AddOperator(const FlatModel& model, const FlatOperator& flat,
-                                                  const Operator& op) {
+                                                  const Operator& op, int32_t called) {
     std::vector<const TensorType*> types;
     for (TensorIndex index : flat.inputs) {
       if (index != kNoTensor) types.push_back(&model.tensors[index].type);
     }
-    const uint32_t code =
-        CodeIndex(op.code, std::max(op.least_version, VersionFor(op.code, types)));
-    const auto options = op.options.build ? op.options.build(builder_) : 0;
+    const uint32_t code = CodeIndex(
+        op.code, std::max(op.least_version, types.empty() ? 1 : VersionFor(op.code, types)));
+    const auto [tag, build] = OptionsFor(op, called);
+    const auto options = build ? build(builder_) : 0;
     return wire::CreateOperatorDirect(
-        builder_, code, &flat.inputs, &flat.outputs, op.options.tag, options,
+        builder_, code, &flat.inputs, &flat.outputs, tag, options, 0, 0,
         op.composite ? wire::LaterOptions::CompositeOptions : wire::LaterOptions::NONE,
-        op.composite ? AddComposite(*op.composite) : 0);
+        op.composite ? AddComposite(*op.composite, called) : 0);
   }
 
   const Variant& variant_;
@@ -216,19 +239,38 @@ class FileBuilder {
   // With their versions.
   std::vector<std::pair<Code, int32_t>> codes_;
   std::vector<flatbuffers::Offset<wire::OperatorCode>> code_tables_;
-  int32_t composites_ = 0;
 };
 
 }  // namespace
+
+TensorIndex Subgraph::AddTensor(FlatTensor tensor) {
+  const auto index = static_cast<TensorIndex>(model.tensors.size());
+  tensor.name = StrFormat("added_{}", index);
+  model.tensors.push_back(std::move(tensor));
+  return index;
+}
+
+void Subgraph::Insert(size_t position, Operator op, Tensors inputs, Tensors outputs) {
+  model.operators.insert(model.operators.begin() + static_cast<std::ptrdiff_t>(position),
+                         {operators.size(), std::move(inputs), std::move(outputs)});
+  operators.push_back(std::move(op));
+}
 
 WrittenModel Serialize(Subgraph main, const Variant& variant, Spelling spelling) {
   std::vector<StoredSubgraph> subgraphs;
   subgraphs.push_back(Stored(std::move(main)));
   WrittenModel written = {.applied = spelling};
-  for (const Operator& op : std::vector(subgraphs.front().operators)) {
-    written.operators.emplace_back(op.composite ? op.composite->name
-                                                : wire::EnumNameBuiltinOperator(op.code));
-    if (op.composite) subgraphs.push_back(Stored(op.composite->decomposition));
+  for (size_t index = 0; index < subgraphs.size(); ++index) {
+    for (const Operator& op : std::vector(subgraphs[index].operators)) {
+      if (!subgraphs[index].is_decomposition) {
+        written.operators.emplace_back(op.composite ? op.composite->name
+                                                    : wire::EnumNameBuiltinOperator(op.code));
+      }
+      subgraphs[index].first_called.push_back(static_cast<int32_t>(subgraphs.size()));
+      for (const Subgraph& called : op.subgraphs) {
+        subgraphs.emplace_back(Stored(called)).is_decomposition = op.composite.has_value();
+      }
+    }
   }
   auto tensors = subgraphs | std::views::transform(&Subgraph::model) |
                  std::views::transform(&FlatModel::tensors) | std::views::join;

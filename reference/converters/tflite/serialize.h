@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -44,7 +43,13 @@ struct Blocks {
   int32_t size;
 };
 
-struct Composite;
+// A runtime may run its decomposition, or go by the name and the attributes.
+struct Composite {
+  std::string name;
+  std::map<std::string, float> attributes;
+};
+
+struct Subgraph;
 
 struct Operator {
   Code code;
@@ -52,21 +57,30 @@ struct Operator {
   // The version that its options need. The type of its data may raise it.
   int32_t least_version = 1;
   std::optional<Blocks> blocks;
-  std::shared_ptr<const Composite> composite;
+  std::optional<Composite> composite;
+  // Those that it calls, in the order of its options, which are then made with the file.
+  std::vector<Subgraph> subgraphs;
+  // The positions of the inputs that it overwrites, and that keep their values between runs.
+  std::vector<size_t> variables;
 };
 
 struct Subgraph {
   FlatModel model;
   // FlatOperator::detail is a position in this.
   std::vector<Operator> operators;
+
+  TensorIndex AddTensor(FlatTensor tensor);
+  // Before the operator at that position.
+  void Insert(size_t position, Operator op, Tensors inputs, Tensors outputs);
 };
 
-// A runtime may run the decomposition, or go by the name and the attributes.
-struct Composite {
-  std::string name;
-  std::map<std::string, float> attributes;
-  Subgraph decomposition;
-};
+// Makes the subgraphs of several occasions alike. See open_sizes.h.
+void LeaveSizesOpen(std::span<Subgraph* const> subgraphs, const Variant& variant);
+
+// Whether it or one that it calls has a recurrent layer.
+bool HasVariableTensors(const Subgraph& subgraph);
+// Each input that is state becomes a resource variable.
+void KeepState(const Model& model, Subgraph& main);
 
 // The input of a DENSIFY is stored as a sparse tensor.
 WrittenModel Serialize(Subgraph main, const Variant& variant, Spelling spelling);

@@ -9,7 +9,7 @@ Dialect TfliteDialect(const WriteOptions& options = {});
 Dialect CircleDialect(const WriteOptions& options = {});
 
 // These throw ExportError.
-WrittenModel WriteTflite(const Graph& graph, const WriteOptions& options = {});
-WrittenModel WriteCircle(const Graph& graph, const WriteOptions& options = {});
+WrittenModel WriteTflite(const Model& model, const WriteOptions& options = {});
+WrittenModel WriteCircle(const Model& model, const WriteOptions& options = {});
 
 }  // namespace lockstep

@@ -68,6 +68,9 @@ function figures() {
     ["Unsupported", outcome(summary.unsupported)],
     ["Inconclusive", outcome(summary.inconclusive)],
     summary.quantized_cases > 0 && ["Quantised", outcome(summary.quantized_cases)],
+    summary.cases_at_several_sizes > 0 && ["At several sizes", outcome(summary.cases_at_several_sizes)],
+    summary.cases_with_control_flow_or_state > 0 &&
+      ["With control flow or state", outcome(summary.cases_with_control_flow_or_state)],
     coverage.vacuous_floats.count > 0 && ["Vacuous floats", percent(summary.vacuous_share)],
     coverage.vacuous_quantized.count > 0 &&
       ["Vacuous quantised", percent(summary.vacuous_quantized_share)],

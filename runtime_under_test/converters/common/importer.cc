@@ -94,6 +94,7 @@ ValueId Importer::Input(const DeclaredType& declared, std::string name,
       declared.dtype.value_or(given ? given->dtype.value_or(DType::kF32) : DType::kF32);
   const ValueId id = builder_.AddInput({dtype, *shape, declared.quantization}, std::move(name));
   fixed_.push_back(false);
+  declared_inputs_.push_back(declared);
   return id;
 }
 
@@ -108,6 +109,16 @@ ValueId Importer::OpaqueResult(Tensor tensor) {
   const ValueId id = Constant(std::move(tensor));
   fixed_[id] = false;
   return id;
+}
+
+ValueId Importer::EarlierInput(size_t k, const Tensor& array) {
+  if (k >= graph().inputs().size() || !Fits(array.shape(), declared_inputs_[k].shape)) {
+    Fail("input {} does not take {} in an earlier step", k, array.type());
+  }
+  const TensorType type = TypeOf(graph().inputs()[k]).WithShape(array.shape());
+  // Through a node, since readers rearrange constants at once.
+  earlier_inputs_.push_back(OpaqueResult(ArrayAs(array, type)));
+  return Add(Op::kReshape, {earlier_inputs_.back()}, {{Attr::kShape, type.shape}});
 }
 
 std::vector<ValueId> Importer::AddNode(Op op, std::vector<ValueId> operands,
@@ -180,6 +191,12 @@ std::vector<double> Importer::KnownReals(ValueId id) {
   return NumbersOf<double>(Known(id), DType::kF64);
 }
 
+bool Importer::Holds(ValueId condition) {
+  if (DTypeOf(condition) != DType::kBool) Fail("a condition is {}", TypeOf(condition));
+  has_branches_ = true;
+  return KnownInt(condition) != 0;
+}
+
 int64_t Importer::KnownInt(ValueId id) { return OnlyElement(KnownInts(id)); }
 
 double Importer::KnownReal(ValueId id) { return OnlyElement(KnownReals(id)); }
@@ -219,11 +236,18 @@ Model Importer::Finish(std::vector<ValueId> outputs) && {
   for (FileNode& node : file_nodes_) {
     for (FileNode::Result& result : node.results) result.value = ids[result.value.value()];
   }
+  std::vector<ValueId> earlier_inputs;
+  for (ValueId id : earlier_inputs_) {
+    if (ids[id]) earlier_inputs.push_back(*ids[id]);
+  }
   const Graph pruned = Pruned(whole);
   return {.graph = pruned.WithOutputs({std::from_range, pruned.outputs().first(output_count)}),
           .notes = std::move(notes_),
           .depends_on_values = depends_on_values_,
-          .file_nodes = std::move(file_nodes_)};
+          .file_nodes = std::move(file_nodes_),
+          .has_branches = has_branches_,
+          .earlier_inputs = std::move(earlier_inputs),
+          .declared_inputs = std::move(declared_inputs_)};
 }
 
 std::optional<Model> Importer::FinishIfOnlyInputs() {

@@ -49,6 +49,8 @@ class Importer {
   // For a tensor of one element.
   int64_t KnownInt(ValueId id);
   double KnownReal(ValueId id);
+  // For one bool.
+  bool Holds(ValueId condition);
 
   // Runs `read`, which adds the nodes of one foreign operator. They take `name`, and an Error is
   // thrown again with `label` before it.
@@ -70,6 +72,8 @@ class Importer {
   // Once it has been read. A node that is opaque has its results from OpaqueResult.
   void Record(FileNode node) { file_nodes_.push_back(std::move(node)); }
   ValueId OpaqueResult(Tensor tensor);
+  // What input k held in an earlier step.
+  ValueId EarlierInput(size_t k, const Tensor& array);
   // Once, however often it is given.
   void Note(std::string note);
 
@@ -93,9 +97,12 @@ class Importer {
   std::vector<bool> fixed_;
   std::map<ValueId, Tensor> computed_;
   bool depends_on_values_ = false;
+  bool has_branches_ = false;
   int64_t iterations_ = 0;
   std::string node_name_;
   std::vector<FileNode> file_nodes_;
+  std::vector<ValueId> earlier_inputs_;
+  std::vector<DeclaredType> declared_inputs_;
   std::vector<std::string> notes_;
   std::set<std::string> noted_;
 };

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct DeclaredType {
   // None if even the rank is open.
   std::optional<Shape> shape;
   std::optional<Quantization> quantization;
+  // By axis, if the format names open sizes.
+  std::vector<std::string> dimensions;
 };
 
 // What the caller knows of an input. A graph has static shapes, so a model is specialised to this.
@@ -75,6 +78,10 @@ struct ReadOptions {
   // runtime does.
   std::function<std::vector<Tensor>(const Case& node)> compute;
 
+  // For a file that keeps state: the inputs of each run since it was loaded, as .npy files hold
+  // them. The graph then has those runs too.
+  std::span<const std::vector<Tensor>> earlier_steps;
+
   bool GivesInputs() const { return ask || !inputs.empty(); }
   std::optional<GivenInput> Given(size_t k, const std::string& name,
                                   const DeclaredType& declared) const {
@@ -94,6 +101,14 @@ struct Model {
   bool depends_on_values = false;
   // In running order. Empty for a format whose files cannot be given further outputs.
   std::vector<FileNode> file_nodes;
+  // Whether a branch or a loop has been settled, perhaps by the inputs' sizes.
+  bool has_branches = false;
+  // Whether one run leaves something behind for the next.
+  bool keeps_state = false;
+  // The constants that hold the inputs of ReadOptions::earlier_steps.
+  std::vector<ValueId> earlier_inputs;
+  // By input: what the file declares.
+  std::vector<DeclaredType> declared_inputs;
 };
 
 }  // namespace lockstep::runtime

@@ -192,6 +192,11 @@ ValueId Reverse(Importer& to, ValueId x, const Ints& axes) {
   return Slice(to, x, slices);
 }
 
+ValueId Iota(Importer& to, int64_t count) {
+  const ValueId ones = BroadcastTo(to, IntsConstant(to, {1}, {}, DType::kI64), {count});
+  return to.Add(Op::kCumSum, {ones}, {{Attr::kAxis, 0}, {Attr::kExclusive, true}});
+}
+
 ValueId ReverseSequence(Importer& to, ValueId x, ValueId lengths, int64_t time_axis,
                         int64_t batch_axis) {
   const Shape shape = to.ShapeOf(x);
@@ -203,8 +208,7 @@ ValueId ReverseSequence(Importer& to, ValueId x, ValueId lengths, int64_t time_a
   };
   const ValueId ends =
       along(Cast(to, lengths, DType::kI64), PositiveAxis(batch_axis, std::ssize(shape)));
-  const Ints counts(std::from_range, std::views::iota(int64_t{0}, shape[time]));
-  const ValueId places = along(IntsConstant(to, counts, {shape[time]}, DType::kI64), time);
+  const ValueId places = along(Iota(to, shape[time]), time);
   const ValueId mirrored =
       to.Add(Op::kSub, {to.Add(Op::kSub, {ends, ScalarLike(to, ends, 1)}), places});
   const ValueId sources = to.Add(Op::kWhere, {to.Add(Op::kLess, {places, ends}), mirrored, places});

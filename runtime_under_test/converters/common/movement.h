@@ -40,6 +40,8 @@ ValueId Unsqueeze(Importer& to, ValueId x, const Ints& axes);
 ValueId BroadcastTo(Importer& to, ValueId x, const Shape& shape);
 ValueId Tile(Importer& to, ValueId x, const Ints& multiples);
 ValueId Reverse(Importer& to, ValueId x, const Ints& axes);
+// From 0 to count - 1, in i64. It is computed, since a file may name any count.
+ValueId Iota(Importer& to, int64_t count);
 // Reverses the start of each batch's sequence, up to that batch's length.
 ValueId ReverseSequence(Importer& to, ValueId x, ValueId lengths, int64_t time_axis,
                         int64_t batch_axis);

@@ -138,11 +138,6 @@ Ints Call::List(std::string_view name, size_t input) {
 
 Values Directly(Call& call) { return call.to.AddNode(call.op, call.Inputs()); }
 
-ValueId Iota(Importer& to, int64_t count) {
-  const ValueId ones = BroadcastTo(to, IntsConstant(to, {1}, {}, DType::kI64), {count});
-  return to.Add(Op::kCumSum, {ones}, {{Attr::kAxis, 0}, {Attr::kExclusive, true}});
-}
-
 Ints AllAxes(int64_t rank, int64_t first) {
   return {std::from_range, std::views::iota(std::min(first, rank), rank)};
 }

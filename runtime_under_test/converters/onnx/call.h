@@ -154,8 +154,6 @@ class Call {
 // The operator `call.op` on the inputs as they are.
 Values Directly(Call& call);
 
-// 0 to count - 1, without a constant of a size that a damaged file could choose.
-ValueId Iota(Importer& to, int64_t count);
 Ints AllAxes(int64_t rank, int64_t first = 0);
 // f32 for f16 and bf16, so that an operator of several steps rounds once.
 ValueId Widened(Importer& to, ValueId x);

@@ -13,13 +13,8 @@ Subgraph SubgraphIn(Call& call, std::string_view name) {
   return *std::move(subgraph);
 }
 
-bool Holds(Importer& to, ValueId condition) {
-  if (to.DTypeOf(condition) != DType::kBool) Fail("a condition is {}", to.TypeOf(condition));
-  return to.KnownInt(condition) != 0;
-}
-
 Values If(Call& call) {
-  const Subgraph taken = SubgraphIn(call, Holds(call.to, call[0]) ? "then_branch" : "else_branch");
+  const Subgraph taken = SubgraphIn(call, call.to.Holds(call[0]) ? "then_branch" : "else_branch");
   call.Ignore({"then_branch", "else_branch"});
   return taken.read({});
 }
@@ -75,7 +70,7 @@ Values Loop(Call& call) {
   Trips trips(to, SubgraphIn(call, "body"), carried);
   const std::optional<int64_t> most =
       call.Optional(0).transform([&](ValueId id) { return to.KnownInt(id); });
-  for (int64_t trip = 0; (!most || trip < *most) && Holds(to, trips.carried().front()); ++trip) {
+  for (int64_t trip = 0; (!most || trip < *most) && to.Holds(trips.carried().front()); ++trip) {
     Values inputs = trips.carried();
     inputs.insert(inputs.begin(), IntsConstant(to, {trip}, {}, DType::kI64));
     trips.Run(inputs);

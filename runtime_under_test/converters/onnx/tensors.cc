@@ -158,6 +158,7 @@ DeclaredType Declared(const onnx::TypeProto& type) {
   for (const auto& dim : type.tensor_type().shape().dim()) {
     declared.shape->push_back(dim.has_dim_value() ? std::max(dim.dim_value(), kOpenSize)
                                                   : kOpenSize);
+    declared.dimensions.push_back(dim.dim_param());
   }
   return declared;
 }

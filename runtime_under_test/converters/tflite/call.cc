@@ -1,5 +1,7 @@
 #include "runtime_under_test/converters/tflite/call.h"
 
+#include <flatbuffers/flexbuffers.h>
+
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -76,6 +78,14 @@ void Call::ExpectSize(int64_t axis, int64_t size) const {
   if ((*shape)[axis] != size) {
     Fail("the file declares the shape {}, but axis {} comes out as {}", *shape, axis, size);
   }
+}
+
+bool Call::CustomFlag(const char* name) const {
+  const std::vector<uint8_t> bytes = NumbersIn(op.custom_options());
+  if (bytes.empty()) return false;
+  if (!flexbuffers::VerifyBuffer(bytes.data(), bytes.size()))
+    Fail("its custom options are corrupt");
+  return flexbuffers::GetRoot(bytes).AsMap()[name].AsBool();
 }
 
 ValueId Call::Compute(Op operation, Values operands, Attributes attributes) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct Call {
   std::vector<DeclaredType> results;
   // For input 1.
   std::optional<Blocks> blocks;
+  // By position: what the operator leaves in its inputs that are variable tensors.
+  std::map<size_t, ValueId>& updates;
 
   bool Has(size_t k) const { return k < inputs.size() && inputs[k]; }
   const DeclaredType& result() const { return results.front(); }
@@ -67,6 +70,9 @@ struct Call {
     const Table* table = op.options_as<Table>();
     return table ? *table : *reinterpret_cast<const Table*>(&kEmptyTable[1]);
   }
+
+  // An option of a custom operator, which is false if it is absent.
+  bool CustomFlag(const char* name) const;
 
   // As the first result is declared.
   ValueId Compute(Op operation, Values operands, Attributes attributes = {}) const;

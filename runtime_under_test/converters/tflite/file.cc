@@ -136,7 +136,7 @@ std::set<std::string> File::UnsupportedStorage(const wire::SubGraph& subgraph) c
     const wire::Tensor& tensor = EntryOf(subgraph.tensors(), i, "tensor");
     if (!Defines(tensor.type())) {
       features.insert(StrFormat("tensor type {:d}", std::to_underlying(tensor.type())));
-    } else if (!DTypeFor(tensor.type())) {
+    } else if (!DTypeFor(tensor.type()) && tensor.type() != wire::TensorType::RESOURCE) {
       features.insert(StrFormat("{} tensors", wire::EnumNameTensorType(tensor.type())));
     }
     if (circle && tensor.compression_type() != 0) features.insert("compressed tensors");
@@ -156,6 +156,9 @@ const wire::Blockwise* File::BlocksOf(const wire::Tensor& tensor) {
 }
 
 DeclaredType File::TypeOf(const wire::Tensor& tensor) {
+  if (tensor.type() == wire::TensorType::RESOURCE) {
+    Fail("unsupported: a resource as an input or an output of a subgraph");
+  }
   DeclaredType type = {DTypeFor(tensor.type())};
   type.quantization = QuantizationOf(tensor, *type.dtype);
   Shape shape = IntsIn(tensor.shape_signature());

@@ -92,8 +92,8 @@ Values BatchMatMul(const Call& call) {
   const auto oriented = [&](ValueId matrix, bool adjoint) {
     return adjoint ? MoveAxis(to, matrix, -1, -2) : matrix;
   };
-  const ValueId a = oriented(call.In(0), options.adj_x());
-  const ValueId b = oriented(WeightsOf(call), options.adj_y());
+  const ValueId a = oriented(call.In(0), options.adj_x() || call.CustomFlag("adj_x"));
+  const ValueId b = oriented(WeightsOf(call), options.adj_y() || call.CustomFlag("adj_y"));
   if (call.result().dtype != DType::kI32) {
     return {Weighted(call, Op::kMatMul, a, b, 2,
                      {{Attr::kAsymmetric, options.asymmetric_quantize_inputs()}})};

@@ -23,10 +23,14 @@ const Table& Required(const Table* options) {
   return *options;
 }
 
-// A composite's decomposition, the two branches of an IF, or a WHILE's condition and body.
+// A composite's decomposition, what CALL_ONCE calls, the two branches of an IF, or a WHILE's
+// condition and body.
 Ints SubgraphsOf(const wire::Operator& op, std::optional<Code> code) {
   if (code == Code::STABLEHLO_COMPOSITE) {
     return {Required(op.later_options_as<wire::CompositeOptions>()).decomposition_subgraph_index()};
+  }
+  if (code == Code::CALL_ONCE) {
+    return {Required(op.options_as<wire::CallOnceOptions>()).init_subgraph()};
   }
   if (code == Code::IF) {
     const auto& options = Required(op.options_as<wire::IfOptions>());
@@ -35,6 +39,22 @@ Ints SubgraphsOf(const wire::Operator& op, std::optional<Code> code) {
   if (code != Code::WHILE) return {};
   const auto& options = Required(op.options_as<wire::WhileOptions>());
   return {options.condition_subgraph(), options.body_subgraph()};
+}
+
+constexpr std::array kOfResources = {Code::VAR_HANDLE, Code::READ_VARIABLE, Code::ASSIGN_VARIABLE};
+// These may give other shapes than the file has, and so may all that follows them.
+constexpr std::array kOfOpenShapes = {Code::IF,
+                                      Code::WHILE,
+                                      Code::READ_VARIABLE,
+                                      Code::WHERE,
+                                      Code::UNIQUE,
+                                      Code::NON_MAX_SUPPRESSION_V4,
+                                      Code::NON_MAX_SUPPRESSION_V5};
+
+const Rule* RuleOf(const File& file, const wire::Operator& op) {
+  const std::optional<Code> code = file.CodeOf(op);
+  if (code == Code::CUSTOM) return FindCustomRule(file.OperatorName(op));
+  return code ? FindRule(*code) : nullptr;
 }
 
 std::set<std::string> UnsupportedIn(const File& file) {
@@ -51,7 +71,7 @@ std::set<std::string> UnsupportedIn(const File& file) {
       const std::optional<Code> code = file.CodeOf(op);
       const Ints called = SubgraphsOf(op, code);
       for (int64_t index : called) pending.push_back(&file.Subgraph(index));
-      if (called.empty() && (!code || !FindRule(*code))) {
+      if (called.empty() && !std::ranges::contains(kOfResources, code) && !RuleOf(file, op)) {
         unsupported.insert(file.OperatorName(op));
       }
     }
@@ -64,6 +84,13 @@ struct Reading {
   // Composites that call composites take time, even if they add no node.
   uint64_t operators = 0;
   bool trusts_shapes = true;
+  // What stays from one run to the next: variable tensors, resources by their container and name,
+  // and the subgraphs that CALL_ONCE has run.
+  std::map<const wire::Tensor*, ValueId> variables;
+  std::map<std::pair<std::string, std::string>, ValueId> resources;
+  std::set<int64_t> called_once;
+
+  bool KeepsState() const { return !variables.empty() || !resources.empty(); }
 };
 
 class SubgraphReader {
@@ -88,10 +115,11 @@ class SubgraphReader {
     Define(IntsIn(subgraph_.inputs()), inputs);
     for (const auto& [position, op] : std::views::enumerate(OperatorsOf(subgraph_))) {
       const Ints outputs = IntsIn(op.outputs());
+      const bool is_handle = file_.CodeOf(op) == Code::VAR_HANDLE;
       to_.Within(StrFormat("operator {} ({})", position, file_.OperatorName(op)),
                  outputs.empty() ? "" : NameOf(TensorAt(outputs.front())),
-                 [&] { Define(outputs, ResultsOf(op)); });
-      if (depth_ == 0) Record(op, static_cast<int64_t>(position));
+                 [&] { Define(is_handle ? Ints() : outputs, ResultsOf(op)); });
+      if (depth_ == 0 && !is_handle) Record(op, static_cast<int64_t>(position));
     }
     return ValuesOf(subgraph_.outputs());
   }
@@ -100,40 +128,64 @@ class SubgraphReader {
   Values ResultsOf(const wire::Operator& op) {
     CheckNodeCount(++reading_.operators);
     const Code code = *file_.CodeOf(op);
+    reading_.trusts_shapes &= !std::ranges::contains(kOfOpenShapes, code);
     if (const Ints called = SubgraphsOf(op, code); !called.empty()) {
       return ResultsOfSubgraphs(code, called, ValuesOf(op.inputs()));
     }
-    Call call = {to_, op};
+    const Ints inputs = IntsIn(op.inputs());
+    if (std::ranges::contains(kOfResources, code)) return UseResource(op, code, inputs);
+    std::map<size_t, ValueId> updates;
+    Call call = {.to = to_, .op = op, .updates = updates};
     const bool takes_blocks = code == Code::FULLY_CONNECTED || code == Code::EMBEDDING_LOOKUP;
-    for (int64_t index : IntsIn(op.inputs())) {
-      if (index != -1 && takes_blocks && call.inputs.size() == 1) call.blocks = BlocksOf(index);
-      const bool has_blocks = call.blocks && call.inputs.size() == 1;
-      if (index == -1) {
-        call.inputs.emplace_back();
-      } else {
-        call.inputs.emplace_back(has_blocks ? StoredValueOf(index) : ValueOf(index));
-      }
+    if (takes_blocks && inputs.size() > 1 && inputs[1] != -1) call.blocks = BlocksOf(inputs[1]);
+    for (const auto [k, index] : std::views::enumerate(inputs)) {
+      call.inputs.emplace_back();
+      if (index != -1)
+        call.inputs[k] = k == 1 && call.blocks ? StoredValueOf(index) : ValueOf(index);
     }
     for (int64_t index : IntsIn(op.outputs())) {
       call.results.push_back(TypeOf(TensorAt(index)));
     }
-    const Rule& rule = *FindRule(code);
+    const Rule& rule = *RuleOf(file_, op);
     Validate(rule, call);
-    return rule.read(call);
+    Values results = rule.read(call);
+    for (const auto& [k, value] : updates) reading_.variables[&TensorAt(inputs[k])] = value;
+    return results;
+  }
+
+  Values UseResource(const wire::Operator& op, Code code, const Ints& inputs) {
+    if (code == Code::VAR_HANDLE) {
+      const auto& options = Required(op.options_as<wire::VarHandleOptions>());
+      for (int64_t index : IntsIn(op.outputs())) {
+        handles_[index] = {flatbuffers::GetString(options.container()),
+                           flatbuffers::GetString(options.shared_name())};
+      }
+      return {};
+    }
+    if (inputs.size() != (code == Code::READ_VARIABLE ? 1 : 2) || !handles_.contains(inputs[0])) {
+      Fail("it does not take the result of a VAR_HANDLE in its own subgraph");
+    }
+    const auto& name = handles_.at(inputs[0]);
+    if (code == Code::ASSIGN_VARIABLE) {
+      reading_.resources[name] = ValueOf(inputs[1]);
+      return {};
+    }
+    if (!reading_.resources.contains(name)) Fail("{:?} is read before it is assigned", name.second);
+    // A node of its own, so that `check` can take the state that the target reports.
+    const ValueId value = reading_.resources.at(name);
+    return {to_.Add(Op::kReshape, {value}, {{Attr::kShape, to_.ShapeOf(value)}})};
   }
 
   Values ResultsOfSubgraphs(Code code, const Ints& called, Values values) {
-    // Branches and loops may give other shapes than the file has, here and from here on.
-    reading_.trusts_shapes &= code == Code::STABLEHLO_COMPOSITE;
     const auto run = [&](int64_t index) {
       return SubgraphReader(to_, file_, file_.Subgraph(index), reading_, depth_ + 1).Read(values);
     };
     const auto holds = [&](const Values& condition) {
-      if (condition.empty() || to_.DTypeOf(condition.front()) != DType::kBool)
-        Fail("its condition is no bool");
-      return to_.KnownInt(condition.front()) != 0;
+      if (condition.empty()) Fail("it has no condition");
+      return to_.Holds(condition.front());
     };
-    if (code == Code::STABLEHLO_COMPOSITE) return run(called[0]);
+    if (code == Code::CALL_ONCE && !reading_.called_once.insert(called[0]).second) return {};
+    if (called.size() == 1) return run(called[0]);
     if (code == Code::IF) {
       const int64_t branch = called[holds(values) ? 0 : 1];
       values.erase(values.begin());
@@ -192,9 +244,21 @@ class SubgraphReader {
   ValueId StoredValueOf(int64_t index) {
     if (const auto known = values_.find(index); known != values_.end()) return known->second;
     const wire::Tensor& tensor = TensorAt(index);
+    if (tensor.is_variable()) return VariableOf(tensor);
     std::optional<Tensor> constant = file_.ConstantOf(tensor);
     if (!constant) Fail("tensor {} ({:?}) is read before it has a value", index, NameOf(tensor));
     return values_[index] = to_.Constant(*std::move(constant), NameOf(tensor));
+  }
+
+  // It starts at 0, whatever its buffer holds.
+  ValueId VariableOf(const wire::Tensor& tensor) {
+    if (!reading_.variables.contains(&tensor)) {
+      const DeclaredType declared = File::TypeOf(tensor);
+      const ValueId like = to_.Constant(Tensor({*declared.dtype, {}, declared.quantization}));
+      reading_.variables[&tensor] =
+          BroadcastTo(to_, ScalarLike(to_, like, 0), IntsIn(tensor.shape()));
+    }
+    return reading_.variables.at(&tensor);
   }
 
   Values ValuesOf(const flatbuffers::Vector<int32_t>* indices) {
@@ -225,6 +289,7 @@ class SubgraphReader {
   int depth_;
   // By the index of the tensor.
   std::map<int64_t, ValueId> values_;
+  std::map<int64_t, std::pair<std::string, std::string>> handles_;
 };
 
 Model ReadVariant(std::span<const std::byte> bytes, const Variant& variant,
@@ -236,8 +301,16 @@ Model ReadVariant(std::span<const std::byte> bytes, const Variant& variant,
   SubgraphReader reader(to, file, file.Subgraph(0), reading);
   const Values inputs = reader.ModelInputs();
   if (std::optional<Model> model = to.FinishIfOnlyInputs()) return *std::move(model);
+  for (const std::vector<Tensor>& step : options.earlier_steps) {
+    Values earlier;
+    for (const Tensor& array : step) earlier.push_back(to.EarlierInput(earlier.size(), array));
+    SubgraphReader(to, file, file.Subgraph(0), reading, 1).Read(earlier);
+    if (!reading.KeepsState()) break;
+  }
   Values outputs = reader.Read(inputs);
-  return std::move(to).Finish(std::move(outputs));
+  Model model = std::move(to).Finish(std::move(outputs));
+  model.keeps_state = reading.KeepsState();
+  return model;
 }
 
 }  // namespace

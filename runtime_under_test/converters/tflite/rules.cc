@@ -12,7 +12,7 @@ void CheckCount(std::string_view what, size_t count, size_t fewest, size_t most)
 
 DTypeSet ResultDTypes(Outputs outputs, size_t position, DType data) {
   using enum Outputs;
-  if (outputs == kAnyDType) return kAllDTypes;
+  if (outputs == kAnyDType || outputs == kManyOfAnyDType) return kAllDTypes;
   if (outputs == kBool) return kBools;
   if (outputs == kIndex) return kIndices;
   if (outputs == kValuesAndIndices && position == 1) return kIndices | DTypeSet{DType::kI16};
@@ -24,8 +24,8 @@ DTypeSet ResultDTypes(Outputs outputs, size_t position, DType data) {
 }  // namespace
 
 const Rule* FindRule(Code code) {
-  for (auto family : {ElementwiseRules, IndexingRules, MovementRules, ProductRules, ReductionRules,
-                      SpatialRules}) {
+  for (auto family : {ElementwiseRules, IndexingRules, MovementRules, ProductRules, RecurrentRules,
+                      ReductionRules, SelectionRules, SpatialRules}) {
     const std::span<const Rule> rules = family();
     const auto rule = std::ranges::find(rules, code, &Rule::code);
     if (rule != rules.end()) return &*rule;
@@ -33,12 +33,18 @@ const Rule* FindRule(Code code) {
   return nullptr;
 }
 
+const Rule* FindCustomRule(std::string_view name) {
+  if (name == "CUSTOM/BroadcastTo") return FindRule(Code::BROADCAST_TO);
+  return name == "CUSTOM/BatchMatMulV2" ? FindRule(Code::BATCH_MATMUL) : nullptr;
+}
+
 void Validate(const Rule& rule, const Call& call) {
   const auto [fewest, most, position, alike] = rule.inputs;
   CheckCount("inputs", call.inputs.size(), fewest, most);
   const size_t results = rule.outputs == Outputs::kValuesAndIndices ? 2 : 1;
-  CheckCount("outputs", call.results.size(), results,
-             rule.outputs == Outputs::kManyAlike ? kAnyCount : results);
+  const bool has_many =
+      rule.outputs == Outputs::kManyAlike || rule.outputs == Outputs::kManyOfAnyDType;
+  CheckCount("outputs", call.results.size(), results, has_many ? kAnyCount : results);
 
   const DType data = call.to.DTypeOf(call.In(position));
   if (!rule.dtypes.contains(data)) {

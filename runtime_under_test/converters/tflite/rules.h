@@ -40,6 +40,7 @@ enum class Outputs : uint8_t {
   kBool,
   kIndex,
   kAnyDType,
+  kManyOfAnyDType,
 };
 
 struct Rule {
@@ -53,6 +54,8 @@ struct Rule {
 
 // Null for an operator that is unsupported.
 const Rule* FindRule(Code code);
+// For the custom operators of ONE's tools, by names such as "CUSTOM/BroadcastTo".
+const Rule* FindCustomRule(std::string_view name);
 
 // Throws unless the call has the rule's numbers of inputs and outputs, and its dtypes.
 void Validate(const Rule& rule, const Call& call);
@@ -61,7 +64,9 @@ std::span<const Rule> ElementwiseRules();
 std::span<const Rule> IndexingRules();
 std::span<const Rule> MovementRules();
 std::span<const Rule> ProductRules();
+std::span<const Rule> RecurrentRules();
 std::span<const Rule> ReductionRules();
+std::span<const Rule> SelectionRules();
 std::span<const Rule> SpatialRules();
 
 }  // namespace lockstep::runtime::tflite

@@ -15,6 +15,13 @@ Derive AttentionSizes, TensorScatterSizes;
 // sequences.cc
 Decompose LinearAttention, CausalConv, Dft;
 Derive CausalConvSizes;
+// recurrent.cc
+Decompose Recurrent;
+void SetRecurrentSizes(Sizes& sizes, const Attributes& attributes, int64_t gates);
+template <int64_t kGates>
+void RecurrentSizes(Sizes& sizes, const Attributes& attributes) {
+  SetRecurrentSizes(sizes, attributes, kGates);
+}
 // einsum.cc
 Decompose Einsum;
 // blocks.cc

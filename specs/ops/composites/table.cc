@@ -31,6 +31,19 @@ std::vector<CompositeRow> CompositeRows() {
   const std::vector<ResultSpec> one = {{"y"}};
   const std::vector<ResultSpec> with_state = {{"y"}, {"next_state"}};
   const std::vector<ResultSpec> with_sum = {{"y"}, {"sum", Attr::kSum}};
+  const AttributeUse direction = {Attr::kDirection, Direction::kForward};
+  const AttributeUse clip = {Attr::kClip, 0.0};
+  const std::vector<OperandSpec> recurrent = {{"x", "TBI"},
+                                              {"weights", "NGHI"},
+                                              {"recurrent", "NGHP"},
+                                              {"bias", "NGH", Attr::kBiased},
+                                              {"recurrent_bias", "NGH", Attr::kBiased},
+                                              {"lengths", "B", Attr::kLengths, kIndices, {}, 'U'},
+                                              {"state", "NBP", Attr::kCached}};
+  std::vector<OperandSpec> with_cell = recurrent;
+  with_cell.insert(with_cell.end(), {{"cell", "NBH", Attr::kCached},
+                                     {"peepholes", "NZH", Attr::kPeepholes},
+                                     {"projection", "NPH", Attr::kProjected}});
 
   // clang-format off
   return {
@@ -157,6 +170,28 @@ std::vector<CompositeRow> CompositeRows() {
     {Op::kQuickGelu, "quick_gelu", kUpToF32, "x * sigmoid(alpha * x).",
      {{Attr::kAlpha, 1.702}},
      {{{"x", "*"}}, one, QuickGelu}},
+
+    {Op::kRnn, "rnn", {kF32, kF64},
+     "For each of T steps, h = tanh(a), or relu(a). Here and below, a gate's sum a is "
+     "x * weights' + h * recurrent' plus both biases, in any order, and within +-clip unless that "
+     "is 0. h starts at 0 unless a state is given. There are N directions, and y is "
+     "[T, N, B, P]. A row ends at its length, and y is 0 from there on; the last state of a row of "
+     "length 0 is unspecified. So is all that follows from an operand beyond 2^24.",
+     {direction, clip, {Attr::kRelu, false}},
+     {recurrent, with_state, Recurrent, RecurrentSizes<1>}},
+    {Op::kGru, "gru", {kF32, kF64},
+     "The gates are z, r and n. z and r are sigmoids of their sums. n is tanh of its sum, with "
+     "r * h for h; or if resets_after, with the recurrent product and its bias multiplied by r. "
+     "Then h = (1 - z) * n + z * h.",
+     {direction, clip, {Attr::kResetsAfter, false}},
+     {recurrent, with_state, Recurrent, RecurrentSizes<3>}},
+    {Op::kLstm, "lstm", {kF32, kF64},
+     "The gates are i, o, f and g: sigmoids of their sums, but tanh for g. c = f * c + i * g, "
+     "within +-cell_clip unless that is 0, and h = o * tanh(c), times the transposed projection. "
+     "Peepholes add their product with c to the sums of i, o and f; o sees the new c. coupling "
+     "names a gate that is 1 less the other of f and i.",
+     {direction, clip, {Attr::kCellClip, 0.0}, {Attr::kCoupling, Coupling::kNone}},
+     {with_cell, {{"y"}, {"next_state"}, {"next_cell"}}, Recurrent, RecurrentSizes<4>}},
   };
   // clang-format on
 }

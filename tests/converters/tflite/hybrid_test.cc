@@ -136,7 +136,7 @@ bool Passes(const EvaluatedCase& drawn, const Graph& graph, std::span<const Tens
 TEST(TfliteHybrid, CampaignsWriteEveryHybridOperatorAndReadItBack) {
   std::set<std::string> operators;
   for (const auto& [index, drawn] : std::views::enumerate(HybridCases())) {
-    const auto& [graph, inputs, spelling] = drawn.test_case;
+    const auto& [graph, inputs, spelling, sequence] = drawn.test_case;
     const WrittenModel written = WriteTflite(graph, RandomSpelling(1, index));
     operators.insert_range(written.operators);
     const Graph read =

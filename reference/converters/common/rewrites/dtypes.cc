@@ -97,7 +97,8 @@ Values CastInTwoSteps(Rewriter& r) {
 
 std::span<const Rewrite> OfDTypes() {
   using enum Op;
-  const OpSet arithmetic = OpSet::All() - OpSet{kCast, kReinterpret, kDequantize} - Composites();
+  const OpSet arithmetic =
+      OpSet::All() - OpSet{kCast, kReinterpret, kDequantize} - Composites() - kDynamicOps;
   static const auto kTable = std::to_array<Rewrite>({
       {Composites(), ByDefinition, true},
       {{kCast, kReinterpret}, NeedlessConversion},

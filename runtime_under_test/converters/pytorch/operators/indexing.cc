@@ -7,6 +7,7 @@
 
 #include "runtime_under_test/converters/common/arithmetic.h"
 #include "runtime_under_test/converters/pytorch/operators.h"
+#include "runtime_under_test/kernels/selection.h"
 #include "specs/types/limits.h"
 
 namespace lockstep::runtime::pytorch {
@@ -232,6 +233,20 @@ ValueId ReduceBags(const Call& c) {
   return reduced.Unless(sizes(Op::kEqual, 0), 0).As(c.dtype());
 }
 
+// The kernel sorts whatever it is asked. What is not asked for is empty.
+Datum DistinctElements(const Call& c) {
+  const ValueId x = AsVector(c.to, c.x());
+  const auto [firsts, counts, inverse] = DistinctSlices(c.to.Known(x), /*sorted=*/true);
+  const auto indices = [&](bool is_wanted, const Ints& list, const Shape& shape) {
+    return IntsConstant(c.to, is_wanted ? list : Ints(), is_wanted ? shape : Shape{0}, DType::kI64);
+  };
+  const bool gives_counts = c.Flag("return_counts");
+  return MakeList(
+      std::vector{GatherAlong(c.to, x, indices(true, firsts, {std::ssize(firsts)}), 0),
+                  indices(gives_counts || c.Flag("return_inverse"), inverse, c.to.ShapeOf(c.x())),
+                  indices(gives_counts, counts, {std::ssize(counts)})});
+}
+
 Datum EmbeddingBags(const Call& c) {
   const Unavailable saved = {"what embedding_bag saves for its gradient"};
   return MakeList({ReduceBags(c), saved, saved, saved});
@@ -273,6 +288,7 @@ Operators IndexingOperators() {
     {"masked_select", SelectWhereTrue},
     {"nonzero", [](C c) { return Stack(c.to, PlacesOfNonzeros(c), 1); }, Sharing::kNoneInAnyOrder},
     {"nonzero_numpy", [](C c) { return Datum(MakeList(PlacesOfNonzeros(c))); }, Sharing::kNoneInAnyOrder},
+    {"_unique2", DistinctElements},
     {"take", [](C c) { return GatherAlong(c.to, AsVector(c.to, c.x()), c.Value(1), 0); }},
     {"index_select", IndexSelect},
     {"gather", GatherEach},

@@ -1,0 +1,3 @@
+lockstep_add_library(steps
+  SOURCES open_graph.cc random_steps.cc
+  USES shrink)
