@@ -18,7 +18,7 @@ using enum DType;
 using Scalars = std::vector<Scalar>;
 using Outputs = std::vector<ValueId>;
 
-class Model : public GraphBuilder {
+class FieldModel : public GraphBuilder {
  public:
   ValueId Input(const TensorType& type, const Scalars& values) {
     inputs_.push_back(MakeTensor(type, values));
@@ -44,7 +44,7 @@ TensorType Scaled(DType dtype, Shape shape) {
 }
 Attribute ResultScale(float scale) { return {kQuantization, Quantization{{scale}, {0}}}; }
 
-Outputs MatMulAndConv(Model& m) {
+Outputs MatMulAndConv(FieldModel& m) {
   const auto product = [&](Op op, const Shape& shape) {
     return m.Add(op, {m.Input(Scaled(kI8, shape), {5}), m.Constant(Scaled(kI8, shape), {1})},
                  {ResultScale(4)});
@@ -54,7 +54,7 @@ Outputs MatMulAndConv(Model& m) {
 
 struct FieldCase {
   std::string name;
-  Outputs (*build)(Model& m);
+  Outputs (*build)(FieldModel& m);
   // All outputs, one after another.
   Scalars right;
   // Where TFLite's double rounding, which our runtime follows, gives something else.
@@ -63,68 +63,68 @@ struct FieldCase {
 
 // clang-format off
 const std::vector<FieldCase> kFieldCases = {
-  {"lossy middle cast", [](Model& m) -> Outputs {
+  {"lossy middle cast", [](FieldModel& m) -> Outputs {
     return {m.Cast(m.Cast(m.Row(kF32, {0.5, -0.75, 2}), kI32), kBool)};
   }, {0, 0, 1}},
-  {"f64 activations in a row", [](Model& m) -> Outputs {
+  {"f64 activations in a row", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kClamp, {m.Add(Op::kRelu, {m.Row(kF64, {-2, 0.5, 3})}), m.Number(kF64, -1), m.Number(kF64, 2)})};
   }, {0, 0.5, 2}},
-  {"two steps that do nothing", [](Model& m) -> Outputs {
+  {"two steps that do nothing", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kMul, {m.Cast(m.Row(kF32, {2, 3}), kF32), m.Add(Op::kDiv, {m.Number(kF32, 1), m.Number(kF32, 1)})})};
   }, {2, 3}},
-  {"trailing padding counts", [](Model& m) -> Outputs {
+  {"trailing padding counts", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kAvgPool, {m.Input({kF32, {1, 1, 3, 1}}, {3, 6, 9})},
                   {{kKernel, Ints{3, 1}}, {kPads, Ints{1, 0, 1, 0}}, {kCountPadding, true}})};
   }, {3, 6, 5}},
-  {"source coordinate on a tie", [](Model& m) -> Outputs {
+  {"source coordinate on a tie", [](FieldModel& m) -> Outputs {
     Scalars ramp(12);
     std::ranges::iota(ramp, 0);
     return {m.Add(Op::kResizeNearest, {m.Input({kF32, {1, 1, 1, 12}}, ramp)}, {{kShape, Ints{1, 1, 1, 6}}})};
   }, {1, 3, 5, 7, 9, 11}},
-  {"pair of products beyond i16", [](Model& m) -> Outputs {
+  {"pair of products beyond i16", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kMatMul, {m.Input(Scaled(kU8, {1, 2}), {255, 255}), m.Constant(Scaled(kI8, {2, 1}), {127, 127})}, {ResultScale(512)})};
   }, {127}},
-  {"i64 beyond 32 bits", [](Model& m) -> Outputs {
+  {"i64 beyond 32 bits", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kAdd, {m.Row(kI64, {0x1p32}), m.Row(kI64, {1})})};
   }, {0x1p32 + 1}},
-  {"flooring division", [](Model& m) -> Outputs {
+  {"flooring division", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kFloorDiv, {m.Row(kI32, {-7}), m.Row(kI32, {2})}), m.Add(Op::kFloorDiv, {m.Number(kI32, -7), m.Number(kI32, 2)})};
   }, {-4, -4}},
-  {"i8 wraps", [](Model& m) -> Outputs {
+  {"i8 wraps", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kAdd, {m.Row(kI8, {120}), m.Row(kI8, {10})})};
   }, {-126}},
-  {"relu keeps NaN", [](Model& m) -> Outputs {
+  {"relu keeps NaN", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kRelu, {m.Row(kF32, {NAN, -2, 2})})};
   }, {NAN, 0, 2}},
-  {"hardmax takes the first tie", [](Model& m) -> Outputs {
+  {"hardmax takes the first tie", [](FieldModel& m) -> Outputs {
     const ValueId first = m.Add(Op::kArgMax, {m.Input({kF32, {1, 5}}, Scalars(5, 7))}, {{kAxis, 1}, {kKeepDims, true}});
     return {m.Cast(m.Add(Op::kEqual, {first, m.Constant({kI64, {5}}, {0, 1, 2, 3, 4})}), kF32)};
   }, {1, 0, 0, 0, 0}},
   {"matmul and conv round alike", MatMulAndConv, {1, 1}, {2, 2}},
-  {"matmul of rank 7", [](Model& m) -> Outputs {
+  {"matmul of rank 7", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kMatMul, {m.Input({kF32, {1, 1, 1, 1, 1, 1, 2}}, {1, 2}), m.Constant({kF32, {2, 1}}, {1, 1})})};
   }, {3}},
-  {"scale that stretches its operand", [](Model& m) -> Outputs {
+  {"scale that stretches its operand", [](FieldModel& m) -> Outputs {
     const ValueId scaled = m.Add(Op::kMul, {m.Input({kF32, {1, 2, 1}}, {1, 2}), m.Constant({kF32, {2}}, {3, 4})});
     return {m.Add(Op::kMatMul, {scaled, m.Constant({kF32, {2, 2}}, {1, 0, 1, 1})})};
   }, {7, 4, 14, 8}},
-  {"cosine of a large argument", [](Model& m) -> Outputs {
+  {"cosine of a large argument", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kRound, {m.Add(Op::kMul, {m.Add(Op::kCos, {m.Row(kF32, {0x1p34})}), m.Number(kF32, 1e5)})})};
   }, {-34303}},
-  {"add with a multiplier", [](Model& m) -> Outputs {
+  {"add with a multiplier", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kAdd, {m.Row(kF32, {1}), m.Add(Op::kMul, {m.Row(kF32, {2}), m.Number(kF32, 3)})})};
   }, {7}},
-  {"negative stride", [](Model& m) -> Outputs {
+  {"negative stride", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kSlice, {m.Input({kF32, {1, 3, 1, 1}}, {1, 2, 3})},
                   {{kStarts, Ints{0, 2, 0, 0}}, {kSizes, Ints{1, 3, 1, 1}}, {kSteps, Ints{1, -1, 1, 1}}})};
   }, {3, 2, 1}},
-  {"exponent of rank 0", [](Model& m) -> Outputs {
+  {"exponent of rank 0", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kPow, {m.Input({kF32, {1, 1, 2}}, {2, 3}), m.Number(kF32, 2)})};
   }, {4, 9}},
-  {"lowest integer modulo -1", [](Model& m) -> Outputs {
+  {"lowest integer modulo -1", [](FieldModel& m) -> Outputs {
     return {m.Add(Op::kRemainder, {m.Row(kI64, {-0x1p63}), m.Row(kI64, {-1})})};
   }, {0}},
-  {"conv read by a clamp and another", [](Model& m) -> Outputs {
+  {"conv read by a clamp and another", [](FieldModel& m) -> Outputs {
     const ValueId x = m.Input({kF32, {1, 1, 1, 1}}, {3});
     const ValueId conv = m.Add(Op::kConv, {x, m.Constant({kF32, {1, 1, 1, 1}}, {2})});
     return {m.Add(Op::kMaximum, {conv, x}), m.Add(Op::kClamp, {conv, m.Number(kF32, -1), m.Number(kF32, 1)})};
@@ -133,7 +133,7 @@ const std::vector<FieldCase> kFieldCases = {
 // clang-format on
 
 Case CaseOf(const FieldCase& field_case) {
-  Model model;
+  FieldModel model;
   Outputs outputs = field_case.build(model);
   return std::move(model).Finish(std::move(outputs));
 }

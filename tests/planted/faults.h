@@ -37,6 +37,9 @@ std::vector<PlantedFault> TenFaults();
 // One target for each fault that shows only in a later run, on threads or in an arena.
 void AddLoadedModelFaults(TargetRegistry& registry);
 
+// One target for each fault of changing sizes, state, control flow or a recurrent layer.
+std::vector<TargetEntry> StepFaults();
+
 // The built-in targets, one for each fault, and these:
 //   ten-faults       ten faults at once
 //   two-faults-in-add

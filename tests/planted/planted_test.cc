@@ -78,6 +78,29 @@ INSTANTIATE_TEST_SUITE_P(Planted, EachFault, testing::ValuesIn(AllFaults()), [](
   return name;
 });
 
+class EachStepFault : public Planted, public testing::WithParamInterface<std::string> {};
+
+TEST_P(EachStepFault, IsFoundByDefaultCasesAndReducedToThreeSteps) {
+  const std::vector<Finding> findings = Findings(GetParam(), {20'000, 1});
+  ASSERT_THAT(findings, testing::Not(IsEmpty()));
+  for (const Finding& finding : findings) {
+    EXPECT_LE(StepsOf(finding.reproducer).size(), 3) << Title(finding);
+    EXPECT_THAT(Replay("simd", finding.reproducer), IsEmpty());
+    EXPECT_THAT(Replay(GetParam(), finding.reproducer), testing::Not(IsEmpty()));
+    RecordProperty("first_case", StrFormat("{}", finding.first_case));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Planted, EachStepFault,
+                         testing::ValuesIn(StepFaults() |
+                                           std::views::transform(&TargetEntry::name) |
+                                           std::ranges::to<std::vector>()),
+                         [](const auto& info) {
+                           std::string name = info.param;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
 TEST_F(Planted, TenFaultsAtOnceMakeAtMostThirteenEntries) {
   const std::vector<Finding> findings = Findings("ten-faults", {.cases = 1500, .failures = 1500});
   EXPECT_LE(findings.size(), 13);

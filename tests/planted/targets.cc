@@ -165,6 +165,7 @@ TargetRegistry PlantedTargets() {
   registry.Add(Odd<DamagesItself<FindingKind::kRefused>>("damages-itself"));
   registry.Add(Odd<DamagesItself<FindingKind::kValue>>("confuses-itself"));
   AddLoadedModelFaults(registry);
+  for (TargetEntry& entry : StepFaults()) registry.Add(std::move(entry));
   return registry;
 }
 

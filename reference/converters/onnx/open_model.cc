@@ -17,6 +17,8 @@ Listing ListingOf(const Model* model) {
     listing.operations.push_back({op.inputs, op.outputs});
     listing.operations.back().inputs.append_range(op.captured);
   }
+  // An output may be a constant that nothing else reads.
+  listing.operations.push_back({model->outputs, {}});
   return listing;
 }
 

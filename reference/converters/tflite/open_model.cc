@@ -16,6 +16,8 @@ Listing ListingOf(const Subgraph* subgraph) {
   }
   for (const FlatOperator& op : model.operators)
     listing.operations.push_back({op.inputs, op.outputs});
+  // An output may be a constant that nothing else reads.
+  listing.operations.push_back({model.outputs, {}});
   return listing;
 }
 

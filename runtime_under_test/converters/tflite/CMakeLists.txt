@@ -16,6 +16,5 @@ lockstep_add_library(tflite_reader
   USES importer)
 lockstep_add_flatbuffer(lockstep_tflite_reader tflite)
 set_target_properties(lockstep_tflite_reader PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-# It runs once for each operator, and most of its compile time would go into the optimiser.
 # FlexBuffers then needs FlatBuffers' headers alone, as the rest of the project does.
 target_compile_definitions(lockstep_tflite_reader PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)

@@ -35,7 +35,7 @@ struct Encoder {
     const auto options = step.options.build ? step.options.build(builder) : 0;
     const auto composite = wire::CreateCompositeOptions(builder, {}, step.subgraph);
     return wire::CreateOperatorDirect(builder, codes.size() - 1, &step.inputs, &step.outputs,
-                                      step.options.tag, options,
+                                      step.options.tag, options, nullptr, nullptr,
                                       wire::LaterOptions::CompositeOptions, composite.Union());
   }
 
