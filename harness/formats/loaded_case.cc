@@ -40,10 +40,11 @@ std::vector<DataSet> DataSetsOf(const fs::path& path, const InputChoice& choice)
   std::vector<fs::path> folders;
   // Those of a .lsir file are its sequence.
   for (const fs::path& folder : fs::directory_iterator(path)) {
+    if (!fs::is_directory(folder)) continue;
     const bool is_set =
         folder.filename().native().starts_with("test_data_set_") ||
         (ModelFileOf(path).filename() != kModelFileName && FindTensorFile(folder, "input_0"));
-    if (fs::is_directory(folder) && is_set) folders.push_back(folder);
+    if (is_set) folders.push_back(folder);
   }
   // So that step 10 follows step 9.
   std::ranges::sort(folders, {}, [](const fs::path& folder) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generators/graphs/generator.h"
+#include "generators/steps/random_steps.h"
 
 namespace lockstep::planted {
 
@@ -18,7 +19,8 @@ std::vector<Catch> Hunt(const std::string& target, Runner& witness, uint64_t see
                          return find(finding.id) != catches.end();
                        }}});
   for (int64_t index = 0; index < limits.cases && limits.failures > 0; ++index) {
-    const EvaluatedCase evaluated = GenerateCase(settings, index);
+    EvaluatedCase evaluated = GenerateCase(settings, index);
+    AddRandomSteps(evaluated.test_case, seed, index, {});
     NodeMemo memo;
     const auto start = std::chrono::steady_clock::now();
     const RunPlan plan = DrawRunPlan(seed, index, evaluated.test_case.graph);
