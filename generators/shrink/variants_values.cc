@@ -39,7 +39,8 @@ TracedCase WithNewData(const TracedCase& source, uint64_t seed,
     Random random(seed, id);
     editable.leaves[id]->tensor = replacement(random, editable.leaves[id]->tensor);
   }
-  return editable.Build().value();
+  // The new values may leave a dynamic node undecided, as scores that tie do.
+  return editable.Build().value_or(source);
 }
 
 // Each leaves a value alone unless it can make it plainer: 0 before 1 before whole numbers.
