@@ -47,7 +47,8 @@ class Spoiler {
   }
 
   void SpoilAttributes() {
-    Copy("a foreign attribute").attributes.Set(valid_.op == Op::kTopK ? Attr::kBias : Attr::kK, 1);
+    const bool has_k = valid_.attributes.Find(Attr::kK);
+    Copy("a foreign attribute").attributes.Set(has_k ? Attr::kBias : Attr::kK, 1);
     for (const auto& [attr, default_value] : SpecOf(valid_.op).attributes) {
       const AttributeSpec& spec = SpecOf(attr);
       const auto set = [&](std::string_view what, AttributeValue value) {

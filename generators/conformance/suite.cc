@@ -31,6 +31,12 @@ constexpr Forms kOfOneValue = {Form::kUnary,    Form::kPredicate,  Form::kCast,
                                Form::kQuantize, Form::kDequantize, Form::kComplexPart};
 constexpr Forms kOfTwoValues = {Form::kBinary, Form::kComparison, Form::kComplex};
 
+// An operator of vectors takes it flattened.
+Shape EdgeShapeFor(Op op, size_t index) {
+  const Shape& shape = EdgeShapes()[index];
+  return RuleFor(op).max_rank == 1 ? Shape{ElementCount(shape)} : shape;
+}
+
 // Builds one case with the generator's own rules, by drawing until a node is of the wanted class.
 class CaseMaker {
  public:
@@ -138,7 +144,7 @@ void ConformanceSuite::AddSubject(Subject subject) {
   const Form form = SpecOf(subject.op).form;
   for (uint32_t node_class = 0; node_class < subject.classes.size(); ++node_class) {
     for (uint32_t shape = 0; shape < EdgeShapes().size(); ++shape) {
-      if (Suits(EdgeShapes()[shape], subject.op))
+      if (Suits(EdgeShapeFor(subject.op, shape), subject.op))
         slots_.push_back({Family::kEdgeShape, position, node_class, shape});
     }
     if ((kOfOneValue | kOfTwoValues).contains(form))
@@ -165,7 +171,7 @@ EvaluatedCase ConformanceSuite::CaseAt(int64_t index) const {
                       : InputMode::kOrdinary,
                   stream);
   if (family == Family::kEdgeShape) {
-    maker.AddOnShape(EdgeShapes()[shape], wanted);
+    maker.AddOnShape(EdgeShapeFor(subject.op, shape), wanted);
   } else if (family == Family::kLengths) {
     const NodeClass any = {"any", [](auto&&...) { return true; }};
     Shape row(std::max<int64_t>(RuleFor(subject.op).min_rank, 1), 1);

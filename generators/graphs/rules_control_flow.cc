@@ -16,7 +16,7 @@ constexpr int kTriesForStep = 4;
 
 Tensor ScalarOf(DType dtype, double value) { return MakeTensor({dtype}, std::vector{value}); }
 
-// The campaign's operators that mostly keep a type. With none, there is still one.
+// The campaign's operators that mostly keep a type.
 std::vector<Op> OpsForRegion(const NodeContext& context) {
   constexpr EnumSet<Form, kFormCount> kForms = {Form::kUnary, Form::kBinary, Form::kTernary,
                                                 Form::kAlongAxis, Form::kLayerNorm};
@@ -28,7 +28,6 @@ std::vector<Op> OpsForRegion(const NodeContext& context) {
     }
     ops.insert(ops.end(), spec.form == Form::kBinary ? odds::kBinaryInRegion : 1, spec.op);
   }
-  if (ops.empty()) ops = {context.x.dtype == DType::kBool ? Op::kXor : Op::kAdd};
   return ops;
 }
 
@@ -108,8 +107,8 @@ class RegionDraft {
       const double limit = std::abs(first) < 32 ? std::floor(2 * std::abs(first)) + 1 : 100;
       return Add({Op::kLess, {largest, Leaf{ScalarOf(type.dtype, limit), true}}}).value();
     }
-    return random_.Chance(0.5) ? CounterIsLow()
-                               : partial_.AddLeaf({ScalarOf(DType::kBool, 1), true});
+    return CanCount() && random_.Chance(0.5) ? CounterIsLow()
+                                             : partial_.AddLeaf({ScalarOf(DType::kBool, 1), true});
   }
 
   Region Finish(std::vector<ValueId> outputs) const {
@@ -119,6 +118,10 @@ class RegionDraft {
   std::vector<Operand> operands;
 
  private:
+  bool CanCount() const {
+    return counter_ && outer_.support[Op::kLess].contains(partial_.TypeOf(*counter_).dtype);
+  }
+
   ValueId CounterIsLow() {
     const auto limit = static_cast<double>(random_.Between(1, 2));
     return Add({Op::kLess,
@@ -129,14 +132,14 @@ class RegionDraft {
   // The data itself, if no node comes up.
   ValueId Step(ValueId data) {
     const TensorType type = partial_.TypeOf(data);
-    for (int tries = 0; tries < kTriesForStep; ++tries) {
+    for (int tries = 0; tries < kTriesForStep && !ops_.empty(); ++tries) {
       const bool nests = depth_ < kDeepestNesting && random_.Chance(odds::kNestedRegion);
       const Op op = nests ? random_.Pick({Op::kIf, Op::kLoop}) : random_.Pick(ops_);
       if (!Suits(type.shape, op)) continue;
       if (nests && op != outer_.op && !outer_.support[op].contains(type.dtype)) continue;
       const NodeContext context = {random_, outer_.profile, outer_.support, partial_, op, data,
                                    type};
-      const bool counts = nests && counter_ && random_.Chance(0.7);
+      const bool counts = nests && CanCount() && random_.Chance(0.7);
       const auto propose = [&] {
         if (!nests) return Propose(context);
         if (op == Op::kLoop) return LoopAt(context, depth_ + 1, counts ? counter_ : std::nullopt);
@@ -163,7 +166,8 @@ class RegionDraft {
 
 // Only at the top, where the shapes that come of it are settled for each step.
 bool ChangesShape(const NodeContext& context, int depth) {
-  return depth == 0 && context.x.rank() > 0 && context.Departs();
+  return depth == 0 && context.x.rank() > 0 &&
+         context.support[Op::kConcat].contains(context.x.dtype) && context.Departs();
 }
 
 Proposal IfAt(const NodeContext& context, int depth, std::optional<ValueId> condition) {
@@ -245,7 +249,8 @@ Proposal Scan(const NodeContext& context) {
     return draft.AddParameter(context.NewLeaf(shape).tensor);
   };
   const auto combined = [&](ValueId a, ValueId b) {
-    return draft.Add({context.x.dtype == DType::kBool ? Op::kXor : Op::kAdd, {a, b}}).value();
+    const Op op = context.x.dtype == DType::kBool ? Op::kXor : Op::kAdd;
+    return context.support[op].contains(context.x.dtype) ? draft.Add({op, {a, b}}).value() : a;
   };
   std::vector terms = {add_scanned(context.data)};
   if (context.Departs()) terms.push_back(add_scanned(context.OfShape(context.x.shape)));

@@ -43,6 +43,11 @@ TracedCase WithNewData(const TracedCase& source, uint64_t seed,
   return editable.Build().value_or(source);
 }
 
+bool AreSame(const std::vector<Scalar>& some, const std::vector<Scalar>& others) {
+  return std::ranges::equal(
+      some, others, [](Scalar a, Scalar b) { return a == b || (std::isnan(a) && std::isnan(b)); });
+}
+
 // Each leaves a value alone unless it can make it plainer: 0 before 1 before whole numbers.
 constexpr auto kPlainerScalars = std::to_array<Scalar (*)(Scalar)>({
     [](Scalar) -> Scalar { return 0; },
@@ -123,13 +128,11 @@ Variants PlainerValues(const TracedCase& source) {
           for (size_t i = start; i < std::min(start + run, edited.size()); ++i) {
             edited[i] = plainer(edited[i]);
           }
-          if (std::ranges::equal(edited, scalars, [](Scalar a, Scalar b) {
-                return a == b || (std::isnan(a) && std::isnan(b));
-              })) {
-            continue;
-          }
+          Tensor stored = MakeTensor(tensor.type(), edited);
+          // A dtype may lack the plainer value, as e8m0 lacks 0.
+          if (AreSame(edited, scalars) || !AreSame(edited, ReadScalars(stored))) continue;
           EditableCase editable = whole;
-          editable.leaves[id]->tensor = MakeTensor(tensor.type(), edited);
+          editable.leaves[id]->tensor = std::move(stored);
           co_yield editable.Build();
         }
       }

@@ -116,7 +116,9 @@ TEST(NewValues, KeepTheNodesAndTheirTypes) {
                                       WithValuesRedrawn(source, 1)}) {
       ExpectValid(variant, source);
       ASSERT_EQ(variant.origins, source.origins);
-      for (NodeId n = 0; n < source.origins.size(); ++n) {
+      // From a dynamic node on, the values decide the types.
+      for (NodeId n = 0; n < source.origins.size() && !IsDynamic(source.graph().nodes()[n].op);
+           ++n) {
         EXPECT_EQ(ToString(variant.graph().TypeOf(variant.graph().nodes()[n].results[0])),
                   ToString(source.graph().TypeOf(source.graph().nodes()[n].results[0])));
       }

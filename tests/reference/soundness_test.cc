@@ -70,7 +70,10 @@ void AssertSound(const EvaluatedCase& generated, Random& random) {
   std::vector<Bounds> wide;
   std::vector<Bounds> points;
   for (ValueId id : node.operands) {
-    wide.push_back(Around(random, generated.bounds[id].Representative()));
+    const Tensor value = generated.bounds[id].Representative();
+    // Any other limit may be past that on a model's trips.
+    const bool is_limit = node.op == Op::kLoop && wide.size() + 2 == node.operands.size();
+    wide.push_back(is_limit ? Bounds(value) : Around(random, value));
     points.push_back(Inside(random, wide.back()));
   }
   const std::vector<Bounds> outer = ApplyForAll(node.op, wide, node.attributes);

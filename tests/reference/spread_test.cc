@@ -6,6 +6,7 @@
 #include "generators/graphs/generator.h"
 #include "generators/random/values.h"
 #include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/flatten.h"
 #include "reference/spread/long_sums.h"
 #include "reference/spread/perturbed_runs.h"
 #include "runtime_under_test/kernels/products/product.h"
@@ -66,7 +67,9 @@ TEST(Spread, NoCorrectResultOfARandomGraphIsBeyondIt) {
   int64_t judged = 0;
   const char* more = std::getenv("LOCKSTEP_SPREAD_CASES");
   for (int64_t index = 0; index < (more != nullptr ? std::stoll(more) : 1500); ++index) {
-    const Case test_case = GenerateCase({.seed = 16, .nodes = 1 + index % 10}, index).test_case;
+    // The spread is for users' models, whose dynamic nodes are flattened as they are read.
+    Case test_case = GenerateCase({.seed = 16, .nodes = 1 + index % 10}, index).test_case;
+    test_case.graph = Flatten(test_case.graph, test_case.inputs).graph;
     const Graph& graph = test_case.graph;
     const std::vector<Tensor> results = runtime::Plan(graph).Run(test_case.inputs);
     const TensorsByValue actual(std::from_range, std::views::zip(graph.outputs(), results));

@@ -100,6 +100,7 @@ std::optional<std::vector<Example>> ExamplesOf(const OpSpec& spec) {
     case Form::kUnary: case Form::kBinary: case Form::kTernary: case Form::kPredicate:
     case Form::kComparison: case Form::kWhere: case Form::kCast: case Form::kComplexPart:
     case Form::kComplex: case Form::kQuantize: case Form::kDequantize: case Form::kComposite:
+    case Form::kSelection: case Form::kControlFlow:
       return std::nullopt;
     case Form::kAccumulation: return Reductions(true);
     case Form::kExtremum: return Reductions(false);

@@ -5,6 +5,7 @@
 
 #include "specs/io/files.h"
 #include "specs/ir/graph.h"
+#include "specs/ir/regions.h"
 #include "specs/ops/contract.h"
 #include "tests/reports/scratch_folder.h"
 
@@ -35,6 +36,14 @@ std::string ResultTypes(const Use& use) {
 }
 
 TensorType F32(Shape shape) { return {kF32, std::move(shape)}; }
+
+Attributes BranchesOn(const TensorType& type) {
+  GraphBuilder builder;
+  const ValueId y = builder.Add(Op::kNeg, {builder.AddInput(type)});
+  const Region branch = AsRegion(std::move(builder).Build({y}));
+  return {{kThen, branch}, {kElse, branch}, {kResults, TensorTypes{type}}};
+}
+
 const TensorType kPerTensor = {kU8, {2}, Quantization{{0.5}, {3}}};
 const TensorType kPerAxis = {kI8, {2}, Quantization{{1, 2}, {0, 0}, 0}};
 const TensorType kMatrix = kPerTensor.WithShape({2, 2});
@@ -140,6 +149,10 @@ const std::vector<Breaches> kBreaches = {
     {Op::kGatherNd, {F32({2}), {kI32, {2}}}, {}, "f32[2] and indices i32[2]"},
     {Op::kGatherElements, {F32({2, 2}), {kI32, {1, 3}}}, {{kAxis, 0}}, "f32[2, 2] and indices i32[1, 3]"}}},
   {rule::kUpdates, {{Op::kScatterNd, {F32({2, 3}), F32({4}), {kI32, {4, 1}}}, {}, "[4] should be [4, 3]"}}},
+  {rule::kSelection, {
+    {Op::kCompress, {F32({3}), {kBool, {2}}}, {{kAxis, 0}, {kResults, TensorTypes{F32({1})}}}, "the mask is bool[2] for f32[3]"}}},
+  {rule::kControl, {{Op::kIf, {F32({2}), {kBool, {2}}}, BranchesOn(F32({2})), "it is bool[2]"}}},
+  {rule::kRegion, {{Op::kIf, {F32({3}), {kBool}}, BranchesOn(F32({2})), "it takes"}}},
   {rule::kOperand, {
     {Op::kBiasGelu, {F32({2, 3}), F32({2})}, {}, "bias is [2], where its axes D come to [3]"},
     {Op::kBiasGelu, {F32({}), F32({2})}, {}, "x is [], and its axes are *D"},

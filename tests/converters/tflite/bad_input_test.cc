@@ -67,12 +67,13 @@ TEST(TfliteBadInput, OperandsMustShareADType) {
 TEST(TfliteBadInput, AllThatIsUnsupportedIsListedAtOnce) {
   TestFile file;
   int32_t x = file.Input({kI8, {1}});
-  for (Code code : {Code::LSTM, Code::CUSTOM, Code::NEG, Code::LSTM, static_cast<Code>(999)}) {
+  for (Code code :
+       {Code::SKIP_GRAM, Code::CUSTOM, Code::NEG, Code::SKIP_GRAM, static_cast<Code>(999)}) {
     x = file.Add(code, {x}, {kI8, {1}});
   }
   file.last().tensors[0].details_type = wire::Details::Circle;
   EXPECT_EQ(file.Refusal(),
-            "unsupported: CUSTOM/Mystery, LSTM, operator code 999, quantisation scheme 3");
+            "unsupported: CUSTOM/Mystery, SKIP_GRAM, operator code 999, quantisation scheme 3");
 }
 
 TEST(TfliteBadInput, AConstantMustHaveAllOfItsBytes) {

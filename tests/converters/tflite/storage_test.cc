@@ -141,8 +141,8 @@ TEST(TfliteStorage, ACompositeIsItsDecomposition) {
   file.subgraphs.emplace_back();
   file.Add(Code::SQUARE, {file.Input({kF32, {2}})}, {kF32, {2}});
   EXPECT_THAT(file.Run({{3, -4}}), ElementsAre(9, 16));
-  file.last().steps[0].code = Code::UNIQUE;
-  EXPECT_EQ(file.Refusal(), "unsupported: UNIQUE");
+  file.last().steps[0].code = Code::SKIP_GRAM;
+  EXPECT_EQ(file.Refusal(), "unsupported: SKIP_GRAM");
 }
 
 }  // namespace
