@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -50,6 +51,9 @@ struct Format {
   // inside it. That is empty if it would be too large.
   std::function<uint64_t(ByteView file)> size_of_external_data;
   std::function<Bytes(ByteView file, const std::filesystem::path& folder)> with_external_data;
+  // For a format with random operators: the file with these results, by key, in their place.
+  std::function<std::optional<Bytes>(ByteView file, const std::map<std::string, Tensor>& results)>
+      with_draws;
 };
 
 std::span<const Format> Formats();

@@ -127,6 +127,18 @@ fs::path PathOf(const fs::path& path, const DataSet& set) {
   return set.folder.empty() ? path : set.folder;
 }
 
+// With other random numbers, a later run could give any values, and even other sizes.
+void KeepDraws(LoadedCase& loaded, const Format& format,
+               const std::map<std::string, Tensor>& opaque_results) {
+  if (opaque_results.empty() || !format.with_draws) return;
+  std::optional<Bytes> file = format.with_draws(loaded.file, opaque_results);
+  if (!file) return;
+  loaded.file = *std::move(file);
+  // The draws have the sizes of this step.
+  loaded.earlier_steps.clear();
+  loaded.notes.emplace_back("Its random operators are held to what the target drew in one run.");
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): it reads only the inputs the second time.
 LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
                 bool only_inputs = false, const FileRunner& run_file = {},
@@ -134,11 +146,19 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
   GivenInputs given = only_inputs ? GivenInputs(set.inputs) : InputsOf(set, file);
   // The results of opaque nodes belong to the inputs that they were run on.
   std::optional<std::vector<Tensor>> inputs_of_run;
+  std::map<std::string, Tensor> opaque_results;
   const auto run = [&](std::span<const runtime::AddedOutput> added) {
     if (!run_file) return std::optional<std::vector<Tensor>>();
     const LoadedCase unread = Load(path, file, set, /*only_inputs=*/true);
     inputs_of_run = unread.test_case.inputs;
-    return run_file(unread, added);
+    std::optional<std::vector<Tensor>> outputs = run_file(unread, added);
+    if (outputs && outputs->size() >= added.size()) {
+      for (const auto& [output, result] :
+           std::views::zip(added, std::span(*outputs).last(added.size()))) {
+        opaque_results.emplace(output.key, result);
+      }
+    }
+    return outputs;
   };
   runtime::Model model = file.Read(given, only_inputs, run, earlier_steps);
   const std::span<const ValueId> ids = model.graph.inputs();
@@ -164,6 +184,7 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
   model.graph.CheckInputs(inputs);
   if (HasDynamicNode(model.graph)) model.graph = Specialize(model.graph, inputs);
   loaded.notes = std::move(model.notes);
+  KeepDraws(loaded, file.format(), opaque_results);
   loaded.test_case = {std::move(model.graph), std::move(inputs),
                       fs::is_directory(path) ? ReadSpelling(path) : Spelling()};
   if (set.folder == path && ModelFileOf(path).filename() == kModelFileName &&

@@ -2,6 +2,7 @@
 #include "reference/converters/onnx/writer.h"
 #include "runtime_under_test/converters/onnx/added_outputs.h"
 #include "runtime_under_test/converters/onnx/external_data.h"
+#include "runtime_under_test/converters/onnx/random_draws.h"
 #include "runtime_under_test/converters/onnx/reader.h"
 
 namespace lockstep {
@@ -26,7 +27,8 @@ std::vector<Format> OnnxFormats() {
            .read_tensor = runtime::ReadOnnxTensor,
            .add_outputs = runtime::AddOnnxOutputs,
            .size_of_external_data = runtime::SizeOfExternalData,
-           .with_external_data = runtime::WithExternalDataInside}};
+           .with_external_data = runtime::WithExternalDataInside,
+           .with_draws = runtime::WithOnnxDraws}};
 }
 
 }  // namespace lockstep

@@ -43,9 +43,12 @@ def load(request: Request) -> Loaded:
     is_open = any(-1 in tensor.shape for tensor in tensors)
 
     def run(arrays: list[Any]) -> list[Any]:
+        nonlocal tensors
         shapes = [list(array.shape) for array in arrays]
         if is_open and shapes != [tensor.shape for tensor in tensors]:
             model.resize(tensors, shapes)
+            # Those from before may keep their old sizes.
+            tensors = model.get_inputs()
         for tensor, array in zip(tensors, arrays):
             # The converter narrows i64, which it is given only as indices.
             narrows = tensor.dtype == lite.DataType.INT32 and array.dtype == "int64"

@@ -2,7 +2,8 @@ find_package(ONNX REQUIRED)
 
 # Only the first group includes protobuf's headers, which are slow to compile.
 set(file_sources
-  added_outputs.cc external_data.cc function_bodies.cc node_order.cc reader.cc survey.cc tensors.cc)
+  added_outputs.cc external_data.cc function_bodies.cc node_order.cc random_draws.cc reader.cc
+  survey.cc tensors.cc)
 set(classic_sources
   call.cc elementwise.cc formulas.cc indexing.cc norms.cc products.cc quantized.cc reductions.cc
   resize.cc scaling.cc shapes.cc windows.cc)
