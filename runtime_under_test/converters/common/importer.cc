@@ -116,8 +116,9 @@ ValueId Importer::EarlierInput(size_t k, const Tensor& array) {
     Fail("input {} does not take {} in an earlier step", k, array.type());
   }
   const TensorType type = TypeOf(graph().inputs()[k]).WithShape(array.shape());
-  // Through a node, since readers rearrange constants at once.
   earlier_inputs_.push_back(OpaqueResult(ArrayAs(array, type)));
+  // Through a node, since readers rearrange constants at once. But none moves scales by axis.
+  if (type.quantization && type.quantization->axis) return earlier_inputs_.back();
   return Add(Op::kReshape, {earlier_inputs_.back()}, {{Attr::kShape, type.shape}});
 }
 
