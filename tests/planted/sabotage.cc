@@ -72,6 +72,23 @@ Graph Edited(const Graph& graph, const NodeEdits& edits) {
   return std::move(builder).Build(outputs);
 }
 
+// An edit may add constants that suit only the sizes that it saw.
+class EditedAtEachSize : public Executable {
+ public:
+  EditedAtEachSize(const Graph& graph,
+                   std::function<std::unique_ptr<Executable>(const Graph&)> load)
+      : graph_(graph), load_(std::move(load)) {}
+
+  std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
+    const TensorTypes types(std::from_range, inputs | std::views::transform(&Tensor::type));
+    return load_(Resized(graph_, types))->Run(inputs);
+  }
+
+ private:
+  const Graph& graph_;
+  std::function<std::unique_ptr<Executable>(const Graph&)> load_;
+};
+
 class SabotagedTarget : public SimdTarget {
  public:
   SabotagedTarget(runtime::Pipeline pipeline, OutputEdits edits, NodeEdits node_edits)
@@ -80,9 +97,12 @@ class SabotagedTarget : public SimdTarget {
         node_edits_(std::move(node_edits)) {}
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
+    const auto load = [this, options](const Graph& given) {
+      return SimdTarget::Prepare(node_edits_.empty() ? given : Edited(given, node_edits_), options);
+    };
+    const bool resizes = !node_edits_.empty() && options.model && options.model->state.empty();
     return std::make_unique<EditedRun>(
-        graph, edits_,
-        SimdTarget::Prepare(node_edits_.empty() ? graph : Edited(graph, node_edits_), options));
+        graph, edits_, resizes ? std::make_unique<EditedAtEachSize>(graph, load) : load(graph));
   }
 
  private:

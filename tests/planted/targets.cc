@@ -31,6 +31,13 @@ class BestSimd : public SimdTarget {
 // Like a backend that has no half arithmetic: it widens the leaves and narrows only the outputs.
 class KeepsPrecision : public BestSimd {
  public:
+  // It does not widen what is inside a region.
+  TargetInfo Describe() const override {
+    TargetInfo info = BestSimd::Describe();
+    info.takes_models = false;
+    return info;
+  }
+
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
     GraphBuilder builder;
     const auto cast = [&](ValueId id, DType to) {
