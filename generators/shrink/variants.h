@@ -24,9 +24,14 @@ VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, Plai
 // Data.
 VariantSource SmallerShapes, PlainerValues;
 
+// A graph with no node, which only passes on the values that this part of the state goes through.
+TracedCase OnlyState(const TracedCase& source, const State& link);
+
 // The case's own step with its composites decomposed, or with its control flow unrolled.
 std::optional<TracedCase> AsDecomposed(const TracedCase& source);
 std::optional<TracedCase> AsUnrolled(const TracedCase& source);
+
+// The next three keep the old values if the new ones would leave a dynamic node undecided.
 
 // The same graph on small whole numbers.
 TracedCase WithSmallIntegers(const TracedCase& source, uint64_t seed);

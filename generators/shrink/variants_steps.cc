@@ -74,6 +74,23 @@ Variants FewerSteps(const TracedCase& source) {
   }
 }
 
+TracedCase OnlyState(const TracedCase& source, const State& link) {
+  const Steps steps = StepsOf(source.test_case);
+  const size_t own = source.test_case.sequence.before.size();
+  Case only = {.spelling = source.test_case.spelling, .sequence = {.state = {{0, 1}}}};
+  for (size_t n = 0; n < steps.size(); ++n) {
+    const std::vector inputs = {steps[n][link.input],
+                                steps[std::min(n + 1, steps.size() - 1)][link.input]};
+    if (n == own) only.inputs = inputs;
+    if (n != own) (n < own ? only.sequence.before : only.sequence.after).push_back(inputs);
+  }
+  GraphBuilder builder;
+  const std::vector outputs = {builder.AddInput(only.inputs[0].type()),
+                               builder.AddInput(only.inputs[1].type())};
+  only.graph = std::move(builder).Build(outputs);
+  return TracedCase::Original(std::move(only));
+}
+
 Variants SmallerSteps(const TracedCase& source) {
   const Sequence& whole = source.test_case.sequence;
   const DimensionNames names = DimensionsOf(source.test_case);

@@ -39,13 +39,11 @@ TracedCase WithNewData(const TracedCase& source, uint64_t seed,
     Random random(seed, id);
     editable.leaves[id]->tensor = replacement(random, editable.leaves[id]->tensor);
   }
-  // The new values may leave a dynamic node undecided, as scores that tie do.
   return editable.Build().value_or(source);
 }
 
 bool AreSame(const std::vector<Scalar>& some, const std::vector<Scalar>& others) {
-  return std::ranges::equal(
-      some, others, [](Scalar a, Scalar b) { return a == b || (std::isnan(a) && std::isnan(b)); });
+  return std::ranges::equal(some, others, IsSameScalar);
 }
 
 // Each leaves a value alone unless it can make it plainer: 0 before 1 before whole numbers.

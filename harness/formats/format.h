@@ -51,8 +51,10 @@ struct Format {
   // inside it. That is empty if it would be too large.
   std::function<uint64_t(ByteView file)> size_of_external_data;
   std::function<Bytes(ByteView file, const std::filesystem::path& folder)> with_external_data;
-  // For a format with random operators: the file with these results, by key, in their place.
-  std::function<std::optional<Bytes>(ByteView file, const std::map<std::string, Tensor>& results)>
+  // For a format with random operators: the file with the results that they were read with in
+  // their place. Nothing if it has none.
+  std::function<std::optional<Bytes>(ByteView file, const Graph&,
+                                     std::span<const runtime::FileNode>)>
       with_draws;
 };
 

@@ -128,10 +128,10 @@ fs::path PathOf(const fs::path& path, const DataSet& set) {
 }
 
 // With other random numbers, a later run could give any values, and even other sizes.
-void KeepDraws(LoadedCase& loaded, const Format& format,
-               const std::map<std::string, Tensor>& opaque_results) {
-  if (opaque_results.empty() || !format.with_draws) return;
-  std::optional<Bytes> file = format.with_draws(loaded.file, opaque_results);
+void KeepDraws(LoadedCase& loaded, const Format& format) {
+  if (!format.with_draws) return;
+  std::optional<Bytes> file =
+      format.with_draws(loaded.file, loaded.test_case.graph, loaded.file_nodes);
   if (!file) return;
   loaded.file = *std::move(file);
   // The draws have the sizes of this step.
@@ -146,19 +146,11 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
   GivenInputs given = only_inputs ? GivenInputs(set.inputs) : InputsOf(set, file);
   // The results of opaque nodes belong to the inputs that they were run on.
   std::optional<std::vector<Tensor>> inputs_of_run;
-  std::map<std::string, Tensor> opaque_results;
   const auto run = [&](std::span<const runtime::AddedOutput> added) {
     if (!run_file) return std::optional<std::vector<Tensor>>();
     const LoadedCase unread = Load(path, file, set, /*only_inputs=*/true);
     inputs_of_run = unread.test_case.inputs;
-    std::optional<std::vector<Tensor>> outputs = run_file(unread, added);
-    if (outputs && outputs->size() >= added.size()) {
-      for (const auto& [output, result] :
-           std::views::zip(added, std::span(*outputs).last(added.size()))) {
-        opaque_results.emplace(output.key, result);
-      }
-    }
-    return outputs;
+    return run_file(unread, added);
   };
   runtime::Model model = file.Read(given, only_inputs, run, earlier_steps);
   const std::span<const ValueId> ids = model.graph.inputs();
@@ -184,9 +176,9 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
   model.graph.CheckInputs(inputs);
   if (HasDynamicNode(model.graph)) model.graph = Specialize(model.graph, inputs);
   loaded.notes = std::move(model.notes);
-  KeepDraws(loaded, file.format(), opaque_results);
   loaded.test_case = {std::move(model.graph), std::move(inputs),
                       fs::is_directory(path) ? ReadSpelling(path) : Spelling()};
+  KeepDraws(loaded, file.format());
   if (set.folder == path && ModelFileOf(path).filename() == kModelFileName &&
       !loaded.test_case.inputs.empty() && !loaded.random_inputs) {
     loaded.test_case.sequence = ReadSequence(path, loaded.test_case.inputs);

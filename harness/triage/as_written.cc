@@ -25,7 +25,8 @@ bool RunsDecomposed(Runner& target, const ProbedFormat& format, const Case& whol
   }
   const RunResult fused = target.Run(whole);
   const RunResult apart = target.Run(primitives);
-  return fused && apart ? fused->first() == apart->first() : !fused && !apart;
+  if (fused && apart) return fused->first() == apart->first();
+  return !fused && !apart && fused.error().Reason() == apart.error().Reason();
 }
 
 std::optional<FailingCase> IfFailingAlike(TracedCase variant, const FailingCase& failing,

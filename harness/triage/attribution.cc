@@ -69,8 +69,7 @@ std::vector<std::string> RunAttributes(const FailingCase& failing) {
   return attributes;
 }
 
-bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan,
-                        Spelling spelling) {
+bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan) {
   constexpr int kDraws = 48;
   constexpr size_t kEnoughOperators = 4;
   // Many operators have faults of their own at several sizes, but hardly these.
@@ -84,7 +83,6 @@ bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan,
   for (int draw = 0; draw < kDraws && struck.Members().size() < kEnoughOperators; ++draw) {
     Case node = GenerateCase({.nodes = 1, .support = support, .size_class = 0}, draw).test_case;
     Random random(0, draw);
-    node.spelling = spelling & Spelling{Respelling::kVariables};
     if (symptom == RunSymptom::kAtSeveralSizes) AddSeveralSizes(node, random);
     if (symptom == RunSymptom::kWithState) AddState(node, random);
     const std::optional<Fault> fault =

@@ -26,7 +26,7 @@ std::vector<std::string> RunAttributes(const FailingCase& failing);
 
 // Whether nodes of most operators have this symptom under this plan, as they do on a target that
 // mishandles every second run.
-bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan, Spelling spelling);
+bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan);
 
 // Whether the fault goes away without the pass.
 bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std::string& pass);

@@ -60,9 +60,7 @@ Signature SignatureOfUnrepeated(const FailingCase& failing) {
 bool IsOfAnyOperator(Runner& runner, const FailingCase& failing, TriageHistory& history) {
   if (failing.fault.symptom == RunSymptom::kFirstRun) return false;
   const auto [answer, is_new] = history.strikes_any_operator.try_emplace(RunAttributes(failing));
-  if (is_new)
-    answer->second = StrikesAnyOperator(runner, failing.fault.symptom, failing.plan,
-                                        failing.traced.test_case.spelling);
+  if (is_new) answer->second = StrikesAnyOperator(runner, failing.fault.symptom, failing.plan);
   return answer->second;
 }
 

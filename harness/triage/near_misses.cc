@@ -100,7 +100,7 @@ bool IsAlike(const Tensor& a, const Tensor& b) {
   const Scalar allowed = HasFloatScalars(a.dtype()) ? kDifferenceAllowed : 0;
   return a.shape() == b.shape() &&
          std::ranges::equal(ReadScalars(a), ReadScalars(b), [&](Scalar x, Scalar y) {
-           return x == y || (std::isnan(x) && std::isnan(y)) ||
+           return IsSameScalar(x, y) ||
                   std::abs(x - y) <= allowed * std::min(std::abs(x), std::abs(y));
          });
 }

@@ -396,7 +396,7 @@ bool Reducer::IsWrongAlike(const FailingCase& candidate) {
     if (!std::ranges::binary_search(after.positions, at)) return false;
     const Scalar old_value = old_values[position];
     const Scalar new_value = StoredAs(before.actual.type(), new_values[at]);
-    if (old_value == new_value || (std::isnan(old_value) && std::isnan(new_value))) return true;
+    if (IsSameScalar(old_value, new_value)) return true;
     const Scalar error = std::abs(old_value - before.allowed.At(position).Middle());
     return std::isfinite(error) && std::abs(new_value - old_value) <= error / 4;
   };
@@ -417,6 +417,13 @@ FailingCase IsolateSteps(FailingCase failing, const FailureTest& test) {
       if (!progress) continue;
       failing = {*std::move(variant), *std::move(fault), failing.plan};
       break;
+    }
+  }
+  // A target that loses its state would get one finding for each operator that reads it.
+  for (const State& link : failing.traced.test_case.sequence.state) {
+    TracedCase only = OnlyState(failing.traced, link);
+    if (std::optional<Fault> fault = test.fault_in(only.test_case)) {
+      return {std::move(only), *std::move(fault), failing.plan};
     }
   }
   return failing;

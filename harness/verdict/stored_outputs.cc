@@ -36,7 +36,7 @@ std::string DifferenceAt(int64_t at, const Tensor& output, const Tensor& stored)
 
 int64_t PlaceOfLargestDifference(const Tensor& a, const Tensor& b) {
   const auto gap = [](Scalar x, Scalar y) {
-    if (x == y || (std::isnan(x) && std::isnan(y))) return Scalar{0};
+    if (IsSameScalar(x, y)) return Scalar{0};
     return std::isnan(x - y) ? kInf<Scalar> : std::abs(x - y);
   };
   const std::vector gaps(std::from_range,

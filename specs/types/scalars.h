@@ -2,6 +2,7 @@
 // quantised one is its stored integer. Not for the runtime under test, which does its own decoding.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ std::vector<Real> ReadScalars(const Tensor& tensor);
 // Floats are rounded to nearest. Integers must be whole numbers within the dtype's range.
 template <class Real = Scalar>
 Tensor MakeTensor(TensorType type, const std::vector<Real>& scalars);
+
+// Equal, or both NaN.
+inline bool IsSameScalar(Scalar a, Scalar b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 // The shortest text that reads back as the same scalar of that dtype.
 std::string ScalarToString(Scalar value, DType dtype);

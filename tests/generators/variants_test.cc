@@ -116,9 +116,15 @@ TEST(NewValues, KeepTheNodesAndTheirTypes) {
                                       WithValuesRedrawn(source, 1)}) {
       ExpectValid(variant, source);
       ASSERT_EQ(variant.origins, source.origins);
-      // From a dynamic node on, the values decide the types.
-      for (NodeId n = 0; n < source.origins.size() && !IsDynamic(source.graph().nodes()[n].op);
-           ++n) {
+      // The values decide the types of a dynamic node, and of what depends on one.
+      std::set<ValueId> decided;
+      for (NodeId n = 0; n < source.origins.size(); ++n) {
+        const Node& node = source.graph().nodes()[n];
+        if (IsDynamic(node.op) ||
+            std::ranges::any_of(node.operands, [&](ValueId id) { return decided.contains(id); })) {
+          decided.insert_range(node.results);
+          continue;
+        }
         EXPECT_EQ(ToString(variant.graph().TypeOf(variant.graph().nodes()[n].results[0])),
                   ToString(source.graph().TypeOf(source.graph().nodes()[n].results[0])));
       }

@@ -94,11 +94,18 @@ void AssertSound(const EvaluatedCase& generated, Random& random) {
 class Soundness : public testing::TestWithParam<Op> {};
 
 TEST_P(Soundness, IntervalsAllowWhatTheirPointsDo) {
-  const GeneratorSettings settings = {.nodes = 1, .support = Support::Of({GetParam()})};
+  OpSet ops = {GetParam()};
+  if (kControlFlowOps.contains(GetParam())) ops = ops | OpSet{Op::kAdd, Op::kMul, Op::kTanh};
+  const GeneratorSettings settings = {.nodes = 1, .support = Support::Of(ops)};
   EXPECT_TRUE(rc::check([&] {
-    const int64_t index = *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<uint32_t>()));
+    int64_t index = *rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<uint32_t>()));
     Random random(1, index);
-    AssertSound(GenerateCase(settings, index), random);
+    EvaluatedCase generated = GenerateCase(settings, index);
+    while (kControlFlowOps.contains(GetParam()) &&
+           generated.test_case.graph.nodes().front().op != GetParam()) {
+      generated = GenerateCase(settings, ++index);
+    }
+    AssertSound(generated, random);
   }));
 }
 

@@ -122,7 +122,7 @@ Distance Between(std::span<const double> expected, std::span<const double> got) 
     double difference = std::abs(got[i] - x);
     if (std::isfinite(x)) signal += static_cast<long double>(x) * x;
     if (std::isnan(difference)) {
-      difference = x == got[i] || (std::isnan(x) && std::isnan(got[i])) ? 0 : HUGE_VAL;
+      difference = IsSameScalar(x, got[i]) ? 0 : HUGE_VAL;
     }
     error += static_cast<long double>(difference) * difference;
     if (difference > largest) {

@@ -212,7 +212,8 @@ std::optional<SizeFormula> FitFormula(const Ints& values, const KnownSizes& know
 OpenSizes FindOpenSizes(std::span<const Listing> listings) {
   const Listing& first = listings.front();
   for (const Listing& listing : listings) {
-    if (listing.tensors.size() != first.tensors.size() || listing.operations != first.operations) {
+    if (listing.tensors.size() != first.tensors.size() || listing.operations != first.operations ||
+        listing.outputs != first.outputs) {
       throw ExportError("it would need other operators at other sizes");
     }
   }
@@ -229,7 +230,10 @@ OpenSizes FindOpenSizes(std::span<const Listing> listings) {
   };
   std::ranges::for_each(first.inputs, learn);
   std::set<TensorIndex> seen = {kNoTensor};
-  for (const auto& [position, operation] : std::views::enumerate(first.operations)) {
+  // An output may be a constant that nothing else reads.
+  std::vector readers = first.operations;
+  readers.push_back({first.outputs, {}});
+  for (const auto& [position, operation] : std::views::enumerate(readers)) {
     for (TensorIndex index : operation.inputs) {
       if (!seen.insert(index).second || first.tensors[index].constant == nullptr) continue;
       const std::vector constants(std::from_range,

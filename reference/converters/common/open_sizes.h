@@ -52,6 +52,7 @@ struct Listing {
   std::vector<Entry> tensors;
   std::vector<Operation> operations;
   Tensors inputs;
+  Tensors outputs;
 };
 
 struct ComputedConstant {

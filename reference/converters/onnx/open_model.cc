@@ -9,7 +9,7 @@ namespace lockstep::onnx_writer {
 namespace {
 
 Listing ListingOf(const Model* model) {
-  Listing listing = {.inputs = model->inputs};
+  Listing listing = {.inputs = model->inputs, .outputs = model->outputs};
   for (const TensorInfo& tensor : model->tensors) {
     listing.tensors.push_back({tensor.shape, tensor.constant ? &*tensor.constant : nullptr});
   }
@@ -17,8 +17,6 @@ Listing ListingOf(const Model* model) {
     listing.operations.push_back({op.inputs, op.outputs});
     listing.operations.back().inputs.append_range(op.captured);
   }
-  // An output may be a constant that nothing else reads.
-  listing.operations.push_back({model->outputs, {}});
   return listing;
 }
 

@@ -10,14 +10,12 @@ namespace {
 
 Listing ListingOf(const Subgraph* subgraph) {
   const FlatModel& model = subgraph->model;
-  Listing listing = {.inputs = model.inputs};
+  Listing listing = {.inputs = model.inputs, .outputs = model.outputs};
   for (const FlatTensor& tensor : model.tensors) {
     listing.tensors.push_back({tensor.type.shape, tensor.constant ? &*tensor.constant : nullptr});
   }
   for (const FlatOperator& op : model.operators)
     listing.operations.push_back({op.inputs, op.outputs});
-  // An output may be a constant that nothing else reads.
-  listing.operations.push_back({model.outputs, {}});
   return listing;
 }
 

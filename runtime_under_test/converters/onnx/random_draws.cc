@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "runtime_under_test/converters/onnx/survey.h"
 #include "runtime_under_test/converters/onnx/tensors.h"
 
 namespace lockstep::runtime {
@@ -28,21 +30,26 @@ void MakeConstant(onnx::NodeProto& node, const Tensor& draws) {
 }  // namespace
 
 std::optional<std::vector<std::byte>> WithOnnxDraws(std::span<const std::byte> file,
-                                                    const std::map<std::string, Tensor>& results) {
+                                                    const Graph& graph,
+                                                    std::span<const FileNode> nodes) {
+  std::map<std::string, Tensor> draws;
+  for (const FileNode& node : nodes) {
+    if (!node.opaque || !std::ranges::contains(kRandomOperators, node.op)) continue;
+    for (const auto& [key, value] : node.results) {
+      draws.emplace(key, graph.values()[value.value()].constant.value());
+    }
+  }
+  if (draws.empty()) return std::nullopt;
   onnx::ModelProto model;
   if (!model.ParseFromArray(file.data(), static_cast<int>(file.size()))) {
     Fail("the ONNX model is truncated or corrupt");
   }
-  bool has_draws = false;
   for (onnx::NodeProto& node : *model.mutable_graph()->mutable_node()) {
-    if (!std::ranges::contains(kRandomOperators, node.op_type()) || node.output_size() != 1 ||
-        !results.contains(node.output(0))) {
-      continue;
+    if (std::ranges::contains(kRandomOperators, onnx_reader::OperatorName(node)) &&
+        node.output_size() == 1 && draws.contains(node.output(0))) {
+      MakeConstant(node, draws.at(node.output(0)));
     }
-    MakeConstant(node, results.at(node.output(0)));
-    has_draws = true;
   }
-  if (!has_draws) return std::nullopt;
   const std::string encoded = model.SerializeAsString();
   return std::vector(std::from_range, std::as_bytes(std::span(encoded)));
 }

@@ -1,18 +1,17 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "specs/types/tensor.h"
+#include "runtime_under_test/converters/common/model.h"
 
 namespace lockstep::runtime {
 
-// The model with a constant for each random node of its main graph whose result is among these, by
-// name. Nothing if it has no such node.
+// The model with a constant for each random node of its main graph, which holds the result that
+// the node was read with. Nothing if it has no such node.
 std::optional<std::vector<std::byte>> WithOnnxDraws(std::span<const std::byte> file,
-                                                    const std::map<std::string, Tensor>& results);
+                                                    const Graph& graph,
+                                                    std::span<const FileNode> nodes);
 
 }  // namespace lockstep::runtime
