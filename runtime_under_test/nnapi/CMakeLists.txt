@@ -2,11 +2,13 @@ lockstep_add_library(nnapi_reader
   SOURCES
     reader/call.cc
     reader/compiled_model.cc
+    reader/control_flow.cc
     reader/elementwise.cc
     reader/movement.cc
     reader/operands.cc
     reader/operators.cc
     reader/products.cc
+    reader/recurrent.cc
     reader/reductions.cc
     reader/translate.cc
     reader/validate.cc

@@ -12,6 +12,8 @@ namespace lockstep::nnapi {
 using Dimensions = std::vector<uint32_t>;
 using OperandIndices = std::vector<uint32_t>;
 
+struct ModelSpec;
+
 struct OperandSpec {
   OperandCode type = OperandCode::kTensorFloat32;
   // A size of 0 is unknown. A tensor with no sizes has an unknown rank.
@@ -24,6 +26,8 @@ struct OperandSpec {
   std::optional<std::vector<std::byte>> value;
   // Only test vectors have names.
   std::string name;
+  // For a MODEL that has been set: the one model that it stands for.
+  std::vector<ModelSpec> referenced;
 
   bool operator==(const OperandSpec&) const = default;
 };

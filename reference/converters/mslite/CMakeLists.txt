@@ -7,6 +7,7 @@ lockstep_add_library(mslite_writer
     indexing.cc
     linear.cc
     normalization.cc
+    recurrent.cc
     rewrites.cc
     shapes.cc
     spatial.cc

@@ -23,6 +23,7 @@ std::span<const Row> ElementwiseLowerings();
 std::span<const Row> IndexingLowerings();
 std::span<const Row> LinearLowerings();
 std::span<const Row> NormalizationLowerings();
+std::span<const Row> RecurrentLowerings();
 std::span<const Row> ShapeLowerings();
 std::span<const Row> SpatialLowerings();
 

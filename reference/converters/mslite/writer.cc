@@ -44,9 +44,9 @@ UnsupportedReason CheckKernel(DTypeSet dtypes, const NodeView& v) {
   return std::nullopt;
 }
 
-std::array<std::span<const Row>, 6> Tables() {
-  return {ElementwiseLowerings(),   IndexingLowerings(), LinearLowerings(),
-          NormalizationLowerings(), ShapeLowerings(),    SpatialLowerings()};
+std::array<std::span<const Row>, 7> Tables() {
+  return {ElementwiseLowerings(), IndexingLowerings(), LinearLowerings(), NormalizationLowerings(),
+          RecurrentLowerings(),   ShapeLowerings(),    SpatialLowerings()};
 }
 
 void CheckInterface(const Graph& graph) {

@@ -1,6 +1,8 @@
 lockstep_add_library(nnapi_client
   SOURCES
     assemble.cc
+    built_model.cc
+    control_flow.cc
     device.cc
     dialect.cc
     elementwise.cc
@@ -10,6 +12,7 @@ lockstep_add_library(nnapi_client
     movement.cc
     pool.cc
     products.cc
+    recurrent.cc
     reductions.cc
     session.cc
     windows.cc

@@ -1,7 +1,6 @@
 // From a legal graph to a flat model, and from that to operands and operations.
 #include <algorithm>
 #include <ranges>
-
 #include <utility>
 
 #include "reference/converters/nnapi/operators.h"
@@ -62,6 +61,11 @@ class Assembler {
   Assembler(const FlatModel& flat, std::span<const Detail> details, Spelling spelling)
       : flat_(flat), details_(details), spelling_(spelling), operands_(flat.tensors.size()) {}
 
+  // Otherwise an input is added when it is first used.
+  void AddAllInputs() {
+    for (TensorIndex index : flat_.inputs) OperandOf(index);
+  }
+
   WrittenGraph Run() && {
     for (const FlatOperator& op : flat_.operators) AddOperation(op);
     for (TensorIndex index : flat_.outputs) model().outputs.push_back(OperandOf(index));
@@ -94,13 +98,13 @@ class Assembler {
 
   uint32_t AddParameter(const OperandSpec& parameter) {
     const uint32_t index = Add(parameter);
-    if (spelling_.contains(Respelling::kComputedShapes)) Feed(index);
+    if (spelling_.contains(Respelling::kComputedShapes) && parameter.value) Feed(index);
     return index;
   }
 
-  uint32_t AddResult(const TensorType& type) {
+  uint32_t AddResult(const TensorType& type, bool is_open) {
     OperandSpec operand = OperandFor(type);
-    if (spelling_.contains(Respelling::kOpenShapes)) Open(operand.dimensions);
+    if (is_open || spelling_.contains(Respelling::kOpenShapes)) Open(operand.dimensions);
     return Add(std::move(operand));
   }
 
@@ -108,7 +112,6 @@ class Assembler {
     dimensions.assign(spelling_.contains(Respelling::kImpliedSizes) ? 0 : dimensions.size(), 0);
   }
 
-  // An input or a constant is added when it is first used.
   uint32_t OperandOf(TensorIndex index) {
     if (operands_[index]) return *operands_[index];
     const FlatTensor& tensor = flat_.tensors[index];
@@ -145,9 +148,13 @@ class Assembler {
       const auto* parameter = std::get_if<OperandSpec>(&argument);
       operation.inputs.push_back(parameter ? AddParameter(*parameter) : OperandOf(*tensor++));
     }
+    // Android wants a condition's shape stated.
+    if (detail.code == OperationCode::kIf)
+      model().operands[operation.inputs.front()].dimensions = {1};
     for (TensorIndex index : op.outputs) {
-      operands_[index] = detail.code == OperationCode::kRank ? Add({OperandCode::kInt32})
-                                                             : AddResult(flat_.tensors[index].type);
+      operands_[index] = detail.code == OperationCode::kRank
+                             ? Add({OperandCode::kInt32})
+                             : AddResult(flat_.tensors[index].type, detail.has_open_results);
       operation.outputs.push_back(*operands_[index]);
     }
     model().operations.push_back(std::move(operation));
@@ -161,13 +168,23 @@ class Assembler {
   std::vector<std::optional<uint32_t>> operands_;
 };
 
-}  // namespace
-
-WrittenGraph WriteGraph(const Graph& graph, Spelling spelling) {
+WrittenGraph Assemble(const Graph& graph, Spelling spelling, bool keeps_all_inputs) {
   if (graph.outputs().empty()) throw ExportError("NNAPI cannot hold a graph with no outputs");
   Builder builder;
   const FlatModel flat = builder.Build(Legalize(graph, NnapiDialect(), spelling), spelling);
-  return Assembler(flat, builder.details, spelling).Run();
+  Assembler assembler(flat, builder.details, spelling);
+  if (keeps_all_inputs) assembler.AddAllInputs();
+  return std::move(assembler).Run();
+}
+
+}  // namespace
+
+WrittenGraph WriteGraph(const Graph& graph, Spelling spelling) {
+  return Assemble(graph, spelling, false);
+}
+
+ModelSpec WriteRegion(const Graph& graph, Spelling spelling) {
+  return Assemble(graph, spelling - Spelling{Respelling::kComputedShapes}, true).model;
 }
 
 Buffer BufferOf(const Tensor& tensor) {

@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "reference/converters/common/constants.h"
+#include "reference/converters/common/control_flow.h"
 #include "reference/converters/nnapi/operators.h"
 #include "reference/converters/nnapi/writer.h"
 #include "specs/types/number_format.h"
@@ -84,9 +85,9 @@ Values RemainderOfWords(Rewriter& r) {
 
 }  // namespace
 
-std::array<std::span<const Row>, 5> Tables() {
-  return {ElementwiseLowerings(), MovementLowerings(), ProductLowerings(), ReductionLowerings(),
-          WindowLowerings()};
+std::array<std::span<const Row>, 7> Tables() {
+  return {ControlFlowLowerings(), ElementwiseLowerings(), MovementLowerings(), ProductLowerings(),
+          RecurrentLowerings(),   ReductionLowerings(),   WindowLowerings()};
 }
 
 UnsupportedReason CheckRescaling(const NodeView& v) {
@@ -121,7 +122,8 @@ Dialect NnapiDialect() {
           .rewrites = {{{kTranspose, kPad, kResizeLinear}, NothingAtRankZero},
                        {kPickElements, BooleansAsBytes},
                        {{kMatMul}, MatMulAsConv},
-                       {{kRemainder}, RemainderOfWords}},
+                       {{kRemainder}, RemainderOfWords},
+                       {{kScan}, ScanAsLoop}},
           .fixed_point = true};
 }
 

@@ -36,6 +36,8 @@ Shape AtLeastRankOne(Shape shape);
 struct Detail {
   OperationCode code;
   Arguments arguments;
+  // Whether its inputs' values decide the sizes of its results.
+  bool has_open_results = false;
 };
 
 struct Emitter : FlatEmitter {

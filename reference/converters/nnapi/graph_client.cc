@@ -47,8 +47,11 @@ std::vector<GraphClient::Instance> GraphClient::WriteInstances(const Model& mode
       instances.emplace_back(TypesOf(graph, graph.inputs()), TypesOf(graph, graph.outputs()),
                              WriteGraph(graph, tried));
     }
+    // A caller knows the inputs' sizes, but not what a branch or a loop will make of them.
     const auto is_alike = [&](const Instance& each) {
-      return each.written.model == instances.front().written.model;
+      return each.written.model == instances.front().written.model &&
+             each.written.feeds ==
+                 std::ranges::find(instances, each.inputs, &Instance::inputs)->written.feeds;
     };
     if (std::ranges::all_of(instances, is_alike)) return instances;
   }

@@ -36,7 +36,7 @@ struct Signature {
 
 using Row = Lowering<Signature, Tensors(const Emitter&)>;
 
-std::array<std::span<const Row>, 5> Tables();
+std::array<std::span<const Row>, 7> Tables();
 
 // A quantised result must have the scale and zero point of the data.
 UnsupportedReason CheckRescaling(const NodeView& v);
@@ -45,9 +45,11 @@ UnsupportedReason CheckResultScale(const NodeView& v, float scale, int64_t zero)
 // These numbers must fit in scalar parameters of the data's float dtype.
 UnsupportedReason CheckScalars(const NodeView& v, std::initializer_list<double> numbers);
 
+std::span<const Row> ControlFlowLowerings();
 std::span<const Row> ElementwiseLowerings();
 std::span<const Row> MovementLowerings();
 std::span<const Row> ProductLowerings();
+std::span<const Row> RecurrentLowerings();
 std::span<const Row> ReductionLowerings();
 std::span<const Row> WindowLowerings();
 

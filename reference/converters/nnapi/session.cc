@@ -7,13 +7,6 @@
 namespace lockstep::nnapi::client {
 namespace {
 
-uint32_t Count(const auto& list) { return static_cast<uint32_t>(list.size()); }
-
-ANeuralNetworksOperandType AbiType(const OperandSpec& operand, const Dimensions& dimensions) {
-  return {std::to_underlying(operand.type), Count(dimensions),
-          dimensions.empty() ? nullptr : dimensions.data(), operand.scale, operand.zero_point};
-}
-
 size_t LengthOf(OperandCode type, const Dimensions& dimensions) {
   // In the order of OperandCode.
   constexpr auto kElementBytes = std::to_array({4, 4, 4, 4, 4, 1, 1, 2, 2, 1, 2, 1, 2, 1, 1, 0});
@@ -34,8 +27,10 @@ bool Fitted(const char* function, int code) {
 }  // namespace
 
 Session::Session(const Library& library, const Device& device, ModelSpec model, CallStyle style)
-    : library_(library), spec_(std::move(model)), style_(style) {
-  Build();
+    : library_(library),
+      spec_(std::move(model)),
+      style_(style),
+      model_(library, spec_, style.shares_memory) {
   compilation_ = Create(NNAPI_FUNCTION(library_, ANeuralNetworksCompilation_free), [&](auto made) {
     if (device.handle) {
       NNAPI_CALL(library_, ANeuralNetworksCompilation_createForDevices, model_.get(),
@@ -45,52 +40,6 @@ Session::Session(const Library& library, const Device& device, ModelSpec model, 
     }
   });
   NNAPI_CALL(library_, ANeuralNetworksCompilation_finish, compilation_.get());
-}
-
-void Session::Build() {
-  model_ = Create(NNAPI_FUNCTION(library_, ANeuralNetworksModel_free),
-                  [&](auto made) { NNAPI_CALL(library_, ANeuralNetworksModel_create, made); });
-  ANeuralNetworksModel* model = model_.get();
-  for (const auto& [index, operand] : std::views::enumerate(spec_.operands)) {
-    const ANeuralNetworksOperandType type = AbiType(operand, operand.dimensions);
-    NNAPI_CALL(library_, ANeuralNetworksModel_addOperand, model, &type);
-    if (operand.channel_scales.empty()) continue;
-    const ANeuralNetworksSymmPerChannelQuantParams channels = {
-        operand.channel_axis, Count(operand.channel_scales), operand.channel_scales.data()};
-    NNAPI_CALL(library_, ANeuralNetworksModel_setOperandSymmPerChannelQuantParams, model,
-               static_cast<int32_t>(index), &channels);
-  }
-  SetConstants();
-  for (const auto& [type, inputs, outputs] : spec_.operations) {
-    NNAPI_CALL(library_, ANeuralNetworksModel_addOperation, model, std::to_underlying(type),
-               Count(inputs), inputs.data(), Count(outputs), outputs.data());
-  }
-  NNAPI_CALL(library_, ANeuralNetworksModel_identifyInputsAndOutputs, model, Count(spec_.inputs),
-             spec_.inputs.data(), Count(spec_.outputs), spec_.outputs.data());
-  NNAPI_CALL(library_, ANeuralNetworksModel_finish, model);
-}
-
-void Session::SetConstants() {
-  if (style_.shares_memory) {
-    std::vector<size_t> lengths;
-    lengths.reserve(spec_.operands.size());
-    for (const OperandSpec& operand : spec_.operands) {
-      lengths.push_back(operand.value ? operand.value->size() : 0);
-    }
-    constants_.emplace(library_, lengths, true);
-  }
-  for (int32_t index = 0; index < std::ssize(spec_.operands); ++index) {
-    const std::optional<Bytes>& value = spec_.operands[index].value;
-    if (!value) continue;
-    if (constants_ && !value->empty()) {
-      std::ranges::copy(*value, (*constants_)[index].begin());
-      NNAPI_CALL(library_, ANeuralNetworksModel_setOperandValueFromMemory, model_.get(), index,
-                 constants_->memory(), constants_->offset(index), value->size());
-    } else {
-      NNAPI_CALL(library_, ANeuralNetworksModel_setOperandValue, model_.get(), index,
-                 value->empty() ? nullptr : value->data(), value->size());
-    }
-  }
 }
 
 void Session::SetInput(ANeuralNetworksExecution* execution, int32_t k, const Buffer& input,

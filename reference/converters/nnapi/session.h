@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "reference/converters/nnapi/built_model.h"
 #include "reference/converters/nnapi/device.h"
 #include "reference/converters/nnapi/pool.h"
 #include "specs/schemas/nnapi_model.h"
@@ -25,6 +26,8 @@ struct CallStyle {
 struct Buffer {
   Dimensions dimensions;
   Bytes bytes;
+
+  bool operator==(const Buffer&) const = default;
 };
 
 // Every method throws an Error that names the call which failed.
@@ -38,8 +41,6 @@ class Session {
   std::vector<Buffer> Run(std::span<const Buffer> inputs, std::vector<size_t> output_lengths) const;
 
  private:
-  void Build();
-  void SetConstants();
   // Nothing if an output did not fit; then the lengths are those that the library asks for.
   std::optional<std::vector<Buffer>> TryRun(std::span<const Buffer> inputs,
                                             std::vector<size_t>& lengths) const;
@@ -53,8 +54,7 @@ class Session {
   ModelSpec spec_;
   CallStyle style_;
   // Each may refer to those before it.
-  std::optional<Pool> constants_;
-  Handle<ANeuralNetworksModel> model_ = {nullptr, nullptr};
+  BuiltModel model_;
   Handle<ANeuralNetworksCompilation> compilation_ = {nullptr, nullptr};
 };
 

@@ -21,6 +21,9 @@ struct WrittenGraph {
 // Throws ExportError.
 WrittenGraph WriteGraph(const Graph& graph, Spelling spelling);
 
+// For IF or WHILE to refer to. It has all the graph's inputs, in order, and no others.
+ModelSpec WriteRegion(const Graph& graph, Spelling spelling);
+
 // A tensor as NNAPI takes it. Throws ExportError for an i64 element that needs more than 32 bits.
 Buffer BufferOf(const Tensor& tensor);
 

@@ -9,6 +9,7 @@ lockstep_add_library(mslite_reader COLD
     msl1.cc
     normalization.cc
     reader.cc
+    recurrent.cc
     shapes.cc
     spatial.cc
     tensors.cc

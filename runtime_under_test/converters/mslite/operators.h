@@ -14,6 +14,7 @@ OperatorTable ElementwiseOperators();
 OperatorTable IndexingOperators();
 OperatorTable LinearOperators();
 OperatorTable NormalizationOperators();
+OperatorTable RecurrentOperators();
 OperatorTable ShapeOperators();
 OperatorTable SpatialOperators();
 

@@ -111,9 +111,9 @@ class ModelReader {
 }  // namespace
 
 const OperatorReader* FindMsl2Operator(uint8_t tag) {
-  static const ReadersByTag kReaders =
-      IndexByTag({ElementwiseOperators(), IndexingOperators(), LinearOperators(),
-                  NormalizationOperators(), ShapeOperators(), SpatialOperators()});
+  static const ReadersByTag kReaders = IndexByTag(
+      {ElementwiseOperators(), IndexingOperators(), LinearOperators(), NormalizationOperators(),
+       RecurrentOperators(), ShapeOperators(), SpatialOperators()});
   return kReaders[tag];
 }
 

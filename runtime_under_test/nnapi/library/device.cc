@@ -85,7 +85,7 @@ int ANeuralNetworksModel_getSupportedOperationsForDevices(
     CheckDevices(devices, num_devices);
     RequireState(model->finished != nullptr, "the model is not finished");
     for (const OperationSpec& operation : model->finished->spec.operations) {
-      *supported_ops++ = IsSupported(operation.type);
+      *supported_ops++ = IsSupported(model->finished->spec, operation);
     }
   });
 }

@@ -78,8 +78,8 @@ int ANeuralNetworksModel_setOperandValueFromModel(ANeuralNetworksModel* model, i
     OperandSpec& operand = OperandAt(model, index);
     RequireState(value->finished != nullptr, "the model to refer to is not finished");
     if (operand.type != OperandCode::kModel) lockstep::Fail("operand {} is not a MODEL", index);
-    // Only IF and WHILE would look at it, and they cannot be compiled.
     operand.value.emplace();
+    operand.referenced = {value->finished->spec};
   });
 }
 

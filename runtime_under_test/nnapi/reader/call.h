@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Call {
   // Of the first output.
   DeclaredType result;
   std::vector<IndexCheck>& index_checks;
+  // Adds the operations of another model, on these inputs. Gives its outputs.
+  std::function<std::vector<ValueId>(const ModelSpec&, std::span<const ValueId>)> inline_model;
 
   bool Has(size_t k) const { return k < inputs.size() && inputs[k]; }
   // Throws if it is left out.

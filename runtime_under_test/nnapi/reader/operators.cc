@@ -34,6 +34,8 @@ OperandCodes TypesFor(char role, OperandCode x) {
     case 'm': return kTruths;
     case 'r': return kReals;
     case 'q': return kQuant8;
+    case 'a': return kData;
+    case 'M': return {kModel};
     case 'I': return {kInt32};
     case 'B': return {kBool};
     case 'F': return {real};
@@ -45,8 +47,8 @@ OperandCodes TypesFor(char role, OperandCode x) {
 }  // namespace
 
 const Operator* FindOperator(OperationCode code) {
-  for (auto family : {ElementwiseOperators, MovementOperators, ProductOperators, ReductionOperators,
-                      WindowOperators}) {
+  for (auto family : {ControlFlowOperators, ElementwiseOperators, MovementOperators,
+                      ProductOperators, RecurrentOperators, ReductionOperators, WindowOperators}) {
     const std::span<const Operator> operators = family();
     const auto found = std::ranges::find(operators, code, &Operator::code);
     if (found != operators.end()) return &*found;

@@ -16,6 +16,7 @@ inline constexpr OperandCodes kInt32s = {OperandCode::kTensorInt32};
 inline constexpr OperandCodes kTruths = {OperandCode::kTensorBool8};
 inline constexpr OperandCodes kRealsOrQuant8 = kReals | kQuant8;
 inline constexpr OperandCodes kNumbers = kRealsOrQuant8 | kInt32s;
+inline constexpr OperandCodes kData = OperandCodes::All() - OperandCodes{OperandCode::kModel};
 
 struct Ranks {
   int64_t least = 1;
@@ -34,11 +35,12 @@ enum class ResultScale : uint8_t { kFree, kAsData, kZeroToOne, kMinusOneToOne };
 //   w  weights: as x, or per channel if x is quantised  j  TENSOR_INT32
 //   b  a bias: as x, or TENSOR_INT32 if x is quantised  r  a tensor of floats
 //   v  a scalar that can fill x                         q  a tensor of 8 bits, asymmetric
-//   c  what CAST can make of x
+//   c  what CAST can make of x                          a  anything but a model
 //
 // Capitals are parameters, whose values shape the graph.
 //
 //   I  INT32    B  BOOL    F  FLOAT16 if x is so, else FLOAT32    L  TENSOR_INT32
+//   M  MODEL, which makes parameters of all the other inputs
 //
 // The inputs may end at any '['. A '+' repeats the letter before it, and '|' parts alternatives.
 struct Operator {
@@ -60,9 +62,11 @@ constexpr bool IsParameter(char role) { return role >= 'A' && role <= 'Z'; }
 
 void CheckRank(const Operator& op, int64_t rank);
 
+std::span<const Operator> ControlFlowOperators();
 std::span<const Operator> ElementwiseOperators();
 std::span<const Operator> MovementOperators();
 std::span<const Operator> ProductOperators();
+std::span<const Operator> RecurrentOperators();
 std::span<const Operator> ReductionOperators();
 std::span<const Operator> WindowOperators();
 

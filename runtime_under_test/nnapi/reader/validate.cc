@@ -38,6 +38,69 @@ void CheckSignature(const Operator& op, const ModelSpec& model, const OperationS
   }
 }
 
+void CheckAgreement(const ModelSpec& model, std::span<const uint32_t> indices,
+                    const ModelSpec& other, std::span<const uint32_t> other_indices) {
+  if (indices.size() != other_indices.size()) {
+    Fail("a model that it refers to has {} operands for {}", other_indices.size(), indices.size());
+  }
+  for (const auto& [index, other_index] : std::views::zip(indices, other_indices)) {
+    const OperandSpec& a = model.operands[index];
+    const OperandSpec& b = other.operands[other_index];
+    if (std::tie(a.type, a.scale, a.zero_point) != std::tie(b.type, b.scale, b.zero_point)) {
+      Fail("operand {} has another type in a model that it refers to", index);
+    }
+    Merged(a.dimensions, b.dimensions);
+  }
+}
+
+void CheckCondition(const OperandSpec& operand) {
+  if (operand.type != OperandCode::kTensorBool8 || operand.dimensions != Dimensions{1}) {
+    Fail("its condition is {} {}, and not TENSOR_BOOL8 [1]", NameOf(operand.type),
+         operand.dimensions);
+  }
+}
+
+void CheckControlFlow(const ModelSpec& model, const OperationSpec& operation) {
+  const bool is_loop = operation.type == OperationCode::kWhile;
+  const std::span values = std::span(operation.inputs).subspan(is_loop ? 2 : 3);
+  const auto referenced = [&](size_t k) -> const ModelSpec& {
+    const std::vector<ModelSpec>& models = model.operands[operation.inputs[k]].referenced;
+    if (models.empty()) Fail("input {} has not been set to a model", k);
+    CheckAgreement(model, values, models.front(), models.front().inputs);
+    return models.front();
+  };
+  if (!is_loop) {
+    CheckCondition(model.operands[operation.inputs.front()]);
+    for (size_t k : {1, 2}) {
+      const ModelSpec& branch = referenced(k);
+      CheckAgreement(model, operation.outputs, branch, branch.outputs);
+    }
+    return;
+  }
+  const ModelSpec& condition = referenced(0);
+  const ModelSpec& body = referenced(1);
+  const size_t changed = body.outputs.size();
+  if (condition.outputs.size() != 1 || changed < operation.outputs.size() ||
+      changed > values.size()) {
+    Fail("its condition has {} outputs, and its body {}", condition.outputs.size(), changed);
+  }
+  CheckCondition(condition.operands[condition.outputs.front()]);
+  CheckAgreement(body, std::span(body.inputs).first(changed), body, body.outputs);
+  CheckAgreement(model, operation.outputs, body,
+                 std::span(body.outputs).first(operation.outputs.size()));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a model refers only to models that were finished before it.
+void AddUnsupported(const ModelSpec& model, const OperationSpec& operation,
+                    std::set<std::string>& names) {
+  if (!IsSupported(operation.type)) names.emplace(NameOf(operation.type));
+  for (uint32_t index : operation.inputs) {
+    for (const ModelSpec& inner : model.operands[index].referenced) {
+      for (const OperationSpec& each : inner.operations) AddUnsupported(inner, each, names);
+    }
+  }
+}
+
 void CheckWholeOperand(const OperandSpec& operand) {
   ValidateOperand(operand);
   if (operand.type == OperandCode::kTensorQuant8SymmPerChannel) ValidateChannels(operand);
@@ -100,6 +163,9 @@ void ValidateOperation(const ModelSpec& model, const OperationSpec& operation) {
     CheckIndices(model, operation.inputs);
     CheckIndices(model, operation.outputs);
     if (const Operator* op = FindOperator(operation.type)) CheckSignature(*op, model, operation);
+    if (operation.type == OperationCode::kIf || operation.type == OperationCode::kWhile) {
+      CheckControlFlow(model, operation);
+    }
   } catch (const Error& error) {
     Fail("{}: {}", NameOf(operation.type), std::string_view(error.what()));
   }
@@ -137,11 +203,15 @@ std::vector<size_t> ValidateModel(const ModelSpec& model) {
 
 bool IsSupported(OperationCode code) { return FindOperator(code) != nullptr; }
 
+bool IsSupported(const ModelSpec& model, const OperationSpec& operation) {
+  std::set<std::string> names;
+  AddUnsupported(model, operation, names);
+  return names.empty();
+}
+
 std::set<std::string> UnsupportedOperations(const ModelSpec& model) {
   std::set<std::string> names;
-  for (const OperationSpec& operation : model.operations) {
-    if (!IsSupported(operation.type)) names.emplace(NameOf(operation.type));
-  }
+  for (const OperationSpec& operation : model.operations) AddUnsupported(model, operation, names);
   return names;
 }
 

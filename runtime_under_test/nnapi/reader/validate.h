@@ -22,6 +22,8 @@ void ValidateInterface(const ModelSpec& model, const OperandIndices& inputs,
 std::vector<size_t> ValidateModel(const ModelSpec& model);
 
 bool IsSupported(OperationCode code);
+// These also look into the models that IF and WHILE refer to.
+bool IsSupported(const ModelSpec& model, const OperationSpec& operation);
 std::set<std::string> UnsupportedOperations(const ModelSpec& model);
 
 }  // namespace lockstep::runtime::nnapi

@@ -49,8 +49,7 @@ TEST(NnapiTestVector, DamageIsNamed) {
       {"[2]], ", "[2.5]], ", "2.5 is not a value of i32"},
       {", [2]], ", "], ", "1 lists of values for 2 operands"},
       {"-inf", "much", "\"much\" is not a number"},
-      {R"("TILE")", R"("WHILE"}, {"type": "LSTM"}, {"type": "NEW")",
-       "unsupported: LSTM, NEW, WHILE"},
+      {R"("TILE")", R"("SVDF"}, {"type": "LSTM"}, {"type": "NEW")", "unsupported: LSTM, NEW, SVDF"},
   };
   for (const auto& [sound, damaged, message] : damages) {
     std::string text(kVector);
