@@ -53,6 +53,9 @@ Tensor IndicesBelow(Random& random, const TensorType& type, int64_t limit) {
 Operand DrawOperand(const Draft& draft, const OperandSpec& operand, const TensorType& type) {
   const NodeContext& context = draft.context;
   Random& random = draft.random;
+  if (draft.constant_weights && !operand.axes.contains('B')) {
+    return Leaf{context.NewLeaf(type.shape, draft.fan_in).tensor, true};
+  }
   // clang-format off
   switch (operand.content) {
     case Content::kData: return context.OfShape(type.shape, draft.fan_in);

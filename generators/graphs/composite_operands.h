@@ -20,6 +20,8 @@ struct Draft {
   std::optional<DType> constant_codes;
   // For the operands that are numbers like the data.
   int64_t fan_in = 1;
+  // Whether those of them that have no batch axis are constants.
+  bool constant_weights = false;
 };
 
 // With each of the operator's flags drawn.

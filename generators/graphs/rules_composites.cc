@@ -161,6 +161,13 @@ void Recurrent(Draft& draft) {
   if (draft.context.Departs()) {
     attributes.Set(Attr::kDirection, random.Pick({Direction::kReverse, Direction::kBoth}));
   }
+  draft.constant_weights = random.Chance(odds::kPlainRecurrentLayer);
+  if (draft.constant_weights) {
+    for (Attr flag : {Attr::kLengths, Attr::kPeepholes, Attr::kProjected}) {
+      if (attributes.Find(flag)) attributes.Set(flag, false);
+    }
+    return;
+  }
   if (seldom()) attributes.Set(Attr::kClip, random.Pick({0.25, 1.0}));
   if (draft.context.op != Op::kLstm) return;
   if (seldom()) attributes.Set(Attr::kCellClip, random.Pick({0.25, 1.0}));

@@ -155,6 +155,9 @@ inline constexpr double kConstantBlocks = 0.85;
 inline constexpr double kDecoderAttention = 0.25;
 inline constexpr double kMaskHidesKeys = 0.5;
 
+// A layer as most models have it, and as most formats can hold it in one operator.
+inline constexpr double kPlainRecurrentLayer = 0.45;
+
 // Selection: the share of new data that is 0, masked or repeated.
 inline constexpr Table<double, 4> kShareLeftOut = {{{0, 1}, {0.3, 4}, {0.7, 4}, {1, 1}}};
 

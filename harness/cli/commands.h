@@ -60,6 +60,7 @@ struct FuzzFlags {
 struct InputFlags {
   std::vector<std::filesystem::path> files;
   std::vector<std::string> shapes;
+  std::string signature;
 };
 
 struct CheckFlags {

@@ -86,8 +86,10 @@ class DiffSide {
 };
 
 // The converted model, read for the original's inputs.
-LoadedCase LoadConverted(const std::filesystem::path& path, const Case& original) {
-  const ModelFile file(ModelFileOf(path));
+LoadedCase LoadConverted(const std::filesystem::path& path, const Case& original,
+                         const std::string& signature) {
+  const Format* format = FormatOfName(ModelFileOf(path));
+  const ModelFile file(ModelFileOf(path), format && format->with_signature ? signature : "");
   runtime::Model model = file.Read(diff::InputsLike(original));
   std::vector<Tensor> inputs = diff::ConvertInputs(original, model.graph);
   auto [contents, folder] = file.Contents();
@@ -103,7 +105,8 @@ LoadedCase LoadConverted(const std::filesystem::path& path, const Case& original
 DiffReport DiffOn(LoadedCase loaded, const DiffFlags& flags, std::deque<Runner>& runners) {
   diff::Settings settings = {flags.min_sqnr, loaded.random_inputs};
   const DiffSide original(std::move(loaded), runners.front());
-  const DiffSide converted(LoadConverted(flags.converted, original.test_case()), runners.back());
+  const DiffSide converted(
+      LoadConverted(flags.converted, original.test_case(), flags.inputs.signature), runners.back());
   std::vector<std::string> notes;
   if (runners.back().target() != "simd") settings.observer = converted.Observer(notes);
   const diff::ModelRun before = original.Run();

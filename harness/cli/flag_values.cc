@@ -66,7 +66,9 @@ Shard ParseShard(std::string_view text) {
 }
 
 InputChoice ParseInputFlags(const InputFlags& flags) {
-  return {flags.files, {std::from_range, flags.shapes | std::views::transform(ParseInputShape)}};
+  return {.files = flags.files,
+          .shapes = {std::from_range, flags.shapes | std::views::transform(ParseInputShape)},
+          .signature = flags.signature};
 }
 
 JobSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& registry,

@@ -100,6 +100,10 @@ void AddInputFlags(CLI::App& command, InputFlags& flags) {
                   "For what the file leaves open, such as 1,3,224,224 or i64[1,128]")
       ->type_name("[NAME=]SHAPE")
       ->allow_extra_args(false);
+  command
+      .add_option("--signature", flags.signature,
+                  "The entry point of a TFLite or Circle file (default: its first subgraph)")
+      ->type_name("KEY");
 }
 
 void AddSelectionFlags(CLI::App& command, SelectionFlags& flags) {

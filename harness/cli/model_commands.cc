@@ -93,7 +93,7 @@ int Convert(const ConvertFlags& flags) {
   std::vector<std::string> notes;
   std::optional<Bytes> file;
   try {
-    const ModelFile source(ModelFileOf(flags.from));
+    const ModelFile source(ModelFileOf(flags.from), choice.signature);
     // --shape fixes the sizes.
     auto open = choice.shapes.empty() ? ReadAtSeveralSizes(source, usual ? &*usual : nullptr)
                                       : std::nullopt;

@@ -11,7 +11,7 @@ namespace lockstep::cli {
 ModelToRun::ModelToRun(const std::filesystem::path& path, const InputFlags& inputs,
                        const JobSettings& settings) {
   const InputChoice choice = ParseInputFlags(inputs);
-  const ModelFile file(ModelFileOf(path));
+  const ModelFile file(ModelFileOf(path), choice.signature);
   for (const std::string& target : settings.targets) runners_.emplace_back(target, settings.limits);
   const bool only_inputs = std::ranges::all_of(runners_, [&](const Runner& runner) {
     return runner.info().needs_only_file && runner.info().format == file.format().name;

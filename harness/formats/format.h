@@ -56,6 +56,8 @@ struct Format {
   std::function<std::optional<Bytes>(ByteView file, const Graph&,
                                      std::span<const runtime::FileNode>)>
       with_draws;
+  // For a format with several entry points: the file with this one as its main graph.
+  std::function<Bytes(ByteView file, const std::string& key)> with_signature;
 };
 
 std::span<const Format> Formats();

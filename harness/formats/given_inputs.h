@@ -27,6 +27,8 @@ struct InputChoice {
   std::vector<InputShape> shapes;
   // By name, in the place of what the files have.
   std::vector<StoredArray> fed;
+  // The entry point that they are for. Empty for the file's first.
+  std::string signature;
 };
 
 class GivenInputs {

@@ -34,7 +34,8 @@ std::vector<DataSet> DataSetsOf(const fs::path& path, const InputChoice& choice)
   std::vector<DataSet> sets;
   for (InputChoice& sample : SamplesOf(choice)) sets.push_back({{}, std::move(sample), true});
   if (!sets.empty()) return sets;
-  if (!choice.files.empty() || !choice.shapes.empty() || !fs::is_directory(path)) {
+  if (!choice.files.empty() || !choice.shapes.empty() || !choice.signature.empty() ||
+      !fs::is_directory(path)) {
     return {{.inputs = choice}};
   }
   std::vector<fs::path> folders;
@@ -190,7 +191,9 @@ LoadedCase Load(const fs::path& path, const ModelFile& file, const DataSet& set,
 class StepsOfModel {
  public:
   StepsOfModel(fs::path path, const InputChoice& choice)
-      : sets(DataSetsOf(path, choice)), file(ModelFileOf(path)), path_(std::move(path)) {}
+      : sets(DataSetsOf(path, choice)),
+        file(ModelFileOf(path), choice.signature),
+        path_(std::move(path)) {}
 
   LoadedCase Load(size_t n, const FileRunner& run_file) {
     LoadedCase loaded = lockstep::Load(path_, file, sets[n], false, run_file, InputsBefore(n));
@@ -254,7 +257,7 @@ LoadedCase LoadCaseToRun(const fs::path& path, const ModelFile& file, const Inpu
 }
 
 runtime::Model LoadModel(const fs::path& path, const InputChoice& choice) {
-  const ModelFile file(ModelFileOf(path));
+  const ModelFile file(ModelFileOf(path), choice.signature);
   const DataSet set = DataSetsOf(path, choice).front();
   GivenInputs given = InputsOf(set, file);
   runtime::Model model = file.Read(given);

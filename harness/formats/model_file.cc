@@ -160,7 +160,7 @@ fs::path ModelFileOf(const fs::path& path) {
   return path / names.front();
 }
 
-ModelFile::ModelFile(fs::path path)
+ModelFile::ModelFile(fs::path path, const std::string& signature)
     : path_(std::move(path)), bytes_(ReadFile(path_)), format_(FormatOfName(path_)) {
   if (bytes_.empty()) Fail("cannot load {:?}: the file is empty", path_.native());
   const Magic* magic = MagicOf(bytes_);
@@ -178,6 +178,12 @@ ModelFile::ModelFile(fs::path path)
   if (!format_ || !format_->read) {
     Fail("cannot load {:?}: a model's name ends in one of {:n:s}", path_.native(),
          ExtensionsWith(&Format::read));
+  }
+  if (!signature.empty()) {
+    bytes_ = NamingModel(path_, [&] {
+      if (!format_->with_signature) Fail("--signature is for TFLite and Circle files");
+      return format_->with_signature(bytes_, signature);
+    });
   }
   if (format_->size_of_external_data) {
     external_size_ = NamingModel(path_, [&] { return format_->size_of_external_data(bytes_); });

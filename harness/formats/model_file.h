@@ -27,7 +27,7 @@ std::filesystem::path ModelFileOf(const std::filesystem::path& path);
 class ModelFile {
  public:
   // Throws if the contents are plainly not what the name says.
-  explicit ModelFile(std::filesystem::path path);
+  explicit ModelFile(std::filesystem::path path, const std::string& signature = {});
 
   const Format& format() const { return *format_; }
   // Of the file and of those that it needs.

@@ -10,13 +10,15 @@ std::vector<Format> TfliteFormats() {
            .read = runtime::ReadTflite,
            .write = WriteTflite,
            .dialect = TfliteDialect,
-           .add_outputs = runtime::AddTfliteOutputs},
+           .add_outputs = runtime::AddTfliteOutputs,
+           .with_signature = runtime::WithTfliteSignature},
           {.name = "circle",
            .extensions = {".circle"},
            .read = runtime::ReadCircle,
            .write = WriteCircle,
            .dialect = CircleDialect,
-           .add_outputs = runtime::AddTfliteOutputs}};
+           .add_outputs = runtime::AddTfliteOutputs,
+           .with_signature = runtime::WithCircleSignature}};
 }
 
 }  // namespace lockstep

@@ -11,6 +11,7 @@ lockstep_add_library(tflite_reader
     reductions.cc
     rules.cc
     selection.cc
+    signatures.cc
     sparsity.cc
     spatial.cc
   USES importer)

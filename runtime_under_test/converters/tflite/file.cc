@@ -74,7 +74,29 @@ std::optional<Quantization> QuantizationOf(const wire::Tensor& tensor, DType dty
   return result;
 }
 
+template <class Table>
+const Table& Required(const Table* options) {
+  if (!options) Fail("the file is corrupt: an operator names none of its subgraphs");
+  return *options;
+}
+
 }  // namespace
+
+Ints SubgraphsOf(const wire::Operator& op, std::optional<Code> code) {
+  if (code == Code::STABLEHLO_COMPOSITE) {
+    return {Required(op.later_options_as<wire::CompositeOptions>()).decomposition_subgraph_index()};
+  }
+  if (code == Code::CALL_ONCE) {
+    return {Required(op.options_as<wire::CallOnceOptions>()).init_subgraph()};
+  }
+  if (code == Code::IF) {
+    const auto& options = Required(op.options_as<wire::IfOptions>());
+    return {options.then_subgraph(), options.else_subgraph()};
+  }
+  if (code != Code::WHILE) return {};
+  const auto& options = Required(op.options_as<wire::WhileOptions>());
+  return {options.condition_subgraph(), options.body_subgraph()};
+}
 
 File::File(std::span<const std::byte> bytes, const Variant& variant)
     : bytes_(bytes), variant_(variant) {

@@ -59,11 +59,16 @@ inline std::string NameOf(const wire::Tensor& tensor) {
   return flatbuffers::GetString(tensor.name());
 }
 
+// A composite's decomposition, what CALL_ONCE calls, the two branches of an IF, or a WHILE's
+// condition and body.
+Ints SubgraphsOf(const wire::Operator& op, std::optional<Code> code);
+
 class File {
  public:
   // Throws unless it is a sound file of that variant. The bytes must outlive it.
   File(std::span<const std::byte> bytes, const Variant& variant);
 
+  const wire::Model& model() const { return *model_; }
   const wire::SubGraph& Subgraph(int64_t index) const;
 
   // None for a number that this variant does not define.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime_under_test/converters/tflite/rules.h"
+#include "runtime_under_test/converters/tflite/signatures.h"
 #include "specs/types/limits.h"
 
 namespace lockstep::runtime {
@@ -15,30 +16,6 @@ auto OperatorsOf(const wire::SubGraph& subgraph) {
          std::views::transform([&](size_t i) -> const wire::Operator& {
            return EntryOf(subgraph.operators(), i, "operator");
          });
-}
-
-template <class Table>
-const Table& Required(const Table* options) {
-  if (!options) Fail("the file is corrupt: an operator names none of its subgraphs");
-  return *options;
-}
-
-// A composite's decomposition, what CALL_ONCE calls, the two branches of an IF, or a WHILE's
-// condition and body.
-Ints SubgraphsOf(const wire::Operator& op, std::optional<Code> code) {
-  if (code == Code::STABLEHLO_COMPOSITE) {
-    return {Required(op.later_options_as<wire::CompositeOptions>()).decomposition_subgraph_index()};
-  }
-  if (code == Code::CALL_ONCE) {
-    return {Required(op.options_as<wire::CallOnceOptions>()).init_subgraph()};
-  }
-  if (code == Code::IF) {
-    const auto& options = Required(op.options_as<wire::IfOptions>());
-    return {options.then_subgraph(), options.else_subgraph()};
-  }
-  if (code != Code::WHILE) return {};
-  const auto& options = Required(op.options_as<wire::WhileOptions>());
-  return {options.condition_subgraph(), options.body_subgraph()};
 }
 
 constexpr std::array kOfResources = {Code::VAR_HANDLE, Code::READ_VARIABLE, Code::ASSIGN_VARIABLE};
@@ -297,6 +274,9 @@ Model ReadVariant(std::span<const std::byte> bytes, const Variant& variant,
   const File file(bytes, variant);
   if (!options.only_inputs) RefuseUnsupported(UnsupportedIn(file));
   Importer to(options);
+  if (const std::vector<std::string> others = OtherSignatures(file); !others.empty()) {
+    to.Note(StrFormat("This is its first subgraph. --signature takes another of {}.", others));
+  }
   Reading reading;
   SubgraphReader reader(to, file, file.Subgraph(0), reading);
   const Values inputs = reader.ModelInputs();
@@ -318,6 +298,14 @@ Model ReadVariant(std::span<const std::byte> bytes, const Variant& variant,
 
 Model ReadTflite(std::span<const std::byte> file, const ReadOptions& options) {
   return tflite::ReadVariant(file, tflite::kTflite, options);
+}
+
+Bytes WithTfliteSignature(std::span<const std::byte> file, const std::string& key) {
+  return tflite::WithSignatureFirst(file, tflite::kTflite, key);
+}
+
+Bytes WithCircleSignature(std::span<const std::byte> file, const std::string& key) {
+  return tflite::WithSignatureFirst(file, tflite::kCircle, key);
 }
 
 // The longer list goes at the end of the file, and the subgraph's offset to it is changed.

@@ -13,6 +13,10 @@ namespace lockstep::runtime {
 Model ReadTflite(std::span<const std::byte> file, const ReadOptions& options = {});
 Model ReadCircle(std::span<const std::byte> file, const ReadOptions& options = {});
 
+// The file with this signature's subgraph as its first.
+Bytes WithTfliteSignature(std::span<const std::byte> file, const std::string& key);
+Bytes WithCircleSignature(std::span<const std::byte> file, const std::string& key);
+
 // What makes these tensors further outputs of a file that has been read, and changes nothing else.
 std::vector<FileSplice> AddTfliteOutputs(std::span<const std::byte> file,
                                          std::span<const AddedOutput> outputs);
