@@ -50,6 +50,12 @@ Variants FewerSteps(const TracedCase& source) {
   Sequence& sequence = variant.test_case.sequence;
   sequence = {};
   co_yield variant;
+  // The fault may need open sizes, and no second step.
+  if (HasSeveralSizes(whole)) {
+    variant.test_case.spelling.Insert(Respelling::kOpenShapes);
+    co_yield variant;
+    variant.test_case.spelling = whole.spelling;
+  }
   for (const auto list : kOtherSteps) {
     for (size_t n = (whole.sequence.*list).size(); n-- > 0;) {
       sequence = whole.sequence;

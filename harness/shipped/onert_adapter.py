@@ -5,6 +5,7 @@ The wheel's own Python binding takes neither u8 inputs nor scalars.
 
 import ctypes
 import math
+import mmap
 import os
 import tempfile
 from importlib.metadata import distribution
@@ -75,6 +76,7 @@ class Session:
         return infos
 
     def resize(self, inputs: list[Any]) -> None:
+        """Before nnfw_prepare, this would fix the sizes for good."""
         for index, (info, array) in enumerate(
             zip(self.infos("input"), inputs, strict=True)
         ):
@@ -99,9 +101,11 @@ def room_for(output: TensorInfo, declared: TensorInfo, is_dynamic: bool) -> Any:
         raise RuntimeError(
             f"nnfw_prepare made the shape {declared.shape} {output.shape}"
         )
-    is_open = is_dynamic or -1 in output.shape
-    shape = (MOST_OPEN_ELEMENTS,) if is_open else output.shape
-    return np.zeros(shape, DTYPES[output.dtype])
+    dtype = np.dtype(DTYPES[output.dtype])
+    if is_dynamic or -1 in output.shape:
+        # The checking allocator would write to every page.
+        return np.frombuffer(mmap.mmap(-1, MOST_OPEN_ELEMENTS * dtype.itemsize), dtype)
+    return np.zeros(output.shape, dtype)
 
 
 def load(request: Request) -> Loaded:
@@ -110,7 +114,6 @@ def load(request: Request) -> Loaded:
     session.load(request.model)
     declared = session.infos("output")
     is_dynamic = any(-1 in x.shape for x in session.infos("input") + declared)
-    session.resize(request.inputs)
     session.call("set_available_backends", b"cpu")
     session.call("prepare")
     prepared = session.infos("output")
