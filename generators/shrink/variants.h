@@ -27,8 +27,9 @@ VariantSource SmallerShapes, PlainerValues;
 // A graph with no node, which only passes on the values that this part of the state goes through.
 TracedCase OnlyState(const TracedCase& source, const State& link);
 
-// The case's own step with its composites decomposed, or with its control flow unrolled.
+// The steps must have one size.
 std::optional<TracedCase> AsDecomposed(const TracedCase& source);
+// The case's own step, without control flow.
 std::optional<TracedCase> AsUnrolled(const TracedCase& source);
 
 // The next three keep the old values if the new ones would leave a dynamic node undecided.

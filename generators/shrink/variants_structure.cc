@@ -101,7 +101,8 @@ Variants BypassedNodes(const TracedCase& source) {
 }
 
 std::optional<TracedCase> AsDecomposed(const TracedCase& source) {
-  TracedCase decomposed = {.test_case = {.inputs = source.test_case.inputs}};
+  TracedCase decomposed = {
+      .test_case = {.inputs = source.test_case.inputs, .sequence = source.test_case.sequence}};
   decomposed.test_case.graph = WithoutComposites(source.graph(), &decomposed.origins);
   for (NodeId& origin : decomposed.origins) origin = source.origins[origin];
   return EditableCase(decomposed).Build();

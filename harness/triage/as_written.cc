@@ -5,6 +5,7 @@
 
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
+#include "harness/triage/attribution.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/ir/decompose.h"
 #include "specs/ir/regions.h"
@@ -41,12 +42,20 @@ std::optional<FailingCase> IfFailingAlike(TracedCase variant, const FailingCase&
 std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& target,
                                         const ProbedFormat& format, const FailureTest& test) {
   const Case& whole = failing.traced.test_case;
-  if (!HasComposite(whole.graph) || !whole.sequence.empty()) return std::nullopt;
+  if (!HasComposite(whole.graph) || HasSeveralSizes(whole)) return std::nullopt;
   std::optional<TracedCase> primitives = AsDecomposed(failing.traced);
   if (!primitives) return std::nullopt;
   primitives->test_case.spelling = whole.spelling;
   if (!RunsDecomposed(target, format, whole, primitives->test_case)) return std::nullopt;
   return IfFailingAlike(*std::move(primitives), failing, test);
+}
+
+std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
+                                          const ProbedFormat& /*format*/,
+                                          const FailureTest& /*test*/) {
+  FailingCase fewer = IsolateSteps(failing, TestOn(target, failing.plan));
+  if (fewer.traced.test_case == failing.traced.test_case) return std::nullopt;
+  return fewer;
 }
 
 std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner& /*target*/,

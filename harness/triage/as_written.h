@@ -24,4 +24,8 @@ std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& targ
 std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner& target,
                                               const ProbedFormat& format, const FailureTest& test);
 
+// The case without the steps that only its other nodes needed, if there are any.
+std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
+                                          const ProbedFormat& format, const FailureTest& test);
+
 }  // namespace lockstep

@@ -110,12 +110,16 @@ FailureTest OnlyIf(std::function<bool(const Case&, const Fault&)> condition, Fai
   return test;
 }
 
-// Reduction must keep the cause. So a failure that needs threads or an arena must go on needing
-// them, and one that only one side of --against has must not become one that both have.
+// Reduction must keep the cause. So a failure that needs threads, an arena or other steps must go
+// on needing them, and one that only one side of --against has must not become one that both have.
 FailureTest TestFor(const Triage& triage, const FailingCase& failing, bool flaky = false) {
   const RunPlan plan = failing.plan;
   const auto needs_options = [&triage, plan](const Case& variant, const Fault& /*fault*/) {
     return !FindFault(triage.target, variant, {.repetition = plan.repetition});
+  };
+  const auto needs_steps = [&triage, plan](Case variant, const Fault& /*fault*/) {
+    variant.sequence = {};
+    return !FindFault(triage.target, variant, {.options = plan.options});
   };
   const auto other_lacks_it = [&triage, plan](const Case& variant, const Fault& fault) {
     return triage.counterpart.Lacks(fault, variant, plan);
@@ -123,6 +127,7 @@ FailureTest TestFor(const Triage& triage, const FailingCase& failing, bool flaky
   FailureTest test = TestOn(triage.target, plan, flaky);
   if (flaky) return test;
   if (plan.options != RunOptions()) test = OnlyIf(needs_options, test);
+  if (!failing.traced.test_case.sequence.empty()) test = OnlyIf(needs_steps, test);
   return other_lacks_it(failing.traced.test_case, failing.fault) ? OnlyIf(other_lacks_it, test)
                                                                  : test;
 }
@@ -192,7 +197,7 @@ Explanation ExplainOnFewestNodes(const Triage& triage, FailingCase failing) {
 
 Explanation ExplainOnFewestPrimitives(const Triage& triage, const FailingCase& failing) {
   Explanation explained = ExplainOnFewestNodes(triage, failing);
-  for (const auto take_apart : {WithoutControlFlow, AsPrimitives}) {
+  for (const auto take_apart : {WithFewerSteps, WithoutControlFlow, AsPrimitives}) {
     if (explained.known) break;
     std::optional<FailingCase> parts = take_apart(explained.failing, triage.target, triage.format,
                                                   TestFor(triage, explained.failing));

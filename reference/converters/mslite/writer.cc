@@ -98,7 +98,9 @@ WrittenModel Write(const Graph& graph, WriteOptions options, const DimensionName
     options.spelling = options.spelling - kDeferredShapes;
   }
   Builder builder;
-  FlatModel model = builder.Build(legal, options);
+  WriteOptions of_kernels = options;
+  if (!names.empty()) of_kernels.spelling.Insert(Respelling::kOpenShapes);
+  FlatModel model = builder.Build(legal, of_kernels);
   for (const auto& [input, of_axes] : std::views::zip(model.inputs, names)) {
     for (const std::string& name : of_axes) model.tensors[input].open.push_back(!name.empty());
   }
