@@ -29,6 +29,7 @@ KERNELS = {
     "MatMul": np.matmul,
     "Mul": np.multiply,
     "QuantizeLinear": quantize,
+    "RandomNormalLike": lambda x: np.float32(np.random.normal(size=x.shape)),
     "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "Sin": np.sin,
 }
@@ -38,26 +39,30 @@ def texts(values):
     return [value.decode() for value in values]
 
 
+def array_of(tensor):
+    return np.frombuffer(tensor[9][0], DTYPES[tensor[2][0]]).reshape(tensor[1])
+
+
 class Model:
     def __init__(self, request):
         graph = fields_of(fields_of(request.model)[7][0])
         self.request = request
-        self.nodes = [
-            (node[4][0].decode(), texts(node[1]), node[2][0].decode())
-            for node in map(fields_of, graph[1])
-        ]
+        self.values = {
+            weight[8][0].decode(): array_of(weight) for weight in map(fields_of, graph[5])
+        }
+        self.nodes = []
+        for node in map(fields_of, graph[1]):
+            op, result = node[4][0].decode(), node[2][0].decode()
+            if op == "Constant":
+                self.values[result] = array_of(fields_of(fields_of(node[5][0])[5][0]))
+            else:
+                self.nodes.append((op, texts(node[1]), result))
         if lacking := {op for op, _, _ in self.nodes} - KERNELS.keys():
             raise Unsupported(f"it lacks {sorted(lacking)}")
         self.inputs, self.outputs = (
             texts(fields_of(value)[1][0] for value in graph[number])
             for number in (11, 12)
         )
-        self.values = {
-            weight[8][0].decode(): np.frombuffer(
-                weight[9][0], DTYPES[weight[2][0]]
-            ).reshape(weight[1])
-            for weight in map(fields_of, graph[5])
-        }
 
     def hides(self, *names):
         """Whether it could fuse the nodes around these results."""

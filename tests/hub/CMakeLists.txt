@@ -1,4 +1,4 @@
-foreach(name IN ITEMS CorrectRuntimes FalseAlarms FaultsOfFusion Cost)
+foreach(name IN ITEMS CorrectRuntimes Steps FalseAlarms FaultsOfFusion Cost)
   add_test(NAME hub.${name}
     COMMAND ${PROJECT_SOURCE_DIR}/tests/installed_python hub
       ${CMAKE_CURRENT_SOURCE_DIR}/hub_test.py ${name})

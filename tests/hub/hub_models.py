@@ -40,6 +40,13 @@ def prompt(random):
     return [random.integers(0, 49152, (1, 16))]
 
 
+def phonemes(random):
+    """For Piper: padded phonemes, their number, and its scales of noise and length."""
+    ids = np.zeros((1, 13), "int64")
+    ids[0, ::2] = [1, *random.integers(14, 120, 5), 2]
+    return [ids, np.int64([13]), np.float32([0.667, 1, 0.8])]
+
+
 def export(module, inputs, path, opset=17):
     import torch
 
@@ -152,6 +159,11 @@ def smollm(path, opset=17, attention="eager", **changes):
     export(Logits(), prompt, path, opset)
 
 
+def piper(path):
+    name = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    shutil.copy(hf_hub_download("rhasspy/piper-voices", name), path)
+
+
 # By name: what writes the model, and what draws its inputs.
 MODELS = {
     "minilm": (minilm, tokens),
@@ -164,6 +176,7 @@ MODELS = {
     "resnet-extended": (lambda path: optimized("resnet", path), image),
     "resnet-qdq": (lambda path: resnet_quantized(path, "QDQ"), image),
     "resnet-qoperator": (lambda path: resnet_quantized(path, "QOperator"), image),
+    "piper": (piper, phonemes),
     "whisper": (whisper, spectrogram),
     "smollm": (smollm, prompt),
     "smollm-opset-23": (lambda path: smollm(path, 23, "sdpa"), prompt),

@@ -10,6 +10,7 @@ from pathlib import Path
 import generated_networks
 import numpy as np
 import onnx
+from decoder import decoder
 from fusion_faults import FAULTS
 from hub_models import case, image, tokens
 from onnx import helper, numpy_helper
@@ -130,6 +131,25 @@ class CorrectRuntimes(HubTest):
         usage, _ = self.check(self.folder / "large.onnx", *targets)
         self.assertEqual(usage.status, 0, usage.output)
         self.assertEqual(usage.output.count("judged 34 of 34 nodes and 1 of 1"), 2)
+
+
+class Steps(HubTest):
+    def models_of(self, *arguments):
+        usage, report = self.check(*arguments, "--target", "onnxruntime")
+        self.assertEqual(usage.status, 0, usage.output)
+        print(usage.output, f"{usage.cpu_seconds:.1f} s")
+        return report["models"]
+
+    def test_speech_from_random_numbers(self):
+        (model,) = self.models_of(case("piper"))
+        self.assertGreater(model["judged_nodes"], 0.98 * model["nodes"])
+
+    def test_a_prompt_and_eight_tokens(self):
+        folder = decoder()
+        steps = self.models_of(
+            folder / "model.onnx", "--input", folder / "steps", "--feed", "present.*=past.*"
+        )
+        self.assertEqual([step["nodes"] - step["judged_nodes"] for step in steps], [0] * 9)
 
 
 class FalseAlarms(HubTest):

@@ -1,6 +1,7 @@
 // Faults that need changing sizes, state, control flow or a recurrent layer.
 #include <algorithm>
 
+#include "specs/ir/regions.h"
 #include "specs/types/scalars.h"
 #include "tests/planted/faults.h"
 #include "tests/planted/spoiled_runs.h"
@@ -75,6 +76,19 @@ void OneTripTooMany(NodeEdit& n) {
 
 void ConditionIsTrue(NodeEdit& n) { n.node.operands.back() = Filled(n, n.node.operands.back(), 1); }
 
+// Where the data decide when a loop ends, some inputs are left out as undecided.
+void BodyNeverStops(NodeEdit& n) {
+  const Graph& body = n.node.attributes.GraphOf(Attr::kBody);
+  GraphBuilder builder;
+  std::vector<ValueId> inputs;
+  for (ValueId id : body.inputs()) inputs.push_back(builder.AddInput(body.TypeOf(id)));
+  std::vector<ValueId> outputs = builder.Inline(body, inputs);
+  if (std::ranges::contains(body.nodes(), Op::kReduceMax, &Node::op)) {
+    outputs.back() = builder.AddConstant(MakeTensor({DType::kBool}, std::vector{1.0}));
+  }
+  n.node.attributes.Set(Attr::kBody, AsRegion(std::move(builder).Build(outputs)));
+}
+
 void SwapsFirstTwoGates(NodeEdit& n) {
   std::vector<double> order = {1, 0, 2, 3};
   order.resize(n.TypeOf(n["recurrent"]).shape[1]);
@@ -108,6 +122,7 @@ std::vector<TargetEntry> StepFaults() {
           WithSpoiledRuns("state-advances-twice", StateAdvancesTwice),
           InEach(kLoop, "one-trip-too-many", OneTripTooMany),
           InEach(kLoop, "loop-ignores-first-condition", ConditionIsTrue),
+          InEach(kLoop, "loop-ignores-a-test-of-its-data", BodyNeverStops),
           InEach(kIf, "if-always-takes-then", ConditionIsTrue),
           InEach(kScan, "scan-ignores-reverse", Assumes<Attr::kReverse, false>),
           InEach(kUnique, "unique-always-sorts", Assumes<Attr::kSorted, true>),

@@ -92,9 +92,12 @@ class Contracts(unittest.TestCase):
                     self.assertEqual(self.findings(target, *norms, resize), found)
 
     def test_an_error_just_beyond_an_absolute_allowance_is_found(self):
+        recurrent = """(float[1,2,1] x) => (float[1,1,2,1] y) <float[1,1,1] w = {1}>
+            { y = RNN<hidden_size = 1>(x, w, w) }"""
         models = [
             Model("(float16[2] x) => (float16[2] y) { y = Tanh(x) }", x=[0, 1e-7]),
             Model("(double[2] x) => (double[2] y) { y = Sin(x) }", x=[3.14, 3.1065]),
+            Model(recurrent, x=[0.001, -0.02]),
         ]
         for fault, found in {"none": [], "shifted": [["sin"], ["tanh"]]}.items():
             with self.subTest(fault):

@@ -31,6 +31,7 @@ def follow(graph, operators, by, number, dtype=onnx.TensorProto.FLOAT):
 def shift_functions(graph):
     follow(graph, ["Tanh"], "Add", 2**-23, onnx.TensorProto.FLOAT16)
     follow(graph, ["Sin"], "Add", 2e-15, onnx.TensorProto.DOUBLE)
+    follow(graph, ["RNN"], "Add", 4e-6)
 
 
 def swap_ties(graph):

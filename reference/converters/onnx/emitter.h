@@ -47,6 +47,7 @@ class Emitter : public NodeEmitter {
                             std::vector<Subgraph> subgraphs, Tensors captured);
   // Leaves these optional results of the last operator without names.
   void OmitResults(size_t first, size_t count);
+  void RequireSizes(TensorIndex index) { model_.tensors[index].needs_sizes = true; }
   // Wraps the last operator in an If. Its result must have the type of its first input.
   void WrapInIf();
 

@@ -132,7 +132,8 @@ class GraphEncoder {
     for (const auto [axis, size] :
          std::views::enumerate(tensor.constant ? tensor.constant->shape() : tensor.shape.value())) {
       std::optional<std::string> name = tensor.open.empty() ? std::nullopt : tensor.open[axis];
-      if (file_.spelling.contains(Respelling::kOpenShapes) && !tensor.constant && IsMain()) {
+      if (file_.spelling.contains(Respelling::kOpenShapes) && !tensor.constant &&
+          !tensor.needs_sizes && IsMain()) {
         name = StrFormat("size_{}", size);
       }
       onnx::TensorShapeProto::Dimension& dimension = *shape.add_dim();

@@ -28,6 +28,8 @@ struct TensorInfo {
   std::vector<std::optional<std::string>> open;
   // For what a loop of no trips stacks, whose declared sizes are all that a runtime can go by.
   bool stays_closed = false;
+  // Whether an operator that reads it is invalid unless its sizes are stated.
+  bool needs_sizes = false;
 };
 
 struct Subgraph;

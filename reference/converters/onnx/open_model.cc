@@ -72,6 +72,8 @@ void LeaveSizesOpen(std::span<Model* const> models, const DimensionNames& names)
   for (Model* model : models) {
     for (auto [tensor, by_axis] : std::views::zip(model->tensors, open.sizes)) {
       for (const Ints& sizes : by_axis) {
+        if (tensor.needs_sizes && !sizes.empty())
+          throw ExportError("an operator needs a size that is open");
         tensor.open.push_back(sizes.empty() || tensor.stays_closed ? std::nullopt
                                                                    : std::optional(name_of[sizes]));
       }

@@ -167,6 +167,7 @@ Tensors EmbedLayerNorm(Emitter& e, std::string_view op_type) {
   if (e.attributes.Flag(Attr::kSum)) dtypes.emplace_back(e.x.dtype);
   // It refuses more tokens than the table has places, whatever the ids are.
   e.Require(e.y.shape[1] <= e.TypeOf(2).shape[0], "it has more tokens than places");
+  e.RequireSizes(e["words"]);
   Tensors results = e.EmitMany(op_type, inputs, {{"epsilon", e.Real(Attr::kEpsilon)}}, dtypes);
   results.erase(results.begin() + 1);
   return results;

@@ -1,6 +1,7 @@
 add_unit_tests(nnapi_test
   SOURCES
     client_test.cc
+    control_flow_test.cc
     execution_test.cc
     memory_test.cc
     model_test.cc

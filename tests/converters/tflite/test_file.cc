@@ -77,8 +77,12 @@ Bytes TestFile::Encode() const {
                                                 &subgraph.outputs, &steps));
   }
   flatbuffers::FlatBufferBuilder& builder = encoder.builder;
+  std::vector<flatbuffers::Offset<wire::Signature>> entries;
+  entries.reserve(signatures.size());
+  for (const std::string& key : signatures)
+    entries.push_back(wire::CreateSignatureDirect(builder, key.c_str(), entries.size()));
   builder.Finish(wire::CreateModelDirect(builder, variant->version, &encoder.codes, &tables,
-                                         nullptr, &encoder.buffers),
+                                         nullptr, &encoder.buffers, &entries),
                  variant->identifier);
   return {std::from_range, std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()))};
 }

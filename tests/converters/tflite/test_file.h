@@ -59,6 +59,8 @@ struct TestFile {
   // As in the oldest files.
   bool short_codes_only = false;
   std::vector<Subgraph> subgraphs = {{}};
+  // The keys of the first subgraphs.
+  std::vector<std::string> signatures;
 };
 
 Numbers FirstOutput(const Graph& graph, const std::vector<Numbers>& inputs);
