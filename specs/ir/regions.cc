@@ -106,6 +106,11 @@ void CheckRegions(Op op, std::span<const TensorType> operands, const Attributes&
   for (const Graph* region : RegionsOf(attributes)) {
     const TensorTypes taken = TypesOf(*region, region->inputs());
     Require(taken == parameters, rule::kRegion, "it takes {}, and gets {}", taken, parameters);
+    // A region is written once for all its runs, so values may decide no size within it.
+    for (const Node& inner : region->nodes()) {
+      Require(!std::ranges::contains(RegionFeatures(inner.attributes), kChangingShapes),
+              rule::kRegion, "a nested {} changes a shape", inner.op);
+    }
     if (op == Op::kIf) {
       RequireAlike(TypesOf(*region, region->outputs()), attributes.Results());
     } else {

@@ -44,6 +44,21 @@ Attributes BranchesOn(const TensorType& type) {
   return {{kThen, branch}, {kElse, branch}, {kResults, TensorTypes{type}}};
 }
 
+// Its branch holds an `if` whose own branches give different shapes.
+Attributes WithNestedChangeOfShape(const TensorType& type) {
+  GraphBuilder twice;
+  const ValueId x = twice.AddInput(type);
+  const ValueId joined = twice.Add(Op::kConcat, {x, x}, {{kAxis, 0}});
+  Attributes inner = BranchesOn(type);
+  inner.Set(kElse, AsRegion(std::move(twice).Build({joined})));
+  GraphBuilder branch;
+  const ValueId y = branch.Add(
+      Op::kIf, {branch.AddInput(type), branch.AddConstant(Tensor(TensorType{kBool}))}, inner);
+  Attributes outer = BranchesOn(type);
+  outer.Set(kElse, AsRegion(std::move(branch).Build({y})));
+  return outer;
+}
+
 const TensorType kPerTensor = {kU8, {2}, Quantization{{0.5}, {3}}};
 const TensorType kPerAxis = {kI8, {2}, Quantization{{1, 2}, {0, 0}, 0}};
 const TensorType kMatrix = kPerTensor.WithShape({2, 2});
@@ -152,7 +167,9 @@ const std::vector<Breaches> kBreaches = {
   {rule::kSelection, {
     {Op::kCompress, {F32({3}), {kBool, {2}}}, {{kAxis, 0}, {kResults, TensorTypes{F32({1})}}}, "the mask is bool[2] for f32[3]"}}},
   {rule::kControl, {{Op::kIf, {F32({2}), {kBool, {2}}}, BranchesOn(F32({2})), "it is bool[2]"}}},
-  {rule::kRegion, {{Op::kIf, {F32({3}), {kBool}}, BranchesOn(F32({2})), "it takes"}}},
+  {rule::kRegion, {
+    {Op::kIf, {F32({3}), {kBool}}, BranchesOn(F32({2})), "it takes"},
+    {Op::kIf, {F32({2}), {kBool}}, WithNestedChangeOfShape(F32({2})), "a nested if changes a shape"}}},
   {rule::kOperand, {
     {Op::kBiasGelu, {F32({2, 3}), F32({2})}, {}, "bias is [2], where its axes D come to [3]"},
     {Op::kBiasGelu, {F32({}), F32({2})}, {}, "x is [], and its axes are *D"},
