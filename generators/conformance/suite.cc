@@ -8,6 +8,7 @@
 #include "generators/random/edges.h"
 #include "generators/random/scales.h"
 #include "reference/evaluation/domain.h"
+#include "reference/intervals/sharpness.h"
 #include "specs/ops/signature.h"
 #include "specs/types/scalars.h"
 
@@ -50,6 +51,15 @@ class CaseMaker {
   void AddOnShape(const Shape& shape, const NodeClass& wanted) {
     const Tensor x = RandomTensor(random_, TypeFor(shape), {.mode = profile_.mode});
     Add(x, wanted, [](Proposal&) {});
+  }
+
+  // Extreme values may leave all of a composite's results unspecified, and its class untested.
+  void AddOnOrdinaryValuesIfVacuous(const Shape& shape, const NodeClass& wanted) {
+    const Sharpness first =
+        MeasureSharpness(partial_.BoundsOf(partial_.graph().nodes()[0].results[0]));
+    if (first.scalars == 0 || first.vacuous < first.scalars) return;
+    profile_.mode = InputMode::kOrdinary;
+    AddOnShape(shape, wanted);
   }
 
   void AddOnEveryValue(const NodeClass& wanted) {
@@ -172,6 +182,8 @@ EvaluatedCase ConformanceSuite::CaseAt(int64_t index) const {
                   stream);
   if (family == Family::kEdgeShape) {
     maker.AddOnShape(EdgeShapeFor(subject.op, shape), wanted);
+    if (IsComposite(subject.op))
+      maker.AddOnOrdinaryValuesIfVacuous(EdgeShapeFor(subject.op, shape), wanted);
   } else if (family == Family::kLengths) {
     const NodeClass any = {"any", [](auto&&...) { return true; }};
     Shape row(std::max<int64_t>(RuleFor(subject.op).min_rank, 1), 1);

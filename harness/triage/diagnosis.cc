@@ -19,6 +19,10 @@
 namespace lockstep {
 namespace {
 
+// If a fault needs more of a loop's or a composite's nodes, the whole is easier to read and to
+// reduce.
+constexpr size_t kMostNodesTakenApart = 8;
+
 enum class Recurrence : uint8_t { kAlways, kSometimes, kNever };
 
 Recurrence Confirm(Runner& runner, const FailingCase& isolated, TriageHistory& history) {
@@ -201,7 +205,11 @@ Explanation ExplainOnFewestPrimitives(const Triage& triage, const FailingCase& f
     if (explained.known) break;
     std::optional<FailingCase> parts = take_apart(explained.failing, triage.target, triage.format,
                                                   TestFor(triage, explained.failing));
-    if (parts) explained = ExplainOnFewestNodes(triage, *std::move(parts));
+    if (!parts) continue;
+    Explanation of_parts = ExplainOnFewestNodes(triage, *std::move(parts));
+    const size_t most = std::max(kMostNodesTakenApart, explained.failing.traced.origins.size());
+    if (of_parts.known || of_parts.failing.traced.origins.size() <= most)
+      explained = std::move(of_parts);
   }
   return explained;
 }

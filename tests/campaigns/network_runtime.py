@@ -48,7 +48,8 @@ class Model:
         graph = fields_of(fields_of(request.model)[7][0])
         self.request = request
         self.values = {
-            weight[8][0].decode(): array_of(weight) for weight in map(fields_of, graph[5])
+            weight[8][0].decode(): array_of(weight)
+            for weight in map(fields_of, graph[5])
         }
         self.nodes = []
         for node in map(fields_of, graph[1]):

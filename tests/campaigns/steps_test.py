@@ -13,7 +13,9 @@ class Steps(DeepModelTest):
     def setUp(self):
         super().setUp()
         nodes = [(b"Add", [b"x", b"sum"], b"y")]
-        self.file = self.model(onnx_graph(nodes, [b"x", b"sum"], (b"n",))) / "model.onnx"
+        self.file = (
+            self.model(onnx_graph(nodes, [b"x", b"sum"], (b"n",))) / "model.onnx"
+        )
         self.steps = self.folder / "steps"
         self.steps.mkdir()
 

@@ -28,7 +28,7 @@ def on_load(model):
 
 NO_ABS = refusing("'Abs' in model.ops")
 NO_F16 = refusing("any(x.dtype == 'float16' for x in inputs)")
-ONLY_SMALL = refusing("any(x.nbytes > 64 for x in inputs)")
+ONLY_SMALL = refusing("any(x.size > 256 for x in inputs)")
 NO_OLD_OPSET = refusing("model.opset < 20", "opset is too old")
 
 

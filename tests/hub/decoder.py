@@ -31,11 +31,15 @@ def export(path):
                 ids, attention_mask=mask, position_ids=positions, past_key_values=cache
             )
             layers = result.past_key_values.layers
-            return result.logits, *(x for each in layers for x in (each.keys, each.values))
+            return result.logits, *(
+                x for each in layers for x in (each.keys, each.values)
+            )
 
     inputs = {"ids": {1: "n"}, "positions": {1: "n"}, "mask": {2: "n", 3: "total"}}
     inputs |= {f"past.{name}": {2: "past"} for name in CACHES}
-    outputs = {"logits": {1: "n"}} | {f"present.{name}": {2: "total"} for name in CACHES}
+    outputs = {"logits": {1: "n"}} | {
+        f"present.{name}": {2: "total"} for name in CACHES
+    }
     example = (
         torch.ones(1, 3, dtype=torch.long),
         torch.arange(2, 5)[None],

@@ -147,9 +147,15 @@ class Steps(HubTest):
     def test_a_prompt_and_eight_tokens(self):
         folder = decoder()
         steps = self.models_of(
-            folder / "model.onnx", "--input", folder / "steps", "--feed", "present.*=past.*"
+            folder / "model.onnx",
+            "--input",
+            folder / "steps",
+            "--feed",
+            "present.*=past.*",
         )
-        self.assertEqual([step["nodes"] - step["judged_nodes"] for step in steps], [0] * 9)
+        self.assertEqual(
+            [step["nodes"] - step["judged_nodes"] for step in steps], [0] * 9
+        )
 
 
 class FalseAlarms(HubTest):

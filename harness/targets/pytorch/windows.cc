@@ -77,9 +77,16 @@ at::Tensor Conv(const Call& call) {
       .to(call.x().scalar_type());
 }
 
+// PyTorch refuses an operand with no channels. Zeros add as little to the sums.
+at::Tensor WithChannels(const at::Tensor& x, int64_t count) {
+  Shape shape = x.sizes().vec();
+  return std::exchange(shape[1], count) == 0 ? x.new_zeros(shape) : x;
+}
+
 at::Tensor ConvTranspose(const Call& call) {
   const int64_t groups = call.attributes.Int(Attr::kGroups);
-  const at::Tensor& filters = call.in[1];
+  const at::Tensor data = WithChannels(call.x(), groups);
+  const at::Tensor filters = WithChannels(call.in[1], 1);
   const at::Tensor weights =
       filters.unflatten(0, {groups, filters.size(0) / groups}).transpose(1, 2).flatten(0, 1);
   const Window window = WindowOf(call.x().sizes().vec(), weights.sizes().slice(2), call.attributes);
@@ -90,14 +97,14 @@ at::Tensor ConvTranspose(const Call& call) {
   if (std::ranges::all_of(window, [](const WindowAxis& axis) {
         return IsEvenlyPadded(axis) && axis.overhang < axis.stride;
       })) {
-    return convolve(call.x(), Each(window, &WindowAxis::pad_start),
+    return convolve(data, Each(window, &WindowAxis::pad_start),
                     Each(window, &WindowAxis::overhang));
   }
   // Zeros after the input make the result long enough to be cut to size.
   Window longer = window;
   for (WindowAxis& axis : longer) axis.overhang = (axis.overhang + axis.stride - 1) / axis.stride;
   const Ints none(window.size(), 0);
-  at::Tensor y = convolve(PadOverhang(call.x(), longer, 0), none, none);
+  at::Tensor y = convolve(PadOverhang(data, longer, 0), none, none);
   for (int64_t i = 0; i < std::ssize(window); ++i)
     y = y.narrow(i + 2, window[i].pad_start, window[i].transposed_output());
   return y;

@@ -75,7 +75,11 @@ Code AsAttention(Emitter& e) {
             masks ? Torch("zeros_like", keys) : keys,
             Torch("expand", Eye(e, length), Ints{heads, -1, -1}),
             masks ? Torch("unsqueeze", rows, 1) : "None", Keyword("enable_gqa", group > 1));
-  return FromRows(e, Torch("slice", weights, 0, group - 1, "None", group));
+  // A row's largest score is 0 or NaN. PyTorch takes a row of NaN for a masked one, and gives
+  // zeros.
+  const Code zero_or_nan = Torch("unsqueeze", Torch("amax", rows, Ints{1}, true), 2);
+  return FromRows(e,
+                  Torch("add", Torch("slice", weights, 0, group - 1, "None", group), zero_or_nan));
 }
 
 Code AsWeightsOfOneHead(Emitter& e) {

@@ -67,13 +67,13 @@ TEST(MsliteDamage, TextIsNoModel) {
 }
 
 TEST_F(MsliteBadFile, ListsEverythingUnsupportedAtOnce) {
-  file.operators = {std::to_underlying(Operator::LSTM), std::to_underlying(Operator::Abs),
+  file.operators = {std::to_underlying(Operator::NonZero), std::to_underlying(Operator::Abs),
                     std::to_underlying(Operator::Switch), 250};
   file.operands.push_back({msl::TypeId::String, {1}});
   file.operands.push_back({msl::TypeId{45}, {1}});
   file.operands.push_back({msl::TypeId::Int8, {1}, {0}, {}, msl::Compression::FSE});
   ExpectRefusal(
-      "unsupported: LSTM, Switch, data type 45, operator 250, string tensors, weights with "
+      "unsupported: NonZero, Switch, data type 45, operator 250, string tensors, weights with "
       "compression 3 (FSE)");
 }
 

@@ -30,7 +30,8 @@ class ScriptTarget : public Target {
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
     try {
-      return std::make_unique<ScriptRun>(FindFormat("torchscript").write(graph, options.spelling));
+      return std::make_unique<ScriptRun>(
+          FindFormat("torchscript").write(options.ModelOr(graph), options.spelling));
     } catch (const ExportError& error) {
       throw Unsupported(error.what());
     }
