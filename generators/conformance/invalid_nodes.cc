@@ -47,7 +47,7 @@ class Spoiler {
   }
 
   void SpoilAttributes() {
-    const bool has_k = valid_.attributes.Find(Attr::kK);
+    const bool has_k = valid_.attributes.Find(Attr::kK) != nullptr;
     Copy("a foreign attribute").attributes.Set(has_k ? Attr::kBias : Attr::kK, 1);
     for (const auto& [attr, default_value] : SpecOf(valid_.op).attributes) {
       const AttributeSpec& spec = SpecOf(attr);

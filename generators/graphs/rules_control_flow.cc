@@ -129,6 +129,14 @@ class RegionDraft {
         .value();
   }
 
+  // The trip's number may decide it.
+  Proposal Nested(const NodeContext& context) {
+    const bool counts = CanCount() && random_.Chance(0.7);
+    if (context.op == Op::kLoop)
+      return LoopAt(context, depth_ + 1, counts ? counter_ : std::nullopt);
+    return IfAt(context, depth_ + 1, counts ? std::optional(CounterIsLow()) : std::nullopt);
+  }
+
   // The data itself, if no node comes up.
   ValueId Step(ValueId data) {
     const TensorType type = partial_.TypeOf(data);
@@ -139,13 +147,7 @@ class RegionDraft {
       if (nests && op != outer_.op && !outer_.support[op].contains(type.dtype)) continue;
       const NodeContext context = {random_, outer_.profile, outer_.support, partial_, op, data,
                                    type};
-      const bool counts = nests && CanCount() && random_.Chance(0.7);
-      const auto propose = [&] {
-        if (!nests) return Propose(context);
-        if (op == Op::kLoop) return LoopAt(context, depth_ + 1, counts ? counter_ : std::nullopt);
-        return IfAt(context, depth_ + 1, counts ? std::optional(CounterIsLow()) : std::nullopt);
-      };
-      Proposal proposal = propose();
+      Proposal proposal = nests ? Nested(context) : Propose(context);
       const auto is_hidden = [&](const Operand& operand) {
         return std::holds_alternative<ValueId>(operand) && std::get<ValueId>(operand) == hidden_;
       };
@@ -198,10 +200,9 @@ Proposal IfAt(const NodeContext& context, int depth, std::optional<ValueId> cond
 Proposal LoopAt(const NodeContext& context, int depth, std::optional<ValueId> limit) {
   Random& random = context.random;
   RegionDraft draft(context, depth);
-  const DType counter =
-      limit ? context.partial.TypeOf(*limit).dtype
-            : (context.support.dtypes().contains(DType::kI64) && random.Chance(0.5) ? DType::kI64
-                                                                                    : DType::kI32);
+  DType counter = limit ? context.partial.TypeOf(*limit).dtype : DType::kI32;
+  if (!limit && context.support.dtypes().contains(DType::kI64) && random.Chance(0.5))
+    counter = DType::kI64;
   draft.AddCounter(counter);
   const ValueId x = draft.AddOperand(context.data);
   const bool grows = ChangesShape(context, depth);

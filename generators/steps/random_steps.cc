@@ -59,7 +59,7 @@ class StepMaker {
  private:
   // Other integers may be indices or divisors, and other floats may be scales or boxes.
   Tensor InputOf(size_t k, const TensorType& type, bool redraws) {
-    const Tensor resized = Resized(own_.inputs[k], type.shape, redraws);
+    Tensor resized = Resized(own_.inputs[k], type.shape, redraws);
     if (!redraws) return resized;
     if (limits_.contains(graph_.inputs()[k])) {
       return MakeTensor(type, std::vector{static_cast<double>(random_.PickWeighted(odds::kTrips))});
@@ -226,8 +226,9 @@ std::optional<Case> WithState(const Case& source, const Links& links, Random& ra
 }
 
 bool Take(std::optional<Case> edited, Case& test_case) {
-  if (edited) test_case = *std::move(edited);
-  return edited.has_value();
+  if (!edited) return false;
+  test_case = *std::move(edited);
+  return true;
 }
 
 // Other values take other branches, and select other elements.

@@ -62,6 +62,7 @@ std::vector<Bounds> BoundsAfterSteps(const Case& reproducer, const Contract& con
 // The folder of each step's inputs.
 std::string PythonSteps(const Sequence& sequence) {
   std::vector<std::string> folders;
+  folders.reserve(sequence.before.size() + 1 + sequence.after.size());
   for (size_t n = 0; n < sequence.before.size(); ++n) folders.push_back(StepBefore(n));
   folders.emplace_back(".");
   for (size_t n = 0; n < sequence.after.size(); ++n) folders.push_back(StepAfter(n));

@@ -233,6 +233,7 @@ class StepsOfModel {
 std::vector<CaseSource> SourcesOf(const fs::path& path, const InputChoice& choice) {
   const auto steps = std::make_shared<StepsOfModel>(path, choice);
   std::vector<CaseSource> sources;
+  sources.reserve(steps->sets.size());
   for (size_t n = 0; n < steps->sets.size(); ++n) {
     sources.push_back({PathOf(path, steps->sets[n]), steps->file.size(),
                        std::bind_front(&StepsOfModel::Load, steps, n),

@@ -186,6 +186,7 @@ bool LacksVariables(Runner& runner, const Case& test_case) {
 
 }  // namespace
 
+// NOLINTBEGIN(misc-no-recursion): a step alone has no steps.
 void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& refusal) {
   const auto lacks_step = [&] {
     const std::span<const Tensor> inputs = StepsOf(test_case)[refusal.steps_done];
@@ -197,6 +198,7 @@ void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& re
     refusal.kind = RunFailure::Kind::kUnsupported;
   }
 }
+// NOLINTEND(misc-no-recursion)
 
 void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, RunFailure& refusal) {
   const auto lacks_something = [&] {

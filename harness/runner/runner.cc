@@ -111,6 +111,7 @@ bool Runner::TakesSteps(const Case& test_case) const {
          (resizes || !HasSeveralSizes(test_case));
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): to explain a refusal of steps, it runs one alone.
 RunResult Runner::Run(const Case& test_case, const RunOptions& options) {
   if (!test_case.sequence.empty() && !TakesSteps(test_case)) {
     return std::unexpected(RunFailure{RunFailure::Kind::kUnsupported, "it takes no such steps"});
@@ -120,6 +121,7 @@ RunResult Runner::Run(const Case& test_case, const RunOptions& options) {
   return run;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): as above.
 RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOptions& options) {
   if (auto failure = UndeclaredNodes(info_.support, test_case.graph)) {
     return std::unexpected(*std::move(failure));

@@ -93,7 +93,7 @@ class AdapterTarget : public FileTarget {
     try {
       return FileTarget::Prepare(graph, options);
     } catch (const Unsupported&) {
-      if (!graph.inputs().empty() || options.model) throw;
+      if (!graph.inputs().empty() || options.model != nullptr) throw;
       return std::make_unique<RunWithSpareInput>(*this, graph, options);
     }
   }

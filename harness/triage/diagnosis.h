@@ -44,6 +44,6 @@ struct Diagnosis {
 
 // Returns nothing if the failure was a timeout that only the runner's short limit caused. The
 // runner has then raised that limit, and the case must be judged again.
-std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& failing);
+std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found);
 
 }  // namespace lockstep

@@ -81,9 +81,8 @@ class SequenceJudge {
   }
 
   void Describe(Fault& fault, size_t step) const {
-    fault.symptom = !case_.sequence.state.empty() ? RunSymptom::kWithState
-                    : HasSeveralSizes(case_)      ? RunSymptom::kAtSeveralSizes
-                                                  : RunSymptom::kLaterRun;
+    fault.symptom = HasSeveralSizes(case_) ? RunSymptom::kAtSeveralSizes : RunSymptom::kLaterRun;
+    if (!case_.sequence.state.empty()) fault.symptom = RunSymptom::kWithState;
     fault.message = StrFormat("in step {} of {}: {}", step + 1, steps_.size(), fault.message);
   }
 

@@ -42,6 +42,7 @@ Intervals<Scalar> IntervalsOf(const Bounds& bounds) {
   });
 }
 
+// NOLINTBEGIN(misc-no-recursion): it evaluates only primitives.
 Bounds Exactly(Op op, const std::vector<Bounds>& operands, const Attributes& attributes = {}) {
   const std::vector pointers(std::from_range,
                              operands | std::views::transform([](auto& x) { return &x; }));
@@ -103,6 +104,7 @@ FoldedSum::FoldedSum(const Node& node, std::span<const FoldedSum> operands)
     leverage_ += operand.leverage_;
   }
 }
+// NOLINTEND(misc-no-recursion)
 
 Scalar FoldedSum::LargestOf(std::span<const FoldedSum> sums) {
   Scalar largest = 0;

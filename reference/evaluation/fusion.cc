@@ -35,6 +35,7 @@ Bounds WithFurtherSteps(const Bounds& quantized, double steps, double overhang =
   });
 }
 
+// NOLINTBEGIN(misc-no-recursion): a flat graph has no dynamic node.
 class Fusions {
  public:
   Fusions(const Graph& graph, std::span<const Bounds> propagated, const Contract& contract)
@@ -239,5 +240,6 @@ std::vector<Bounds> AllowForFusion(const Graph& graph, std::span<const Bounds> p
                                    const Contract& contract) {
   return Fusions(graph, propagated, contract).Evaluate();
 }
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace lockstep

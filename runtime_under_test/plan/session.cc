@@ -36,8 +36,8 @@ void AppendRow(Tensor& stack, const Tensor& row) {
 // NOLINTBEGIN(misc-no-recursion): kMaxNesting bounds it.
 class Session::Routine {
  public:
-  Routine(const Graph& graph, Options options, const Pipeline& pipeline)
-      : graph_(graph), options_(std::move(options)), pipeline_(pipeline) {
+  Routine(Graph graph, Options options, Pipeline pipeline)
+      : graph_(std::move(graph)), options_(std::move(options)), pipeline_(std::move(pipeline)) {
     if (!HasDynamicNode(graph_)) return;
     for (const auto run : graph_.nodes() | std::views::chunk_by([](const Node& a, const Node& b) {
                             return !IsDynamic(a.op) && !IsDynamic(b.op);

@@ -22,9 +22,8 @@ Results Selection(Operands operands, const Attributes& attributes) {
   const bool has_boxes = attributes.Find(Attr::kOverlap) != nullptr;
   Require(operands.size() == (has_mask || has_boxes ? 2 : 1), rule::kArity, "{} given",
           operands.size());
-  Require(has_boxes                        ? x.rank() == 3
-          : attributes.Find(Attr::kSorted) ? x.rank() == 1
-                                           : x.rank() > 0,
+  const bool takes_vector = attributes.Find(Attr::kSorted) != nullptr;
+  Require(x.rank() > 0 && (!has_boxes || x.rank() == 3) && (!takes_vector || x.rank() == 1),
           rule::kRank, "the data is {}", x);
   if (has_mask) {
     const TensorType mask = {DType::kBool, {x.shape[CheckedAxis(attributes.Int(Attr::kAxis), x)]}};

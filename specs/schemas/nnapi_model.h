@@ -1,6 +1,7 @@
 // NNAPI has no file format. This is what the calls that build a model say, as plain data.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,8 +27,8 @@ struct OperandSpec {
   std::optional<std::vector<std::byte>> value;
   // Only test vectors have names.
   std::string name;
-  // For a MODEL that has been set: the one model that it stands for.
-  std::vector<ModelSpec> referenced;
+  // For a MODEL that has been set.
+  std::shared_ptr<const ModelSpec> referenced;
 
   bool operator==(const OperandSpec&) const = default;
 };

@@ -100,7 +100,8 @@ class SabotagedTarget : public SimdTarget {
     const auto load = [this, options](const Graph& given) {
       return SimdTarget::Prepare(node_edits_.empty() ? given : Edited(given, node_edits_), options);
     };
-    const bool resizes = !node_edits_.empty() && options.model && options.model->state.empty();
+    const bool resizes =
+        !node_edits_.empty() && options.model != nullptr && options.model->state.empty();
     return std::make_unique<EditedRun>(
         graph, edits_, resizes ? std::make_unique<EditedAtEachSize>(graph, load) : load(graph));
   }

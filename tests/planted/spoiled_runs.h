@@ -17,7 +17,7 @@ struct Inference {
   std::span<const Outputs> earlier;
   Outputs& outputs;
 
-  bool has_state() const { return options.model && !options.model->state.empty(); }
+  bool has_state() const { return options.model != nullptr && !options.model->state.empty(); }
 };
 using Spoil = void (*)(const Inference& run);
 

@@ -72,7 +72,8 @@ void AssertSound(const EvaluatedCase& generated, Random& random) {
   for (ValueId id : node.operands) {
     const Tensor value = generated.bounds[id].Representative();
     // Any other limit, of a nested loop too, may be past that on a model's trips.
-    const bool is_limit = node.op == Op::kLoop && kIntegers.contains(value.dtype()) && value.shape().empty();
+    const bool is_limit =
+        node.op == Op::kLoop && kIntegers.contains(value.dtype()) && value.shape().empty();
     wide.push_back(is_limit ? Bounds(value) : Around(random, value));
     points.push_back(Inside(random, wide.back()));
   }

@@ -32,9 +32,10 @@ class OneWay {
   }
 
   Tensors Fused(const at::Tensor& x, const Tensors& states) const {
-    const Ints order = call_.op == Op::kLstm  ? Ints{0, 2, 3, 1}
-                       : call_.op == Op::kGru ? Ints{1, 0, 2}
-                                              : Ints{0};
+    // Where PyTorch's gates are among the graph's.
+    static const std::map<Op, Ints> kOrders = {
+        {Op::kRnn, {0}}, {Op::kGru, {1, 0, 2}}, {Op::kLstm, {0, 2, 3, 1}}};
+    const Ints& order = kOrders.at(call_.op);
     Tensors parameters;
     for (std::string_view name : {"weights", "recurrent", "bias", "recurrent_bias"}) {
       if (call_.Find(name))
@@ -46,9 +47,12 @@ class OneWay {
       const auto [y, h, c] = at::lstm(x, states, parameters, biased, 1, 0, false, false, false);
       return {y, h, c};
     }
+    if (call_.op == Op::kGru) {
+      const auto [y, h] = at::gru(x, states[0], parameters, biased, 1, 0, false, false, false);
+      return {y, h};
+    }
     const auto [y, h] =
-        call_.op == Op::kGru ? at::gru(x, states[0], parameters, biased, 1, 0, false, false, false)
-        : IsSet(Attr::kRelu)
+        IsSet(Attr::kRelu)
             ? at::rnn_relu(x, states[0], parameters, biased, 1, 0, false, false, false)
             : at::rnn_tanh(x, states[0], parameters, biased, 1, 0, false, false, false);
     return {y, h};

@@ -60,6 +60,12 @@ at::Tensor Average(const at::Tensor& x, const Window& window, bool ceil_mode, bo
       Each(window, &WindowAxis::pad_start), ceil_mode, count_padding, divisor);
 }
 
+// PyTorch refuses an operand with no channels. Zeros add as little to the sums.
+at::Tensor WithChannels(const at::Tensor& x, int64_t count) {
+  Shape shape = x.sizes().vec();
+  return std::exchange(shape[1], count) == 0 ? x.new_zeros(shape) : x;
+}
+
 }  // namespace
 
 at::Tensor Conv(const Call& call) {
@@ -75,12 +81,6 @@ at::Tensor Conv(const Call& call) {
                          Each(window, &WindowAxis::pad_start), Each(window, &WindowAxis::dilation),
                          false, Ints(window.size(), 0), call.attributes.Int(Attr::kGroups))
       .to(call.x().scalar_type());
-}
-
-// PyTorch refuses an operand with no channels. Zeros add as little to the sums.
-at::Tensor WithChannels(const at::Tensor& x, int64_t count) {
-  Shape shape = x.sizes().vec();
-  return std::exchange(shape[1], count) == 0 ? x.new_zeros(shape) : x;
 }
 
 at::Tensor ConvTranspose(const Call& call) {

@@ -64,6 +64,17 @@ std::optional<Scalar> FirstOfProgression(std::span<const Tensor* const> constant
   return first.value_or(0);
 }
 
+// Nothing unless they are few, and could all be sizes.
+std::optional<Ints> AsSizes(const Tensor& constant) {
+  if (constant.type().element_count() > kMostComputedElements) return std::nullopt;
+  Ints sizes;
+  for (Scalar element : ReadScalars(constant)) {
+    if (std::rint(element) != element || std::abs(element) > kMaxElements) return std::nullopt;
+    sizes.push_back(static_cast<int64_t>(element));
+  }
+  return sizes;
+}
+
 std::optional<ComputedConstant> AsComputed(std::span<const Tensor* const> constants,
                                            const KnownSizes& known) {
   const TensorType& type = constants.front()->type();
@@ -79,13 +90,10 @@ std::optional<ComputedConstant> AsComputed(std::span<const Tensor* const> consta
   ComputedConstant computed = {.kind = ComputedConstant::Kind::kElements, .type = type};
   std::vector<Ints> lists = shapes;
   if (AreAllEqual(shapes)) {
-    if (type.element_count() > kMostComputedElements) return std::nullopt;
     for (auto [list, constant] : std::views::zip(lists, constants)) {
-      list.clear();
-      for (Scalar element : ReadScalars(*constant)) {
-        if (std::rint(element) != element || std::abs(element) > kMaxElements) return std::nullopt;
-        list.push_back(static_cast<int64_t>(element));
-      }
+      std::optional<Ints> sizes = AsSizes(*constant);
+      if (!sizes) return std::nullopt;
+      list = *std::move(sizes);
     }
   } else {
     std::optional<Scalar> first = FirstOfProgression(constants, 0);
@@ -100,6 +108,22 @@ std::optional<ComputedConstant> AsComputed(std::span<const Tensor* const> consta
   std::optional<std::vector<SizeFormula>> formulas = FitEach(lists, known);
   if (!formulas) return std::nullopt;
   computed.formulas = *std::move(formulas);
+  return computed;
+}
+
+std::optional<ComputedConstant> IfItVaries(std::span<const Listing> listings, TensorIndex index,
+                                           const KnownSizes& known) {
+  const std::vector constants(std::from_range, listings | std::views::transform([&](auto& each) {
+                                                 return each.tensors[index].constant;
+                                               }));
+  if (std::ranges::contains(constants, nullptr)) throw ExportError("a constant is not always one");
+  if (std::ranges::all_of(constants, [&](const Tensor* x) { return *x == *constants[0]; }))
+    return std::nullopt;
+  std::optional<ComputedConstant> computed = AsComputed(constants, known);
+  if (!computed) {
+    throw ExportError(StrFormat("a constant of {} depends on an open size in no simple way",
+                                constants[0]->type()));
+  }
   return computed;
 }
 
@@ -236,19 +260,8 @@ OpenSizes FindOpenSizes(std::span<const Listing> listings) {
   for (const auto& [position, operation] : std::views::enumerate(readers)) {
     for (TensorIndex index : operation.inputs) {
       if (!seen.insert(index).second || first.tensors[index].constant == nullptr) continue;
-      const std::vector constants(std::from_range,
-                                  listings | std::views::transform([&](auto& each) {
-                                    return each.tensors[index].constant;
-                                  }));
-      if (std::ranges::contains(constants, nullptr))
-        throw ExportError("a constant is not always one");
-      if (std::ranges::all_of(constants, [&](const Tensor* x) { return *x == *constants[0]; }))
-        continue;
-      std::optional<ComputedConstant> computed = AsComputed(constants, known);
-      if (!computed) {
-        throw ExportError(StrFormat("a constant of {} depends on an open size in no simple way",
-                                    constants[0]->type()));
-      }
+      std::optional<ComputedConstant> computed = IfItVaries(listings, index, known);
+      if (!computed) continue;
       computed->tensor = index;
       computed->first_use = position;
       open.constants.push_back(*std::move(computed));

@@ -187,6 +187,15 @@ ModelSpec WriteRegion(const Graph& graph, Spelling spelling) {
   return Assemble(graph, spelling - Spelling{Respelling::kComputedShapes}, true).model;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): kMaxNesting bounds it.
+bool AreAlike(ModelSpec a, const ModelSpec& b) {
+  for (auto [x, y] : std::views::zip(a.operands, b.operands)) {
+    if (x.referenced && y.referenced && AreAlike(*x.referenced, *y.referenced))
+      x.referenced = y.referenced;
+  }
+  return a == b;
+}
+
 Buffer BufferOf(const Tensor& tensor) {
   Buffer buffer = {{std::from_range, AtLeastRankOne(tensor.shape())},
                    {std::from_range, tensor.bytes()}};

@@ -50,9 +50,9 @@ void BuiltModel::SetConstants(const Library& library, const ModelSpec& spec, boo
     constants_.emplace(library, lengths, true);
   }
   for (int32_t index = 0; index < std::ssize(spec.operands); ++index) {
-    for (const ModelSpec& inner : spec.operands[index].referenced) {
+    if (const std::shared_ptr<const ModelSpec>& inner = spec.operands[index].referenced) {
       NNAPI_CALL(library, ANeuralNetworksModel_setOperandValueFromModel, model_.get(), index,
-                 referenced_.emplace_back(library, inner, shares_memory).get());
+                 referenced_.emplace_back(library, *inner, shares_memory).get());
     }
     const std::optional<std::vector<std::byte>>& value = spec.operands[index].value;
     if (!value) continue;

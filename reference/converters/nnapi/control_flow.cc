@@ -15,7 +15,8 @@ namespace {
 constexpr int kTripsCompared = 3;
 
 OperandSpec Reference(ModelSpec model) {
-  return {.type = OperandCode::kModel, .referenced = {std::move(model)}};
+  return {.type = OperandCode::kModel,
+          .referenced = std::make_shared<const ModelSpec>(std::move(model))};
 }
 
 // Android wants a condition's shape stated.
@@ -104,9 +105,11 @@ UnsupportedReason CheckLoop(const NodeView& v) {
   };
   try {
     const std::array first = written_at(0);
-    return Unless(std::ranges::all_of(std::views::iota(1, kTripsCompared),
-                                      [&](int trip) { return written_at(trip) == first; }),
-                  "its body would need other operations in later trips");
+    return Unless(
+        std::ranges::all_of(
+            std::views::iota(1, kTripsCompared),
+            [&](int trip) { return std::ranges::equal(written_at(trip), first, AreAlike); }),
+        "its body would need other operations in later trips");
   } catch (const ExportError& error) {
     return error.what();
   }

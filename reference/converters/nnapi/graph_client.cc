@@ -43,13 +43,14 @@ std::vector<GraphClient::Instance> GraphClient::WriteInstances(const Model& mode
   for (Spelling tried :
        {spelling | open, spelling | open | Spelling{Respelling::kComputedShapes}}) {
     std::vector<Instance> instances;
+    instances.reserve(model.instances.size());
     for (const Graph& graph : model.instances) {
       instances.emplace_back(TypesOf(graph, graph.inputs()), TypesOf(graph, graph.outputs()),
                              WriteGraph(graph, tried));
     }
     // A caller knows the inputs' sizes, but not what a branch or a loop will make of them.
     const auto is_alike = [&](const Instance& each) {
-      return each.written.model == instances.front().written.model &&
+      return AreAlike(each.written.model, instances.front().written.model) &&
              each.written.feeds ==
                  std::ranges::find(instances, each.inputs, &Instance::inputs)->written.feeds;
     };

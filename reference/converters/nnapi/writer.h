@@ -24,6 +24,9 @@ WrittenGraph WriteGraph(const Graph& graph, Spelling spelling);
 // For IF or WHILE to refer to. It has all the graph's inputs, in order, and no others.
 ModelSpec WriteRegion(const Graph& graph, Spelling spelling);
 
+// Equal, but for where the models lie that they refer to.
+bool AreAlike(ModelSpec a, const ModelSpec& b);
+
 // A tensor as NNAPI takes it. Throws ExportError for an i64 element that needs more than 32 bits.
 Buffer BufferOf(const Tensor& tensor);
 

@@ -69,9 +69,9 @@ Tensors Loop(Emitter& e, std::string_view op_type) {
   const Graph own = BodyToWrite(e);
   Subgraph body = e.Lowered("body", BodyOfLoop(own));
   for (const auto& [type, output] :
-       std::views::zip(e.ResultTypes(), body.model.outputs | std::views::drop(1)) |
+       std::views::zip(e.ResultTypes(), body.model->outputs | std::views::drop(1)) |
            std::views::drop(carried)) {
-    body.model.tensors[output].stays_closed = type.shape.front() == 0;
+    body.model->tensors[output].stays_closed = type.shape.front() == 0;
   }
   // ONNX's text and its runtimes disagree on whether the body's condition then counts.
   const std::optional<Tensor>& next = own.values()[own.outputs().back()].constant;
@@ -88,7 +88,7 @@ Tensors Scan(Emitter& e, std::string_view op_type) {
   const int64_t count = scanned + e.attributes.Int(Attr::kCarried);
   Subgraph body = e.Lowered("body", e.attributes.GraphOf(Attr::kBody));
   Tensors inputs = Part(e.operands, 0, count);
-  for (Tensors* list : {&inputs, &body.model.inputs}) {
+  for (Tensors* list : {&inputs, &body.model->inputs}) {
     if (std::ssize(*list) >= count) {
       std::rotate(list->begin(), list->begin() + scanned, list->begin() + count);
     }

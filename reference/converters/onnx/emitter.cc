@@ -74,10 +74,10 @@ TensorIndex Emitter::EmitWithAxes(std::string_view op_type, int64_t since, Tenso
 }
 
 Subgraph Emitter::Lowered(std::string_view attribute, const Graph& region) try {
-  return {attribute, Lower(region, opset, options)};
+  return {attribute, std::make_shared<Model>(Lower(region, opset, options))};
 } catch (const ExportError& error) {
   Require(false, error.what());
-  return {};
+  return {attribute, std::make_shared<Model>()};
 }
 
 Tensors Emitter::EmitWithSubgraphs(std::string_view op_type, Tensors inputs, OnnxAttributes attrs,

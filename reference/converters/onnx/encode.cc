@@ -242,7 +242,7 @@ class GraphEncoder {
     for (TensorIndex index : op.inputs) node.add_input(NameOf(index));
     for (const auto& [name, attr] : op.attrs) SetAttribute(node, name, attr);
     for (const auto& [name, inner] : op.subgraphs) {
-      GraphEncoder(file_, inner, *AddAttribute(node, name, AttributeProto::GRAPH).mutable_g())
+      GraphEncoder(file_, *inner, *AddAttribute(node, name, AttributeProto::GRAPH).mutable_g())
           .Run(name, captured);
     }
     // ONNX's checker mishandles a function call with an absent input.

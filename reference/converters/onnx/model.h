@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,7 +33,12 @@ struct TensorInfo {
   bool needs_sizes = false;
 };
 
-struct Subgraph;
+struct Model;
+
+struct Subgraph {
+  std::string_view attribute;
+  std::shared_ptr<Model> model;
+};
 
 struct Operator {
   // One that ONNX does not define has its domain and a dot before it, even if that domain is "".
@@ -61,11 +67,6 @@ struct Model {
     tensors.push_back(std::move(tensor));
     return static_cast<TensorIndex>(tensors.size() - 1);
   }
-};
-
-struct Subgraph {
-  std::string_view attribute;
-  Model model;
 };
 
 // Throws ExportError.

@@ -48,6 +48,15 @@ void Compute(const ComputedConstant& computed, Model& model) {
       model.operators.begin() + static_cast<std::ptrdiff_t>(computed.first_use), added);
 }
 
+void Open(TensorInfo& tensor, std::span<const Ints> by_axis, std::map<Ints, std::string>& name_of) {
+  for (const Ints& sizes : by_axis) {
+    if (tensor.needs_sizes && !sizes.empty())
+      throw ExportError("an operator needs a size that is open");
+    tensor.open.push_back(sizes.empty() || tensor.stays_closed ? std::nullopt
+                                                               : std::optional(name_of[sizes]));
+  }
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(misc-no-recursion): kMaxNesting bounds it.
@@ -58,7 +67,7 @@ void LeaveSizesOpen(std::span<Model* const> models, const DimensionNames& names)
     for (size_t k = 0; k < models.front()->operators[position].subgraphs.size(); ++k) {
       std::vector<Model*> inner;
       for (Model* model : models)
-        inner.push_back(&model->operators[position].subgraphs.at(k).model);
+        inner.push_back(model->operators[position].subgraphs.at(k).model.get());
       LeaveSizesOpen(inner, {});
     }
   }
@@ -70,14 +79,8 @@ void LeaveSizesOpen(std::span<Model* const> models, const DimensionNames& names)
     }
   }
   for (Model* model : models) {
-    for (auto [tensor, by_axis] : std::views::zip(model->tensors, open.sizes)) {
-      for (const Ints& sizes : by_axis) {
-        if (tensor.needs_sizes && !sizes.empty())
-          throw ExportError("an operator needs a size that is open");
-        tensor.open.push_back(sizes.empty() || tensor.stays_closed ? std::nullopt
-                                                                   : std::optional(name_of[sizes]));
-      }
-    }
+    for (auto [tensor, by_axis] : std::views::zip(model->tensors, open.sizes))
+      Open(tensor, by_axis, name_of);
     for (const ComputedConstant& computed : open.constants | std::views::reverse) {
       Compute(computed, *model);
     }

@@ -22,9 +22,9 @@ UnsupportedReason CheckLayer(const NodeView& v) {
 
 std::vector<Code> ParametersOf(Emitter& e, int64_t direction) {
   // Where PyTorch's gates are among the graph's.
-  const Ints order = e.node.op == Op::kLstm  ? Ints{0, 2, 3, 1}
-                     : e.node.op == Op::kGru ? Ints{1, 0, 2}
-                                             : Ints{0};
+  static const std::map<Op, Ints> kOrders = {
+      {Op::kRnn, {0}}, {Op::kGru, {1, 0, 2}}, {Op::kLstm, {0, 2, 3, 1}}};
+  const Ints& order = kOrders.at(e.node.op);
   std::vector<Code> parameters;
   for (std::string_view name : {"weights", "recurrent", "bias", "recurrent_bias", "projection"}) {
     const std::optional<size_t> k = FindOperand(e.node.op, e.attributes, name);
@@ -53,9 +53,8 @@ Code Layer(Emitter& e) {
   const auto laid_out = [&](const Code& x) {
     return batch_first ? Torch("transpose", x, 0, 1) : x;
   };
-  const std::string_view function = op != Op::kRnn                   ? ToString(op)
-                                    : e.attributes.Flag(Attr::kRelu) ? "rnn_relu"
-                                                                     : "rnn_tanh";
+  std::string function(ToString(op));
+  if (op == Op::kRnn) function += e.attributes.Flag(Attr::kRelu) ? "_relu" : "_tanh";
   std::vector<Code> results = e.Unpack(
       Torch(function, laid_out(e.self), op == Op::kLstm ? Literal(states) : states[0], parameters,
             e.attributes.Flag(Attr::kBiased), 1, 0.0, false, directions == 2, batch_first),

@@ -226,7 +226,7 @@ class FileBuilder {
     const auto [tag, build] = OptionsFor(op, called);
     const auto options = build ? build(builder_) : 0;
     return wire::CreateOperatorDirect(
-        builder_, code, &flat.inputs, &flat.outputs, tag, options, 0, 0,
+        builder_, code, &flat.inputs, &flat.outputs, tag, options, {}, {},
         op.composite ? wire::LaterOptions::CompositeOptions : wire::LaterOptions::NONE,
         op.composite ? AddComposite(*op.composite, called) : 0);
   }

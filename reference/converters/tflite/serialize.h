@@ -51,6 +51,7 @@ struct Composite {
 
 struct Subgraph;
 
+// NOLINTNEXTLINE(misc-no-recursion): kMaxNesting bounds its copies.
 struct Operator {
   Code code;
   Options options;
@@ -64,6 +65,7 @@ struct Operator {
   std::vector<size_t> variables;
 };
 
+// NOLINTNEXTLINE(misc-no-recursion): as above.
 struct Subgraph {
   FlatModel model;
   // FlatOperator::detail is a position in this.

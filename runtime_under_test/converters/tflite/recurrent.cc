@@ -94,7 +94,7 @@ Values SequenceLstm(const Call& call) {
   return {Lstm(call, options, kOnlyDirection, {options.time_major()})};
 }
 
-Values BothWays(const Call& call, Values both, bool merges, size_t auxiliary) {
+Values BothWays(const Call& call, const Values& both, bool merges, size_t auxiliary) {
   if (call.Has(auxiliary)) Fail("unsupported: an auxiliary input");
   return merges ? Values{call.to.Add(Op::kConcat, both, {{Attr::kAxis, 2}})} : both;
 }

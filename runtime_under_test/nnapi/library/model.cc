@@ -79,7 +79,7 @@ int ANeuralNetworksModel_setOperandValueFromModel(ANeuralNetworksModel* model, i
     RequireState(value->finished != nullptr, "the model to refer to is not finished");
     if (operand.type != OperandCode::kModel) lockstep::Fail("operand {} is not a MODEL", index);
     operand.value.emplace();
-    operand.referenced = {value->finished->spec};
+    operand.referenced = {value->finished, &value->finished->spec};
   });
 }
 

@@ -14,13 +14,13 @@ std::vector<ValueId> InputsFrom(const Call& call, size_t first) {
 
 std::vector<ValueId> If(Call& call) {
   const size_t branch = call.to.Holds(call[0]) ? 1 : 2;
-  return call.inline_model(call.Operand(branch).referenced.front(), InputsFrom(call, 3));
+  return call.inline_model(*call.Operand(branch).referenced, InputsFrom(call, 3));
 }
 
 // The body gives new values for the first of its inputs, and the first of those are the outputs.
 std::vector<ValueId> While(Call& call) {
-  const ModelSpec& condition = call.Operand(0).referenced.front();
-  const ModelSpec& body = call.Operand(1).referenced.front();
+  const ModelSpec& condition = *call.Operand(0).referenced;
+  const ModelSpec& body = *call.Operand(1).referenced;
   std::vector<ValueId> values = InputsFrom(call, 2);
   while (call.to.Holds(call.inline_model(condition, values).front())) {
     call.to.CountIteration();

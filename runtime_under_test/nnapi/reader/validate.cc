@@ -64,10 +64,10 @@ void CheckControlFlow(const ModelSpec& model, const OperationSpec& operation) {
   const bool is_loop = operation.type == OperationCode::kWhile;
   const std::span values = std::span(operation.inputs).subspan(is_loop ? 2 : 3);
   const auto referenced = [&](size_t k) -> const ModelSpec& {
-    const std::vector<ModelSpec>& models = model.operands[operation.inputs[k]].referenced;
-    if (models.empty()) Fail("input {} has not been set to a model", k);
-    CheckAgreement(model, values, models.front(), models.front().inputs);
-    return models.front();
+    const ModelSpec* inner = model.operands[operation.inputs[k]].referenced.get();
+    if (inner == nullptr) Fail("input {} has not been set to a model", k);
+    CheckAgreement(model, values, *inner, inner->inputs);
+    return *inner;
   };
   if (!is_loop) {
     CheckCondition(model.operands[operation.inputs.front()]);
@@ -95,8 +95,8 @@ void AddUnsupported(const ModelSpec& model, const OperationSpec& operation,
                     std::set<std::string>& names) {
   if (!IsSupported(operation.type)) names.emplace(NameOf(operation.type));
   for (uint32_t index : operation.inputs) {
-    for (const ModelSpec& inner : model.operands[index].referenced) {
-      for (const OperationSpec& each : inner.operations) AddUnsupported(inner, each, names);
+    if (const ModelSpec* inner = model.operands[index].referenced.get()) {
+      for (const OperationSpec& each : inner->operations) AddUnsupported(*inner, each, names);
     }
   }
 }

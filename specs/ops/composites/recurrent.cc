@@ -181,8 +181,8 @@ void Recurrent(Decomposition& d) {
   Require(n['B'] > 0 && n['I'] > 0 && n['H'] > 0 && n['P'] > 0, rule::kComposite,
           "an operand is empty");
   for (Attr limit : {Attr::kClip, Attr::kCellClip}) {
-    Require(!d.attributes().Find(limit) || d.attributes().Real(limit) >= 0, rule::kComposite,
-            "{} is negative", SpecOf(limit).name);
+    Require(d.attributes().Find(limit) == nullptr || d.attributes().Real(limit) >= 0,
+            rule::kComposite, "{} is negative", SpecOf(limit).name);
   }
   const auto direction = d.attributes().Chosen<Direction>(Attr::kDirection);
   std::vector<Expr> results = Pass(d, 0).Run(direction == Direction::kReverse);
