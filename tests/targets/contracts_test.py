@@ -99,7 +99,10 @@ class Contracts(unittest.TestCase):
             Model("(double[2] x) => (double[2] y) { y = Sin(x) }", x=[3.14, 3.1065]),
             Model(recurrent, x=[0.001, -0.02]),
         ]
-        for fault, found in {"none": [], "shifted": [["sin"], ["tanh"]]}.items():
+        for fault, found in {
+            "none": [],
+            "shifted": [["rnn"], ["sin"], ["tanh"]],
+        }.items():
             with self.subTest(fault):
                 target = self.planted(fault, "onnxruntime")
                 self.assertEqual(self.findings(target, *models), found)

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "runtime_under_test/converters/common/arithmetic.h"
+#include "runtime_under_test/converters/common/composites.h"
 #include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
 #include "specs/types/limits.h"
@@ -146,14 +147,8 @@ class Layer {
   }
 
   Values Read() {
-    std::vector<Values> parts(1 + kind_.states);
-    for (int64_t d = 0; d < directions_; ++d) {
-      for (auto [part, result] : std::views::zip(parts, RunDirection(d))) part.push_back(result);
-    }
     Values results;
-    for (const Values& part : parts) {
-      const bool is_sequence = results.empty();
-      const ValueId joined = Stack(to_, part, is_sequence ? 1 : 0);
+    for (ValueId joined : IsTanhRnn() ? AsComposite() : Unrolled()) {
       results.push_back(
           Cast(to_, batch_first_ ? MoveAxis(to_, joined, -2, 0) : joined, call_.dtype()));
     }
@@ -161,7 +156,6 @@ class Layer {
   }
 
  private:
-  enum class Direction : uint8_t { kForward, kReverse, kBoth };
   // Of the inputs.
   enum Position : uint8_t {
     kData,
@@ -190,6 +184,40 @@ class Layer {
   std::vector<Term> Pieces(Term x, int64_t count) const {
     return {std::from_range, SplitEvenly(to_, x.id, -1, count) |
                                  std::views::transform([&](ValueId id) { return x.With(id); })};
+  }
+
+  bool IsTanhRnn() const {
+    const auto is_tanh = [](const Activation& each) { return each.name == "Tanh"; };
+    return kind_.gates == 1 && std::ranges::all_of(activations_, is_tanh) &&
+           clip_.value_or(1) > 0 && ElementCount(x_.shape()) > 0;
+  }
+
+  // A contract can then name it, as ONNX Runtime's does for the tanh that only this layer uses.
+  Values AsComposite() const {
+    const auto one_gate = [&](ValueId id) { return Unsqueeze(to_, id, {1}); };
+    std::vector<std::optional<ValueId>> operands = {x_.id, one_gate(Input(kWeights, 3).id),
+                                                    one_gate(Input(kRecurrent, 3).id)};
+    if (call_.Has(kBias)) {
+      for (Term bias : Pieces(Input(kBias, 2), 2)) operands.emplace_back(one_gate(bias.id));
+    }
+    operands.resize(5);
+    operands.push_back(call_.Has(kLengths) ? std::optional(call_[kLengths]) : std::nullopt);
+    if (call_.Has(kHidden)) {
+      const ValueId state = Input(kHidden, 3).id;
+      operands.emplace_back(batch_first_ ? MoveAxis(to_, state, 0, 1) : state);
+    }
+    return AddComposite(to_, Op::kRnn, operands,
+                        {{Attr::kDirection, direction_}, {Attr::kClip, clip_.value_or(0)}});
+  }
+
+  Values Unrolled() {
+    std::vector<Values> parts(1 + kind_.states);
+    for (int64_t d = 0; d < directions_; ++d) {
+      for (auto [part, result] : std::views::zip(parts, RunDirection(d))) part.push_back(result);
+    }
+    Values results;
+    for (const Values& part : parts) results.push_back(Stack(to_, part, results.empty() ? 1 : 0));
+    return results;
   }
 
   // The hidden states of all steps, and then each state after the last.
