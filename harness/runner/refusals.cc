@@ -9,6 +9,7 @@
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/specialize.h"
 #include "specs/io/lsir.h"
+#include "specs/ir/regions.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {
@@ -70,6 +71,14 @@ class NodeQuestions {
           accepted.Insert(respelling);
         }
       }
+    }
+  }
+
+  // If sizes change, a writer may have to leave out respellings, and then writes another operator.
+  // Only the very same refusal shows that.
+  void FindLackingIfPlain(RunFailure& refusal) {
+    for (const auto& [id, node] : std::views::enumerate(graph().nodes())) {
+      if (Lack(node, {}) == refusal.Reason()) refusal.refused_nodes[id] = refusal.Reason();
     }
   }
 
@@ -194,7 +203,13 @@ void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& re
         Specialize(test_case.graph, inputs), {std::from_range, inputs}, test_case.spelling};
     return FailedAs(runner.Run(alone), RunFailure::Kind::kUnsupported);
   };
-  if (StatesALimit(refusal) || lacks_step() || LacksVariables(runner, test_case)) {
+  const auto lacks_plain_node = [&] {
+    RefusalMemo memo;
+    NodeQuestions(runner, test_case, memo).FindLackingIfPlain(refusal);
+    return !refusal.refused_nodes.empty();
+  };
+  if (StatesALimit(refusal) || lacks_step() || LacksVariables(runner, test_case) ||
+      lacks_plain_node()) {
     refusal.kind = RunFailure::Kind::kUnsupported;
   }
 }
@@ -214,6 +229,7 @@ void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, Ru
   if (!lacks_something() && newest != test_case.spelling && nodes > 1) {
     questions.FindLacking(newest, refusal);
   }
+  if (!lacks_something() && HasControlFlow(test_case.graph)) questions.FindLackingIfPlain(refusal);
   if (!lacks_something() && nodes > 1) questions.FindLackingOfWholeGraph(refusal);
   if (lacks_something() || nodes == 0 || questions.LacksACopy() ||
       (runner.SendsUserFile(test_case.graph) && LacksOperatorOfUserFile(runner, test_case))) {
