@@ -1,3 +1,3 @@
-foreach(folder IN ITEMS random graphs conformance shrink steps)
+foreach(folder IN ITEMS random graphs conformance shrink steps blocks cases)
   add_subdirectory(${folder})
 endforeach()

@@ -9,6 +9,7 @@
 #include "generators/random/scales.h"
 #include "reference/evaluation/domain.h"
 #include "reference/intervals/sharpness.h"
+#include "specs/ops/operand_types.h"
 #include "specs/ops/signature.h"
 #include "specs/types/scalars.h"
 
@@ -32,6 +33,44 @@ constexpr Forms kOfOneValue = {Form::kUnary,    Form::kPredicate,  Form::kCast,
                                Form::kQuantize, Form::kDequantize, Form::kComplexPart};
 constexpr Forms kOfTwoValues = {Form::kBinary, Form::kComparison, Form::kComplex};
 
+// Just past the sizes at which kernels commonly start another block. Axis 1 is the long one, of the
+// data or else of the result.
+struct RealSize {
+  Shape data;
+  int64_t least_filters = 0;
+};
+
+std::span<const RealSize> RealSizes() {
+  static const std::vector<RealSize> kSizes = {
+      {{3, 257}},      {{3, 1025}},      {{3, 4097}},       {{3, 16385}},       {{3, 8}, 513},
+      {{1, 65, 4, 5}}, {{1, 513, 3, 4}}, {{1, 1025, 3, 3}}, {{1, 8, 3, 3}, 513}};
+  return kSizes;
+}
+
+constexpr Forms kOfRows = {Form::kMatMul, Form::kAccumulation, Form::kExtremum,  Form::kArgExtremum,
+                           Form::kTopK,   Form::kAlongAxis,    Form::kLayerNorm, Form::kRmsNorm};
+constexpr Forms kOfChannels = {Form::kConv,      Form::kConvTranspose, Form::kPool,
+                               Form::kGroupNorm, Form::kBatchNorm,     Form::kLocalResponseNorm};
+
+bool IsRealSizeOf(const RealSize& size, Op op) {
+  if (size.least_filters > 0 && !kWeightedOps.contains(op)) return false;
+  if (size.data.size() > 2) return kOfChannels.contains(SpecOf(op).form);
+  return kOfRows.contains(SpecOf(op).form) || op == Op::kBlockMatMul || op == Op::kDynamicMatMul;
+}
+
+// Those nodes of the class that work along the long axis.
+NodeClass AlongLongAxis(const RealSize& size, Op op, const NodeClass& among) {
+  return {among.name, [=](std::span<const TensorType> operands, const Attributes& attributes) {
+            if (operands[0].shape != size.data || !among.holds(operands, attributes)) return false;
+            if (attributes.Find(Attr::kAxis)) return attributes.Int(Attr::kAxis) == 1;
+            if (attributes.Find(Attr::kAxes)) return attributes.List(Attr::kAxes) == Ints{1};
+            const TensorType& last = operands[std::min<size_t>(1, operands.size() - 1)];
+            return !kWeightedOps.contains(op) ||
+                   (last.element_count() > 0 &&
+                    last.shape[FilterAxis(op, last.rank())] >= size.least_filters);
+          }};
+}
+
 // An operator of vectors takes it flattened.
 Shape EdgeShapeFor(Op op, size_t index) {
   const Shape& shape = EdgeShapes()[index];
@@ -51,6 +90,15 @@ class CaseMaker {
   void AddOnShape(const Shape& shape, const NodeClass& wanted) {
     const Tensor x = RandomTensor(random_, TypeFor(shape), {.mode = profile_.mode});
     Add(x, wanted, [](Proposal&) {});
+  }
+
+  // Whole numbers show a lost term, and others show a loss of precision.
+  void AddOnRealSize(const RealSize& size, const NodeClass& wanted) {
+    profile_.size = {12, 14};
+    for (InputMode mode : {InputMode::kExact, InputMode::kOrdinary}) {
+      profile_.mode = mode;
+      AddOnShape(size.data, AlongLongAxis(size, subject_.op, wanted));
+    }
   }
 
   // Extreme values may leave all of a composite's results unspecified, and its class untested.
@@ -161,6 +209,14 @@ void ConformanceSuite::AddSubject(Subject subject) {
       slots_.push_back({Family::kTellingValues, position, node_class});
   }
   slots_.push_back({Family::kLengths, position});
+  for (uint32_t size = 0; size < RealSizes().size(); ++size) {
+    if (!IsRealSizeOf(RealSizes()[size], subject.op)) continue;
+    for (uint32_t node_class = 0; node_class < subject.classes.size(); ++node_class) {
+      // Grouped convolutions have kernels of their own.
+      if (node_class == 0 || subject.classes[node_class].name.starts_with("groups"))
+        slots_.push_back({Family::kRealSize, position, node_class, size});
+    }
+  }
   subjects_.push_back(std::move(subject));
 }
 
@@ -184,6 +240,8 @@ EvaluatedCase ConformanceSuite::CaseAt(int64_t index) const {
     maker.AddOnShape(EdgeShapeFor(subject.op, shape), wanted);
     if (IsComposite(subject.op))
       maker.AddOnOrdinaryValuesIfVacuous(EdgeShapeFor(subject.op, shape), wanted);
+  } else if (family == Family::kRealSize) {
+    maker.AddOnRealSize(RealSizes()[shape], wanted);
   } else if (family == Family::kLengths) {
     const NodeClass any = {"any", [](auto&&...) { return true; }};
     Shape row(std::max<int64_t>(RuleFor(subject.op).min_rank, 1), 1);

@@ -24,13 +24,13 @@ class ConformanceSuite {
   int64_t size() const { return std::ssize(slots_); }
   // It may be called on several threads at once.
   EvaluatedCase CaseAt(int64_t index) const;
-  // Whether the case has a node for each length up to four vectors. Any other has one node.
-  bool SweepsLengths(int64_t index) const { return slots_[index].family == Family::kLengths; }
+  // The others have a node for each length up to four vectors, or two of a real layer's size.
+  bool HasOneNode(int64_t index) const { return slots_[index].family < Family::kLengths; }
 
   std::span<const Subject> subjects() const { return subjects_; }
 
  private:
-  enum class Family : uint8_t { kEdgeShape, kTellingValues, kLengths };
+  enum class Family : uint8_t { kEdgeShape, kTellingValues, kLengths, kRealSize };
   struct Slot {
     Family family;
     uint32_t subject;

@@ -41,7 +41,17 @@ class Generator {
       : settings_(settings),
         random_(settings.seed, index),
         profile_(RandomProfile(random_, settings.support)) {
-    if (settings.size_class) profile_.size = odds::kSizeClasses[*settings.size_class].value;
+    profile_.size = settings.size_class.value_or(profile_.size);
+    profile_.mode = settings.mode.value_or(profile_.mode);
+  }
+
+  EvaluatedCase RunAfter(EvaluatedCase start) && {
+    const Graph& graph = start.test_case.graph;
+    given_outputs_.assign_range(graph.outputs());
+    given_nodes_ = graph.nodes().size();
+    for (ValueId id : graph.outputs()) profile_.dtypes.Insert(graph.TypeOf(id).dtype);
+    partial_ = PartialGraph(std::move(start));
+    return std::move(*this).Run();
   }
 
   EvaluatedCase Run() && {
@@ -111,20 +121,31 @@ class Generator {
            (profile_.numbers != Numbers::kPlain || random_.Chance(odds::kQuantizedInPlainCase));
   }
 
+  Shape ShapeIn(Layout layout, int64_t rank, int64_t bits) {
+    if (layout == Layout::kImage) return RandomImageShape(random_, bits);
+    if (layout == Layout::kManyChannels) return RandomDeepImage(random_, bits);
+    return (layout == Layout::kLongRows ? RandomLongRows : RandomShape)(random_, rank, bits);
+  }
+
   std::optional<Operand> NewData(Op op) {
     const DTypeSet dtypes = settings_.support[op] & profile_.dtypes;
     if (dtypes.empty()) return std::nullopt;
     // Pick evenly: the dtypes' weights were already applied when the case's dtypes were chosen.
     TensorType type = {random_.Pick(dtypes.Members())};
-    bool is_image = profile_.size.is_network;
+    Layout layout = profile_.size.layout;
     do {
       const int64_t rank = random_.PickWeighted(odds::kRanks);
       const int64_t bits = random_.Between(profile_.size.fewest_bits, profile_.size.most_bits);
-      type.shape = std::exchange(is_image, false) ? RandomImageShape(random_, bits)
-                                                  : RandomShape(random_, rank, bits);
+      type.shape = ShapeIn(layout, rank, bits);
+      // The operator may take no image, or no long axis.
+      if (layout != Layout::kLongRows || RuleFor(op).longest_axis < kMaxElements)
+        layout = Layout::kAny;
       if (RuleFor(op).prefers_whole_blocks && rank > 0 && random_.Chance(odds::kWholeBlocks)) {
-        type.shape = RandomShape(random_, rank - 1, std::max<int64_t>(bits - 5, 0));
-        type.shape.push_back(32 * random_.Between(1, 4));
+        const int64_t length = type.shape.back();
+        type.shape = RandomShape(random_, rank - 1,
+                                 layout == Layout::kLongRows ? 1 : std::max<int64_t>(bits - 5, 0));
+        type.shape.push_back(32 * random_.Between(1, 4) +
+                             (layout == Layout::kLongRows ? length / 32 * 32 : 0));
       }
     } while (!Suits(type.shape, op) || type.element_count() > profile_.MostElements());
     if (StartsQuantized(SpecOf(op), type.dtype)) {
@@ -262,7 +283,10 @@ class Generator {
   std::vector<ValueId> ChooseOutputs() {
     const Graph& graph = partial_.graph();
     std::vector<ValueId> outputs;
-    for (const Node& node : graph.nodes()) {
+    for (ValueId id : given_outputs_) {
+      if (!partial_.IsUsed(id) || random_.Chance(odds::kIntermediateOutput)) outputs.push_back(id);
+    }
+    for (const Node& node : graph.nodes().subspan(given_nodes_)) {
       for (ValueId id : node.results) {
         const bool needed = !partial_.IsUsed(id) && (id == node.results.front() ||
                                                      !random_.Chance(odds::kSecondResultUnused));
@@ -282,6 +306,9 @@ class Generator {
   Random random_;
   Profile profile_;
   PartialGraph partial_;
+  // Those of a case that is being extended.
+  std::vector<ValueId> given_outputs_;
+  size_t given_nodes_ = 0;
   int failed_tries_ = 0;
   int poor_tries_ = 0;
 };
@@ -300,6 +327,10 @@ Spelling RandomSpelling(uint64_t seed, int64_t index) {
 
 EvaluatedCase GenerateCase(const GeneratorSettings& settings, int64_t index) {
   return Generator(settings, index).Run();
+}
+
+EvaluatedCase ExtendCase(EvaluatedCase start, const GeneratorSettings& settings, int64_t index) {
+  return Generator(settings, index).RunAfter(std::move(start));
 }
 
 }  // namespace lockstep

@@ -11,6 +11,25 @@
 
 namespace lockstep {
 
+PartialGraph::PartialGraph(EvaluatedCase start)
+    : inputs_(std::move(start.test_case.inputs)),
+      bounds_(std::move(start.bounds)),
+      used_(bounds_.size(), true) {
+  const Graph& given = start.test_case.graph;
+  while (graph().values().size() < given.values().size()) {
+    const Value& value = given.values()[graph().values().size()];
+    if (value.producer) {
+      const Node& node = given.nodes()[*value.producer];
+      builder_.AddNode(node.op, node.operands, node.attributes);
+    } else if (value.constant) {
+      builder_.AddConstant(*value.constant);
+    } else {
+      builder_.AddInput(value.type);
+    }
+  }
+  for (ValueId id : given.outputs()) used_[id] = false;
+}
+
 const TensorType& PartialGraph::TypeOf(const Operand& operand) const {
   const auto* leaf = std::get_if<Leaf>(&operand);
   return leaf ? leaf->tensor.type() : graph().TypeOf(std::get<ValueId>(operand));

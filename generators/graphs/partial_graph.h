@@ -44,6 +44,10 @@ class PartialGraph {
     std::vector<Bounds> results;
   };
 
+  PartialGraph() = default;
+  // Its outputs count as unused.
+  explicit PartialGraph(EvaluatedCase start);
+
   const Graph& graph() const { return builder_.graph(); }
   const Bounds& BoundsOf(ValueId id) const { return bounds_[id]; }
   bool IsUsed(ValueId id) const { return used_[id]; }

@@ -53,7 +53,7 @@ bool IsInexactOnIntegers(Op op) {
 }
 
 double FactorFor(Op op, const Profile& profile) {
-  if (profile.size.is_network && op == Op::kConv) return odds::kConvInNetwork;
+  if (profile.size.is_network() && op == Op::kConv) return odds::kConvInNetwork;
   if (IsComposite(op)) return odds::kComposite;
   const Quantized use = SpecOf(op).quantized;
   if (profile.numbers != Numbers::kPlain && (use == Quantized::kRescaled || op == Op::kQuantize)) {
@@ -91,7 +91,7 @@ Profile RandomProfile(Random& random, const Support& support) {
   // These operators convert between the case's dtypes, so they are always included.
   OpSet certain =
       profile.numbers == Numbers::kPlain ? OpSet{Op::kCast} : OpSet{Op::kQuantize, Op::kDequantize};
-  if (profile.size.is_network) certain.Insert(Op::kConv);
+  if (profile.size.is_network()) certain.Insert(Op::kConv);
   for (Op op : usable) {
     if (profile.ops.size() >= kFewestOps && !certain.contains(op) && !random.Chance(share))
       continue;

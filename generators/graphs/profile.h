@@ -20,7 +20,9 @@ struct Profile {
   std::vector<Weighted<Op>> ops;
   DTypeSet dtypes;
 
-  int64_t MostElements() const { return int64_t{4} << size.most_bits; }
+  int64_t MostElements() const {
+    return size.has_long_axis() ? odds::kMostLayerElements : int64_t{4} << size.most_bits;
+  }
   // The most multiply-adds or window taps in one node.
   int64_t MostWork() const { return MostElements() * 24; }
 };

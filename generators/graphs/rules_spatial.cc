@@ -106,7 +106,7 @@ int64_t WorkPerElement(const NodeContext& context) {
 Proposal Conv(const NodeContext& context) {
   const bool transposed = context.op == Op::kConvTranspose;
   const auto forward =
-      context.profile.size.is_network && !context.Departs() ? UsualWindow : RandomWindow;
+      context.profile.size.is_network() && !context.Departs() ? UsualWindow : RandomWindow;
   const Window window =
       (transposed ? RandomTransposedWindow : forward)(context, WorkPerElement(context) / 2);
   const Ints kernel = Each(window, &WindowAxis::kernel);
@@ -152,7 +152,7 @@ Proposal Resize(const NodeContext& context) {
   for (int64_t axis = first; axis < end && !context.identity; ++axis) {
     const int64_t length = shape[axis];
     auto [p, q] = random.Pick<std::pair<int64_t, int64_t>>(
-        {{2, 1}, {2, 1}, {3, 1}, {1, 2}, {3, 2}, {3, 5}, {7, 3}});
+        {{2, 1}, {2, 1}, {3, 1}, {1, 2}, {3, 2}, {3, 5}, {7, 3}, {9, 8}});
     if (!given_scales && length > 0 && random.Chance(0.5)) {
       p = random.Between(1, 2 * length + 1);
       q = length;

@@ -30,14 +30,31 @@ enum class Fit : uint8_t { kTight, kSaturating, kCoarse, kOperands };
 // The values of one tensor.
 enum class Distribution : uint8_t { kBell, kSmallIntegers, kTies, kAnyMagnitude, kAnyBits };
 
-// Between 2^fewest_bits and 2^most_bits elements in a tensor that starts a chain.
+// Runtimes keep their best kernels for the shapes of real layers, and chance alone almost never
+// makes one.
+enum class Layout : uint8_t {
+  kAny,
+  // Images of some dozen channels.
+  kImage,
+  // A few rows that are long, or a few pixels with many channels.
+  kLongRows,
+  kManyChannels,
+};
+
+// Between 2^fewest_bits and 2^most_bits elements in a tensor that starts a chain, or along its one
+// long axis if the layout has that.
 struct SizeClass {
   int64_t fewest_bits;
   int64_t most_bits;
-  // Whether the case is like a network's layers: images of many channels, under the usual windows.
-  // Runtimes keep their best kernels for those, and chance alone almost never makes one.
-  bool is_network = false;
+  Layout layout = Layout::kAny;
+
+  // Whether it has convolutions, mostly under the usual windows.
+  bool is_network() const { return layout == Layout::kImage || layout == Layout::kManyChannels; }
+  bool has_long_axis() const { return layout >= Layout::kLongRows; }
 };
+
+// Where a campaign's case comes from.
+enum class Origin : uint8_t { kRandomGraph, kBlock, kFormula, kQuantizedGraph, kLayer, kHugeTensor };
 
 namespace odds {
 
@@ -45,14 +62,22 @@ template <class T, size_t kSize>
 using Table = std::array<Weighted<T>, kSize>;
 
 // Each case.
+inline constexpr Table<Origin, 6> kOrigins = {{{Origin::kRandomGraph, 64},
+                                               {Origin::kBlock, 20},
+                                               {Origin::kFormula, 4},
+                                               {Origin::kQuantizedGraph, 6},
+                                               {Origin::kLayer, 6},
+                                               {Origin::kHugeTensor, 0.02}}};
 inline constexpr Table<InputMode, 4> kInputModes = {{{InputMode::kOrdinary, 52},
                                                      {InputMode::kExact, 20},
                                                      {InputMode::kExtreme, 20},
                                                      {InputMode::kLimits, 8}}};
 inline constexpr Table<Numbers, 3> kNumbers = {
     {{Numbers::kPlain, 80}, {Numbers::kQuantized, 13}, {Numbers::kMixed, 7}}};
+inline constexpr SizeClass kTiny = {0, 4};
+inline constexpr SizeClass kUsual = {5, 8};
 inline constexpr Table<SizeClass, 5> kSizeClasses = {
-    {{{0, 4}, 9}, {{5, 8}, 86}, {{9, 11}, 2.4}, {{7, 10, true}, 1.2}, {{14, 14}, 1.4}}};
+    {{kTiny, 9}, {kUsual, 86}, {{9, 11}, 2.4}, {{7, 10, Layout::kImage}, 1.2}, {{14, 14}, 1.4}}};
 inline constexpr Table<double, 3> kShareOfOps = {{{0.1, 1}, {0.3, 2}, {1.0, 1}}};
 inline constexpr Table<int64_t, 3> kDTypesInCase = {{{1, 4}, {2, 3}, {4, 3}}};
 inline constexpr Table<double, 3> kShareOfConstants = {{{0.1, 1}, {0.5, 3}, {0.9, 1}}};
@@ -101,6 +126,36 @@ inline constexpr double kRescalingOpInQuantizedCase = 2;
 
 // In a network, the factor on convolutions, which are always among its operators.
 inline constexpr double kConvInNetwork = 3;
+
+// Blocks, and pieces of the user's models.
+inline constexpr Table<DType, 4> kBlockDTypes = {
+    {{DType::kF32, 16}, {DType::kF16, 3}, {DType::kBF16, 0.5}, {DType::kF64, 0.5}}};
+inline constexpr Table<InputMode, 3> kBlockInputModes = {
+    {{InputMode::kOrdinary, 80}, {InputMode::kExact, 12}, {InputMode::kExtreme, 8}}};
+inline constexpr Table<int, 4> kMutations = {{{0, 3}, {1, 5}, {2, 2}, {3, 1}}};
+inline constexpr Table<int64_t, 3> kNodesAfterBlock = {{{0, 6}, {1, 2}, {3, 2}}};
+inline constexpr double kExportersSpelling = 0.7;
+inline constexpr double kQuantizedBlock = 0.12;
+inline constexpr double kMostVacuousInBlock = 0.3;
+inline constexpr Table<int64_t, 5> kLongestAxisOfPiece = {
+    {{8, 3}, {16, 4}, {32, 4}, {64, 1}, {1024, 0.5}}};
+
+// Quantisers.
+inline constexpr double kLeftInFloat = 0.08;
+inline constexpr double kSharedScale = 0.7;
+
+// Layers of real size.
+inline constexpr SizeClass kLongRows = {8, 14, Layout::kLongRows};
+inline constexpr SizeClass kManyChannels = {6, 10, Layout::kManyChannels};
+inline constexpr SizeClass kHuge = {20, 21};
+// The most elements of a tensor in such a layer, which are mostly its weights.
+inline constexpr int64_t kMostLayerElements = 1 << 18;
+inline constexpr double kMatMulLayer = 0.33;
+inline constexpr double kConvLayer = 0.33;
+inline constexpr double kLayerInF32 = 0.5;
+// Rounding errors grow with a sum's length, and would hide a lost term.
+inline constexpr double kExactLayer = 0.5;
+inline constexpr double kLongLastAxis = 0.8;
 
 // Structure.
 inline constexpr double kNearMiss = 0.2;

@@ -66,6 +66,19 @@ Shape RandomImageShape(Random& random, int64_t bits) {
           RandomDimension(random, bits - channel_bits - height_bits)};
 }
 
+Shape RandomLongRows(Random& random, int64_t rank, int64_t bits) {
+  if (rank == 0) return {};
+  Shape shape = RandomShape(random, rank - 1, random.Between(0, 3));
+  const int64_t axis = random.Chance(odds::kLongLastAxis) ? rank - 1 : random.Below(rank);
+  shape.insert(shape.begin() + axis, RandomDimension(random, bits));
+  return shape;
+}
+
+Shape RandomDeepImage(Random& random, int64_t bits) {
+  return {random.Pick({1, 1, 1, 2}), RandomDimension(random, bits), random.Between(1, 5),
+          random.Between(1, 7)};
+}
+
 Shape RandomBroadcastableShape(Random& random, const Shape& shape) {
   Shape partner = shape;
   for (int64_t& dim : partner) {

@@ -22,6 +22,12 @@ Shape RandomShape(Random& random, int64_t rank, int64_t bits);
 // Of rank 4, with 8 to 32 channels or so, and about 2^bits elements in each image.
 Shape RandomImageShape(Random& random, int64_t bits);
 
+// With one axis of about 2^bits, mostly the last, and up to 8 or so elements on the others.
+Shape RandomLongRows(Random& random, int64_t rank, int64_t bits);
+
+// Of rank 4, with about 2^bits channels and a few pixels.
+Shape RandomDeepImage(Random& random, int64_t bits);
+
 // A shape that broadcasts with this one: some axes are 1 or left out, and some that were 1 are not.
 Shape RandomBroadcastableShape(Random& random, const Shape& shape);
 

@@ -169,6 +169,18 @@ ValueId EditableCase::AddLeaf(Leaf leaf) {
   return leaves.size() - 1;
 }
 
+ValueId EditableCase::InsertNode(NodeId position, Op op, std::vector<ValueId> operands,
+                                 Attributes attributes) {
+  const ValueId result = leaves.size();
+  leaves.emplace_back();
+  names.emplace_back();
+  const auto offset = static_cast<std::ptrdiff_t>(position);
+  origins.insert(origins.begin() + offset, NodeId{origins.back()});
+  nodes.insert(nodes.begin() + offset,
+               {op, std::move(operands), CompleteAttributes(op, std::move(attributes)), "", {result}});
+  return result;
+}
+
 bool EditableCase::SetAttribute(NodeId n, Attr attr, const AttributeValue& value) {
   Node& node = nodes[n];
   const Node before = node;

@@ -29,6 +29,8 @@ struct EditableCase {
   std::optional<TracedCase> Build() const;
 
   ValueId AddLeaf(Leaf leaf);
+  // Puts a node of one result before the node at `position`. It has the origin of the last node.
+  ValueId InsertNode(NodeId position, Op op, std::vector<ValueId> operands, Attributes attributes);
   // A composite loses the operands and results that the attribute gave it. Returns false if another
   // node needs one of those.
   bool SetAttribute(NodeId n, Attr attr, const AttributeValue& value);

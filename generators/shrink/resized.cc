@@ -1,9 +1,9 @@
 #include "generators/shrink/resized.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "reference/intervals/offsets.h"
-#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -30,13 +30,18 @@ Tensor Resized(const Tensor& tensor, const Shape& shape, bool keep_end) {
     parts.push_back(KeptIndices(tensor.shape()[axis], shape[axis], keep_end));
     for (int64_t& at : parts.back()) at *= strides[axis];
   }
-  const std::vector<Scalar> from = ReadScalars(tensor);
-  const int scalars = ScalarsPerElement(type.dtype);
-  std::vector<Scalar> to;
-  for (int64_t offset : reference::SumsOverAxes(parts)) {
-    to.append_range(std::span(from).subspan(offset * scalars, scalars));
+  // It reads only what it keeps, since the tensor may be a whole model's table of embeddings.
+  const int64_t bits = TensorType{type.dtype, {8}}.byte_size();
+  Bytes bytes(type.byte_size());
+  for (const auto [i, offset] : std::views::enumerate(reference::SumsOverAxes(parts))) {
+    if (bits < 8) {
+      const std::byte code = tensor.bytes()[offset * bits / 8] >> (offset * bits % 8);
+      bytes[i * bits / 8] |= (code & static_cast<std::byte>((1 << bits) - 1)) << (i * bits % 8);
+    } else {
+      std::ranges::copy(tensor.bytes().subspan(offset * bits / 8, bits / 8), &bytes[i * bits / 8]);
+    }
   }
-  return MakeTensor(type, to);
+  return {type, bytes};
 }
 
 Quantization ResizedQuantization(const Quantization& quantization, const Shape& shape,

@@ -2,6 +2,7 @@
 // or print without harm to the campaign.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -84,6 +85,8 @@ struct PrepareOptions {
   // that is state gets the output of the run before, which a target may as well keep itself. It
   // outlives the executable.
   const Model* model = nullptr;
+  // Asks a runtime that can save its optimised model to do so, and to run what it then loads.
+  bool reload_optimized = false;
 
   Model ModelOr(const Graph& graph) const { return model != nullptr ? *model : graph; }
 };
@@ -101,6 +104,9 @@ class TargetBroken : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// By name, each pass or delegate that looked at a graph, and whether it changed that.
+using PassResults = std::map<std::string, bool>;
+
 // A loaded model. It is run several times, on different inputs.
 class Executable {
  public:
@@ -111,6 +117,9 @@ class Executable {
 
   // For the report's coverage: the operators of the foreign format that the graph became.
   virtual std::vector<std::string> ForeignOperators() const { return {}; }
+
+  // For the same. It is called after Run.
+  virtual PassResults Passes() const { return {}; }
 
   // The position of an input that the last run wrote to. Lockstep checks the tensors that it gave
   // to Run, so only a target that hands its runtime copies of them needs this.

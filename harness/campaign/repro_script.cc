@@ -149,7 +149,7 @@ if __name__ == "__main__":
         keeps_state={},
         needs_reloading={},
     )
-    sys.exit(main(finding, lambda path, threads: load(path, threads, {})))
+    sys.exit(main(finding, lambda path, threads: load(path, threads, {}{})))
 )",
       WithoutFutureImport(files.loader), WithoutFutureImport(kScriptBody),
       QuotedText(finding.family + ": " + Title(finding)), QuotedText(model),
@@ -157,7 +157,7 @@ if __name__ == "__main__":
       needs(kSeveralThreadsAttribute) ? kSeveralThreads : 1,
       needs(kLaterRunAttribute) && sequence.empty() ? "True" : "False", timeout_seconds,
       PythonSteps(sequence), PythonState(sequence), written.keeps_state ? "True" : "False",
-      written.needs_reloading ? "True" : "False", files.argument);
+      written.needs_reloading ? "True" : "False", files.argument, needs(kReloadedAttribute) ? ", reload_optimized=True" : "");
   WriteFile(folder / "repro.py", script);
   for (const auto& [name, text] : files.modules) WriteFile(folder / name, text);
 }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "generators/graphs/generator.h"
+#include "generators/cases/campaign_case.h"
 #include "generators/steps/random_steps.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/ir/regions.h"
@@ -10,36 +10,40 @@
 namespace lockstep {
 namespace {
 
-Task GeneratedTask(EvaluatedCase evaluated, uint64_t seed, int64_t index,
-                   std::span<const Dialect> dialects = {}) {
-  AddRandomSteps(evaluated.test_case, seed, index, dialects);
-  evaluated.test_case.spelling = RandomSpelling(seed, index);
+Task TaskOf(EvaluatedCase evaluated, uint64_t seed, int64_t index) {
   RunPlan plan = DrawRunPlan(seed, index, evaluated.test_case.graph);
   return {std::move(evaluated), {std::move(plan)}};
 }
 
-}  // namespace
-
-Task RandomTask(const Config& config, int64_t index) {
-  const Support support = config.support & Support::Of(config.ops, config.dtypes);
+std::vector<Dialect> DialectsOf(const Config& config, Spelling spelling) {
   std::vector<Dialect> dialects;
   for (const TargetRecord& target : config.targets) {
     if (target.format.empty()) continue;
-    const Spelling refused = ParseSpelling(target.refused_spellings);
     dialects.push_back(FindFormat(target.format)
-                           .dialect({RandomSpelling(config.seed, index) - refused,
+                           .dialect({spelling - ParseSpelling(target.refused_spellings),
                                      ParseWorkarounds(target.workarounds)}));
   }
-  return GeneratedTask(GenerateCase({config.seed, config.nodes, support, dialects}, index),
-                       config.seed, index, dialects);
+  return dialects;
+}
+
+}  // namespace
+
+Task RandomTask(std::span<const SourceModel> models, const Config& config, int64_t index) {
+  const CaseSettings settings = {config.seed, config.nodes,
+                                 config.support & Support::Of(config.ops, config.dtypes),
+                                 std::bind_front(DialectsOf, std::cref(config)), models};
+  return TaskOf(CampaignCase(settings, index), config.seed, index);
 }
 
 Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {
   // Out of order, so that a run which --time ends early has still seen most operators.
   constexpr int64_t kPrimeStride = 1'000'003;
   const int64_t position = index * kPrimeStride % suite.size();
-  Task task = GeneratedTask(suite.CaseAt(position), 0, position);
-  task.measures_ulps = !suite.SweepsLengths(position);
+  EvaluatedCase evaluated = suite.CaseAt(position);
+  AddRandomSteps(evaluated.test_case, 0, position, {});
+  evaluated.test_case.spelling = RandomSpelling(0, position);
+  Task task = TaskOf(std::move(evaluated), 0, position);
+  task.measures_ulps = suite.HasOneNode(position);
   return task;
 }
 
@@ -52,8 +56,10 @@ Task UserModelTask(LoadedCase loaded) {
     return {{std::move(test_case), std::move(bounds)}, {std::from_range, EveryRunPlan()}};
   }
   MakeStatic(loaded);
-  return {{},
-          {std::from_range, EveryRunPlan()},
+  std::vector<RunPlan> plans = PlansForUserModel();
+  // A finding may need any plan.
+  if (loaded.format == "lsir") plans.assign_range(EveryRunPlan());
+  return {{}, std::move(plans),
           std::make_shared<const ModelUnderCheck>(std::move(loaded))};
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "generators/cases/pieces.h"
 #include "generators/conformance/suite.h"
 #include "harness/check/model_under_check.h"
 #include "harness/verdict/run_plan.h"
@@ -27,7 +28,8 @@ struct Task {
 // It is called on several threads at once, and once for each index.
 using TaskSource = std::function<Task(const Config& config, int64_t index)>;
 
-Task RandomTask(const Config& config, int64_t index);
+// With any models, the cases are pieces of those.
+Task RandomTask(std::span<const SourceModel> models, const Config& config, int64_t index);
 Task ConformanceTask(const ConformanceSuite& suite, int64_t index);
 Task UserModelTask(LoadedCase loaded);
 

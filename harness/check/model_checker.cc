@@ -34,7 +34,7 @@ class ModelChecker {
   ModelResult Run() && {
     runner_.BeginCase(model_.user_model().get());
     production_ = JudgeProduction(runner_, model_, plans_);
-    result_.checked.foreign_operators = production_.foreign_operators;
+    result_.checked.coverage = production_.coverage;
     if (production_.failure || (production_.fault && !production_.fault->value &&
                                 production_.fault->kind != FindingKind::kValue)) {
       ExamineFailedRun();

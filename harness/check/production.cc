@@ -60,7 +60,7 @@ class ProductionJudge {
           },
           [&] { return OtherSteps(); }};
       WholeGraphResult whole = JudgeRuns(target, case_, checks, plan);
-      if (whole.run) result_.foreign_operators = whole.run->foreign_operators;
+      if (whole.run) result_.coverage = whole.run->coverage;
       if (whole.run && !whole.fault) continue;
       result_.plan = plan;
       result_.fault = std::move(whole.fault);

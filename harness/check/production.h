@@ -15,7 +15,7 @@ struct Production {
   std::vector<Tensor> outputs;
   // One for each of those. It may be doubtful or have failed.
   std::vector<SegmentVerdict> verdicts;
-  std::vector<std::string> foreign_operators;
+  RunCoverage coverage;
 
   // The first plan that went wrong, and else the first.
   RunPlan plan;

@@ -10,6 +10,7 @@
 #include "harness/cli/checked_models.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
+#include "harness/cli/source_models.h"
 #include "harness/process/interruption.h"
 #include "reports/baseline/causes.h"
 #include "reports/model/merge.h"
@@ -110,6 +111,10 @@ Config ApplyFuzzFlags(const FuzzFlags& flags, Config config) {
   config.command = "fuzz";
   if (flags.seed) config.seed = ParseSeed(*flags.seed);
   config.nodes = flags.nodes.value_or(config.nodes);
+  if (!flags.from.empty()) {
+    config.paths = flags.from;
+    config.shapes = flags.shapes;
+  }
   if (flags.cases || flags.generated.time) {
     config.cases = flags.cases;
     config.seconds.reset();
@@ -209,9 +214,15 @@ void NoteConversions(const std::set<std::string>& model_formats, Config& config)
 }  // namespace
 
 int Fuzz(const FuzzFlags& flags, const TargetRegistry& registry) {
+  // Read first: a bad one should fail at once, and one inside --out is about to be moved aside.
+  SourceModels sources = ReadSourceModels(ApplyFuzzFlags(flags, DefaultFuzzConfig()));
+  const auto choose_cases = [&](Campaign& campaign) {
+    if (flags.from.empty()) sources = ReadSourceModels(campaign.config);
+    campaign.config.models_hash = sources.hash;
+    campaign.task_for = std::bind_front(RandomTask, std::span<const SourceModel>(sources.models));
+  };
   return RunGenerated(flags.generated, registry, DefaultFuzzConfig(),
-                      std::bind_front(ApplyFuzzFlags, flags),
-                      [](Campaign& campaign) { campaign.task_for = RandomTask; });
+                      std::bind_front(ApplyFuzzFlags, flags), choose_cases);
 }
 
 int Conform(const GeneratedFlags& flags, const TargetRegistry& registry) {

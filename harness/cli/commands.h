@@ -55,6 +55,8 @@ struct FuzzFlags {
   std::optional<std::string> seed;
   std::optional<int64_t> cases;
   std::optional<int64_t> nodes;
+  std::vector<std::string> from;
+  std::vector<std::string> shapes;
 };
 
 struct InputFlags {

@@ -199,6 +199,12 @@ void PrintSummary(const Report& report, const OutputFolder& out) {
       (outcomes.cases() + 1) * config.shard.count <= config.cases) {
     PrintLine("--time ended it before all {} cases of the suite had run.", *config.cases);
   }
+  for (const auto& [target, passes] : report.tally.passes) {
+    const int64_t idle = std::ranges::count(std::views::values(passes), 0);
+    if (idle == 0 || report.config.command != "fuzz") continue;
+    PrintLine("{}: {} of {} passes changed no case; the report lists them", OneLine(target), idle,
+              passes.size());
+  }
   for (const ModelRecord& model : report.models) {
     for (const auto& [k, line] : std::views::enumerate(LinesOf(model)))
       PrintLine("{}{}", k == 0 ? "" : "    ", OneLine(line));

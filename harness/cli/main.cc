@@ -88,6 +88,13 @@ void AddCampaignFlags(CLI::App& command, CampaignFlags& flags) {
   AddReportFlags(command, flags.report);
 }
 
+CLI::Option* AddShapeFlag(CLI::App& command, std::vector<std::string>& shapes) {
+  return command
+      .add_option("--shape", shapes, "For what the file leaves open, such as 1,3,224,224 or i64[1,128]")
+      ->type_name("[NAME=]SHAPE")
+      ->allow_extra_args(false);
+}
+
 void AddInputFlags(CLI::App& command, InputFlags& flags) {
   command
       .add_option("--input", flags.files,
@@ -95,11 +102,7 @@ void AddInputFlags(CLI::App& command, InputFlags& flags) {
                   "check, a folder or several .npz files of samples")
       ->type_name("[NAME=]FILE")
       ->allow_extra_args(false);
-  command
-      .add_option("--shape", flags.shapes,
-                  "For what the file leaves open, such as 1,3,224,224 or i64[1,128]")
-      ->type_name("[NAME=]SHAPE")
-      ->allow_extra_args(false);
+  AddShapeFlag(command, flags.shapes);
   command
       .add_option("--signature", flags.signature,
                   "The entry point of a TFLite or Circle file (default: its first subgraph)")
@@ -131,6 +134,11 @@ void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
              int64_t{1} << 48);
   LimitCount(command.add_option("--nodes", flags.nodes, "Nodes in each graph (default: 10)"),
              10'000);
+  CLI::Option* from =
+      command.add_option("--from", flags.from, "Draw the cases from pieces of this model; repeatable")
+          ->type_name("MODEL")
+          ->allow_extra_args(false);
+  AddShapeFlag(command, flags.shapes)->needs(from);
   AddGeneratedFlags(command, flags.generated);
 }
 

@@ -180,7 +180,7 @@ Bytes EncodeRunRequest(const Case& test_case, const Steps& steps, const PrepareO
           options.original_file.size(), options.threads, options.guard_memory, timed_seconds,
           PutEach<wire::Splice>(out, splices, put_splice),
           out.CreateString(options.original_folder),
-          test_case.sequence.empty() ? 0 : out.CreateVector(state)));
+          test_case.sequence.empty() ? 0 : out.CreateVector(state), options.reload_optimized));
 }
 
 Bytes EncodeExitRequest() {
@@ -200,7 +200,7 @@ std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
                                     .threads = sent.threads(),
                                     .guard_memory = sent.guard_memory(),
                                     .runs = static_cast<int>(sent.steps()->size()),
-                                    .original_folder = sent.folder()->str()},
+                                    .original_folder = sent.folder()->str(), .reload_optimized = sent.reload_optimized()},
                         .timed_seconds = sent.timed_seconds()};
   std::vector<FileSplice> splices;
   for (const wire::Splice* splice : *sent.splices()) {
@@ -222,12 +222,15 @@ std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
 
 Bytes EncodeReply(const Reply& reply) {
   FlatBufferBuilder out;
+  const auto put_pass = [&](const PassResults::value_type& pass) {
+    return wire::CreatePassResult(out, out.CreateString(pass.first), pass.second);
+  };
   return FinishMessage(
       out, wire::CreateReply(out, std::to_underlying(reply.status), out.CreateString(reply.text),
                              reply.wait_status, reply.info ? PutInfo(out, *reply.info) : 0,
                              PutTensors(out, reply.outputs), reply.overwritten_input,
-                             out.CreateVectorOfStrings(reply.foreign_operators),
-                             reply.timing ? PutTiming(out, *reply.timing) : 0));
+                             out.CreateVectorOfStrings(reply.coverage.foreign_operators),
+                             reply.timing ? PutTiming(out, *reply.timing) : 0, PutEach<wire::PassResult>(out, reply.coverage.passes, put_pass)));
 }
 
 Reply DecodeReply(std::span<const std::byte> message) {
@@ -242,7 +245,9 @@ Reply DecodeReply(std::span<const std::byte> message) {
                  .text = sent.text()->str(),
                  .wait_status = sent.wait_status(),
                  .overwritten_input = sent.overwritten_input(),
-                 .foreign_operators = TextsIn(*sent.foreign_operators())};
+                 .coverage = {TextsIn(*sent.foreign_operators())}};
+  for (const wire::PassResult* pass : *sent.passes())
+    reply.coverage.passes[pass->name()->str()] = pass->changed_graph();
   if (sent.info()) reply.info = TakeInfo(*sent.info());
   if (sent.outputs()) reply.outputs = DecodeTensors(BytesIn(*sent.outputs()->bytes()));
   if (sent.timing()) reply.timing = TakeTiming(*sent.timing());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "harness/api/target.h"
+#include "harness/runner/run_result.h"
 #include "harness/runner/user_model.h"
 #include "specs/io/file_splice.h"
 
@@ -53,7 +54,7 @@ struct Reply {
   std::optional<TargetInfo> info;
   std::vector<Tensor> outputs;
   std::optional<size_t> overwritten_input;
-  std::vector<std::string> foreign_operators;
+  RunCoverage coverage;
   std::optional<Timing> timing;
 };
 

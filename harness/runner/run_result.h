@@ -15,13 +15,19 @@ namespace lockstep {
 
 using Seconds = std::chrono::duration<double>;
 
+// What a target made of a graph.
+struct RunCoverage {
+  // The operators of the target's format that the graph became.
+  std::vector<std::string> foreign_operators;
+  PassResults passes;
+};
+
 struct RunOutputs {
   // The outputs of each step.
   std::vector<std::vector<Tensor>> steps;
   // The position of an input that some step wrote to.
   std::optional<size_t> overwritten_input;
-  // The operators of the target's format that the graph became.
-  std::vector<std::string> foreign_operators;
+  RunCoverage coverage;
   // Under `bench`.
   Timing timing;
 

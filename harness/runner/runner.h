@@ -38,6 +38,7 @@ struct RunOptions {
   bool retry_timeout = false;
   // For a quick runtime's known faults: a few seconds without an answer count as a hang.
   bool expects_hang = false;
+  bool reload_optimized = false;
 
   bool operator==(const RunOptions&) const = default;
 };

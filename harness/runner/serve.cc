@@ -44,7 +44,7 @@ Reply RunStep(Executable& executable, std::span<const Tensor> as_sent, Stopwatch
   const std::vector inputs(std::from_range, as_sent);
   Reply reply = {.outputs = executable.Run(inputs),
                  .overwritten_input = executable.OverwrittenInput(),
-                 .foreign_operators = executable.ForeignOperators()};
+                 .coverage = {executable.ForeignOperators(), executable.Passes()}};
   const auto changed = std::ranges::mismatch(inputs, as_sent).in1;
   if (changed != inputs.end()) reply.overwritten_input = changed - inputs.begin();
   if (!stopwatch) return reply;

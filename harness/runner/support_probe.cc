@@ -33,7 +33,7 @@ bool NeedsAKernel(const Graph& graph) { return !graph.inputs().empty() && !HasEm
 
 std::optional<Case> DrawNode(const ProbedFormat& format, OpAndDType pair, int draw, size_t size) {
   const GeneratorSettings settings = {
-      .nodes = 1, .support = Support::Of({pair.first}, {pair.second}), .size_class = size};
+      .nodes = 1, .support = Support::Of({pair.first}, {pair.second}), .size_class = odds::kSizeClasses[size].value};
   Case node = GenerateCase(settings, draw).test_case;
   if (!NeedsAKernel(node.graph) || (format.dialect && !CanLegalize(node.graph, *format.dialect))) {
     return std::nullopt;

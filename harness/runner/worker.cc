@@ -82,7 +82,7 @@ RunResult Worker::Run(std::span<const std::byte> request, size_t steps, Seconds 
       return std::unexpected(std::move(reply.error()));
     }
     outputs.steps.push_back(std::move(reply->outputs));
-    outputs.foreign_operators = std::move(reply->foreign_operators);
+    outputs.coverage = std::move(reply->coverage);
     if (reply->overwritten_input) outputs.overwritten_input = reply->overwritten_input;
     if (reply->timing) outputs.timing = *std::move(reply->timing);
   }

@@ -57,6 +57,10 @@ class Request:
     # Under `bench`: for how long to repeat the run, and then how long each took.
     duration: float = 0
     times: list[float] = field(default_factory=list)
+    # Asks a runtime that can save its optimised model to do so, and to run what it then loads.
+    reload_optimized: bool = False
+    # For the adapter to fill in: whether each pass or delegate changed the model.
+    passes: dict[str, bool] = field(default_factory=dict)
 
     def infer(self, invoke: Callable[[], Result]) -> Result:
         """Calls `invoke`, which runs the loaded model; under `bench`, also times it."""
@@ -159,6 +163,7 @@ class _Session:
         inputs = list(map(decode, header["inputs"], blobs))
         request = Request(model or b"", list(inputs), header["disabled_passes"])
         request.threads = header.get("threads", 1)
+        request.reload_optimized = header.get("reload_optimized", False)
         request.duration = header.get("timing", {}).get("seconds", 0)
         peak_before = _peak_bytes()
         loaded = kept if kept and model is None else self._load(request)
@@ -170,6 +175,8 @@ class _Session:
                 reply["overwritten_input"] = k
         if self._times_itself and request.duration and not request.times:
             request.infer(lambda: loaded(inputs))
+        if request.passes:
+            reply["passes"] = {name: bool(x) for name, x in request.passes.items()}
         if request.times:
             growth = _peak_bytes() - peak_before
             reply["timing"] = {"runs": request.times, "peak_bytes": growth}

@@ -38,6 +38,7 @@ Bytes EncodeRequest(std::optional<std::span<const std::byte>> model, bool keep,
                  {"threads", options.threads}};
   if (model) header["model"] = model->size();
   if (keep) header["keep"] = true;
+  if (options.reload_optimized) header["reload_optimized"] = true;
   if (const Stopwatch* stopwatch = options.stopwatch) {
     header["timing"] = {{"seconds", stopwatch->duration.count()}, {"threads", stopwatch->threads}};
   }
@@ -124,6 +125,9 @@ Reply Decoder::TakeReply() {
     reply.timing.peak_bytes = timing->Find("peak_bytes").transform(&JsonInput::Count).value_or(0);
   }
   reply.overwritten_input = header.Find("overwritten_input").transform(&JsonInput::Count);
+  if (const std::optional<JsonInput> passes = header.Find("passes")) {
+    for (const std::string& name : passes->Keys()) reply.passes[name] = (*passes)[name].Flag();
+  }
   for (const JsonInput& output : header[*key].Items()) {
     TensorType type = DecodeType(output);
     const std::string bytes = Take(type.byte_size());

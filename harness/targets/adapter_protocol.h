@@ -29,6 +29,7 @@ struct Reply {
   std::string text;
   Timing timing;
   std::optional<size_t> overwritten_input;
+  PassResults passes;
 };
 
 // The stream ended before a message did.

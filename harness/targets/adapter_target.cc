@@ -26,9 +26,11 @@ class AdapterRun : public Executable {
     if (reply.kind == kRefused) throw std::runtime_error(reply.text);
     if (options_.stopwatch) options_.stopwatch->timing = std::move(reply.timing);
     overwritten_input_ = reply.overwritten_input;
+    for (const auto& [name, changed] : reply.passes) passes_[name] |= changed;
     return std::move(reply.outputs);
   }
 
+  PassResults Passes() const override { return passes_; }
   std::optional<size_t> OverwrittenInput() const override { return overwritten_input_; }
 
  private:
@@ -39,6 +41,7 @@ class AdapterRun : public Executable {
   int runs_ = 0;
   bool is_kept_ = false;
   std::optional<size_t> overwritten_input_;
+  PassResults passes_;
 };
 
 // Adds an unused input to a graph that has none, since some formats demand one. Otherwise the
@@ -63,6 +66,7 @@ class RunWithSpareInput : public Executable {
   }
 
   std::vector<std::string> ForeignOperators() const override { return run_->ForeignOperators(); }
+  PassResults Passes() const override { return run_->Passes(); }
 
  private:
   Tensor spare_{TensorType{DType::kF32, {1}}};

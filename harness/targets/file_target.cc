@@ -28,6 +28,7 @@ class WrittenRun : public Executable {
     return loaded_->Run(fed);
   }
   std::vector<std::string> ForeignOperators() const override { return written_.operators; }
+  PassResults Passes() const override { return loaded_->Passes(); }
   std::optional<size_t> OverwrittenInput() const override { return loaded_->OverwrittenInput(); }
 
  private:

@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 // The library is loaded by its path, so that users can test a build of their own.
 #define ORT_API_MANUAL_INIT
@@ -6,7 +7,9 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
+#include "harness/process/descriptor.h"
 #include "harness/targets/foreign_targets.h"
 #include "harness/targets/guarded_blocks.h"
 
@@ -18,25 +21,15 @@ constexpr int kOldestOrtApi = 23;
 constexpr std::string_view kOptimizerPass = "graph_optimization";
 constexpr std::string_view kReusePass = "buffer_reuse";
 
-// By position in kOnnxRuntimeLevels: the optimisers that each level adds, by the names under which
-// ONNX Runtime can switch them off.
-constexpr auto kOrtOptimizers = std::to_array<std::string_view>({
-    "",
-    "CastElimination ClipQuantRewrite CommonSubexpressionElimination ConstantFolding "
-    "ConstantSharing ConvAddFusion ConvBNFusion ConvMulFusion DivMulFusion DoubleQDQPairsRemover "
-    "EliminateDropout EliminateIdentity EliminateSlice ExpandElimination FuseReluClip GeluFusionL1 "
-    "GemmSumFusion GemmTransposeFusion LayerNormFusionL1 MatMulAddFusion "
-    "MatMul_BatchNormalization_Fusion NoopElimination NotWhereFusion Pad_Fusion "
-    "PreShapeNodeElimination QDQPropagationTransformer ReluQuantRewrite ReshapeFusion "
-    "TransposeOptimizer UnsqueezeElimination WeightBiasQuantization WhereDummyDq",
-    "BiasGeluFusion ConvActivationFusion FastGeluFusion GatherSliceToSplitFusion "
-    "GatherToSliceFusion GeluFusionL2 GemmActivationFusion LayerNormFusionL2 "
-    "MatMulIntegerToFloatFusion MatMulScaleFusion MatmulTransposeFusion QDQFinalCleanupTransformer "
-    "QDQS8ToU8Transformer QDQSelectorActionTransformer QuickGeluFusion SimplifiedLayerNormFusion "
-    "SkipLayerNormFusion",
-    "ConvAddActivationFusion FuseFp16InitializerToFp32NodeTransformer NchwcTransformer "
-    "NhwcTransformer",
-});
+// ONNX Runtime's log names its passes, but not the rules that two of them apply, which can also be
+// switched off by name.
+constexpr std::string_view kOrtRules =
+    "CastElimination ClipQuantRewrite ConvAddFusion ConvBNFusion ConvMulFusion DivMulFusion "
+    "EliminateDropout EliminateIdentity EliminateSlice ExpandElimination FuseReluClip GemmSumFusion "
+    "GemmTransposeFusion MatMul_BatchNormalization_Fusion NoopElimination NotWhereFusion Pad_Fusion "
+    "PreShapeNodeElimination ReluQuantRewrite UnsqueezeElimination";
+// Some passes run a second time under a longer name, once nodes have their provider.
+constexpr std::string_view kSecondRun = "_CPUExecutionProvider";
 // These rewrite what stands between operators, whichever those are.
 constexpr auto kOptimizersOfAnyOperator = std::to_array<std::string_view>(
     {"DoubleQDQPairsRemover", "FuseFp16InitializerToFp32NodeTransformer"});
@@ -146,14 +139,41 @@ Ort::SessionOptions SessionOptionsFor(const PrepareOptions& wanted, size_t level
       options.SetExecutionMode(ORT_PARALLEL).SetInterOpNumThreads(2);
       options.AddConfigEntry("session.inter_op.allow_spinning", "0");
     }
-    // Some run a second time, once nodes have their provider.
-    optimizers += StrFormat("{0};{0}_CPUExecutionProvider;", pass);
+    optimizers += StrFormat("{0};{0}{1};", pass, kSecondRun);
   }
   if (level > 0 && !optimizers.empty()) {
     options.AddConfigEntry("optimization.disable_specified_optimizers", optimizers.c_str());
   }
   options.SetGraphOptimizationLevel(kOrtLevels[level]);
   return options;
+}
+
+// Reads lines such as "GraphTransformer ConstantFolding modified: 1 with status: OK".
+void NotePass(void* passes, OrtLoggingLevel /*level*/, const char* /*category*/, const char* /*id*/,
+              const char* /*place*/, const char* message) {
+  constexpr std::string_view kStart = "GraphTransformer ";
+  std::string_view line = message;
+  if (!line.starts_with(kStart) || !line.contains(" modified: ")) return;
+  line.remove_prefix(kStart.size());
+  const std::string name(line.substr(0, std::min(line.find(' '), line.find(kSecondRun))));
+  (*static_cast<PassResults*>(passes))[name] |= line.contains(" modified: 1");
+}
+
+// The session may log for as long as it lives, so `passes` must outlive it.
+Ort::Session OpenSession(Ort::Env& environment, ByteView file, const PrepareOptions& wanted,
+                         size_t level, PassResults& passes) {
+  Ort::SessionOptions options = SessionOptionsFor(wanted, level);
+  if (!wanted.stopwatch) {
+    Ort::ThrowOnError(Ort::GetApi().SetUserLoggingFunction(options, NotePass, &passes));
+    options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_INFO);
+  }
+  if (!wanted.reload_optimized) return {environment, file.data(), file.size(), options};
+  const Descriptor saved(memfd_create("optimized", MFD_CLOEXEC));
+  const std::string path = StrFormat("/proc/self/fd/{}", saved.get());
+  options.SetOptimizedModelFilePath(path.c_str());
+  const Ort::Session saving(environment, file.data(), file.size(), options);
+  // As its manual says to load such a file.
+  return {environment, path.c_str(), SessionOptionsFor(wanted, 0)};
 }
 
 // ONNX Runtime has no error code for a lack of memory.
@@ -164,8 +184,9 @@ auto WithBadAllocRestored(auto work) try { return work(); } catch (const Ort::Ex
 
 class OrtRun : public Executable {
  public:
-  OrtRun(Ort::Session session, GuardedOrtAllocator& allocator, const PrepareOptions& options)
-      : session_(std::move(session)),
+  OrtRun(Ort::Env& environment, ByteView file, size_t level, GuardedOrtAllocator& allocator,
+         const PrepareOptions& options)
+      : session_(OpenSession(environment, file, options, level, passes_)),
         allocator_(allocator),
         stopwatch_(options.stopwatch),
         runs_left_(options.runs) {}
@@ -177,6 +198,8 @@ class OrtRun : public Executable {
     if (allocator_.blocks.TakeOverrun()) throw TargetBroken("wrote past the end of a tensor");
     return outputs;
   }
+
+  PassResults Passes() const override { return passes_; }
 
  private:
   std::vector<Tensor> Infer(std::span<const Tensor> inputs) {
@@ -197,6 +220,7 @@ class OrtRun : public Executable {
     return {std::from_range, outputs | std::views::transform(FromOrt)};
   }
 
+  PassResults passes_;
   Ort::Session session_;
   std::vector<std::string> input_names_ = session_.GetInputNames();
   std::vector<std::string> output_names_ = session_.GetOutputNames();
@@ -218,13 +242,13 @@ class OnnxRuntimeTarget final : public FileTarget {
     TargetInfo info = FileTarget::Describe();
     info.version = StrFormat("{}, optimisation {}", version_, kOnnxRuntimeLevels[level_]);
     info.passes = {{std::string(kReusePass), false}};
-    if (level_ > 0) info.passes.push_back({std::string(kOptimizerPass)});
-    for (std::string_view names : std::span(kOrtOptimizers).first(level_ + 1)) {
-      for (const auto piece : std::views::split(names, ' ')) {
-        const std::string name(std::from_range, piece);
-        info.passes.push_back({name, !std::ranges::contains(kOptimizersOfAnyOperator, name)});
-      }
-    }
+    if (level_ == 0) return info;
+    info.passes.push_back({std::string(kOptimizerPass)});
+    std::set<std::string> names(std::from_range, std::views::keys(logged_passes_));
+    std::erase_if(names, [](const std::string& name) { return name.ends_with("RuleBasedTransformer"); });
+    for (const auto rule : std::views::split(kOrtRules, ' ')) names.emplace(std::from_range, rule);
+    for (const std::string& name : names)
+      info.passes.push_back({name, !std::ranges::contains(kOptimizersOfAnyOperator, name)});
     return info;
   }
 
@@ -234,9 +258,7 @@ class OnnxRuntimeTarget final : public FileTarget {
     // Forget any overrun from an earlier run that threw.
     allocator_.blocks.TakeOverrun();
     return WithBadAllocRestored([&] {
-      return std::make_unique<OrtRun>(
-          Ort::Session(environment_, file.data(), file.size(), SessionOptionsFor(options, level_)),
-          allocator_, options);
+      return std::make_unique<OrtRun>(environment_, file, level_, allocator_, options);
     });
   }
 
@@ -245,11 +267,15 @@ class OnnxRuntimeTarget final : public FileTarget {
   void WarmUp() {
     GraphBuilder builder;
     const ValueId y = builder.Add(Op::kNeg, {builder.AddConstant(Tensor({DType::kF32}))});
-    Prepare(std::move(builder).Build({y}), {.guard_memory = true})->Run({});
+    const Graph graph = std::move(builder).Build({y});
+    const std::unique_ptr<Executable> loaded = Prepare(graph, {.guard_memory = true});
+    loaded->Run({});
+    logged_passes_ = loaded->Passes();
   }
 
   std::string version_;
   size_t level_;
+  PassResults logged_passes_;
   GuardedOrtAllocator allocator_;
   Ort::Env environment_{ORT_LOGGING_LEVEL_FATAL};
 };

@@ -89,6 +89,7 @@ class NarrowedRun : public Executable {
   }
 
   std::vector<std::string> ForeignOperators() const override { return narrow_->ForeignOperators(); }
+  PassResults Passes() const override { return narrow_->Passes(); }
 
  private:
   const Graph& graph_;

@@ -26,6 +26,8 @@ class PlanRun : public Executable {
     return outputs;
   }
 
+  PassResults Passes() const override { return plan_.passes(); }
+
  private:
   runtime::Plan plan_;
   Stopwatch* stopwatch_;

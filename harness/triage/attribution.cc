@@ -48,6 +48,7 @@ FailingCase WithSimplestPlan(Runner& runner, FailingCase failing) {
     edit(plan);
     return plan != RunPlan() && TryPlan(runner, plan, failing);
   };
+  try_edit([](RunPlan& plan) { plan.options.reload_optimized = false; });
   try_edit([](RunPlan& plan) { plan.options.threads = 1; });
   try_edit([](RunPlan& plan) { plan.options.guard_memory = true; });
   if (!try_edit([](RunPlan& plan) { plan.repetition = Repetition::kOnce; })) {
@@ -66,6 +67,7 @@ std::vector<std::string> RunAttributes(const FailingCase& failing) {
   std::vector<std::string> attributes = AttributesOf(failing.fault.symptom);
   if (failing.plan.options.threads > 1) attributes.emplace_back(kSeveralThreadsAttribute);
   if (!failing.plan.options.guard_memory) attributes.emplace_back("a memory arena");
+  if (failing.plan.options.reload_optimized) attributes.emplace_back(kReloadedAttribute);
   return attributes;
 }
 
@@ -81,7 +83,7 @@ bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan)
   if (support.dtypes().empty()) return false;
   OpSet struck;
   for (int draw = 0; draw < kDraws && struck.Members().size() < kEnoughOperators; ++draw) {
-    Case node = GenerateCase({.nodes = 1, .support = support, .size_class = 0}, draw).test_case;
+    Case node = GenerateCase({.nodes = 1, .support = support, .size_class = odds::kTiny}, draw).test_case;
     Random random(0, draw);
     if (symptom == RunSymptom::kAtSeveralSizes) AddSeveralSizes(node, random);
     if (symptom == RunSymptom::kWithState) AddState(node, random);

@@ -75,7 +75,7 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
   Verdict verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo, result);
   result.outcome = verdict.outcome;
   result.reason = verdict.refusal ? verdict.refusal->Reason() : verdict.doubt;
-  result.foreign_operators = std::move(verdict.foreign_operators);
+  result.coverage = std::move(verdict.coverage);
   result.judged_steps = verdict.judged_steps;
   result.refusal_of_steps = verdict.refusal_of_steps;
   std::vector<NodeId> to_cut;

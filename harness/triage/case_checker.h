@@ -22,7 +22,7 @@ struct CaseResult {
   std::map<NodeId, std::string> refused_nodes;
   std::map<Respelling, std::string> refused_spellings;
   std::vector<NodeId> respelled_nodes;
-  std::vector<std::string> foreign_operators;
+  RunCoverage coverage;
   // As in Verdict.
   bool judged_steps = false;
   std::string refusal_of_steps;

@@ -226,7 +226,7 @@ Verdict JudgeOwnStep(Runner& runner, const TracedCase& traced, std::span<const B
     run = std::move(result.run);
     if (!whole.passed_whole) break;
   }
-  if (run) whole.foreign_operators = run->foreign_operators;
+  if (run) whole.coverage = run->coverage;
   if (!run || !has_nodes) return whole;
 
   if (!eager) run = runner.Run(exposed.test_case, RetryingTimeouts({}).options);
@@ -243,7 +243,7 @@ Verdict JudgeOwnStep(Runner& runner, const TracedCase& traced, std::span<const B
     verdict.failure = std::move(whole.failure);
   }
   verdict.passed_whole = whole.passed_whole;
-  verdict.foreign_operators = std::move(whole.foreign_operators);
+  verdict.coverage = std::move(whole.coverage);
   return verdict;
 }
 
@@ -271,7 +271,7 @@ void JudgeSteps(Runner& runner, TracedCase traced, std::span<const Bounds> bound
   }
   verdict.judged_steps = !is_lacking();
   if (is_lacking()) verdict.refusal_of_steps = result.run.error().Reason();
-  if (result.run) verdict.foreign_operators = result.run->foreign_operators;
+  if (result.run) verdict.coverage = result.run->coverage;
   if (!result.fault) return;
   verdict.outcome = Outcome::kCompared;
   verdict.failure = {{FocusedOn(test_case, result.step), traced.origins}, *result.fault, plan};

@@ -25,8 +25,8 @@ struct Verdict {
   std::string doubt;
   // Whether the graph ran as it is, and passed the whole-graph verdict.
   bool passed_whole = false;
-  // The format's own operators in that run.
-  std::vector<std::string> foreign_operators;
+  // Of that run.
+  RunCoverage coverage;
   // For a case with a sequence: whether its steps were judged, and else why the target lacks them.
   bool judged_steps = false;
   std::string refusal_of_steps;

@@ -14,6 +14,7 @@ namespace {
 
 constexpr double kShareWithGuardedMemory = 0.25;
 constexpr double kShareAfterOtherInputs = 0.125;
+constexpr double kShareReloaded = 0.0625;
 // Runtimes keep small tensors on one thread.
 constexpr int64_t kLargeTensor = 1024;
 constexpr double kShareOfSmallWithThreads = 0.0625;
@@ -40,6 +41,7 @@ RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph) {
   if (random.Chance(is_large ? kShareOfLargeWithThreads : kShareOfSmallWithThreads)) {
     plan.options.threads = kSeveralThreads;
   }
+  plan.options.reload_optimized = random.Chance(kShareReloaded);
   return plan;
 }
 
@@ -47,8 +49,15 @@ std::span<const RunPlan> EveryRunPlan() {
   static const auto kPlans = std::to_array<RunPlan>(
       {{{.guard_memory = false}, Repetition::kAfterOtherInputs},
        {{.threads = kSeveralThreads, .guard_memory = false}, Repetition::kTwice},
+       {{.reload_optimized = true}},
        {}});
   return kPlans;
+}
+
+std::vector<RunPlan> PlansForUserModel() {
+  std::vector plans(std::from_range, EveryRunPlan());
+  std::erase_if(plans, [](const RunPlan& plan) { return plan.options.reload_optimized; });
+  return plans;
 }
 
 std::vector<std::vector<Tensor>> OtherInputs(const Case& test_case) {

@@ -34,9 +34,10 @@ struct RunPlan {
 // For a case of a campaign. It depends on nothing but the arguments.
 RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph);
 
-// For a user's model or a reproducer: a few fixed plans that together cover all that DrawRunPlan
-// can give.
+// For a reproducer: a few fixed plans that together cover all that DrawRunPlan can give.
 std::span<const RunPlan> EveryRunPlan();
+// Those that load the user's file as it is.
+std::vector<RunPlan> PlansForUserModel();
 
 // One step of the same types with other values, or none if it would leave an operator's domain.
 std::vector<std::vector<Tensor>> OtherInputs(const Case& test_case);

@@ -63,8 +63,11 @@ struct Config {
   double timeout_seconds = 0;
   int64_t memory_mib = 0;
 
-  // For check: the paths, in the order of their case indices.
+  // For check: the paths, in the order of their case indices. For fuzz: those of --from.
   std::vector<std::string> paths;
+  // With --from: the values of --shape, and a hash of the models as they were read.
+  std::vector<std::string> shapes;
+  std::string models_hash;
 
   // For fuzz and conform. With these, a case follows from its index.
   int generator_version = 0;

@@ -96,6 +96,8 @@ inline constexpr auto kFields<Config> =
                Field{"timeout_seconds", &Config::timeout_seconds},
                Field{"memory_mib", &Config::memory_mib},
                Field{"paths", &Config::paths},
+               Field{"shapes", &Config::shapes, false},
+               Field{"models_hash", &Config::models_hash, false},
                Field{"generator_version", &Config::generator_version},
                Field{"nodes", &Config::nodes},
                Field{"ops", &Config::ops},

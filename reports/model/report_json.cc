@@ -98,6 +98,7 @@ Json EncodeCoverage(const Tally& tally) {
   json["ops"] = EncodeMatrix(tally.coverage);
   json["dtypes"] = Encode(tally.dtypes);
   json["foreign_ops"] = Encode(tally.foreign_ops);
+  json["passes"] = Encode(tally.passes);
   json["refusals"] = Encode(tally.refusals);
   json["worst_ulps"] = EncodeMatrix(tally.worst_ulps);
   Json& sizes = json["tensor_sizes"] = Json::object();
@@ -119,6 +120,7 @@ Tally DecodeTally(const JsonInput& summary, const JsonInput& coverage) {
   DecodeMatrix(coverage["ops"], tally.coverage);
   DecodeIfPresent(coverage, "dtypes", tally.dtypes);
   DecodeIfPresent(coverage, "foreign_ops", tally.foreign_ops);
+  DecodeIfPresent(coverage, "passes", tally.passes);
   DecodeIfPresent(coverage, "refusals", tally.refusals);
   DecodeMatrix(coverage["worst_ulps"], tally.worst_ulps);
   const JsonInput sizes = coverage["tensor_sizes"];

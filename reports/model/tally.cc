@@ -68,6 +68,7 @@ Tally& Tally::operator+=(const Tally& other) {
   AddEach(coverage, other.coverage);
   dtypes = dtypes | other.dtypes;
   for (const auto& [target, counts] : other.foreign_ops) AddEach(foreign_ops[target], counts);
+  for (const auto& [target, counts] : other.passes) AddEach(passes[target], counts);
   for (const auto& [target, kinds] : other.refusals) AddEach(refusals[target], kinds);
   for (const auto& [pair, ulps] : other.worst_ulps)
     worst_ulps[pair] = std::max(worst_ulps[pair], ulps);

@@ -52,6 +52,8 @@ struct Tally {
   DTypeSet dtypes;
   // By target and then by name: the operators of its format that the cases became.
   std::map<std::string, std::map<std::string, int64_t>> foreign_ops;
+  // By target and then by name: the cases that each of its passes or delegates changed.
+  std::map<std::string, std::map<std::string, int64_t>> passes;
   // By target, and then as "conv on f32".
   std::map<std::string, std::map<std::string, Refusals>> refusals;
   // For conform: the largest error of a float result, in units in its last place.

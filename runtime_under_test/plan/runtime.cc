@@ -11,6 +11,19 @@
 namespace lockstep::runtime {
 namespace {
 
+// Something of all that a pass may change.
+Ints Outline(const Program& program) {
+  Ints outline;
+  for (const auto& [operation, operands, results] : program.steps) {
+    outline.append_range(operands);
+    outline.insert(outline.end(),
+                   {std::ssize(operation.epilogue), operation.packed_weights ? 1 : 0,
+                    operation.channels_last ? 1 : 0, operation.winograd ? 1 : 0, operation.threads});
+  }
+  for (const Slot& slot : program.slots) outline.push_back(slot.offset.value_or(-1));
+  return outline;
+}
+
 std::vector<std::string> NamesOf(const auto& named) {
   std::vector<std::string> names;
   names.reserve(named.size());
@@ -41,7 +54,10 @@ Plan::Plan(const Graph& graph, const Options& options, const Pipeline& pipeline)
       HasComposite(graph) ? std::optional(WithoutComposites(graph)) : std::nullopt;
   Program program = Lower(primitives ? *primitives : graph);
   for (const Pass& pass : pipeline.passes) {
-    if (!std::ranges::contains(options.disabled_passes, pass.name)) pass.run(program, backend);
+    if (std::ranges::contains(options.disabled_passes, pass.name)) continue;
+    const Ints before = Outline(program);
+    pass.run(program, backend);
+    passes_[pass.name] = Outline(program) != before;
   }
   executable_ = std::make_unique<Executable>(std::move(program), backend);
 }

@@ -1,6 +1,7 @@
 // The runtime under test: plans a graph once, and runs it with SIMD kernels.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -53,11 +54,14 @@ class Plan {
   // The mean time of each step over so many runs.
   std::vector<StepTime> Profile(std::span<const Tensor> inputs, int runs);
 
+  // Each pass that ran, and whether it changed anything.
+  const std::map<std::string, bool>& passes() const { return passes_; }
   const Executable& executable() const { return *executable_; }
 
  private:
   // The graph's inputs alone, to check tensors against.
   GraphBuilder signature_;
+  std::map<std::string, bool> passes_;
   std::unique_ptr<Executable> executable_;
 };
 

@@ -28,7 +28,7 @@ TEST(Conformance, HasANodeOfEveryClassOfEveryOperatorAndDType) {
   const ConformanceSuite suite(Support::Of());
   std::set<std::pair<const ConformanceSuite::Subject*, std::string>> met;
   for (int64_t index = 0; index < suite.size(); ++index) {
-    if (suite.SweepsLengths(index)) continue;
+    if (!suite.HasOneNode(index)) continue;
     const Graph graph = suite.CaseAt(index).test_case.graph;
     const Node& node = graph.nodes().front();
     const std::vector<TensorType> types = OperandTypes(graph, node);

@@ -47,7 +47,7 @@ RC_GTEST_PROP(Generator, GivesBoundsThatRelaxToThoseOfAnyContract, (uint64_t see
   const auto kind = *rc::gen::element(kAbsolute, kFlushSubnormals, kSteps, kDoubleRounding,
                                       kNarrowed, kUnspecifiedInfinity, kWinograd);
   const Contract contract = {{{kind, kind == kNarrowed ? OpSet::All() : some, kAllDTypes, 1}}};
-  const auto [test_case, strict] = GenerateCase({.seed = seed, .size_class = 0}, 0);
+  const auto [test_case, strict] = GenerateCase({.seed = seed, .size_class = odds::kTiny}, 0);
   const std::vector<Bounds> relaxed = Relax(test_case.graph, strict, contract);
   const std::vector<Bounds> afresh = EvaluateGraph(test_case.graph, test_case.inputs, contract);
   for (ValueId id = 0; id < afresh.size(); ++id) {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "generators/graphs/generator.h"
-#include "generators/steps/random_steps.h"
+#include "generators/cases/campaign_case.h"
 
 namespace lockstep::planted {
 
@@ -13,14 +12,13 @@ std::vector<Catch> Hunt(const std::string& target, Runner& witness, uint64_t see
   const auto find = [&](const std::string& id) {
     return std::ranges::find(catches, id, [](const Catch& known) { return known.finding.id; });
   };
-  const GeneratorSettings settings = {.seed = seed, .support = Support::Of(limits.ops)};
+  const CaseSettings settings = {.seed = seed, .support = Support::Of(limits.ops)};
   Runner runner(target, {Seconds(1)});
   CaseChecker checker({runner, witness, {[&](const Finding& finding) {
                          return find(finding.id) != catches.end();
                        }}});
   for (int64_t index = 0; index < limits.cases && limits.failures > 0; ++index) {
-    EvaluatedCase evaluated = GenerateCase(settings, index);
-    AddRandomSteps(evaluated.test_case, seed, index, {});
+    const EvaluatedCase evaluated = CampaignCase(settings, index);
     NodeMemo memo;
     const auto start = std::chrono::steady_clock::now();
     const RunPlan plan = DrawRunPlan(seed, index, evaluated.test_case.graph);

@@ -9,7 +9,7 @@ from typing import Any, Callable  # noqa: UP035
 from lockstep_adapter import MARKER, decode, describe, encode
 
 
-def load(path: str, threads: int, adapter: dict[str, Any]) -> Callable[[Any], Any]:
+def load(path: str, threads: int, adapter: dict[str, Any], **options: bool) -> Callable[[Any], Any]:
     """Starts the adapter, and speaks its protocol."""
     here = str(Path(path).parent)
     search_path = os.pathsep.join([here, *filter(None, [os.getenv("PYTHONPATH")])])
@@ -37,7 +37,7 @@ def load(path: str, threads: int, adapter: dict[str, Any]) -> Callable[[Any], An
     def run(inputs: list[Any]) -> list[Any]:
         keeps = greeting.get("keeps_models", False)
         header = {"inputs": list(map(describe, inputs)), "disabled_passes": []}
-        request = {**header, "threads": threads, "keep": keeps}
+        request = {**header, **options, "threads": threads, "keep": keeps}
         if unsent:
             request["model"] = len(unsent[0])
         line = MARKER + json.dumps(request).encode() + b"\n"

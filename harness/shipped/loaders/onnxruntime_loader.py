@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 from typing import Any, Callable  # noqa: UP035
 
 import numpy as np
@@ -50,7 +51,7 @@ def from_ort(value: Any) -> Any:
     )
 
 
-def load(path: str, threads: int, optimization: str) -> Callable[[Any], Any]:
+def load(path: str, threads: int, optimization: str, reload_optimized: bool = False) -> Callable[[Any], Any]:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -62,6 +63,12 @@ def load(path: str, threads: int, optimization: str) -> Callable[[Any], Any]:
     options.graph_optimization_level = getattr(
         onnxruntime.GraphOptimizationLevel, f"ORT_{level}"
     )
+    if reload_optimized:
+        saved = f"/proc/self/fd/{os.memfd_create('optimized')}"
+        options.optimized_model_filepath = saved
+        onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        path, options.optimized_model_filepath = saved, ""
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     names = [each.name for each in session.get_inputs()]
 

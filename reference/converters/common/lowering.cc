@@ -1,6 +1,7 @@
 #include "reference/converters/common/lowering.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace lockstep {
@@ -13,14 +14,36 @@ Tensors TensorsOf(std::span<const ValueId> ids, const Tensors& by_value) {
   return tensors;
 }
 
+// By NodeId: the formula that the node is part of, if that is to be written as one operator.
+std::map<NodeId, FormulaUse> FormulasToWrite(const Graph& graph, const WriteOptions& options,
+                                             const ModelBuilder& builder) {
+  std::map<NodeId, FormulaUse> by_node;
+  if (!options.spelling.contains(Respelling::kSynonyms)) return by_node;
+  for (const FormulaUse& use : FindFormulas(graph)) {
+    if (!builder.HasOperatorFor(graph, use)) continue;
+    for (NodeId id : use.nodes) by_node.emplace(id, use);
+  }
+  return by_node;
+}
+
 void LowerNodes(const Graph& graph, const WriteOptions& options, ModelBuilder& builder,
                 Tensors& by_value) {
   std::vector<std::optional<Fusion>> fusions(graph.nodes().size());
   if (options.spelling.contains(Respelling::kFusedActivations)) fusions = PossibleFusions(graph);
+  const std::map<NodeId, FormulaUse> formulas = FormulasToWrite(graph, options, builder);
   for (NodeId id = 0; id < fusions.size(); ++id) {
     const Node& node = graph.nodes()[id];
     const bool was_fused_earlier = by_value[node.results.front()] != kNoTensor;
     if (was_fused_earlier) continue;
+    if (const auto found = formulas.find(id); found != formulas.end()) {
+      const FormulaUse& use = found->second;
+      if (id != use.nodes.back()) continue;
+      const ValueId result = node.results.front();
+      by_value[result] = builder.AddFormula(
+          {NodeView(graph, node, options), TensorsOf(use.operands, by_value), by_value}, use);
+      builder.NameResult(by_value[result], graph.values()[result]);
+      continue;
+    }
     const std::optional<Fusion>& fusion = fusions[id];
     bool has_fused = false;
     const Tensors results = builder.AddNode(

@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "reference/converters/common/formulas.h"
 #include "reference/converters/common/fusion.h"
 #include "reference/converters/common/legalize.h"
 #include "reference/converters/common/node_view.h"
@@ -111,6 +112,14 @@ class ModelBuilder {
   virtual TensorIndex AddLeaf(const Value& value) = 0;
   // Adds the operators for one node, and returns a tensor for each of its results.
   virtual Tensors AddNode(const NodeEmitter& node) = 0;
+  // Whether the format has one operator for all these nodes, and else they are added one by one.
+  virtual bool HasOperatorFor(const Graph& /*graph*/, const FormulaUse& /*use*/) const {
+    return false;
+  }
+  // Adds that operator. The emitter has the formula's last node, and the formula's operands.
+  virtual TensorIndex AddFormula(const NodeEmitter& /*last*/, const FormulaUse& /*use*/) {
+    return kNoTensor;
+  }
   // Records that the tensor holds this result of a node, so that it can take the result's name.
   virtual void NameResult(TensorIndex /*index*/, const Value& /*value*/) {}
   // Whether the tensor is stored in the file, as opposed to fed or computed.

@@ -5,7 +5,7 @@ set(lowerings
   composites.cc dynamic.cc elementwise.cc emitter.cc movement.cc open_model.cc quantized.cc
   recurrent.cc reductions.cc rewrites.cc runtime_operators.cc runtime_quantized.cc windows.cc
   writer.cc)
-set(with_protobuf encode.cc opsets.cc)
+set(with_protobuf encode.cc formulas.cc opsets.cc)
 lockstep_add_library(onnx_writer SOURCES ${lowerings} ${with_protobuf} USES exporter)
 set_target_properties(lockstep_onnx_writer PROPERTIES UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${lowerings} PROPERTIES UNITY_GROUP lowerings)

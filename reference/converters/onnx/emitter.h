@@ -91,6 +91,10 @@ std::span<const Row> WindowLowerings();
 std::span<const Row> RuntimeLowerings();
 std::span<const Row> RuntimeQuantizedLowerings();
 
+bool HasOperatorFor(int64_t opset, const Graph& graph, const FormulaUse& use);
+// The emitter is as for ModelBuilder::AddFormula.
+TensorIndex WriteFormula(Emitter& e, const FormulaUse& use);
+
 // The attributes that place the node's windows.
 OnnxAttributes ConvolutionAttributes(Emitter& e);
 OnnxAttributes PoolAttributes(Emitter& e, const Window& window);

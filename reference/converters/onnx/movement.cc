@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "reference/converters/onnx/emitter.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::onnx_writer {
 namespace {
@@ -45,7 +46,7 @@ Tensors Reshape(Emitter& e, std::string_view op_type) {
   if (!e.implied() || shape.empty() || e.y.element_count() == 0)
     return {e.Reshape(e.operands[0], shape)};
   for (auto [size, old] : std::views::zip(shape, e.x.shape)) size = size == old ? 0 : size;
-  shape.back() = -1;
+  if (!e.rare()) shape.back() = -1;
   return {e.Emit(op_type, {e.operands[0], e.Sizes(shape)})};
 }
 
@@ -109,6 +110,61 @@ OnnxAttributes AxisAttribute(const Emitter& e) { return {{"axis", e.Axis(e.axis(
 
 Tensors AlongAxis(Emitter& e, std::string_view op_type) {
   return {e.Emit(op_type, e.operands, AxisAttribute(e))};
+}
+
+// Whether each element of a constant of rank 2 has the value that its row and its column call for.
+bool IsMatrixOf(const Tensor* matrix, const auto& element) {
+  if (matrix == nullptr || matrix->type().rank() != 2 || matrix->bytes().empty()) return false;
+  const std::vector<lockstep::Scalar> values = ReadScalars(*matrix);
+  const int64_t columns = matrix->shape()[1];
+  return std::ranges::all_of(std::views::iota(int64_t{0}, std::ssize(values)), [&](int64_t i) {
+    return values[i] == element(values, i / columns, i % columns);
+  });
+}
+
+// Picking rows of a table that has one value on its diagonal, and another elsewhere, is OneHot.
+Tensors Gather(Emitter& e, std::string_view op_type) {
+  const auto of_diagonal = [](const auto& values, int64_t row, int64_t column) {
+    return values[row == column ? 0 : 1];
+  };
+  if (!e.synonyms() || e.x.dtype != DType::kF32 || e.x.rank() != 2 || e.x.shape[0] < 2 ||
+      e.x.shape[0] != e.x.shape[1] || !IsMatrixOf(e.ConstantOf(0), of_diagonal)) {
+    return AlongAxis(e, op_type);
+  }
+  const std::vector<lockstep::Scalar> table = ReadScalars(*e.ConstantOf(0));
+  const TensorIndex off_and_on =
+      e.Constant(MakeTensor({DType::kF32, {2}}, std::vector{table[1], table[0]}));
+  return {e.Emit("OneHot", {e.Cast(e.operands[1], DType::kI64), e.Scalar(e.x.shape[0]), off_and_on},
+                 {{"axis", e.axis() == 0 ? -1 : 0}}, DType::kF32)};
+}
+
+// The diagonal, counted upwards from the main one, at which a constant mask of the last two axes
+// begins or ends.
+std::optional<int64_t> EdgeOfTriangle(const NodeView& v, bool upper) {
+  const Shape& shape = v.TypeOf(0).shape;
+  if (shape.size() != 2 || v.x.rank() < 2 || v.x.shape != v.y.shape ||
+      !std::ranges::equal(shape, std::span(v.x.shape).last(2)) || v.ScalarOf(2) != 0) {
+    return std::nullopt;
+  }
+  for (int64_t k = -shape[0]; k <= shape[1]; ++k) {
+    const auto is_kept = [&](const auto& /*values*/, int64_t row, int64_t column) {
+      return (upper ? column - row >= k : column - row <= k) ? 1 : 0;
+    };
+    if (IsMatrixOf(v.ConstantOf(0), is_kept)) return k;
+  }
+  return std::nullopt;
+}
+
+UnsupportedReason CheckTriangle(const NodeView& v) {
+  return Unless(!v.x.quantization && (EdgeOfTriangle(v, true) || EdgeOfTriangle(v, false)),
+                "the mask is no triangle");
+}
+
+Tensors Triangle(Emitter& e, std::string_view op_type) {
+  const std::optional<int64_t> upper = EdgeOfTriangle(e, true);
+  const int64_t k = upper ? *upper : EdgeOfTriangle(e, false).value();
+  return {e.Emit(op_type, {e.operands[1], k == 0 && e.implied() ? kNoTensor : e.Scalar(k)},
+                 {{"upper", upper ? 1 : 0}})};
 }
 
 Tensors Split(Emitter& e, std::string_view op_type) {
@@ -201,7 +257,8 @@ std::span<const Row> MovementLowerings() {
       {{kPad}, "Pad", Pad},
       {{kSpaceToDepth}, "SpaceToDepth", MoveBlocks},
       {{kDepthToSpace}, "DepthToSpace", MoveBlocks},
-      {{kGather}, "Gather", AlongAxis},
+      {{kWhere}, "Trilu", Triangle, CheckTriangle, Respelling::kSynonyms},
+      {{kGather}, "Gather", Gather},
       {{kGatherElements}, "GatherElements", GatherElements},
       {{kGatherNd}, "GatherND", GatherNd},
       {{kScatterElements}, "ScatterElements", Scatter},

@@ -15,8 +15,7 @@ std::optional<std::string_view> SameSplit(const Window& window,
                                           int64_t (*total)(const WindowAxis&)) {
   const auto halves = [&](int64_t WindowAxis::* smaller) {
     return std::ranges::all_of(window, [&](const WindowAxis& axis) {
-      return axis.dilation == 1 && axis.overhang == 0 &&
-             axis.pad_start + axis.pad_end == total(axis) && axis.*smaller == total(axis) / 2;
+      return axis.overhang == 0 && axis.pad_start + axis.pad_end == total(axis) && axis.*smaller == total(axis) / 2;
     });
   };
   if (halves(&WindowAxis::pad_start)) return "SAME_UPPER";
@@ -25,11 +24,11 @@ std::optional<std::string_view> SameSplit(const Window& window,
 }
 
 int64_t SameTotal(const WindowAxis& axis) {
-  return ((axis.input + axis.stride - 1) / axis.stride - 1) * axis.stride + axis.kernel -
+  return ((axis.input + axis.stride - 1) / axis.stride - 1) * axis.stride + axis.extent() -
          axis.input;
 }
 
-int64_t TransposedSameTotal(const WindowAxis& axis) { return axis.kernel - axis.stride; }
+int64_t TransposedSameTotal(const WindowAxis& axis) { return axis.extent() - axis.stride; }
 
 OnnxAttributes Placement(Emitter& e, const Window& window) {
   const bool pools = SpecOf(e.node.op).form == Form::kPool;

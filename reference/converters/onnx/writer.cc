@@ -21,7 +21,7 @@ UnsupportedReason CheckKernel(std::string_view op_type, const NodeView& v) {
 std::expected<Tensors, std::string> TryNode(const NodeEmitter& node, Model& model) {
   const auto row = FindLowering(
       std::array{RuntimeLowerings(), RuntimeQuantizedLowerings(), CompositeLowerings(),
-                 ElementwiseLowerings(), MovementLowerings(), ReductionLowerings(),
+                 MovementLowerings(), ElementwiseLowerings(), ReductionLowerings(),
                  WindowLowerings(), QuantizedLowerings(), RecurrentLowerings(), DynamicLowerings()},
       node, CheckKernel);
   if (!row) return std::unexpected(row.error());
@@ -74,6 +74,15 @@ class Builder final : public ModelBuilder {
 
   Tensors AddNode(const NodeEmitter& node) override {
     return ValueOrThrow(WriteNode(node, model_));
+  }
+
+  bool HasOperatorFor(const Graph& graph, const FormulaUse& use) const override {
+    return onnx_writer::HasOperatorFor(model_.opset, graph, use);
+  }
+
+  TensorIndex AddFormula(const NodeEmitter& last, const FormulaUse& use) override {
+    Emitter e(last, model_);
+    return WriteFormula(e, use);
   }
 
   void NameResult(TensorIndex index, const Value& value) override {

@@ -22,6 +22,24 @@ function drawTargets() {
   const headings =
     ["Target", "Version", "", "#Compared", "#Unsupported", "#Inconclusive", "#Findings"];
   byId("targets").append(html("div.card.scroll", table("table.plain", headings, lines)));
+  drawPasses();
+}
+
+// A pass that changed no case is untested, so those come first.
+function drawPasses() {
+  const lines = Object.entries(report.coverage.passes).map(([target, counts]) => {
+    const passes = Object.entries(counts).sort(([, a], [, b]) => b - a);
+    const idle = passes.filter(([, cases]) => cases === 0).map(([name]) => name);
+    const fired = passes.filter(([, cases]) => cases > 0);
+    return [
+      html("code", target),
+      idle.length > 0 ? codeList(idle) : "none",
+      fired.map(([name, cases]) => `${name} ${number(cases)}`).join(", ") || "none",
+    ];
+  });
+  if (lines.length === 0) return;
+  const headings = ["Target", "Passes that never fired", "Cases that each other pass changed"];
+  byId("targets").append(html("div.card.scroll.passes", table("table.plain", headings, lines)));
 }
 
 // Names a set by whichever is shorter: its members, or those that it lacks.
@@ -60,6 +78,7 @@ function drawSetup() {
   const campaign = [
     config.command === "fuzz" && ["Seed", config.seed],
     config.command === "fuzz" && ["Nodes per case", number(config.nodes)],
+    config.paths.length > 0 && ["Pieces of", codeList(config.paths)],
     ["Operators", opsText(config.ops)],
     ["Dtypes", dtypesText(config.dtypes)],
     ["Limits", present([
