@@ -12,7 +12,7 @@ using enum Op;
 // x * (1 + gate) / 2, in each order that exporters have.
 Symbol HalfGated(const Draws& draws, const Symbol& x, const Symbol& gate) {
   const Symbol sum = gate + 1;
-  return draws.random.Pick({x * sum * 0.5, x * sum * 0.5, x * 0.5 * sum, x * (sum * 0.5)});
+  return draws.random.Pick({x * sum * 0.5, x * 0.5 * sum, x * 0.5 * sum, x * (sum * 0.5)});
 }
 
 Symbol ErfGelu(Draws& draws, const Symbol& x) {
@@ -30,8 +30,9 @@ Symbol TanhGelu(Draws& draws, const Symbol& x) {
 }
 
 Symbol FusedGelu(Draws& draws, const Symbol& x) {
-  return x(kGelu, {},
-           {{Attr::kApproximation, draws.Sometimes() ? Approximation::kTanh : Approximation::kNone}});
+  return x(
+      kGelu, {},
+      {{Attr::kApproximation, draws.Sometimes() ? Approximation::kTanh : Approximation::kNone}});
 }
 
 Symbol Swish(Draws& draws, const Symbol& x) {
@@ -41,8 +42,8 @@ Symbol Swish(Draws& draws, const Symbol& x) {
 Symbol Relu6(const Symbol& x) { return x(kClamp, {x.Number(0), x.Number(6)}); }
 
 Symbol HardSwish(Draws& draws, const Symbol& x) {
-  return draws.random.Pick({x * x(kHardSigmoid), x * Relu6(x + 3) / 6, x * Relu6(x + 3) * (1.0 / 6),
-                            Relu6(x + 3) / 6});
+  return draws.random.Pick(
+      {x * x(kHardSigmoid), x * Relu6(x + 3) / 6, x * Relu6(x + 3) * (1.0 / 6), Relu6(x + 3) / 6});
 }
 
 Symbol Rectifier(Draws& draws, const Symbol& x) {
@@ -73,7 +74,8 @@ Symbol Gelu(Draws& draws, const Symbol& x) {
 }
 
 Symbol Activation(Draws& draws, const Symbol& x) {
-  return draws.random.Pick({Gelu, Swish, Swish, HardSwish, Rectifier, Rectifier, SoftCap})(draws, x);
+  return draws.random.Pick({Gelu, Swish, Swish, HardSwish, Rectifier, Rectifier, SoftCap})(draws,
+                                                                                           x);
 }
 
 Symbol Softmax(Draws& draws, const Symbol& x) {

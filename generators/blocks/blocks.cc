@@ -34,7 +34,8 @@ std::vector<Symbol> OperandsFor(const Formula& formula, const blocks::Draws& dra
   if (formula.operands == Formula::Operands::kProductAndBias) {
     const Shape sizes = RandomShape(random, 3, 7);
     const Shape bias = random.Pick<Shape>({{}, {sizes[2]}, {sizes[0], 1}, {sizes[0], sizes[2]}});
-    return {draws.Input({sizes[0], sizes[1]}), draws.Input({sizes[1], sizes[2]}), draws.Input(bias)};
+    return {draws.Input({sizes[0], sizes[1]}), draws.Input({sizes[1], sizes[2]}),
+            draws.Input(bias)};
   }
   const int64_t rank = random.Between(1, 5);
   const Shape shape = RandomShape(random, rank, random.Between(2, 8));

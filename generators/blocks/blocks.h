@@ -1,5 +1,5 @@
-// A block is a part of a network as an exporter writes it: a norm in nine nodes, or a whole layer of
-// attention. Optimisers search for exactly these graphs, and chance never draws one.
+// A block is a part of a network as an exporter writes it: a norm in nine nodes, or a whole layer
+// of attention. Optimisers search for exactly these graphs, and chance never draws one.
 #pragma once
 
 #include "generators/random/odds.h"

@@ -11,7 +11,8 @@ Symbol Draws::Input(const Shape& shape) const {
 }
 
 Symbol Draws::Tokens() const {
-  return Input({random.Between(1, 2), random.Between(1, 5), RandomDimension(random, random.Between(2, 5))});
+  return Input(
+      {random.Between(1, 2), random.Between(1, 5), RandomDimension(random, random.Between(2, 5))});
 }
 
 Symbol Draws::Image(int64_t channels) const {

@@ -47,8 +47,9 @@ Symbol RmsNorm(Draws& draws, const Symbol& x);
 Symbol Gelu(Draws& draws, const Symbol& x);
 Symbol Softmax(Draws& draws, const Symbol& x);
 Symbol Activation(Draws& draws, const Symbol& x);
-// As PyTorch's exporter writes it before opset 17.
+// As PyTorch's exporter writes it before opset 17, and from then on.
 Symbol PyTorchLayerNorm(Draws& draws, const Symbol& x);
+Symbol FusedLayerNorm(Draws& draws, const Symbol& x);
 
 using Block = Symbol (*)(Draws& draws);
 using BlockTable = std::span<const Weighted<Block>>;

@@ -65,7 +65,8 @@ Symbol SqueezeAndExcite(Draws& draws) {
 Symbol PaddedWindow(Draws& draws) {
   const Symbol x = draws.Image();
   const int64_t start = draws.random.Between(0, 1);
-  const Symbol padded = x(kPad, {x.Number(0)}, {{Attr::kPads, Ints{0, 0, start, start, 0, 0, 1, 1}}});
+  const Symbol padded =
+      x(kPad, {x.Number(0)}, {{Attr::kPads, Ints{0, 0, start, start, 0, 0, 1, 1}}});
   if (draws.Either()) return Convolved(draws, padded, 4, 3, 1, 2);
   return padded(draws.Either() ? kMaxPool : kAvgPool, {},
                 {{Attr::kKernel, Ints{3, 3}}, {Attr::kStrides, Ints{2, 2}}});
@@ -90,12 +91,11 @@ Symbol JoinedBranches(Draws& draws) {
   Symbol other = x(pool, {}, {{Attr::kKernel, Ints{3, 3}}, {Attr::kPads, Ints(4, 1)}});
   if (draws.Either()) {
     const Symbol small = x(pool, {}, {{Attr::kKernel, Ints{2, 2}}, {Attr::kStrides, Ints{2, 2}}});
-    other = draws.random.Pick(
-        {small(kResizeLinear, {}, {{Attr::kShape, x.shape()}}),
-         small(kResizeNearest, {},
-               {{Attr::kShape, x.shape()},
-                {Attr::kCoordinates, Coordinates::kAsymmetric},
-                {Attr::kRounding, Rounding::kFloor}})});
+    other = draws.random.Pick({small(kResizeLinear, {}, {{Attr::kShape, x.shape()}}),
+                               small(kResizeNearest, {},
+                                     {{Attr::kShape, x.shape()},
+                                      {Attr::kCoordinates, Coordinates::kAsymmetric},
+                                      {Attr::kRounding, Rounding::kFloor}})});
   }
   return draws.Sometimes() ? x + other : Convolved(draws, Joined({x, other}, 1), 4, 1);
 }
@@ -105,7 +105,8 @@ Symbol Focus(Draws& draws) {
   const Symbol x = draws.Image(3);
   std::vector<Symbol> quarters;
   for (int64_t k : {0, 1, 2, 3}) {
-    quarters.push_back(x.Sliced(2, k % 2, x.shape()[2] / 2, 2).Sliced(3, k / 2, x.shape()[3] / 2, 2));
+    quarters.push_back(
+        x.Sliced(2, k % 2, x.shape()[2] / 2, 2).Sliced(3, k / 2, x.shape()[3] / 2, 2));
   }
   const Symbol y = Joined(quarters, 1);
   return draws.Either() ? Convolved(draws, y, 4, 3) : y;
@@ -116,7 +117,9 @@ Symbol Shuffle(Draws& draws) {
   const Symbol x = AnyConvolution(draws, draws.Image(8));
   const Shape& shape = x.shape();
   if (draws.Either()) {
-    return x.Reshaped({shape[0], 2, 4, shape[2], shape[3]}).Transposed({0, 2, 1, 3, 4}).Reshaped(shape);
+    return x.Reshaped({shape[0], 2, 4, shape[2], shape[3]})
+        .Transposed({0, 2, 1, 3, 4})
+        .Reshaped(shape);
   }
   return x.Reshaped({shape[0], 2, 2, 2, shape[2], shape[3]})
       .Transposed({0, 1, 4, 2, 5, 3})

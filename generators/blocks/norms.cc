@@ -25,11 +25,6 @@ Symbol KerasLayerNorm(Draws& draws, const Symbol& x) {
   return x * factor + (draws.PerFeature(x) - mean * factor);
 }
 
-Symbol FusedLayerNorm(Draws& draws, const Symbol& x) {
-  const std::vector parameters = {draws.PerFeature(x), draws.PerFeature(x)};
-  return x(kLayerNorm, parameters, {{Attr::kAxis, x.rank() - 1}, {Attr::kEpsilon, draws.Epsilon()}});
-}
-
 Symbol L2Norm(Draws& draws, const Symbol& x) {
   if (draws.Either()) return x * Apply(kMaximum, (x * x).Reduced(kReduceSum, {2}), 1e-12)(kRsqrt);
   const Symbol norm = Apply(kMaximum, Squared(x).Reduced(kReduceSum, {2})(kSqrt), 1e-12);
@@ -60,7 +55,8 @@ Symbol GroupNormByInstanceNorm(Draws& draws) {
   const Symbol x = draws.Image();
   const int64_t channels = x.shape()[1];
   const int64_t groups = RandomDivisor(draws.random, channels);
-  const Symbol rows = x.Reshaped({x.shape()[0], groups, x.type().element_count() / x.shape()[0] / groups});
+  const Symbol rows =
+      x.Reshaped({x.shape()[0], groups, x.type().element_count() / x.shape()[0] / groups});
   const Symbol y = rows(kInstanceNorm).Reshaped(x.shape()) * draws.Weights(x, {channels, 1, 1});
   const Symbol shifted = y + draws.Weights(x, {channels, 1, 1});
   return draws.Either() ? shifted * shifted(kSigmoid) : shifted;
@@ -79,9 +75,15 @@ Symbol PyTorchLayerNorm(Draws& draws, const Symbol& x) {
   return scaled + draws.PerFeature(x);
 }
 
+Symbol FusedLayerNorm(Draws& draws, const Symbol& x) {
+  const std::vector parameters = {draws.PerFeature(x), draws.PerFeature(x)};
+  return x(kLayerNorm, parameters,
+           {{Attr::kAxis, x.rank() - 1}, {Attr::kEpsilon, draws.Epsilon()}});
+}
+
 Symbol LayerNorm(Draws& draws, const Symbol& x) {
-  return draws.random.Pick(
-      {PyTorchLayerNorm, PyTorchLayerNorm, PyTorchLayerNorm, KerasLayerNorm, FusedLayerNorm})(draws, x);
+  return draws.random.Pick({PyTorchLayerNorm, PyTorchLayerNorm, PyTorchLayerNorm, KerasLayerNorm,
+                            FusedLayerNorm})(draws, x);
 }
 
 Symbol RmsNorm(Draws& draws, const Symbol& x) {

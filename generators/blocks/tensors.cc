@@ -81,7 +81,7 @@ BlockTable TensorBlocks() {
   static constexpr auto kBlocks = std::to_array<Weighted<Block>>({
       {OnTokens<TakenApart>, 2},
       {OnTokens<Views>, 2},
-      {OnTokens<GatheredRange>, 0.5},
+      {OnTokens<GatheredRange>, 1},
       {OnTokens<TriangleOf>, 1},
       {OnTokens<MaskedFill>, 1},
       {OnTokens<Ratios>, 1},

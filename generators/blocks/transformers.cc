@@ -71,13 +71,15 @@ Symbol LowBitLinear(Draws& draws) {
   };
   if (draws.Either()) {
     draws.spelling.Insert(Respelling::kRuntimeOperators);
-    const std::vector weights = {codes(DType::kU4, {features, blocks * block}),
+    const std::vector weights = {codes(DType::kI4, {features, blocks * block}),
                                  draws.Weights(x, {features, blocks}, 16 * block)};
     return WithBias(draws, x(kBlockMatMul, weights, {{Attr::kBlockSize, block}}));
   }
-  const Symbol stored = codes(random.Pick({DType::kI4, DType::kU4, DType::kI8}), {blocks * block, features});
-  const Symbol weights = stored(kDequantizeBlocks, {draws.Weights(x, {blocks, features}, 16 * block)},
-                                {{Attr::kAxis, int64_t{0}}, {Attr::kBlockSize, block}});
+  const Symbol stored =
+      codes(random.Pick({DType::kI4, DType::kU4, DType::kI8}), {blocks * block, features});
+  const Symbol weights =
+      stored(kDequantizeBlocks, {draws.Weights(x, {blocks, features}, 16 * block)},
+             {{Attr::kAxis, int64_t{0}}, {Attr::kBlockSize, block}});
   const Symbol y = x(kMatMul, {weights});
   return draws.Either() ? WithBias(draws, y) : y;
 }
@@ -119,7 +121,8 @@ Symbol Masked(const Draws& draws, const Symbol& scores) {
   const int64_t keys = scores.shape()[3];
   const Symbol hidden = scores.Number(draws.random.Pick({-HUGE_VAL, -10000.0}));
   const Symbol visible = Triangle(queries, keys, keys - queries, false);
-  return draws.Either() ? visible(kWhere, {scores, hidden}) : visible(kNot)(kWhere, {hidden, scores});
+  return draws.Either() ? visible(kWhere, {scores, hidden})
+                        : visible(kNot)(kWhere, {hidden, scores});
 }
 
 // All are [B, heads, S, D].
@@ -127,9 +130,9 @@ Symbol Attend(Draws& draws, const Symbol& query, const Symbol& key, const Symbol
   const double root = std::sqrt(static_cast<double>(query.shape()[3]));
   const Symbol keys = key.Transposed({0, 1, 3, 2});
   const double share = 1 / std::sqrt(root);
-  const Symbol scores = draws.random.Pick({query(kMatMul, {keys}) / root,
-                                           (query * (1 / root))(kMatMul, {keys}),
-                                           (query * share)(kMatMul, {keys * share})});
+  const Symbol scores =
+      draws.random.Pick({query(kMatMul, {keys}) / root, (query * (1 / root))(kMatMul, {keys}),
+                         (query * share)(kMatMul, {keys * share})});
   return MergedHeads(Softmax(draws, Masked(draws, scores))(kMatMul, {value}));
 }
 
@@ -146,7 +149,8 @@ Symbol PackedAttention(Draws& draws) {
     for (int64_t k : {0, 1, 2})
       parts.push_back(stacked(kGather, {IntegerConstant({k}, {})}, {{Attr::kAxis, int64_t{0}}}));
   } else {
-    parts = Symbol::Results(kSplit, {packed}, {{Attr::kAxis, int64_t{2}}, {Attr::kSizes, Ints(3, width)}});
+    parts = Symbol::Results(kSplit, {packed},
+                            {{Attr::kAxis, int64_t{2}}, {Attr::kSizes, Ints(3, width)}});
     for (Symbol& part : parts) part = InHeads(part, heads).Transposed({0, 2, 1, 3});
   }
   return Attend(draws, parts[0], parts[1], parts[2]);
@@ -162,12 +166,14 @@ Symbol DecoderAttention(Draws& draws) {
     const int64_t length = past + shape[2];
     const Symbol all = Joined({draws.Input({1, shape[1], past, shape[3]}), fresh}, 2);
     draws.further_outputs.push_back(all);
-    return all.Reshaped({1, shape[1], 1, length, shape[3]})(
-                  kBroadcast, {}, {{Attr::kShape, Ints{1, shape[1], repeats, length, shape[3]}}})
+    return all
+        .Reshaped({1, shape[1], 1, length, shape[3]})(
+            kBroadcast, {}, {{Attr::kShape, Ints{1, shape[1], repeats, length, shape[3]}}})
         .Reshaped({1, shape[1] * repeats, length, shape[3]});
   };
   const Symbol query = draws.Input({1, shape[1] * repeats, shape[2], shape[3]});
-  const Symbol key = cached(draws.Either() ? Rotary(draws, draws.Input(shape)) : draws.Input(shape));
+  const Symbol key =
+      cached(draws.Either() ? Rotary(draws, draws.Input(shape)) : draws.Input(shape));
   const Symbol value = cached(draws.Input(shape));
   return Attend(draws, query, key, value);
 }
@@ -191,10 +197,14 @@ Symbol NormalisedEmbeddings(Draws& draws, const Symbol& like) {
 // Node for node as PyTorch's exporter wrote it, for optimisers accept nothing else.
 Symbol BertAttention(Draws& draws) {
   using enum Respelling;
-  if (!draws.Sometimes()) draws.spelling = {kOldestVersion, kImpliedSizes, kRareSynonyms};
-  const int64_t heads = draws.random.Between(1, 3);
+  const int64_t heads = draws.random.Between(2, 3);
   const Symbol tokens = TokensOfHeads(draws, heads);
-  const Symbol x = PyTorchLayerNorm(draws, draws.Either() ? Embeddings(draws, tokens) : tokens);
+  const Symbol input = draws.Either() ? Embeddings(draws, tokens) : tokens;
+  const bool has_operator = draws.Either();
+  const Symbol x = (has_operator ? FusedLayerNorm : PyTorchLayerNorm)(draws, input);
+  draws.spelling = {kImpliedSizes, kRareSynonyms};
+  draws.spelling = draws.spelling |
+                   (has_operator ? Spelling{kOlderVersion} : Spelling{kOldestVersion, kOpenShapes});
   const int64_t width = x.shape()[2];
   const auto head = [&](const Ints& order) {
     return InHeads(WithBias(draws, Projected(draws, x, width)), heads).Transposed(order);
@@ -203,16 +213,27 @@ Symbol BertAttention(Draws& draws) {
   const Symbol key = head({0, 2, 3, 1});
   const Symbol value = head({0, 2, 1, 3});
   const Symbol scores = query(kMatMul, {key}) / std::sqrt(static_cast<double>(query.shape()[3]));
-  const Symbol weights = (scores + PaddingMask(draws, scores))(kSoftmax, {}, {{Attr::kAxis, int64_t{3}}});
+  const Symbol weights =
+      (scores + PaddingMask(draws, scores))(kSoftmax, {}, {{Attr::kAxis, int64_t{3}}});
   const Symbol y = WithBias(draws, Projected(draws, MergedHeads(weights(kMatMul, {value})), width));
   return y + x;
 }
 
+// What a runtime's own tools leave of the end of a layer.
+Symbol SkipNorm(Draws& draws, const Symbol& x) {
+  draws.spelling =
+      draws.spelling | Spelling{Respelling::kRuntimeOperators, Respelling::kOpenShapes};
+  const Symbol y = Linear(draws, x, x.shape().back());
+  const std::vector others = {x, draws.PerFeature(x), draws.PerFeature(x)};
+  return y(kSkipLayerNorm, others, {{Attr::kShifted, true}});
+}
+
 // A sentence embedding: the mean over the tokens that are no padding.
 Symbol MeanPooling(Draws& draws, const Symbol& x) {
-  const Symbol mask = draws.Indices({x.shape()[0], x.shape()[1]}, 2)
-                          .Reshaped({x.shape()[0], x.shape()[1], 1})(kBroadcast, {}, {{Attr::kShape, x.shape()}})
-                          .As(x.type().dtype);
+  const Symbol mask =
+      draws.Indices({x.shape()[0], x.shape()[1]}, 2)
+          .Reshaped({x.shape()[0], x.shape()[1], 1})(kBroadcast, {}, {{Attr::kShape, x.shape()}})
+          .As(x.type().dtype);
   return (x * mask).Reduced(kReduceSum, {1}) / Apply(kMaximum, mask.Reduced(kReduceSum, {1}), 1e-4);
 }
 
@@ -235,6 +256,7 @@ BlockTable TransformerBlocks() {
       {OnTokens<ScaledProduct>, 4},
       {OnTokens<Classifier>, 3},
       {OnTokens<NormalisedEmbeddings>, 1},
+      {OnTokens<SkipNorm>, 1},
       {OnTokens<MeanPooling>, 0.5},
       {LowBitLinear, 2},
       {RotaryAlone, 1},

@@ -96,7 +96,8 @@ class CaseDrawer {
              support_.dtypes().contains(graph.TypeOf(node.results[0]).dtype);
     };
     return fits && std::ranges::all_of(graph.nodes(), covers) &&
-           std::ranges::all_of(dialects_, [&](const Dialect& each) { return CanLegalize(graph, each); });
+           std::ranges::all_of(dialects_,
+                               [&](const Dialect& each) { return CanLegalize(graph, each); });
   }
 
   std::optional<EvaluatedCase> Evaluated(Case test_case) const {
@@ -158,8 +159,9 @@ class CaseDrawer {
   }
 
   std::optional<EvaluatedCase> QuantizedGraph() {
-    const Support floats = support_ & Support::Of(OpSet::All() - kDynamicOps - Composites() -
-                                                      OpSet{Op::kQuantize}, {DType::kF32});
+    const Support floats =
+        support_ & Support::Of(OpSet::All() - kDynamicOps - Composites() - OpSet{Op::kQuantize},
+                               {DType::kF32});
     if (!CanQuantize() || floats.dtypes().empty()) return std::nullopt;
     GeneratorSettings few = GraphSettings(random_.Between(1, 3), floats);
     few.size_class = random_.Chance(0.2) ? SizeClass{7, 9, Layout::kImage} : odds::kUsual;

@@ -37,7 +37,8 @@ bool ChangeConstant(const Site& site) {
   const auto [factor, offset] = site.random.Pick<std::pair<double, double>>(
       {{1.03, 0}, {2, 0}, {0.5, 0}, {-1, 0}, {1, 1}, {1, -1}, {0, 0}, {0, 1}});
   const bool only_last = site.random.Chance(0.25);
-  for (Scalar& value : values | std::views::reverse | std::views::take(only_last ? 1 : values.size()))
+  for (Scalar& value :
+       values | std::views::reverse | std::views::take(only_last ? 1 : values.size()))
     value = value * factor + offset;
   site.leaf()->tensor = MakeTensor(site.type, values);
   return true;
@@ -122,8 +123,8 @@ bool ChangeSize(const Site& site) {
 // Throughout the graph, since operands must agree.
 bool ChangeDType(const Site& site) {
   if (!site.is_float()) return false;
-  const DType to = site.random.Pick({DType::kF32, DType::kF16, DType::kF16, DType::kBF16,
-                                     DType::kF64, DType::kI32, DType::kI64});
+  const DType to = site.random.Pick(
+      {DType::kF32, DType::kF16, DType::kF16, DType::kBF16, DType::kF64, DType::kI32, DType::kI64});
   for (std::optional<Leaf>& leaf : site.edited.leaves) {
     if (!leaf || leaf->tensor.dtype() != site.type.dtype) continue;
     const TensorType type = {to, leaf->tensor.shape()};
@@ -169,7 +170,8 @@ bool ChangeOperator(const Site& site) {
   site.node().op = site.random.Pick(alike);
   Attributes shared;
   for (const AttributeUse& use : SpecOf(site.node().op).attributes) {
-    if (const AttributeValue* value = site.node().attributes.Find(use.attr)) shared.Set(use.attr, *value);
+    if (const AttributeValue* value = site.node().attributes.Find(use.attr))
+      shared.Set(use.attr, *value);
   }
   site.node().attributes = CompleteAttributes(site.node().op, shared);
   return true;
@@ -213,7 +215,8 @@ bool InsertNode(const Site& site) {
 bool ChangeScale(const Site& site) {
   if (site.node().op != Op::kQuantize && !(site.leaf() && site.type.quantization)) return false;
   const bool of_leaf = site.type.quantization.has_value();
-  Quantization changed = of_leaf ? *site.type.quantization : *site.node().attributes.ResultQuantization();
+  Quantization changed =
+      of_leaf ? *site.type.quantization : *site.node().attributes.ResultQuantization();
   if (changed.scales.empty()) return false;
   if (site.random.Chance(0.5)) {
     changed.scales.back() *= site.random.Pick({0.5F, 1.25F, 2.0F});
@@ -221,7 +224,8 @@ bool ChangeScale(const Site& site) {
     changed.zero_points.back() += changed.zero_points.back() > 0 ? -1 : 1;
   }
   if (of_leaf) {
-    site.leaf()->tensor = Tensor({site.type.dtype, site.type.shape, changed}, site.leaf()->tensor.bytes());
+    site.leaf()->tensor =
+        Tensor({site.type.dtype, site.type.shape, changed}, site.leaf()->tensor.bytes());
   } else {
     site.node().attributes.Set(Attr::kQuantization, changed);
   }

@@ -79,7 +79,8 @@ class PieceCutter {
     const bool is_count = kIntegers.contains(type.dtype) && !type.quantization;
     if (input != graph_.inputs().end() && (is_count || random_.Chance(0.5)))
       return Resized(model_.inputs[input - graph_.inputs().begin()], shape, false);
-    if (type.quantization) type.quantization = ResizedQuantization(*type.quantization, shape, false);
+    if (type.quantization)
+      type.quantization = ResizedQuantization(*type.quantization, shape, false);
     return RandomTensor(random_, type,
                         {.mode = is_count ? InputMode::kExact : mode_,
                          .non_negative = HasTrait(user, Trait::kNeedsNonNegative)});
@@ -101,7 +102,8 @@ class PieceCutter {
 
 SourceModel::SourceModel(Case model)
     : model_(std::move(model)), users_(model_.graph.values().size()) {
-  for (const Value& value : model_.graph.values()) is_constant_.push_back(value.constant.has_value());
+  for (const Value& value : model_.graph.values())
+    is_constant_.push_back(value.constant.has_value());
   for (const auto& [n, node] : std::views::enumerate(model_.graph.nodes())) {
     const bool is_constant =
         std::ranges::all_of(node.operands, [&](ValueId id) -> bool { return is_constant_[id]; });
@@ -147,7 +149,8 @@ std::optional<Case> SourceModel::RandomPiece(Random& random, const Support& supp
                                              int64_t nodes) const {
   if (by_operator_.empty()) return std::nullopt;
   const Graph& graph = model_.graph;
-  const NodeId first = random.Pick(std::next(by_operator_.begin(), random.Below(std::ssize(by_operator_)))->second);
+  const NodeId first =
+      random.Pick(std::next(by_operator_.begin(), random.Below(std::ssize(by_operator_)))->second);
   std::vector<NodeId> piece = Grow(first, random, support, random.Between((nodes + 1) / 2, nodes));
   if (piece.empty()) return std::nullopt;
   // Such as the nodes that dequantise weights.

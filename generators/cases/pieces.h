@@ -25,7 +25,8 @@ class SourceModel {
 
  private:
   bool IsUsable(NodeId n, const Support& support) const;
-  std::vector<NodeId> Grow(NodeId first, Random& random, const Support& support, int64_t count) const;
+  std::vector<NodeId> Grow(NodeId first, Random& random, const Support& support,
+                           int64_t count) const;
 
   Case model_;
   // By ValueId: whether it follows from constants alone, and the nodes that read it.

@@ -116,8 +116,8 @@ class Quantizer {
     if (kWeightedOps.contains(node.op)) StoreWeights(node);
     std::vector<ValueId> operands;
     for (ValueId id : node.operands) {
-      const bool is_data = SpecOf(node.op).form == Form::kBinary || node.op == Op::kConcat ||
-                           id == node.operands[0];
+      const bool is_data =
+          SpecOf(node.op).form == Form::kBinary || node.op == Op::kConcat || id == node.operands[0];
       if (is_data && IsFloatConstant(id) && !values_[id].stored && random_.Chance(0.8))
         Store(id, Fitted(id, activations_, {}));
       operands.push_back(Read(id));

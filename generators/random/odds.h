@@ -54,7 +54,14 @@ struct SizeClass {
 };
 
 // Where a campaign's case comes from.
-enum class Origin : uint8_t { kRandomGraph, kBlock, kFormula, kQuantizedGraph, kLayer, kHugeTensor };
+enum class Origin : uint8_t {
+  kRandomGraph,
+  kBlock,
+  kFormula,
+  kQuantizedGraph,
+  kLayer,
+  kHugeTensor
+};
 
 namespace odds {
 

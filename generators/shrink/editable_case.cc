@@ -176,8 +176,9 @@ ValueId EditableCase::InsertNode(NodeId position, Op op, std::vector<ValueId> op
   names.emplace_back();
   const auto offset = static_cast<std::ptrdiff_t>(position);
   origins.insert(origins.begin() + offset, NodeId{origins.back()});
-  nodes.insert(nodes.begin() + offset,
-               {op, std::move(operands), CompleteAttributes(op, std::move(attributes)), "", {result}});
+  nodes.insert(
+      nodes.begin() + offset,
+      {op, std::move(operands), CompleteAttributes(op, std::move(attributes)), "", {result}});
   return result;
 }
 

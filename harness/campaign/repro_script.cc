@@ -157,7 +157,8 @@ if __name__ == "__main__":
       needs(kSeveralThreadsAttribute) ? kSeveralThreads : 1,
       needs(kLaterRunAttribute) && sequence.empty() ? "True" : "False", timeout_seconds,
       PythonSteps(sequence), PythonState(sequence), written.keeps_state ? "True" : "False",
-      written.needs_reloading ? "True" : "False", files.argument, needs(kReloadedAttribute) ? ", reload_optimized=True" : "");
+      written.needs_reloading ? "True" : "False", files.argument,
+      needs(kReloadedAttribute) ? ", reload_optimized=True" : "");
   WriteFile(folder / "repro.py", script);
   for (const auto& [name, text] : files.modules) WriteFile(folder / name, text);
 }

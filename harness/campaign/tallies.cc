@@ -51,8 +51,10 @@ Tally MeasureCase(const EvaluatedCase& evaluated) {
 void CountForTarget(const std::string& target, const Graph& graph, const CaseResult& result,
                     Tally& tally) {
   Count(result.outcome, tally.outcomes_by_target[target]);
-  for (const std::string& name : result.coverage.foreign_operators) ++tally.foreign_ops[target][name];
-  for (const auto& [name, changed] : result.coverage.passes) tally.passes[target][name] += changed ? 1 : 0;
+  for (const std::string& name : result.coverage.foreign_operators)
+    ++tally.foreign_ops[target][name];
+  for (const auto& [name, changed] : result.coverage.passes)
+    tally.passes[target][name] += changed ? 1 : 0;
   for (const auto& [id, reason] : result.refused_nodes) {
     const Node& node = graph.nodes()[id];
     tally.refusals[target][StrFormat("{} on {}", node.op, graph.DTypeOf(node))] += {1, reason};

@@ -59,8 +59,7 @@ Task UserModelTask(LoadedCase loaded) {
   std::vector<RunPlan> plans = PlansForUserModel();
   // A finding may need any plan.
   if (loaded.format == "lsir") plans.assign_range(EveryRunPlan());
-  return {{}, std::move(plans),
-          std::make_shared<const ModelUnderCheck>(std::move(loaded))};
+  return {{}, std::move(plans), std::make_shared<const ModelUnderCheck>(std::move(loaded))};
 }
 
 }  // namespace lockstep

@@ -90,7 +90,8 @@ void AddCampaignFlags(CLI::App& command, CampaignFlags& flags) {
 
 CLI::Option* AddShapeFlag(CLI::App& command, std::vector<std::string>& shapes) {
   return command
-      .add_option("--shape", shapes, "For what the file leaves open, such as 1,3,224,224 or i64[1,128]")
+      .add_option("--shape", shapes,
+                  "For what the file leaves open, such as 1,3,224,224 or i64[1,128]")
       ->type_name("[NAME=]SHAPE")
       ->allow_extra_args(false);
 }
@@ -135,7 +136,8 @@ void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
   LimitCount(command.add_option("--nodes", flags.nodes, "Nodes in each graph (default: 10)"),
              10'000);
   CLI::Option* from =
-      command.add_option("--from", flags.from, "Draw the cases from pieces of this model; repeatable")
+      command
+          .add_option("--from", flags.from, "Draw the cases from pieces of this model; repeatable")
           ->type_name("MODEL")
           ->allow_extra_args(false);
   AddShapeFlag(command, flags.shapes)->needs(from);

@@ -15,7 +15,8 @@ uint64_t HashOfModel(const Graph& graph, uint64_t hash) {
   hash = XXH3_64bits_withSeed(text.data(), text.size(), hash);
   for (const Value& value : graph.values()) {
     if (!value.constant) continue;
-    hash = XXH3_64bits_withSeed(value.constant->bytes().data(), value.constant->bytes().size(), hash);
+    hash =
+        XXH3_64bits_withSeed(value.constant->bytes().data(), value.constant->bytes().size(), hash);
   }
   return hash;
 }
@@ -26,7 +27,8 @@ SourceModels ReadSourceModels(const Config& config) {
   SourceModels sources;
   uint64_t hash = 0;
   for (const std::string& path : config.paths) {
-    LoadedCase loaded = SourcesOf(path, ParseInputFlags({.shapes = config.shapes})).front().load({});
+    LoadedCase loaded =
+        SourcesOf(path, ParseInputFlags({.shapes = config.shapes})).front().load({});
     LogNotes(path, loaded.notes);
     hash = HashOfModel(loaded.test_case.graph, hash);
     sources.hash = StrFormat("{:016x}", hash);

@@ -200,7 +200,8 @@ std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
                                     .threads = sent.threads(),
                                     .guard_memory = sent.guard_memory(),
                                     .runs = static_cast<int>(sent.steps()->size()),
-                                    .original_folder = sent.folder()->str(), .reload_optimized = sent.reload_optimized()},
+                                    .original_folder = sent.folder()->str(),
+                                    .reload_optimized = sent.reload_optimized()},
                         .timed_seconds = sent.timed_seconds()};
   std::vector<FileSplice> splices;
   for (const wire::Splice* splice : *sent.splices()) {
@@ -230,7 +231,8 @@ Bytes EncodeReply(const Reply& reply) {
                              reply.wait_status, reply.info ? PutInfo(out, *reply.info) : 0,
                              PutTensors(out, reply.outputs), reply.overwritten_input,
                              out.CreateVectorOfStrings(reply.coverage.foreign_operators),
-                             reply.timing ? PutTiming(out, *reply.timing) : 0, PutEach<wire::PassResult>(out, reply.coverage.passes, put_pass)));
+                             reply.timing ? PutTiming(out, *reply.timing) : 0,
+                             PutEach<wire::PassResult>(out, reply.coverage.passes, put_pass)));
 }
 
 Reply DecodeReply(std::span<const std::byte> message) {

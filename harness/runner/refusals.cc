@@ -6,6 +6,7 @@
 
 #include "harness/runner/runner.h"
 #include "harness/runner/support_probe.h"
+#include "reference/converters/common/formulas.h"
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/specialize.h"
 #include "specs/io/lsir.h"
@@ -56,15 +57,17 @@ class NodeQuestions {
       : runner_(runner), case_(test_case), memo_(memo), options_(WithoutPasses(runner)) {}
 
   void FindLacking(Spelling spelling, RunFailure& refusal) {
-    for (const auto& [id, node] : std::views::enumerate(graph().nodes())) {
-      if (!Lack(node, spelling)) continue;
-      if (const std::optional<std::string> reason = Lack(node, {})) {
+    for (NodeId id = 0; id < graph().nodes().size(); ++id) {
+      const std::array alone = {id};
+      if (!Lack(alone, spelling)) continue;
+      if (const std::optional<std::string> reason = Lack(alone, {})) {
         refusal.refused_nodes[id] = *reason;
         continue;
       }
       Spelling accepted;
       for (Respelling respelling : spelling.Members()) {
-        if (const std::optional<std::string> reason = Lack(node, accepted | Spelling{respelling})) {
+        if (const std::optional<std::string> reason =
+                Lack(alone, accepted | Spelling{respelling})) {
           refusal.refused_spellings[respelling] = *reason;
           refusal.respelled_nodes.push_back(id);
         } else {
@@ -74,11 +77,22 @@ class NodeQuestions {
     }
   }
 
+  // The target may have each node of a formula, and lack the one operator that it is written as.
+  void FindLackingFormula(RunFailure& refusal) {
+    if (!case_.spelling.contains(Respelling::kSynonyms)) return;
+    for (const FormulaUse& use : FindFormulas(graph())) {
+      const std::optional<std::string> reason = Lack(use.nodes, case_.spelling);
+      if (reason && !Lack(use.nodes, case_.spelling - Spelling{Respelling::kSynonyms}))
+        refusal.refused_spellings[Respelling::kSynonyms] = *reason;
+    }
+  }
+
   // If sizes change, a writer may have to leave out respellings, and then writes another operator.
   // Only the very same refusal shows that.
   void FindLackingIfPlain(RunFailure& refusal) {
-    for (const auto& [id, node] : std::views::enumerate(graph().nodes())) {
-      if (Lack(node, {}) == refusal.Reason()) refusal.refused_nodes[id] = refusal.Reason();
+    for (NodeId id = 0; id < graph().nodes().size(); ++id) {
+      if (Lack(std::array{id}, {}) == refusal.Reason())
+        refusal.refused_nodes[id] = refusal.Reason();
     }
   }
 
@@ -113,10 +127,12 @@ class NodeQuestions {
  private:
   const Graph& graph() const { return case_.graph; }
 
-  // The target's message, if it refuses the node alone because it has no kernel for it.
-  std::optional<std::string> Lack(const Node& node, Spelling spelling) {
+  // The target's message, if it refuses the nodes alone because it has no kernel for them. They
+  // are one node, or a formula.
+  std::optional<std::string> Lack(std::span<const NodeId> nodes, Spelling spelling) {
+    const Node& node = graph().nodes()[nodes.back()];
     std::vector<ValueId> fed;
-    Case alone = {GraphOf(node, fed), {}, spelling};
+    Case alone = {GraphOf(nodes, fed), {}, spelling};
     const Bytes encoded = EncodeGraph(alone.graph);
     const auto [answer, is_new] = memo_.nodes.try_emplace(
         StrFormat("{}", NamesOf(spelling))
@@ -140,20 +156,25 @@ class NodeQuestions {
 
   // Gives `fed` the value that each input stands for. An operand that comes twice is one input,
   // since a writer may spell that case in its own way.
-  Graph GraphOf(const Node& node, std::vector<ValueId>& fed) const {
+  Graph GraphOf(std::span<const NodeId> nodes, std::vector<ValueId>& fed) const {
     GraphBuilder builder;
     std::map<ValueId, ValueId> copies;
-    std::vector<ValueId> operands;
-    for (ValueId id : node.operands) {
-      if (!copies.contains(id)) {
-        const Value& value = graph().values()[id];
-        if (!value.constant) fed.push_back(id);
-        copies[id] =
-            value.constant ? builder.AddConstant(*value.constant) : builder.AddInput(value.type);
+    std::vector<ValueId> results;
+    for (NodeId n : nodes) {
+      const Node& node = graph().nodes()[n];
+      std::vector<ValueId> operands;
+      for (ValueId id : node.operands) {
+        if (!copies.contains(id)) {
+          const Value& value = graph().values()[id];
+          if (!value.constant) fed.push_back(id);
+          copies[id] =
+              value.constant ? builder.AddConstant(*value.constant) : builder.AddInput(value.type);
+        }
+        operands.push_back(copies[id]);
       }
-      operands.push_back(copies[id]);
+      results = builder.AddNode(node.op, std::move(operands), node.attributes);
+      copies.insert_range(std::views::zip(node.results, results));
     }
-    std::vector<ValueId> results = builder.AddNode(node.op, std::move(operands), node.attributes);
     return std::move(builder).Build(std::move(results));
   }
 
@@ -208,8 +229,17 @@ void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& re
     NodeQuestions(runner, test_case, memo).FindLackingIfPlain(refusal);
     return !refusal.refused_nodes.empty();
   };
-  if (StatesALimit(refusal) || lacks_step() || LacksVariables(runner, test_case) ||
-      lacks_plain_node()) {
+  // Sizes that it has just run are no limit of its own, whatever it says.
+  const Steps steps = StepsOf(test_case);
+  const bool has_run_sizes = std::ranges::any_of(
+      std::span(steps).first(refusal.steps_done), [&](std::span<const Tensor> step) {
+        return TypesOf(step) == TypesOf(steps[refusal.steps_done]);
+      });
+  const bool may_take_other_branch = HasDynamicNode(test_case.graph);
+  if (has_run_sizes && !may_take_other_branch) {
+    refusal.kind = RunFailure::Kind::kRejected;
+  } else if (StatesALimit(refusal) || lacks_step() || LacksVariables(runner, test_case) ||
+             lacks_plain_node()) {
     refusal.kind = RunFailure::Kind::kUnsupported;
   }
 }
@@ -229,6 +259,7 @@ void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, Ru
   if (!lacks_something() && newest != test_case.spelling && nodes > 1) {
     questions.FindLacking(newest, refusal);
   }
+  if (!lacks_something()) questions.FindLackingFormula(refusal);
   if (!lacks_something() && HasControlFlow(test_case.graph)) questions.FindLackingIfPlain(refusal);
   if (!lacks_something() && nodes > 1) questions.FindLackingOfWholeGraph(refusal);
   if (lacks_something() || nodes == 0 || questions.LacksACopy() ||

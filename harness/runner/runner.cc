@@ -252,7 +252,8 @@ RunResult Runner::Submit(const Case& test_case, const Steps& steps, const RunOpt
   return Submit(test_case, steps,
                 PrepareOptions{.disabled_passes = options.disabled_passes,
                                .threads = options.threads,
-                               .guard_memory = options.guard_memory, .reload_optimized = options.reload_optimized},
+                               .guard_memory = options.guard_memory,
+                               .reload_optimized = options.reload_optimized},
                 limit, splices);
 }
 

@@ -32,8 +32,9 @@ constexpr std::array<size_t, 16> kSurveyedSizes = {0, 1, 0, 1, 2, 0, 1, 1, 0, 1,
 bool NeedsAKernel(const Graph& graph) { return !graph.inputs().empty() && !HasEmptyTensor(graph); }
 
 std::optional<Case> DrawNode(const ProbedFormat& format, OpAndDType pair, int draw, size_t size) {
-  const GeneratorSettings settings = {
-      .nodes = 1, .support = Support::Of({pair.first}, {pair.second}), .size_class = odds::kSizeClasses[size].value};
+  const GeneratorSettings settings = {.nodes = 1,
+                                      .support = Support::Of({pair.first}, {pair.second}),
+                                      .size_class = odds::kSizeClasses[size].value};
   Case node = GenerateCase(settings, draw).test_case;
   if (!NeedsAKernel(node.graph) || (format.dialect && !CanLegalize(node.graph, *format.dialect))) {
     return std::nullopt;

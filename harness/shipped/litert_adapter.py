@@ -39,7 +39,9 @@ def load(request: Request) -> Loaded:
             if kernels == "xnnpack":
                 # No public method tells whether a delegate has taken any node.
                 nodes = interpreter._get_ops_details()
-                request.passes["xnnpack"] = any(x["op_name"] == "DELEGATE" for x in nodes)
+                request.passes["xnnpack"] = any(
+                    x["op_name"] == "DELEGATE" for x in nodes
+                )
         for index, array in zip(inputs, arrays, strict=True):
             interpreter.set_tensor(index, array)
         request.infer(interpreter.invoke)

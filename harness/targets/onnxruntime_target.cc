@@ -25,8 +25,10 @@ constexpr std::string_view kReusePass = "buffer_reuse";
 // switched off by name.
 constexpr std::string_view kOrtRules =
     "CastElimination ClipQuantRewrite ConvAddFusion ConvBNFusion ConvMulFusion DivMulFusion "
-    "EliminateDropout EliminateIdentity EliminateSlice ExpandElimination FuseReluClip GemmSumFusion "
-    "GemmTransposeFusion MatMul_BatchNormalization_Fusion NoopElimination NotWhereFusion Pad_Fusion "
+    "EliminateDropout EliminateIdentity EliminateSlice ExpandElimination FuseReluClip "
+    "GemmSumFusion "
+    "GemmTransposeFusion MatMul_BatchNormalization_Fusion NoopElimination NotWhereFusion "
+    "Pad_Fusion "
     "PreShapeNodeElimination ReluQuantRewrite UnsqueezeElimination";
 // Some passes run a second time under a longer name, once nodes have their provider.
 constexpr std::string_view kSecondRun = "_CPUExecutionProvider";
@@ -245,7 +247,8 @@ class OnnxRuntimeTarget final : public FileTarget {
     if (level_ == 0) return info;
     info.passes.push_back({std::string(kOptimizerPass)});
     std::set<std::string> names(std::from_range, std::views::keys(logged_passes_));
-    std::erase_if(names, [](const std::string& name) { return name.ends_with("RuleBasedTransformer"); });
+    std::erase_if(names,
+                  [](const std::string& name) { return name.ends_with("RuleBasedTransformer"); });
     for (const auto rule : std::views::split(kOrtRules, ' ')) names.emplace(std::from_range, rule);
     for (const std::string& name : names)
       info.passes.push_back({name, !std::ranges::contains(kOptimizersOfAnyOperator, name)});
@@ -257,9 +260,8 @@ class OnnxRuntimeTarget final : public FileTarget {
   std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
     // Forget any overrun from an earlier run that threw.
     allocator_.blocks.TakeOverrun();
-    return WithBadAllocRestored([&] {
-      return std::make_unique<OrtRun>(environment_, file, level_, allocator_, options);
-    });
+    return WithBadAllocRestored(
+        [&] { return std::make_unique<OrtRun>(environment_, file, level_, allocator_, options); });
   }
 
  private:

@@ -83,7 +83,8 @@ bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan)
   if (support.dtypes().empty()) return false;
   OpSet struck;
   for (int draw = 0; draw < kDraws && struck.Members().size() < kEnoughOperators; ++draw) {
-    Case node = GenerateCase({.nodes = 1, .support = support, .size_class = odds::kTiny}, draw).test_case;
+    Case node =
+        GenerateCase({.nodes = 1, .support = support, .size_class = odds::kTiny}, draw).test_case;
     Random random(0, draw);
     if (symptom == RunSymptom::kAtSeveralSizes) AddSeveralSizes(node, random);
     if (symptom == RunSymptom::kWithState) AddState(node, random);

@@ -71,8 +71,9 @@ std::generator<Case> Draws(const Graph& graph, const Node& node) {
   const auto is_quantized = [](const Graph& owner, const Node& each) {
     return owner.TypeOf(each.operands[DataOperand(each.op)]).quantization.has_value();
   };
-  const GeneratorSettings settings = {
-      .nodes = 1, .support = Support::Of({node.op}, {graph.DTypeOf(node)}), .size_class = odds::kUsual};
+  const GeneratorSettings settings = {.nodes = 1,
+                                      .support = Support::Of({node.op}, {graph.DTypeOf(node)}),
+                                      .size_class = odds::kUsual};
   for (int draw = 0; draw < kMostDraws; ++draw) {
     Case drawn = GenerateCase(settings, draw).test_case;
     if (is_quantized(drawn.graph, drawn.graph.nodes().front()) == is_quantized(graph, node)) {

@@ -5,16 +5,38 @@
 
 #include "reference/evaluation/requantization.h"
 #include "specs/ops/operand_types.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep::reference {
 namespace {
 
-// The node that computes the value, past any that only move or limit it.
+// The operand that the node hands on with the same values, if it is one that optimisers remove.
+std::optional<ValueId> UnchangedOperand(const Graph& graph, const Node& node) {
+  if (node.op == Op::kCast && kFloats.contains(graph.DTypeOf(node)) &&
+      kFloats.contains(node.attributes.Type(Attr::kTo))) {
+    return node.operands[0];
+  }
+  const bool at_one = HasTrait(node.op, Trait::kNeutralAtOne);
+  if ((!at_one && !HasTrait(node.op, Trait::kNeutralAtZero)) || ComputesQuantized(node))
+    return std::nullopt;
+  const auto is_neutral = [&](ValueId id) {
+    const std::optional<Tensor>& constant = graph.values()[id].constant;
+    return constant && std::ranges::count(ReadScalars(*constant), at_one ? 1 : 0) ==
+                           constant->type().scalar_count();
+  };
+  if (is_neutral(node.operands[1])) return node.operands[0];
+  const bool commutes = node.op == Op::kAdd || node.op == Op::kMul;
+  return commutes && is_neutral(node.operands[0]) ? std::optional(node.operands[1]) : std::nullopt;
+}
+
+// The node that computes the value, past any that only move or limit it, or do nothing.
 const Node* SourceOf(const Graph& graph, ValueId id) {
   while (const std::optional<NodeId> producer = graph.values()[id].producer) {
     const Node& node = graph.nodes()[*producer];
-    if (SpecOf(node.op).quantized != Quantized::kCarried && node.op != Op::kRelu) return &node;
-    id = node.operands[DataOperand(node.op)];
+    const std::optional<ValueId> unchanged = UnchangedOperand(graph, node);
+    if (!unchanged && SpecOf(node.op).quantized != Quantized::kCarried && node.op != Op::kRelu)
+      return &node;
+    id = unchanged.value_or(node.operands[DataOperand(node.op)]);
   }
   return nullptr;
 }

@@ -16,9 +16,9 @@ Ints Outline(const Program& program) {
   Ints outline;
   for (const auto& [operation, operands, results] : program.steps) {
     outline.append_range(operands);
-    outline.insert(outline.end(),
-                   {std::ssize(operation.epilogue), operation.packed_weights ? 1 : 0,
-                    operation.channels_last ? 1 : 0, operation.winograd ? 1 : 0, operation.threads});
+    outline.insert(outline.end(), {std::ssize(operation.epilogue), operation.packed_weights ? 1 : 0,
+                                   operation.channels_last ? 1 : 0, operation.winograd ? 1 : 0,
+                                   operation.threads});
   }
   for (const Slot& slot : program.slots) outline.push_back(slot.offset.value_or(-1));
   return outline;

@@ -44,6 +44,14 @@ class PlantedFaults(CommandLineTest):
 
 
 class Adapters(CommandLineTest):
+    def test_a_fault_in_the_saved_optimised_model_is_named_so(self):
+        target = self.small_runtime(
+            "def on_load(model): assert not model.request.reload_optimized"
+        )
+        self.fuzz(1, SMALL.replace("40", "100"), self.out, "--target", target)
+        for finding in findings_of_target(self.out):
+            self.assertIn("the saved optimised model", finding["attributes"])
+
     def campaign(self, status, fault, *arguments, **keys):
         target = self.small_runtime(fault, *arguments, **keys)
         self.fuzz(status, SMALL, self.out, "--target", target)

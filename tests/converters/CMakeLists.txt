@@ -1,7 +1,7 @@
 add_unit_tests(converters_test
-  SOURCES dialect_test.cc elementary_test.cc importer_test.cc narrowing_test.cc rewrites_test.cc
-          write_options_test.cc
-  LIBRARIES lockstep_conformance lockstep_shrink lockstep_formats)
+  SOURCES dialect_test.cc elementary_test.cc formulas_test.cc importer_test.cc narrowing_test.cc
+          rewrites_test.cc write_options_test.cc
+  LIBRARIES lockstep_cases lockstep_conformance lockstep_formats)
 
 # add_client_test(NAME SCRIPT): a script that needs the packages of tests/clients.environment.yml.
 function(add_client_test name script)
@@ -11,6 +11,6 @@ function(add_client_test name script)
     LABELS clients TIMEOUT 1800 ENVIRONMENT LOCKSTEP=$<TARGET_FILE:lockstep>)
 endfunction()
 
-foreach(format IN ITEMS mslite nnapi onnx pytorch tflite)
+foreach(format IN ITEMS mslite nnapi onnx pytorch tflite unwritten)
   add_subdirectory(${format})
 endforeach()

@@ -145,8 +145,10 @@ void WriteSeeds(const std::filesystem::path& folder, const Format& format) {
   const std::vector dialects =
       format.dialect ? std::vector{format.dialect({})} : std::vector<Dialect>();
   for (int64_t index = 0; index < 600; ++index) {
-    Case seed = GenerateCase({.nodes = 1 + index % 2, .dialects = dialects, .size_class = odds::kTiny}, index)
-                    .test_case;
+    Case seed =
+        GenerateCase({.nodes = 1 + index % 2, .dialects = dialects, .size_class = odds::kTiny},
+                     index)
+            .test_case;
     seed.spelling = RandomSpelling(0, index);
     try {
       if (format.write) {

@@ -1,3 +1,3 @@
 add_unit_tests(generators_test
-  SOURCES conformance_test.cc generator_test.cc variants_test.cc
-  LIBRARIES lockstep_conformance lockstep_shrink)
+  SOURCES campaign_case_test.cc conformance_test.cc generator_test.cc variants_test.cc
+  LIBRARIES lockstep_cases lockstep_conformance)

@@ -23,6 +23,15 @@ void MatMulStopsAtCacheBlock(Sabotage& runtime) {
   });
 }
 
+// A kernel that works in blocks, and loses a term in the last of several.
+template <size_t kTerms>
+void MatMulDropsLastTerm(Sabotage& runtime) {
+  runtime.EditOperand({Op::kMatMul, kF32}, [](const Operation& matmul, Scalars& x) {
+    const size_t depth = matmul.operands[0].shape.back();
+    for (size_t i = depth - 1; depth > kTerms && i < x.size(); i += depth) x[i] = 0;
+  });
+}
+
 // A conv's data around its channels, in either layout.
 runtime::AroundAxis Channels(const Operation& conv) {
   return {conv.operands[0].shape, conv.channels_last ? conv.operands[0].rank() - 1 : 1};
@@ -76,6 +85,16 @@ void LongConvDropsLastChannel(Sabotage& runtime) {
   });
 }
 
+template <size_t kChannels>
+void ConvDropsLastChannel(Sabotage& runtime) {
+  runtime.EditOperand({Op::kConv, kF32}, [](const Operation& conv, Scalars& x) {
+    const auto [outer, channels, inner] = Channels(conv);
+    for (size_t i = 0; channels > kChannels && i < x.size(); ++i) {
+      if (i / inner % channels == channels - 1) x[i] = 0;
+    }
+  });
+}
+
 void ConvSpreadsNaN(Sabotage& runtime) {
   runtime.EditResult({Op::kConv, {DType::kBF16}}, [](const Operation&, Operands, Scalars& y) {
     for (size_t i = 1; i < y.size(); ++i) {
@@ -91,6 +110,11 @@ std::vector<PlantedFault> ProductFaults() {
   return {
       {"matmul-through-bf16", kValue, {"matmul"}, MatMulThroughBF16},
       {"matmul-stops-at-cache-block", kValue, {"matmul"}, MatMulStopsAtCacheBlock, "", true},
+      {"matmul-past-256-terms", kValue, {"matmul"}, MatMulDropsLastTerm<256>, "", true},
+      {"matmul-past-1024-terms", kValue, {"matmul"}, MatMulDropsLastTerm<1024>, "", true},
+      {"matmul-past-4096-terms", kValue, {"matmul"}, MatMulDropsLastTerm<4096>, "", true},
+      {"conv-past-64-channels", kValue, {"conv"}, ConvDropsLastChannel<64>, "", true},
+      {"conv-past-512-channels", kValue, {"conv"}, ConvDropsLastChannel<512>, "", true},
       {"groups-share-first-channels", kValue, {"conv"}, GroupsShareFirstChannels},
       {"matmul-accumulates-in-f16", kValue, {"matmul"}, MatMulAccumulatesInF16},
       {"conv-50-ulps", kValue, {"conv"}, ConvFiftyUlps},

@@ -235,6 +235,24 @@ TEST(Fusion, TwoQuantisationsInARowMayBecomeOneIfTheContractSaysSo) {
   EXPECT_EQ(Text(chain.Fused(alike, contract)), "54");
 }
 
+TEST(Fusion, QuantisationsMergeOnlyAcrossANodeThatDoesNothing) {
+  Chain chain;
+  const auto rounded = [&](ValueId x, float scale) {
+    return chain.Add(Op::kDequantize, {Quantize(chain, x, scale)});
+  };
+  const ValueId once = rounded(chain.Input({kF32, {1}}, {54}), 1);
+  const Contract contract = {{{Relaxation::Kind::kMergedQuantization, {Op::kQuantize}, {kU8}}}};
+  const auto after = [&](ValueId x) { return Text(chain.Fused(rounded(x, 10), contract)); };
+  const auto with = [&](Op op, double number) {
+    return chain.Add(op, {once, chain.Constant({kF32}, {number})});
+  };
+  EXPECT_EQ(after(chain.Add(Op::kCast, {once}, {{kTo, kF32}})), "[40, 60]");
+  EXPECT_EQ(after(with(Op::kAdd, 0)), "[40, 60]");
+  EXPECT_EQ(after(with(Op::kMul, 1)), "[40, 60]");
+  EXPECT_EQ(after(with(Op::kSub, 1)), "50");
+  EXPECT_EQ(after(with(Op::kMul, 0)), "0");
+}
+
 TEST(Fusion, FloatWeightsBetweenQuantisationsMayBeRoundedIfTheContractSaysSo) {
   Chain chain;
   const ValueId x =

@@ -9,7 +9,9 @@ from typing import Any, Callable  # noqa: UP035
 from lockstep_adapter import MARKER, decode, describe, encode
 
 
-def load(path: str, threads: int, adapter: dict[str, Any], **options: bool) -> Callable[[Any], Any]:
+def load(
+    path: str, threads: int, adapter: dict[str, Any], **options: bool
+) -> Callable[[Any], Any]:
     """Starts the adapter, and speaks its protocol."""
     here = str(Path(path).parent)
     search_path = os.pathsep.join([here, *filter(None, [os.getenv("PYTHONPATH")])])

@@ -51,7 +51,9 @@ def from_ort(value: Any) -> Any:
     )
 
 
-def load(path: str, threads: int, optimization: str, reload_optimized: bool = False) -> Callable[[Any], Any]:
+def load(
+    path: str, threads: int, optimization: str, reload_optimized: bool = False
+) -> Callable[[Any], Any]:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -68,7 +70,9 @@ def load(path: str, threads: int, optimization: str, reload_optimized: bool = Fa
         options.optimized_model_filepath = saved
         onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
         path, options.optimized_model_filepath = saved, ""
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.graph_optimization_level = (
+            onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        )
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     names = [each.name for each in session.get_inputs()]
 

@@ -66,7 +66,8 @@ class FormulaMatcher {
     if (value.type.dtype != symbol.type().dtype || !BindOnce(values_[&wanted], id)) return false;
     if (wanted.constant) {
       return value.constant && value.type.rank() == 0 &&
-             NumberMatches(ReadScalars(*wanted.tensor).front(), ReadScalars(*value.constant).front());
+             NumberMatches(ReadScalars(*wanted.tensor).front(),
+                           ReadScalars(*value.constant).front());
     }
     if (wanted.tensor) return true;
     if (!value.producer) return false;

@@ -15,6 +15,10 @@ Symbol OfOne(Symbols x, Parameters /*parameters*/) {
   return kFunction(x[0]);
 }
 
+// A quotient or a root is correctly rounded. A power has a budget, which a kernel may need.
+Symbol Inverse(const Symbol& x) { return Apply(kPow, x, -1); }
+Symbol Root(const Symbol& x) { return Apply(kPow, x, 0.5); }
+
 Symbol Tan(const Symbol& x) { return x(kSin) / x(kCos); }
 Symbol Asin(const Symbol& x) { return (x / ((1 - x) * (1 + x))(kSqrt))(kAtan); }
 Symbol Acos(const Symbol& x) { return ((1 - x) / (1 + x))(kSqrt)(kAtan) * 2; }
@@ -29,7 +33,7 @@ Symbol Sinh(const Symbol& x) { return x(kTanh) * Cosh(x); }
 Symbol Asinh(const Symbol& x) { return x(kSign) * (x(kAbs) + (x * x + 1)(kSqrt))(kLog); }
 Symbol Acosh(const Symbol& x) { return (x + (x - 1)(kSqrt) * (x + 1)(kSqrt))(kLog); }
 Symbol Atanh(const Symbol& x) { return ((1 + x)(kLog) - (1 - x)(kLog)) * 0.5; }
-Symbol Softsign(const Symbol& x) { return x / (1 + x(kAbs)); }
+Symbol Softsign(const Symbol& x) { return x * Inverse(1 + x(kAbs)); }
 Symbol Mish(const Symbol& x) { return x * x(kSoftplus)(kTanh); }
 Symbol IsInfinite(const Symbol& x) { return Apply(kEqual, x(kAbs), HUGE_VAL); }
 Symbol IsPlusInfinity(const Symbol& x) { return Apply(kEqual, x, HUGE_VAL); }
@@ -38,7 +42,7 @@ Symbol IsMinusInfinity(const Symbol& x) { return Apply(kEqual, x, -HUGE_VAL); }
 Symbol Selu(Symbols x, Parameters p) { return x[0](kElu, {}, {{Attr::kAlpha, p.alpha}}) * p.beta; }
 
 Symbol Celu(Symbols x, Parameters p) {
-  return Apply(kMaximum, x[0], 0) + Apply(kMinimum, ((x[0] / p.alpha)(kExp) - 1) * p.alpha, 0);
+  return Apply(kMaximum, x[0], 0) + Apply(kMinimum, ((x[0] / p.alpha)(kExp)-1) * p.alpha, 0);
 }
 
 Symbol ThresholdedRelu(Symbols x, Parameters p) {
@@ -55,7 +59,7 @@ Symbol Gemm(Symbols x, Parameters p) { return x[0](kMatMul, {x[1]}) * p.alpha + 
 
 Symbol SumOfMagnitudes(Symbols x, Parameters p) { return x[0](kAbs).Reduced(kReduceSum, p.axes); }
 Symbol SumOfSquares(Symbols x, Parameters p) { return (x[0] * x[0]).Reduced(kReduceSum, p.axes); }
-Symbol RootOfSquares(Symbols x, Parameters p) { return SumOfSquares(x, p)(kSqrt); }
+Symbol RootOfSquares(Symbols x, Parameters p) { return Root(SumOfSquares(x, p)); }
 Symbol LogOfSum(Symbols x, Parameters p) { return x[0].Reduced(kReduceSum, p.axes)(kLog); }
 
 // Shifted by the greatest element, if that is finite, so that no exponential overflows.
@@ -68,12 +72,11 @@ Symbol LogSumExp(Symbols x, Parameters p) {
 template <Symbol (*kNorm)(Symbols, Parameters)>
 Symbol OverNorm(Symbols x, Parameters p) {
   const Symbol norm = kNorm(x, p);
-  return Apply(kEqual, norm, 0)(kWhere, {x[0].Number(0), x[0] / norm});
+  return Apply(kEqual, norm, 0)(kWhere, {x[0].Number(0), x[0] * Inverse(norm)});
 }
 
 Symbol Hardmax(Symbols x, Parameters p) {
-  const Symbol is_greatest =
-      Apply(kEqual, x[0], x[0].Reduced(kReduceMax, p.axes)).As(DType::kF32);
+  const Symbol is_greatest = Apply(kEqual, x[0], x[0].Reduced(kReduceMax, p.axes)).As(DType::kF32);
   const Symbol so_far = is_greatest(kCumSum, {}, {{Attr::kAxis, p.axes.front()}});
   return is_greatest * Apply(kEqual, so_far, 1).As(DType::kF32);
 }

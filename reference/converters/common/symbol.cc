@@ -54,10 +54,11 @@ std::vector<Symbol> Symbol::Results(Op op, std::vector<Symbol> operands, Attribu
   types.reserve(operands.size());
   for (const Symbol& operand : operands) types.push_back(operand.type());
   attributes = CompleteAttributes(op, std::move(attributes));
-  const auto node = std::make_shared<Definition>(Definition{.types = InferResults(op, types, attributes),
-                                                            .op = op,
-                                                            .operands = std::move(operands),
-                                                            .attributes = std::move(attributes)});
+  const auto node =
+      std::make_shared<Definition>(Definition{.types = InferResults(op, types, attributes),
+                                              .op = op,
+                                              .operands = std::move(operands),
+                                              .attributes = std::move(attributes)});
   std::vector<Symbol> results;
   results.reserve(node->types.size());
   for (size_t k = 0; k < node->types.size(); ++k) results.push_back({node, k});

@@ -12,7 +12,10 @@
 namespace lockstep::onnx_writer {
 
 Emitter::Emitter(const NodeEmitter& base, Model& model)
-    : NodeEmitter(base), opset(model.opset), model_(model), data_(In(std::min(DataOperand(node.op), operands.size() - 1))) {}
+    : NodeEmitter(base),
+      opset(model.opset),
+      model_(model),
+      data_(In(std::min(DataOperand(node.op), operands.size() - 1))) {}
 
 bool Emitter::Require(bool holds, std::string_view reason) {
   if (!holds && !unsupported_) unsupported_ = reason;

@@ -57,8 +57,8 @@ bool HasOperatorFor(int64_t opset, const Graph& graph, const FormulaUse& use) {
   const std::string_view op_type = OperatorOf(use).op_type;
   const Shape& result = graph.TypeOf(graph.nodes()[use.nodes.back()].results.front()).shape;
   if (op_type == "Gemm") {
-    const Node& product = *std::ranges::find(graph.nodes().subspan(use.nodes.front()), Op::kMatMul,
-                                             &Node::op);
+    const Node& product =
+        *std::ranges::find(graph.nodes().subspan(use.nodes.front()), Op::kMatMul, &Node::op);
     // Only the bias is broadcast.
     return result.size() == 2 && graph.TypeOf(product.results.front()).shape == result;
   }

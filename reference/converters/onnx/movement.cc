@@ -122,6 +122,20 @@ bool IsMatrixOf(const Tensor* matrix, const auto& element) {
   });
 }
 
+// Indices that count up to the end of the axis are computed from its length, as in x[:, 2:].
+TensorIndex IndicesOf(Emitter& e) {
+  const Tensor* indices = e.ConstantOf(1);
+  if (!e.Uses(Respelling::kComputedShapes) || indices == nullptr || indices->type().rank() != 1)
+    return e.operands[1];
+  const int64_t length = e.x.shape[e.axis()];
+  const int64_t first = length - indices->shape()[0];
+  if (first < 0 || !std::ranges::equal(ReadScalars(*indices), std::views::iota(first, length)))
+    return e.operands[1];
+  const TensorIndex end =
+      e.Emit("Gather", {e.Emit("Shape", {e.operands[0]}, {}, DType::kI64), e.Scalar(e.axis())});
+  return e.Emit("Range", {e.Scalar(first), end, e.Scalar(1)});
+}
+
 // Picking rows of a table that has one value on its diagonal, and another elsewhere, is OneHot.
 Tensors Gather(Emitter& e, std::string_view op_type) {
   const auto of_diagonal = [](const auto& values, int64_t row, int64_t column) {
@@ -129,6 +143,7 @@ Tensors Gather(Emitter& e, std::string_view op_type) {
   };
   if (!e.synonyms() || e.x.dtype != DType::kF32 || e.x.rank() != 2 || e.x.shape[0] < 2 ||
       e.x.shape[0] != e.x.shape[1] || !IsMatrixOf(e.ConstantOf(0), of_diagonal)) {
+    e.operands[1] = IndicesOf(e);
     return AlongAxis(e, op_type);
   }
   const std::vector<lockstep::Scalar> table = ReadScalars(*e.ConstantOf(0));

@@ -15,7 +15,8 @@ std::optional<std::string_view> SameSplit(const Window& window,
                                           int64_t (*total)(const WindowAxis&)) {
   const auto halves = [&](int64_t WindowAxis::* smaller) {
     return std::ranges::all_of(window, [&](const WindowAxis& axis) {
-      return axis.overhang == 0 && axis.pad_start + axis.pad_end == total(axis) && axis.*smaller == total(axis) / 2;
+      return axis.overhang == 0 && axis.pad_start + axis.pad_end == total(axis) &&
+             axis.*smaller == total(axis) / 2;
     });
   };
   if (halves(&WindowAxis::pad_start)) return "SAME_UPPER";

@@ -39,10 +39,14 @@ std::map<std::string_view, const Operator*> OperatorsByName() {
 
 }  // namespace
 
-const Operator* FindOperator(std::string_view name) {
+const std::map<std::string_view, const Operator*>& AllOperators() {
   static const auto kOperators = OperatorsByName();
-  const auto found = kOperators.find(name);
-  return found == kOperators.end() ? nullptr : found->second;
+  return kOperators;
+}
+
+const Operator* FindOperator(std::string_view name) {
+  const auto found = AllOperators().find(name);
+  return found == AllOperators().end() ? nullptr : found->second;
 }
 
 Values Call::Read(Importer& to, const Operator& what, int64_t opset,

@@ -52,6 +52,7 @@ struct Operator {
   Op op = {};
 };
 
+const std::map<std::string_view, const Operator*>& AllOperators();
 // Null if there is none.
 const Operator* FindOperator(std::string_view name);
 

@@ -1,0 +1,107 @@
+#include "generators/cases/campaign_case.h"
+
+#include <gmock/gmock.h>
+
+#include <ranges>
+#include <set>
+
+#include "generators/blocks/blocks.h"
+#include "generators/cases/mutations.h"
+#include "generators/cases/quantizer.h"
+#include "reference/evaluation/domain.h"
+#include "reference/evaluation/evaluate.h"
+#include "specs/ir/graph_text.h"
+
+namespace lockstep {
+namespace {
+
+std::multiset<Op> OpsOf(const Graph& graph) {
+  return {std::from_range, graph.nodes() | std::views::transform(&Node::op)};
+}
+
+TEST(CampaignCase, DependsOnlyOnItsArgumentsAndIsValid) {
+  for (int64_t index = 0; index < 300; ++index) {
+    const auto [test_case, bounds] = CampaignCase({.seed = 5}, index);
+    EXPECT_EQ(CampaignCase({.seed = 5}, index).test_case, test_case);
+    EXPECT_EQ(bounds.size(), test_case.graph.values().size());
+    EXPECT_TRUE(InDomain(test_case.graph, bounds)) << ToString(test_case.graph);
+  }
+}
+
+TEST(CampaignCase, KeepsToTheSupportAndToAFewNodes) {
+  const OpSet ops = {Op::kAdd, Op::kMul, Op::kMatMul, Op::kSigmoid, Op::kRelu};
+  const Support support = Support::Of(ops, {DType::kF32});
+  for (int64_t index = 0; index < 500; ++index) {
+    const Graph graph = CampaignCase({.nodes = 3, .support = support}, index).test_case.graph;
+    EXPECT_LE(graph.nodes().size(), 3);
+    for (const Node& node : graph.nodes()) EXPECT_TRUE(support.Covers(graph, node));
+  }
+}
+
+TEST(CampaignCase, LayersReachRealSizes) {
+  int64_t terms = 0;
+  int64_t channels = 0;
+  const CaseSettings settings = {.nodes = 1, .origin = Origin::kLayer};
+  for (int64_t index = 0; index < 200; ++index) {
+    const Graph graph = CampaignCase(settings, index).test_case.graph;
+    const Node& node = graph.nodes().front();
+    const Shape& shape = graph.TypeOf(node.operands[0]).shape;
+    if (node.op == Op::kMatMul) terms = std::max(terms, shape.back());
+    if (node.op == Op::kConv) channels = std::max(channels, shape[1]);
+  }
+  EXPECT_GE(terms, 16384);
+  EXPECT_GE(channels, 1024);
+  const Case huge = CampaignCase({.origin = Origin::kHugeTensor}, 0).test_case;
+  EXPECT_GT(LargestTensor(huge.graph), 500'000);
+}
+
+TEST(Blocks, EveryDrawIsAValidGraph) {
+  for (uint64_t index = 0; index < 2000; ++index) {
+    Random random(1, index);
+    const DType dtype = random.PickWeighted(odds::kBlockDTypes);
+    EXPECT_NO_THROW(RandomBlock(random, dtype, InputMode::kOrdinary)) << index;
+    EXPECT_NO_THROW(RandomFormula(random, InputMode::kOrdinary)) << index;
+  }
+}
+
+TEST(Mutations, MostGiveAnotherGraphThatIsNearlyTheSame) {
+  int changed = 0;
+  for (uint64_t index = 0; index < 500; ++index) {
+    Random random(2, index);
+    const Case block = RandomBlock(random, DType::kF32, InputMode::kOrdinary);
+    const std::optional<Case> mutated = Mutated(block, random);
+    if (!mutated || *mutated == block) continue;
+    ++changed;
+    std::vector<Op> added;
+    std::ranges::set_difference(OpsOf(mutated->graph), OpsOf(block.graph),
+                                std::back_inserter(added));
+    EXPECT_LE(added.size(), 2);
+  }
+  EXPECT_GT(changed, 250);
+}
+
+TEST(Quantizer, StoresWeightsForEachFilterAndTheBiasInTheirSteps) {
+  int with_bias = 0;
+  for (uint64_t index = 0; index < 200; ++index) {
+    Random random(3, index);
+    const EvaluatedCase conv = GenerateCase(
+        {3, 1, Support::Of({Op::kConv}, {DType::kF32}), {}, odds::kUsual, InputMode::kOrdinary},
+        index);
+    const Graph graph = WithQuantizers(conv, kAllDTypes, random).graph;
+    const Node& node = *std::ranges::find(graph.nodes(), Op::kConv, &Node::op);
+    std::vector<TensorType> stored;
+    for (ValueId id : node.operands) {
+      if (const std::optional<NodeId> producer = graph.values()[id].producer)
+        stored.push_back(graph.TypeOf(graph.nodes()[*producer].operands[0]));
+    }
+    if (stored.size() < 3 || stored[2].dtype != DType::kI32 || !stored[1].quantization->axis)
+      continue;
+    ++with_bias;
+    EXPECT_EQ(stored[2].quantization->scales.back(),
+              stored[0].quantization->scales[0] * stored[1].quantization->scales.back());
+  }
+  EXPECT_GT(with_bias, 3);
+}
+
+}  // namespace
+}  // namespace lockstep
