@@ -1,5 +1,7 @@
 #include "generators/blocks/blocks.h"
 
+#include <algorithm>
+
 #include "generators/blocks/draws.h"
 #include "generators/random/shapes.h"
 #include "reference/converters/common/formulas.h"
@@ -38,7 +40,9 @@ std::vector<Symbol> OperandsFor(const Formula& formula, const blocks::Draws& dra
             draws.Input(bias)};
   }
   const int64_t rank = random.Between(1, 5);
-  const Shape shape = RandomShape(random, rank, random.Between(2, 8));
+  Shape shape = RandomShape(random, rank, random.Between(2, 8));
+  // There is no greatest of no elements.
+  std::ranges::replace(shape, 0, 1);
   if (formula.operands != Formula::Operands::kPair) return {draws.Input(shape)};
   return {draws.Input(shape), draws.Input(RandomBroadcastableShape(random, shape))};
 }

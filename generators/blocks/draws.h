@@ -47,9 +47,8 @@ Symbol RmsNorm(Draws& draws, const Symbol& x);
 Symbol Gelu(Draws& draws, const Symbol& x);
 Symbol Softmax(Draws& draws, const Symbol& x);
 Symbol Activation(Draws& draws, const Symbol& x);
-// As PyTorch's exporter writes it before opset 17, and from then on.
+// As PyTorch's exporter writes it before opset 17.
 Symbol PyTorchLayerNorm(Draws& draws, const Symbol& x);
-Symbol FusedLayerNorm(Draws& draws, const Symbol& x);
 
 using Block = Symbol (*)(Draws& draws);
 using BlockTable = std::span<const Weighted<Block>>;

@@ -25,6 +25,12 @@ Symbol KerasLayerNorm(Draws& draws, const Symbol& x) {
   return x * factor + (draws.PerFeature(x) - mean * factor);
 }
 
+Symbol FusedLayerNorm(Draws& draws, const Symbol& x) {
+  const std::vector parameters = {draws.PerFeature(x), draws.PerFeature(x)};
+  return x(kLayerNorm, parameters,
+           {{Attr::kAxis, x.rank() - 1}, {Attr::kEpsilon, draws.Epsilon()}});
+}
+
 Symbol L2Norm(Draws& draws, const Symbol& x) {
   if (draws.Either()) return x * Apply(kMaximum, (x * x).Reduced(kReduceSum, {2}), 1e-12)(kRsqrt);
   const Symbol norm = Apply(kMaximum, Squared(x).Reduced(kReduceSum, {2})(kSqrt), 1e-12);
@@ -73,12 +79,6 @@ Symbol PyTorchLayerNorm(Draws& draws, const Symbol& x) {
   const Symbol y = again / (MeanOfRows(Squared(centred)) + draws.Epsilon())(kSqrt);
   const Symbol scaled = y.As(x.type().dtype) * draws.PerFeature(x);
   return scaled + draws.PerFeature(x);
-}
-
-Symbol FusedLayerNorm(Draws& draws, const Symbol& x) {
-  const std::vector parameters = {draws.PerFeature(x), draws.PerFeature(x)};
-  return x(kLayerNorm, parameters,
-           {{Attr::kAxis, x.rank() - 1}, {Attr::kEpsilon, draws.Epsilon()}});
 }
 
 Symbol LayerNorm(Draws& draws, const Symbol& x) {

@@ -61,6 +61,7 @@ Symbol Classifier(Draws& draws, const Symbol& x) {
 
 // Weights of 4 bits, in blocks.
 Symbol LowBitLinear(Draws& draws) {
+  if (draws.dtype == DType::kF64) draws.dtype = DType::kF32;
   Random& random = draws.random;
   const int64_t block = random.Pick({16, 32});
   const int64_t blocks = random.Between(1, 3);
@@ -69,6 +70,8 @@ Symbol LowBitLinear(Draws& draws) {
   const auto codes = [&](DType dtype, const Shape& shape) {
     return Symbol::Constant(RandomTensor(random, {dtype, shape}));
   };
+  // Older opsets lack these dtypes.
+  draws.spelling = draws.spelling - Spelling{Respelling::kOlderVersion, Respelling::kOldestVersion};
   if (draws.Either()) {
     draws.spelling.Insert(Respelling::kRuntimeOperators);
     const std::vector weights = {codes(DType::kI4, {features, blocks * block}),
@@ -200,11 +203,8 @@ Symbol BertAttention(Draws& draws) {
   const int64_t heads = draws.random.Between(2, 3);
   const Symbol tokens = TokensOfHeads(draws, heads);
   const Symbol input = draws.Either() ? Embeddings(draws, tokens) : tokens;
-  const bool has_operator = draws.Either();
-  const Symbol x = (has_operator ? FusedLayerNorm : PyTorchLayerNorm)(draws, input);
-  draws.spelling = {kImpliedSizes, kRareSynonyms};
-  draws.spelling = draws.spelling |
-                   (has_operator ? Spelling{kOlderVersion} : Spelling{kOldestVersion, kOpenShapes});
+  const Symbol x = PyTorchLayerNorm(draws, input);
+  draws.spelling = {kOlderVersion, kOldestVersion, kImpliedSizes, kRareSynonyms, kOpenShapes};
   const int64_t width = x.shape()[2];
   const auto head = [&](const Ints& order) {
     return InHeads(WithBias(draws, Projected(draws, x, width)), heads).Transposed(order);
@@ -219,13 +219,13 @@ Symbol BertAttention(Draws& draws) {
   return y + x;
 }
 
-// What a runtime's own tools leave of the end of a layer.
-Symbol SkipNorm(Draws& draws, const Symbol& x) {
-  draws.spelling =
-      draws.spelling | Spelling{Respelling::kRuntimeOperators, Respelling::kOpenShapes};
+// The end of each half of a layer.
+Symbol ProjectionAndNorm(Draws& draws, const Symbol& x) {
+  // With fixed sizes, an optimiser would first join the product and its bias.
+  if (!draws.Sometimes()) draws.spelling.Insert(Respelling::kOpenShapes);
   const Symbol y = Linear(draws, x, x.shape().back());
-  const std::vector others = {x, draws.PerFeature(x), draws.PerFeature(x)};
-  return y(kSkipLayerNorm, others, {{Attr::kShifted, true}});
+  const Symbol skip = draws.Either() ? x : draws.Input({1, x.shape()[1], x.shape()[2]});
+  return LayerNorm(draws, draws.Either() ? y + skip : skip + y);
 }
 
 // A sentence embedding: the mean over the tokens that are no padding.
@@ -256,7 +256,7 @@ BlockTable TransformerBlocks() {
       {OnTokens<ScaledProduct>, 4},
       {OnTokens<Classifier>, 3},
       {OnTokens<NormalisedEmbeddings>, 1},
-      {OnTokens<SkipNorm>, 1},
+      {OnTokens<ProjectionAndNorm>, 3},
       {OnTokens<MeanPooling>, 0.5},
       {LowBitLinear, 2},
       {RotaryAlone, 1},

@@ -30,9 +30,17 @@ Symbol Cosh(const Symbol& x) {
 }
 
 Symbol Sinh(const Symbol& x) { return x(kTanh) * Cosh(x); }
-Symbol Asinh(const Symbol& x) { return x(kSign) * (x(kAbs) + (x * x + 1)(kSqrt))(kLog); }
+
+// For a function that is x (1 + O(x^2)), and whose formula would lose a tiny x in 1 + x.
+Symbol OrTanhIfTiny(const Symbol& x, const Symbol& y) {
+  return Apply(kLess, x(kAbs), 0x1p-13)(kWhere, {x(kTanh), y});
+}
+
+Symbol Asinh(const Symbol& x) {
+  return OrTanhIfTiny(x, x(kSign) * (x(kAbs) + (x * x + 1)(kSqrt))(kLog));
+}
 Symbol Acosh(const Symbol& x) { return (x + (x - 1)(kSqrt) * (x + 1)(kSqrt))(kLog); }
-Symbol Atanh(const Symbol& x) { return ((1 + x)(kLog) - (1 - x)(kLog)) * 0.5; }
+Symbol Atanh(const Symbol& x) { return OrTanhIfTiny(x, ((1 + x)(kLog) - (1 - x)(kLog)) * 0.5); }
 Symbol Softsign(const Symbol& x) { return x * Inverse(1 + x(kAbs)); }
 Symbol Mish(const Symbol& x) { return x * x(kSoftplus)(kTanh); }
 Symbol IsInfinite(const Symbol& x) { return Apply(kEqual, x(kAbs), HUGE_VAL); }
