@@ -63,11 +63,12 @@ Case RandomBlock(Random& random, DType dtype, InputMode mode) {
   return Finished(draws, result);
 }
 
-Case RandomFormula(Random& random, InputMode mode) {
-  blocks::Draws draws = {random, DType::kF32, mode, ExportersSpelling(random)};
+Case RandomFormula(Random& random, DType dtype, InputMode mode) {
+  const Formula formula = random.Pick(Formulas());
+  blocks::Draws draws = {random, formula.dtypes.contains(dtype) ? dtype : DType::kF32, mode,
+                         ExportersSpelling(random)};
   draws.spelling.Insert(Respelling::kSynonyms);
   if (draws.Sometimes()) draws.spelling.Insert(Respelling::kRareSynonyms);
-  const Formula formula = random.Pick(Formulas());
   const std::vector<Symbol> operands = OperandsFor(formula, draws);
   FormulaParameters parameters = {{RandomAxis(random, operands[0].rank())},
                                   random.Pick({0.5, 1.0, 1.5, 3.0}),

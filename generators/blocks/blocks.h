@@ -10,7 +10,8 @@ namespace lockstep {
 // In this float dtype, and in a spelling that an exporter might have chosen.
 Case RandomBlock(Random& random, DType dtype, InputMode mode);
 
-// One of reference/converters/common/formulas.h, in a spelling that writes it as one operator.
-Case RandomFormula(Random& random, InputMode mode);
+// One of reference/converters/common/formulas.h, in a spelling that writes it as one operator. It
+// is in f32 if it does not take the dtype.
+Case RandomFormula(Random& random, DType dtype, InputMode mode);
 
 }  // namespace lockstep

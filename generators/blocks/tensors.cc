@@ -82,10 +82,10 @@ BlockTable TensorBlocks() {
       {OnTokens<TakenApart>, 2},
       {OnTokens<Views>, 2},
       {OnTokens<GatheredRange>, 1},
-      {OnTokens<TriangleOf>, 1},
+      {OnTokens<TriangleOf>, 1.5},
       {OnTokens<MaskedFill>, 1},
       {OnTokens<Ratios>, 1},
-      {OneHot, 1},
+      {OneHot, 1.5},
   });
   return kBlocks;
 }

@@ -153,7 +153,8 @@ class CaseDrawer {
   }
 
   std::optional<EvaluatedCase> FormulaCase() {
-    Case formula = RandomFormula(random_, random_.PickWeighted(odds::kInputModes));
+    const DType dtype = random_.PickWeighted(odds::kFormulaDTypes);
+    Case formula = RandomFormula(random_, dtype, random_.PickWeighted(odds::kInputModes));
     UseSpelling(formula.spelling);
     return Evaluated(std::move(formula));
   }

@@ -137,6 +137,8 @@ inline constexpr double kConvInNetwork = 3;
 // Blocks, and pieces of the user's models.
 inline constexpr Table<DType, 4> kBlockDTypes = {
     {{DType::kF32, 16}, {DType::kF16, 3}, {DType::kBF16, 0.5}, {DType::kF64, 0.5}}};
+inline constexpr Table<DType, 4> kFormulaDTypes = {
+    {{DType::kF32, 6}, {DType::kF16, 2}, {DType::kBF16, 1}, {DType::kF64, 2}}};
 inline constexpr Table<InputMode, 3> kBlockInputModes = {
     {{InputMode::kOrdinary, 80}, {InputMode::kExact, 12}, {InputMode::kExtreme, 8}}};
 inline constexpr Table<int, 4> kMutations = {{{0, 3}, {1, 5}, {2, 2}, {3, 1}}};

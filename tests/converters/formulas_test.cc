@@ -54,7 +54,7 @@ TEST(Formulas, EachIsWrittenToOnnxAsOneOperatorThatIsReadBackAlike) {
   std::set<std::string_view> written;
   for (uint64_t index = 0; index < 400; ++index) {
     Random random(4, index);
-    const Case formula = RandomFormula(random, InputMode::kOrdinary);
+    const Case formula = RandomFormula(random, DType::kF32, InputMode::kOrdinary);
     const std::vector<FormulaUse> uses = FindFormulas(formula.graph);
     ASSERT_EQ(uses.size(), 1);
     EXPECT_EQ(uses[0].nodes.size(), formula.graph.nodes().size());

@@ -60,7 +60,7 @@ TEST(Blocks, EveryDrawIsAValidGraph) {
     Random random(1, index);
     const DType dtype = random.PickWeighted(odds::kBlockDTypes);
     EXPECT_NO_THROW(RandomBlock(random, dtype, InputMode::kOrdinary)) << index;
-    EXPECT_NO_THROW(RandomFormula(random, InputMode::kOrdinary)) << index;
+    EXPECT_NO_THROW(RandomFormula(random, dtype, InputMode::kOrdinary)) << index;
   }
 }
 

@@ -23,11 +23,13 @@ const std::vector<FormulaPattern>& FormulaPatterns() {
   static const auto kPatterns = [] {
     std::vector<FormulaPattern> patterns;
     for (const Formula& formula : Formulas()) {
-      const Tensor matrix({DType::kF32, {2, 2}});
-      const std::vector operands = {Symbol::Input(matrix), Symbol::Input(matrix),
-                                    Symbol::Input(matrix)};
-      patterns.emplace_back(&formula, operands,
-                            formula.define(operands, {{0}, kAnyAlpha, kAnyBeta}));
+      for (DType dtype : formula.dtypes.Members()) {
+        const Tensor matrix({dtype, {2, 2}});
+        const std::vector operands = {Symbol::Input(matrix), Symbol::Input(matrix),
+                                      Symbol::Input(matrix)};
+        patterns.emplace_back(&formula, operands,
+                              formula.define(operands, {{0}, kAnyAlpha, kAnyBeta}));
+      }
     }
     return patterns;
   }();
@@ -87,7 +89,7 @@ class FormulaMatcher {
   bool NumberMatches(Scalar wanted, Scalar found) {
     if (wanted != kAnyAlpha && wanted != kAnyBeta) return wanted == found;
     const auto rounded = static_cast<float>(found);
-    return std::isnormal(rounded) && rounded > 0 &&
+    return rounded == found && std::isnormal(rounded) && rounded > 0 &&
            BindOnce(wanted == kAnyAlpha ? alpha_ : beta_, double{rounded});
   }
 

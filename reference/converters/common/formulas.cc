@@ -84,24 +84,27 @@ Symbol OverNorm(Symbols x, Parameters p) {
 }
 
 Symbol Hardmax(Symbols x, Parameters p) {
-  const Symbol is_greatest = Apply(kEqual, x[0], x[0].Reduced(kReduceMax, p.axes)).As(DType::kF32);
+  const Symbol is_greatest =
+      Apply(kEqual, x[0], x[0].Reduced(kReduceMax, p.axes)).As(x[0].type().dtype);
   const Symbol so_far = is_greatest(kCumSum, {}, {{Attr::kAxis, p.axes.front()}});
-  return is_greatest * Apply(kEqual, so_far, 1).As(DType::kF32);
+  return is_greatest * Apply(kEqual, so_far, 1).As(x[0].type().dtype);
 }
 
 }  // namespace
 
 std::span<const Formula> Formulas() {
   using enum Formula::Operands;
+  // In f64, the reference itself would lose too much of a small x in 1 + x.
+  constexpr DTypeSet kBelowF64 = kFloats - DTypeSet{DType::kF64};
   static constexpr auto kFormulas = std::to_array<Formula>({
       {"tan", OfOne<Tan>},
       {"asin", OfOne<Asin>},
       {"acos", OfOne<Acos>},
       {"sinh", OfOne<Sinh>},
       {"cosh", OfOne<Cosh>},
-      {"asinh", OfOne<Asinh>},
+      {"asinh", OfOne<Asinh>, kOne, kBelowF64},
       {"acosh", OfOne<Acosh>},
-      {"atanh", OfOne<Atanh>},
+      {"atanh", OfOne<Atanh>, kOne, kBelowF64},
       {"softsign", OfOne<Softsign>},
       {"mish", OfOne<Mish>},
       {"is_inf", OfOne<IsInfinite>},

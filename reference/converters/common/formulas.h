@@ -1,5 +1,5 @@
-// Operators that a format has and a graph lacks, such as tan. Each is a formula of several nodes in
-// f32. Campaigns draw the formula, and under Respelling::kSynonyms a writer puts the operator in
+// Operators that a format has and a graph lacks, such as tan. Each is a formula of several nodes.
+// Campaigns draw the formula, and under Respelling::kSynonyms a writer puts the operator in
 // its place. The bounds of each step hold the unrounded value, so those of the formula hold the
 // operator's true value, with the error budgets of its steps to spare.
 #pragma once
@@ -25,6 +25,7 @@ struct Formula {
   std::string_view name;
   Symbol (*define)(std::span<const Symbol> operands, const FormulaParameters& parameters);
   Operands operands = Operands::kOne;
+  DTypeSet dtypes = kFloats;
 };
 
 // One that contains another comes before it.

@@ -56,6 +56,7 @@ const FormulaOperator& OperatorOf(const FormulaUse& use) {
 bool HasOperatorFor(int64_t opset, const Graph& graph, const FormulaUse& use) {
   const std::string_view op_type = OperatorOf(use).op_type;
   const Shape& result = graph.TypeOf(graph.nodes()[use.nodes.back()].results.front()).shape;
+  if (!OpsetHas(opset, op_type, graph.TypeOf(use.operands.front()).dtype)) return false;
   if (op_type == "Gemm") {
     const Node& product =
         *std::ranges::find(graph.nodes().subspan(use.nodes.front()), Op::kMatMul, &Node::op);
@@ -63,7 +64,7 @@ bool HasOperatorFor(int64_t opset, const Graph& graph, const FormulaUse& use) {
     return result.size() == 2 && graph.TypeOf(product.results.front()).shape == result;
   }
   // Before opset 13, Hardmax takes in all later axes.
-  return OpsetHas(opset, op_type, DType::kF32) && (op_type != "Hardmax" || opset >= 13);
+  return op_type != "Hardmax" || opset >= 13;
 }
 
 TensorIndex WriteFormula(Emitter& e, const FormulaUse& use) {
@@ -77,10 +78,14 @@ TensorIndex WriteFormula(Emitter& e, const FormulaUse& use) {
     attrs.emplace_back("axis", e.Axis(axes.front()));
   } else if (!axes.empty()) {
     const bool spatial = axes.front() == 2 && std::ssize(axes) == e.x.rank() - 2;
-    if (spatial && e.rare() && (formula == "l1" || formula == "l2")) {
+    if (spatial && (formula == "l1" || formula == "l2") &&
+        OpsetHas(e.opset, "GlobalLpPool", e.x.dtype)) {
       return e.Emit("GlobalLpPool", e.operands, {{"p", formula == "l1" ? 1 : 2}});
     }
-    return e.EmitWithAxes(op_type, 18, e.operands[0], e.Axes(axes));
+    if (!e.rare()) return e.EmitWithAxes(op_type, 18, e.operands[0], e.Axes(axes));
+    const TensorIndex reduced =
+        e.EmitWithAxes(op_type, 18, e.operands[0], e.Axes(axes), {{"keepdims", 0}});
+    return e.EmitWithAxes("Unsqueeze", 13, reduced, axes);
   }
   return e.Emit(op_type, e.operands, attrs, e.y.dtype);
 }

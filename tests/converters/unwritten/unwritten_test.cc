@@ -22,7 +22,16 @@ namespace {
 // Such as "Resize", "Resize antialias", "Resize mode=cubic" and "Resize on i8".
 using Forms = std::set<std::string>;
 
-constexpr int64_t kCases = 30'000;
+// Each kind of case is drawn by itself, since a default campaign would need far more of them.
+struct Part {
+  Origin origin;
+  int64_t nodes;
+  int64_t cases;
+};
+constexpr auto kParts = std::to_array<Part>({{Origin::kRandomGraph, 1, 60'000},
+                                             {Origin::kRandomGraph, 10, 2000},
+                                             {Origin::kBlock, 10, 3000},
+                                             {Origin::kFormula, 10, 4000}});
 constexpr int kNewestWrittenOpset = 27;
 
 void ForEachFileOfCampaign(const std::string& name,
@@ -30,14 +39,18 @@ void ForEachFileOfCampaign(const std::string& name,
   const Format& format = FindFormat(name);
   CaseSettings settings = {.support = Support::Of(OpSet::All(), DTypesOf(format))};
   settings.dialects = [&](Spelling spelling) { return std::vector{format.dialect(spelling)}; };
-  for (int64_t index = 0; index < kCases; ++index) {
-    const Case test_case = CampaignCase(settings, index).test_case;
-    WriteOptions options(test_case.spelling);
-    options.exact_applied = false;
-    try {
-      visit(format.write(ModelOf(test_case), options));
-    } catch (const ExportError&) {
-      continue;
+  for (const auto& [origin, nodes, cases] : kParts) {
+    settings.origin = origin;
+    settings.nodes = nodes;
+    for (int64_t index = 0; index < cases; ++index) {
+      const Case test_case = CampaignCase(settings, index).test_case;
+      WriteOptions options(test_case.spelling);
+      options.exact_applied = false;
+      try {
+        visit(format.write(ModelOf(test_case), options));
+      } catch (const ExportError&) {
+        continue;
+      }
     }
   }
 }
