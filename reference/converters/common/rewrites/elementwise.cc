@@ -67,7 +67,7 @@ bool IsBool(const Rewriter& r) { return r.x.dtype == DType::kBool; }
 bool HasSign(const Rewriter& r) { return IsPlain(r) && (kSigned | kFloats).contains(r.x.dtype); }
 
 template <bool (*kApplies)(const Rewriter&)>
-constexpr Rewrite Formula(Op op, auto formula, bool decomposes = false) {
+constexpr Rewrite Fallback(Op op, auto formula, bool decomposes = false) {
   const auto apply = [](Rewriter& r) {
     return kApplies(r) ? Values{decltype(formula)()(Terms{r})} : Values();
   };
@@ -75,7 +75,7 @@ constexpr Rewrite Formula(Op op, auto formula, bool decomposes = false) {
 }
 
 constexpr Rewrite Decomposition(Op op, auto formula) {
-  return Formula<MayRoundBetween>(op, formula, true);
+  return Fallback<MayRoundBetween>(op, formula, true);
 }
 
 ValueId GeluFormula(const Terms& t) {
@@ -100,28 +100,28 @@ std::span<const Rewrite> OfElementwise() {
     {kOnEachElement, WithoutBroadcasting},
     {kOnEachElement | OpSet{kQuantize, kDequantize, kRequantize}, AsVectors},
 
-    Formula<IsFloat>(kNeg, [](T t) { return t(kMul, t.x, -1.0); }),
-    Formula<IsPlain>(kNeg, [](T t) { return t(kSub, 0.0, t.x); }),
-    Formula<HasSign>(kAbs, [](T t) { return t(kMaximum, t.x, t(kNeg, t.x)); }),
-    Formula<HasSign>(kSign, [](T t) {
+    Fallback<IsFloat>(kNeg, [](T t) { return t(kMul, t.x, -1.0); }),
+    Fallback<IsPlain>(kNeg, [](T t) { return t(kSub, 0.0, t.x); }),
+    Fallback<HasSign>(kAbs, [](T t) { return t(kMaximum, t.x, t(kNeg, t.x)); }),
+    Fallback<HasSign>(kSign, [](T t) {
       const ValueId otherwise = t(kWhere, t(kLess, t.x, 0.0), -1.0, 0.0);
       return t(kWhere, t(kGreater, t.x, 0.0), 1.0, otherwise);
     }),
-    Formula<Always>(kCeil, [](T t) { return t(kNeg, t(kFloor, t(kNeg, t.x))); }),
-    Formula<Always>(kTrunc, [](T t) {
+    Fallback<Always>(kCeil, [](T t) { return t(kNeg, t(kFloor, t(kNeg, t.x))); }),
+    Fallback<Always>(kTrunc, [](T t) {
       const ValueId negative = t(kLess, t.x, 0.0);
       const ValueId above = t(kCeil, t.x);
       return t(kWhere, negative, above, t(kFloor, t.x));
     }),
-    Formula<Always>(kReciprocal, [](T t) { return t(kDiv, 1.0, t.x); }),
-    Formula<MayRoundBetween>(kFloorDiv, [](T t) { return t(kFloor, t(kDiv, t.x, t.y)); }),
-    Formula<MayRoundBetween>(kTruncDiv, [](T t) { return t(kTrunc, t(kDiv, t.x, t.y)); }),
+    Fallback<Always>(kReciprocal, [](T t) { return t(kDiv, 1.0, t.x); }),
+    Fallback<MayRoundBetween>(kFloorDiv, [](T t) { return t(kFloor, t(kDiv, t.x, t.y)); }),
+    Fallback<MayRoundBetween>(kTruncDiv, [](T t) { return t(kTrunc, t(kDiv, t.x, t.y)); }),
 
-    Formula<IsPlain>(kRelu, [](T t) { return t(kMaximum, t.x, 0.0); }, true),
-    Formula<Always>(kClamp, [](T t) {
+    Fallback<IsPlain>(kRelu, [](T t) { return t(kMaximum, t.x, 0.0); }, true),
+    Fallback<Always>(kClamp, [](T t) {
       return t(kMinimum, t(kMaximum, t.x, t.r.operand(1)), t.y);
     }, true),
-    Formula<IsFloat>(kPrelu, [](T t) {
+    Fallback<IsFloat>(kPrelu, [](T t) {
       const ValueId positive = t(kGreater, t.x, 0.0);
       return t(kWhere, positive, t.x, t(kMul, t.x, t.y));
     }),
@@ -144,18 +144,18 @@ std::span<const Rewrite> OfElementwise() {
       return t(kAdd, t(kRelu, t.x), bend);
     }),
 
-    Formula<Always>(kIsNan, [](T t) { return t(kNotEqual, t.x, t.x); }),
-    Formula<Always>(kNotEqual, [](T t) { return t(kNot, t(kEqual, t.x, t.y)); }),
-    Formula<Always>(kLess, [](T t) { return t(kGreater, t.y, t.x); }),
-    Formula<Always>(kGreater, [](T t) { return t(kLess, t.y, t.x); }),
-    Formula<Always>(kGreaterEqual, [](T t) { return t(kLessEqual, t.y, t.x); }),
-    Formula<Always>(kLessEqual, [](T t) {
+    Fallback<Always>(kIsNan, [](T t) { return t(kNotEqual, t.x, t.x); }),
+    Fallback<Always>(kNotEqual, [](T t) { return t(kNot, t(kEqual, t.x, t.y)); }),
+    Fallback<Always>(kLess, [](T t) { return t(kGreater, t.y, t.x); }),
+    Fallback<Always>(kGreater, [](T t) { return t(kLess, t.y, t.x); }),
+    Fallback<Always>(kGreaterEqual, [](T t) { return t(kLessEqual, t.y, t.x); }),
+    Fallback<Always>(kLessEqual, [](T t) {
       const ValueId less = t(kLess, t.x, t.y);
       return t(kOr, less, t(kEqual, t.x, t.y));
     }),
-    Formula<IsBool>(kXor, [](T t) { return t(kNotEqual, t.x, t.y); }),
-    Formula<IsBool>(kMaximum, [](T t) { return t(kOr, t.x, t.y); }),
-    Formula<IsBool>(kMinimum, [](T t) { return t(kAnd, t.x, t.y); }),
+    Fallback<IsBool>(kXor, [](T t) { return t(kNotEqual, t.x, t.y); }),
+    Fallback<IsBool>(kMaximum, [](T t) { return t(kOr, t.x, t.y); }),
+    Fallback<IsBool>(kMinimum, [](T t) { return t(kAnd, t.x, t.y); }),
   });
   // clang-format on
   return kTable;
