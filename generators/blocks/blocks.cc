@@ -40,7 +40,7 @@ std::vector<Symbol> OperandsFor(const Formula& formula, const blocks::Draws& dra
             draws.Input(bias)};
   }
   const int64_t rank = random.Between(1, 5);
-  Shape shape = RandomShape(random, rank, random.Between(2, 8));
+  Shape shape = RandomShape(random, rank, random.Between(5, 9));
   // There is no greatest of no elements.
   std::ranges::replace(shape, 0, 1);
   if (formula.operands != Formula::Operands::kPair) return {draws.Input(shape)};

@@ -12,7 +12,7 @@ Symbol Draws::Input(const Shape& shape) const {
 
 Symbol Draws::Tokens() const {
   return Input(
-      {random.Between(1, 2), random.Between(1, 5), RandomDimension(random, random.Between(2, 5))});
+      {random.Between(1, 2), random.Between(1, 7), RandomDimension(random, random.Between(3, 6))});
 }
 
 Symbol Draws::Image(int64_t channels) const {

@@ -29,11 +29,11 @@ Symbol MergedHeads(const Symbol& x) {
 
 Symbol TokensOfHeads(const Draws& draws, int64_t heads) {
   Random& random = draws.random;
-  return draws.Input({random.Between(1, 2), random.Between(2, 5), heads * random.Pick({2, 4, 8})});
+  return draws.Input({random.Between(1, 2), random.Between(2, 5), heads * random.Pick({4, 8, 16})});
 }
 
 Symbol FeedForward(Draws& draws, const Symbol& x) {
-  const Symbol hidden = Linear(draws, x, RandomDimension(draws.random, 4));
+  const Symbol hidden = Linear(draws, x, RandomDimension(draws.random, 5));
   Symbol gated = Activation(draws, hidden);
   if (draws.Sometimes()) gated = gated * Linear(draws, x, hidden.shape().back());
   const Symbol y = Linear(draws, gated, x.shape().back());
@@ -162,7 +162,7 @@ Symbol PackedAttention(Draws& draws) {
 // Llama's: rotary embedding, a cache, and fewer heads of keys than of queries.
 Symbol DecoderAttention(Draws& draws) {
   Random& random = draws.random;
-  const Shape shape = {1, random.Between(1, 2), random.Between(1, 3), random.Pick({4, 8})};
+  const Shape shape = {1, random.Between(1, 2), random.Between(1, 5), random.Pick({8, 16})};
   const int64_t repeats = random.Between(1, 3);
   const int64_t past = random.Between(1, 4);
   const auto cached = [&](const Symbol& fresh) {
