@@ -181,7 +181,8 @@ class CaseMaker {
 
 }  // namespace
 
-ConformanceSuite::ConformanceSuite(const Support& support) : support_(support) {
+ConformanceSuite::ConformanceSuite(const Support& chosen, const Support& support)
+    : support_(support) {
   for (const OpSpec& spec : OpTable()) {
     for (bool quantized : {false, true}) {
       // Quantised data movement is tested only on the dtypes of quantised arithmetic. The others
@@ -189,7 +190,7 @@ ConformanceSuite::ConformanceSuite(const Support& support) : support_(support) {
       const DTypeSet quantizable =
           spec.quantized_dtypes &
           (spec.quantized == Quantized::kCarried ? kActivations : kQuantizable);
-      for (DType dtype : (support[spec.op] & (quantized ? quantizable : spec.dtypes)).Members()) {
+      for (DType dtype : (chosen[spec.op] & (quantized ? quantizable : spec.dtypes)).Members()) {
         AddSubject(
             {spec.op, dtype, quantized, ClassesOf(spec.op, dtype, quantized, support.dtypes())});
       }

@@ -19,7 +19,9 @@ class ConformanceSuite {
     std::vector<NodeClass> classes;
   };
 
-  explicit ConformanceSuite(const Support& support);
+  explicit ConformanceSuite(const Support& support) : ConformanceSuite(support, support) {}
+  // The part of that suite whose operators and dtypes are among `chosen`.
+  ConformanceSuite(const Support& chosen, const Support& support);
 
   int64_t size() const { return std::ssize(slots_); }
   // It may be called on several threads at once.

@@ -2,11 +2,13 @@
 
 #include <map>
 #include <mutex>
+#include <regex>
 #include <utility>
 
 #include "harness/runner/serve.h"
 #include "harness/targets/installation.h"
 #include "harness/targets/nnapi_target.h"
+#include "harness/targets/python_environment.h"
 #include "harness/targets/pytorch_module.h"
 #include "harness/targets/round_trip_target.h"
 #include "harness/targets/simd_target.h"
@@ -44,12 +46,21 @@ std::unique_ptr<Target> CreateSimdThrough(const Format& format) {
   return CreateRoundTripTarget(format);
 }
 
+std::unique_ptr<Target> CreateWitness() {
+  return HostPython() != nullptr ? CreateHostPyTorchTarget(*HostPython()) : LoadPyTorchTarget();
+}
+
 // A file that cannot be read is an error only for those who ask for its target.
 void AddShippedTargets(const fs::path& file, TargetRegistry& registry) {
   const std::string name = file.stem().stem();
   try {
     for (TargetEntry& entry : ReadTargetFile(file, name, FindBuiltin)) {
       entry.has_shipped_baseline = true;
+      if (const PythonEnvironment* host = HostPython(); host && host->missing.contains(name)) {
+        entry.create = [command = host->missing.at(name)]() -> std::unique_ptr<Target> {
+          Fail("it is not installed; `{}` installs it", command);
+        };
+      }
       registry.Add(std::move(entry));
     }
   } catch (const Error& error) {
@@ -76,7 +87,21 @@ bool NamesRelease(std::string_view name) {
          fs::exists(EnvironmentFile(family)) && !fs::exists(name);
 }
 
-// Empty for the pinned release, which is the first that its environment has from PyPI.
+// It is the first that its environment has from PyPI.
+std::string PinnedRelease(const std::string& family) {
+  const std::string environment = ReadTextFile(EnvironmentFile(family));
+  const size_t start = environment.find("==") + 2;
+  return environment.substr(start, environment.find('\n', start) - start);
+}
+
+// The one that NAME alone means.
+std::string DefaultRelease(const std::string& family) {
+  const PythonEnvironment* host = HostPython();
+  return host && host->runtimes.contains(family) ? host->runtimes.at(family).release
+                                                 : PinnedRelease(family);
+}
+
+// Empty for the default release.
 std::string OtherReleaseIn(std::string_view name) {
   if (!NamesRelease(name)) return "";
   const std::string family = FamilyOf(name);
@@ -84,20 +109,34 @@ std::string OtherReleaseIn(std::string_view name) {
   if (release.empty() || release.find_first_not_of("0123456789.abcdeoprstv") != std::string::npos) {
     Fail("{:?} should name a release, as {}@1.2.3 does", name, family);
   }
-  const std::string environment = ReadTextFile(EnvironmentFile(family));
-  return environment.substr(environment.find("==") + 2).starts_with(release + '\n') ? "" : release;
+  const bool is_missing = HostPython() != nullptr && HostPython()->missing.contains(family);
+  return release == DefaultRelease(family) && !is_missing ? "" : release;
+}
+
+bool IsPinnedRelease(const std::string& name) {
+  const std::string family = FamilyOf(name);
+  if (!fs::exists(EnvironmentFile(family))) return true;
+  const std::string other = OtherReleaseIn(name);
+  return (other.empty() ? DefaultRelease(family) : other) == PinnedRelease(family);
+}
+
+void RequireRelease(const std::string& family, const std::string& release) {
+  const std::string name = family + "@" + release;
+  const fs::path folder = EnvironmentsFolder(release) / family;
+  const PythonEnvironment* host = HostPython();
+  if (fs::exists(folder) || (!host && name == StrFormat("onnxruntime@{}", kBundledOnnxRuntime))) {
+    return;
+  }
+  Fail("{} is not installed in {:?}; `{}` installs it", name, folder.native(),
+       host ? std::regex_replace(host->other_release.at(family), std::regex("<release>"), release)
+            : "./run install " + name);
 }
 
 TargetEntry ResolveRelease(std::string_view name) {
   const std::string family = FamilyOf(name);
   const std::string release = OtherReleaseIn(name);
   const std::string stem(name.substr(0, name.find(':')));
-  if (const fs::path folder = EnvironmentsFolder(release) / family;
-      !release.empty() && stem != StrFormat("onnxruntime@{}", kBundledOnnxRuntime) &&
-      !fs::exists(folder)) {
-    Fail("{} is not installed in {:?}; `./run install {}` installs it", stem, folder.native(),
-         stem);
-  }
+  if (!release.empty()) RequireRelease(family, release);
   TargetRegistry variants;
   for (TargetEntry& entry :
        ReadTargetFile(ShippedFolder() / (family + ".target.json"), stem, FindBuiltin, release)) {
@@ -113,14 +152,15 @@ TargetRegistry BuiltinTargets() {
   TargetRegistry registry;
   AddSimdTargets(registry);
   for (const Format& format : Formats()) {
-    if (!format.dialect) continue;
+    // The wheel has no LibTorch, and so cannot read back the PyTorch files that are written.
+    if (!format.dialect || (format.load_libraries && HostPython() != nullptr)) continue;
     registry.Add({"simd+" + format.name, "Lockstep's runtime through " + format.dialect({}).name,
                   [&format] { return CreateSimdThrough(format); }});
   }
   registry.Add({.name = std::string(kWitnessName),
                 .summary = "PyTorch's eager CPU operators; the witness on every case",
-                .create = LoadPyTorchTarget,
-                .forkable = true,
+                .create = CreateWitness,
+                .forkable = HostPython() == nullptr,
                 .has_shipped_baseline = true});
   for (const fs::path& file : ShippedFiles(".target.json")) AddShippedTargets(file, registry);
   return registry;
@@ -162,7 +202,7 @@ const Baseline* ShippedBaselineOf(const TargetRegistry& registry, const std::str
     return nullptr;
   }
   // What the pinned release supports, an older one need not.
-  const std::pair key = {family, OtherReleaseIn(name).empty()};
+  const std::pair key = {family, IsPinnedRelease(name)};
   static std::mutex mutex;
   static std::map<std::pair<std::string, bool>, Baseline> loaded;
   const std::scoped_lock lock(mutex);

@@ -82,6 +82,7 @@ void ParseInto(Set& chosen, Set& required, const std::vector<std::string>& names
 void Select(const SelectionFlags& flags, Config& config) {
   ParseInto(config.ops, config.required_ops, flags.ops, ParseOp);
   ParseInto(config.dtypes, config.required_dtypes, flags.dtypes, ParseDType);
+  if (flags.pair) std::tie(config.ops, config.dtypes) = ParsePair(*flags.pair);
   if (Support::Of(config.ops, config.dtypes).dtypes().empty()) {
     Fail("none of the operators {:n} admits any of the dtypes {}", config.ops.Members(),
          config.dtypes);
@@ -202,6 +203,7 @@ std::map<fs::path, Bytes> FilesOfFindings(const Report& merged,
 
 void NoteConversions(const std::set<std::string>& model_formats, Config& config) {
   for (TargetRecord& target : config.targets) {
+    if (!target.named && target.name == kWitnessName) continue;
     for (const std::string& format : model_formats) {
       const std::optional<std::string> note = ConversionNote(format, target.format);
       if (!note) continue;
@@ -229,7 +231,11 @@ int Conform(const GeneratedFlags& flags, const TargetRegistry& registry) {
   const auto choose_cases = [](Campaign& campaign) {
     Config& config = campaign.config;
     CheckInvalidNodes(config.ops);
-    ConformanceSuite suite(Support::Of(config.ops, config.dtypes));
+    // --pair gives its part of the whole suite, whose casts, for one, go to every dtype.
+    ConformanceSuite suite(
+        Support::Of(config.ops, config.dtypes),
+        Support::Of(config.required_ops.empty() ? OpSet::All() : config.ops,
+                    config.required_dtypes.empty() ? kAllDTypes : config.dtypes));
     config.cases = suite.size();
     campaign.task_for = [suite = std::move(suite)](const Config& /*config*/, int64_t index) {
       return ConformanceTask(suite, index);

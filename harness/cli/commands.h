@@ -39,6 +39,7 @@ struct CampaignFlags {
 struct SelectionFlags {
   std::vector<std::string> ops;
   std::vector<std::string> dtypes;
+  std::optional<std::string> pair;
 };
 
 // For the campaigns that make their own cases.
@@ -119,6 +120,7 @@ int Bench(const BenchFlags& flags, const TargetRegistry& registry);
 int Convert(const ConvertFlags& flags);
 int Show(const std::filesystem::path& path, const InputFlags& inputs);
 int ListTargets(const TargetRegistry& registry);
+int ListPairs();
 
 // For a command that was refused: CI would take a passing report in its folder for this run's
 // result. Returns where the report went, if there was one.

@@ -209,6 +209,10 @@ void PrintSummary(const Report& report, const OutputFolder& out) {
     for (const auto& [k, line] : std::views::enumerate(LinesOf(model)))
       PrintLine("{}{}", k == 0 ? "" : "    ", OneLine(line));
   }
+  for (const TargetRecord& target : report.config.targets) {
+    if (target.name != kWitnessName || !target.version.empty()) continue;
+    for (const std::string& why_absent : target.notes) PrintLine("{}", OneLine(why_absent));
+  }
   PrintFindings(report, out.path());
   PrintReasonsForNoVerdict(report, out);
   PrintLine("Report: {}", OneLine(std::filesystem::absolute(out.path() / "report.html").native()));

@@ -65,6 +65,12 @@ Shard ParseShard(std::string_view text) {
   return {*index, *count};
 }
 
+std::pair<OpSet, DTypeSet> ParsePair(std::string_view text) {
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) Fail("--pair takes OP:DTYPE, as in add:f32, not {:?}", text);
+  return {{ParseOp(text.substr(0, colon))}, {ParseDType(text.substr(colon + 1))}};
+}
+
 InputChoice ParseInputFlags(const InputFlags& flags) {
   return {.files = flags.files,
           .shapes = {std::from_range, flags.shapes | std::views::transform(ParseInputShape)},

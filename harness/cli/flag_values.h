@@ -20,6 +20,7 @@ Seconds ParseDuration(std::string_view flag, std::string_view text);
 
 // "I/N".
 Shard ParseShard(std::string_view text);
+std::pair<OpSet, DTypeSet> ParsePair(std::string_view text);
 
 InputChoice ParseInputFlags(const InputFlags& flags);
 

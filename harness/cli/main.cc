@@ -175,6 +175,11 @@ int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& regi
   CLI::App* conform = app.add_subcommand(
       "conform", "Run the systematic suite: each operator, dtype, attribute and edge");
   AddGeneratedFlags(*conform, conform_flags);
+  conform->add_option("--pair", conform_flags.selection.pair, "Only this part of the whole suite")
+      ->type_name("OP:DTYPE")
+      ->excludes("--ops", "--dtypes");
+  const CLI::Option* list = conform->add_flag("--list", "Print what --pair takes, and run nothing")
+                                ->excludes("--ops", "--dtypes", "--target", "--pair");
 
   CheckFlags check_flags;
   CLI::App* check = app.add_subcommand("check", "Judge models or case folders; replay a finding");
@@ -242,7 +247,7 @@ int ParseAndRun(CLI::App& app, int argc, char** argv, const TargetRegistry& regi
     Fail("{} (see --help)", std::string_view(error.what()));
   }
   if (*fuzz) return Fuzz(fuzz_flags, registry);
-  if (*conform) return Conform(conform_flags, registry);
+  if (*conform) return *list ? ListPairs() : Conform(conform_flags, registry);
   if (*check) return Check(check_flags, registry);
   if (*diff) return Diff(diff_flags, registry);
   if (*merge) return MergeShards(merge_flags, registry);

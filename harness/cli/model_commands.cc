@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <exception>
 #include <ranges>
+#include <set>
 
+#include "generators/conformance/suite.h"
 #include "harness/campaign/output_folder.h"
 #include "harness/cli/console.h"
 #include "harness/cli/flag_values.h"
@@ -112,6 +114,14 @@ int Show(const std::filesystem::path& path, const InputFlags& inputs) {
   const runtime::Model model = LoadModel(path, ParseInputFlags(inputs));
   LogNotes(path, model.notes);
   Print(ToString(model.graph));
+  return EXIT_SUCCESS;
+}
+
+int ListPairs() {
+  std::set<std::pair<Op, DType>> pairs;
+  const ConformanceSuite suite(Support::Of());
+  for (const auto& subject : suite.subjects()) pairs.emplace(subject.op, subject.dtype);
+  for (const auto& [op, dtype] : pairs) PrintLine("{}:{}", op, dtype);
   return EXIT_SUCCESS;
 }
 

@@ -13,3 +13,5 @@ lockstep_add_library(formats COLD
 lockstep_add_flatbuffer(lockstep_formats read_model)
 target_include_directories(lockstep_formats SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
 target_link_libraries(lockstep_formats PRIVATE nlohmann_json::nlohmann_json ${ZIP_LIBRARY})
+
+add_subdirectory(without_libtorch)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 
 #include "specs/types/limits.h"
 
@@ -63,6 +64,35 @@ std::vector<std::pair<std::string, Bytes>> Unzip(std::span<const std::byte> file
     contents.emplace_back(entry.name, Unpacked(archive.get(), entry));
   }
   return contents;
+}
+
+Bytes Zip(std::span<const std::pair<std::string, std::span<const std::byte>>> entries) {
+  // 1 January 1980, as ZIP counts days.
+  constexpr uint16_t kFirstDate = 1 << 5 | 1;
+  const auto require = [](bool succeeded) {
+    if (!succeeded) Fail("the archive cannot be written");
+  };
+  const ZipHandle<zip_source_t, zip_source_free> buffer(
+      zip_source_buffer_create(nullptr, 0, 0, nullptr));
+  ZipArchive archive(zip_open_from_source(buffer.get(), ZIP_TRUNCATE, nullptr));
+  require(archive != nullptr);
+  // The archive owns its source too.
+  zip_source_keep(buffer.get());
+  for (const auto& [name, bytes] : entries) {
+    const int64_t index =
+        zip_file_add(archive.get(), name.c_str(),
+                     zip_source_buffer(archive.get(), bytes.data(), bytes.size(), 0), 0);
+    require(index >= 0 && zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) == 0 &&
+            zip_file_set_dostime(archive.get(), index, 0, kFirstDate, 0) == 0);
+  }
+  require(zip_close(archive.get()) == 0);
+  // Closing it has freed it.
+  std::ignore = archive.release();
+  zip_stat_t whole;
+  require(zip_source_stat(buffer.get(), &whole) == 0 && zip_source_open(buffer.get()) == 0);
+  Bytes file(whole.size);
+  require(zip_source_read(buffer.get(), file.data(), file.size()) == std::ssize(file));
+  return file;
 }
 
 }  // namespace lockstep

@@ -5,6 +5,7 @@ lockstep_add_library(targets
     adapter_process.cc adapter_protocol.cc adapter_target.cc converter_target.cc described_target.cc
     file_target.cc guarded_blocks.cc installation.cc nnapi_target.cc onnxruntime_target.cc
     pytorch_module.cc repro_files.cc round_trip_target.cc simd_target.cc target_file.cc
+    python_environment.cc pytorch/contract.cc
   USES api formats)
 # These files share few headers, and an edit to one should not compile them all.
 set_target_properties(lockstep_targets PROPERTIES UNITY_BUILD_BATCH_SIZE 5)
@@ -37,4 +38,7 @@ target_include_directories(lockstep_pytorch PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 target_link_libraries(lockstep_pytorch PRIVATE lockstep_api lockstep_libtorch)
 
 # Every program that links the targets can load these.
-add_dependencies(lockstep_targets lockstep_pytorch neuralnetworks)
+add_dependencies(lockstep_targets neuralnetworks)
+if(NOT LOCKSTEP_WHEEL)
+  add_dependencies(lockstep_targets lockstep_pytorch)
+endif()

@@ -1,6 +1,7 @@
 #include "harness/targets/repro_files.h"
 
 #include "harness/targets/installation.h"
+#include "harness/targets/python_environment.h"
 #include "reports/model/json.h"
 #include "reports/model/text.h"
 #include "specs/io/files.h"
@@ -24,7 +25,9 @@ std::optional<ReproFiles> ReproThroughAdapter(const Command& command) {
   std::vector<std::string> words;
   for (const std::string& word : command.words) {
     if (is_shipped && (word.ends_with(".py") || word.ends_with(".sh"))) copy(word);
-    words.push_back(is_shipped && word.ends_with("/python") ? "sys.executable" : QuotedText(word));
+    const bool is_python =
+        word.ends_with("/python") || (HostPython() != nullptr && word == HostPython()->python);
+    words.push_back(is_shipped && is_python ? "sys.executable" : QuotedText(word));
   }
   files->argument = StrFormat(R"({{"command": [{}], "folder": {}}})", Join(words, ", "),
                               QuotedText(is_shipped ? "." : command.folder.native()));

@@ -11,6 +11,7 @@
 #include "harness/targets/foreign_targets.h"
 #include "harness/targets/installation.h"
 #include "harness/targets/nnapi_target.h"
+#include "harness/targets/python_environment.h"
 #include "harness/targets/repro_files.h"
 #include "reports/model/json.h"
 #include "specs/io/files.h"
@@ -33,6 +34,7 @@ struct Surroundings {
 std::string Expanded(const JsonInput& input, const Surroundings& file) {
   static const std::regex kVariable(R"(\$\{(\w+)\})");
   std::string rest = input.Text();
+  if (const auto path = PathInHostPython(rest, file.release)) return *path;
   std::string text;
   for (std::smatch match; std::regex_search(rest, match, kVariable); rest = match.suffix()) {
     const fs::path environments = EnvironmentsFolder(file.release);
@@ -101,7 +103,7 @@ Create Converter(const JsonInput& keys, const Surroundings& file) {
 Create OnnxRuntime(const JsonInput& keys, const Surroundings& file) {
   const JsonInput input = keys["onnxruntime"];
   input.AllowKeys({"library", "optimization"});
-  const bool is_bundled = file.release == kBundledOnnxRuntime;
+  const bool is_bundled = file.release == kBundledOnnxRuntime && HostPython() == nullptr;
   return [library = is_bundled ? "libonnxruntime.so.1" : LibraryOf(input["library"], file),
           level = input["optimization"].Choice(kOnnxRuntimeLevels)] {
     return CreateOnnxRuntimeTarget(library, level);

@@ -64,6 +64,15 @@ class Setup(CommandLineTest):
         self.assertIn("put micromamba, mamba or conda on the PATH", run.stderr)
         self.assertFalse((self.clone / ".deps/micromamba").exists())
 
+    def test_a_download_with_another_checksum_is_not_run(self):
+        impostor = self.folder / "impostor"
+        impostor.write_text(f"#!/bin/sh\ntouch '{self.folder}/ran'\n")
+        run = self.find_ninja(impostor)
+        self.assertEqual(run.returncode, 2)
+        self.assertIn("does not have the SHA-256", run.stderr)
+        self.assertFalse((self.folder / "ran").exists())
+        self.assertEqual(list((self.clone / ".deps").glob("micromamba*")), [])
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -16,3 +16,6 @@ add_install_test(Installed campaigns)
 # Each of these builds Lockstep again.
 add_install_test(Fetched install TIMEOUT 3600)
 add_install_test(Packaged install TIMEOUT 3600)
+
+add_test(NAME install.Wheel COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/wheel_test.py)
+set_tests_properties(install.Wheel PROPERTIES LABELS install TIMEOUT 3600)

@@ -43,11 +43,14 @@ function notices(fixed) {
   const { config, no_verdict: reasons, unmet_outputs: unmet } = report;
   const off = report.replays.filter((replay) => replay.changed || replay.near_miss_failed);
   const resumable = !report.complete && config.command !== "check";
+  const whyAbsent = config.targets
+    .filter(({ name, version }) => name === "pytorch" && !version).flatMap(({ notes }) => notes);
   return [
     reasons.length > 0 && notice("warn", "Not judged", ...reasons.map((reason) => `${reason}.`),
       ...(resumable ? ["Run it again with --resume to go on."] : [])),
     unmet.length > 0 && notice("bad", "Not met", ...unmet.map(({ path, target, message }) =>
       [html("code", path), " on ", html("code", target), `: ${message}`])),
+    whyAbsent.length > 0 && notice("known", "No witness", ...whyAbsent),
     report.model_lines.length > 0 && notice("known", "Judged", ...report.model_lines),
     off.length > 0 && notice("warn", "Entries that no longer hold", ...off.map((replay) =>
       [html("code", replay.id), ` ${replay.title}: `, replay.changed

@@ -43,4 +43,6 @@ target_include_directories(lockstep_torch_jit PRIVATE
 target_link_libraries(lockstep_torch_jit PRIVATE lockstep_specs lockstep_libtorch)
 
 # Every program that links the reader can load the module.
-add_dependencies(lockstep_pytorch_reader lockstep_torch_jit)
+if(NOT LOCKSTEP_WHEEL)
+  add_dependencies(lockstep_pytorch_reader lockstep_torch_jit)
+endif()

@@ -21,3 +21,6 @@ set_tests_properties(pytorch.exported PROPERTIES
 
 add_client_test(pytorch_networks networks_test.py)
 add_client_test(pytorch_layers layers_test.py)
+
+add_unit_tests(without_libtorch_test
+  SOURCES without_libtorch_test.cc LIBRARIES lockstep_without_libtorch lockstep_formats)

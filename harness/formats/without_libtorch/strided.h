@@ -1,0 +1,16 @@
+// PyTorch stores a tensor as a view into a flat storage.
+#pragma once
+
+#include "runtime_under_test/converters/pytorch/libtorch.h"
+
+namespace lockstep::runtime::pytorch {
+
+Ints RowMajorStrides(const Shape& shape);
+
+// Throws unless the view lies within the storage.
+Tensor Gathered(FileBytes storage, const StridedLayout& layout);
+
+// False too where PyTorch might take it for channels last. The layout must be valid.
+bool IsRowMajor(const StridedLayout& layout);
+
+}  // namespace lockstep::runtime::pytorch

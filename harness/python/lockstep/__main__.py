@@ -1,0 +1,3 @@
+from lockstep._program import main
+
+main()
