@@ -9,20 +9,34 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lockstep._runtimes import packages_by_target
+from lockstep._runtimes import shipped_runtimes
 from scikit_build_core import build
 from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
 
-__all__ = ["build_sdist", "build_wheel", "dynamic_metadata", "prepare_metadata_for_build_wheel"]
+__all__ = [
+    "build_sdist",
+    "build_wheel",
+    "dynamic_metadata",
+    "prepare_metadata_for_build_wheel",
+]
 
 
-def dynamic_metadata(settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
+def dynamic_metadata(
+    settings: Mapping[str, Any], project: Mapping[str, Any]
+) -> dict[str, Any]:
     """The extras pin no release, since people test the one that they have."""
-    [version] = re.findall(r"project\(Lockstep VERSION (\S+)", Path("CMakeLists.txt").read_text())
-    extras = packages_by_target(Path("harness/shipped"))
+    [version] = re.findall(
+        r"project\(Lockstep VERSION (\S+)", Path("CMakeLists.txt").read_text()
+    )
+    runtimes = shipped_runtimes(Path("harness/shipped"))
+    extras = {each.name: each.packages for each in runtimes if not each.old_python}
     return {
         "version": version,
-        "optional-dependencies": {**extras, "torch": ["torch"], "pytest": ["pytest>=7"]},
+        "optional-dependencies": {
+            **extras,
+            "torch": ["torch"],
+            "pytest": ["pytest>=7"],
+        },
     }
 
 
@@ -33,10 +47,20 @@ def build_wheel(
 ) -> str:
     _enter_environment()
     with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, build.build_wheel(folder, config_settings, metadata_directory))
+        plain = Path(
+            folder, build.build_wheel(folder, config_settings, metadata_directory)
+        )
         repaired = Path(folder, "repaired")
         subprocess.run(
-            [sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", repaired, plain],
+            [
+                sys.executable,
+                "-m",
+                "auditwheel",
+                "repair",
+                "--wheel-dir",
+                repaired,
+                plain,
+            ],
             check=True,
         )
         [wheel] = repaired.iterdir()
@@ -47,9 +71,13 @@ def build_wheel(
 def _enter_environment() -> None:
     # pip hides the installed packages through PYTHONPATH, and conda needs its own.
     outside = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    printed = subprocess.check_output(["bash", "run", "env", "env", "--null"], env=outside)
+    printed = subprocess.check_output(
+        ["bash", "run", "env", "env", "--null"], env=outside
+    )
     for setting in os.fsdecode(printed).split("\0")[:-1]:
         key, _, value = setting.partition("=")
         os.environ[key] = value
     # Ninja would start two more compilers than there are cores.
-    os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0))))
+    os.environ.setdefault(
+        "CMAKE_BUILD_PARALLEL_LEVEL", str(len(os.sched_getaffinity(0)))
+    )

@@ -1,7 +1,8 @@
 # The parsers alone, so that the `libfuzzer` preset need not build the rest of the harness.
 get_target_property(library_sources neuralnetworks SOURCES)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime_under_test/nnapi/)
-set(harness_sources formats/nnapi_test_vector.cc formats/zip_archive.cc targets/adapter_protocol.cc)
+set(harness_sources formats/nnapi_test_vector.cc formats/zip_archive.cc targets/adapter_protocol.cc
+  formats/without_libtorch/pickle_reader.cc formats/without_libtorch/strided.cc)
 list(TRANSFORM harness_sources PREPEND ${PROJECT_SOURCE_DIR}/harness/)
 
 set(exported ${CMAKE_CURRENT_BINARY_DIR}/include)
@@ -37,6 +38,7 @@ if(LOCKSTEP_LIBFUZZER)
 endif()
 
 target_compile_options(parsers PRIVATE -O0)
+target_link_libraries(parsers PUBLIC lockstep_without_libtorch)
 
 add_executable(write_seeds EXCLUDE_FROM_ALL write_seeds.cc)
 target_compile_options(write_seeds PRIVATE -O0)

@@ -21,6 +21,7 @@ PARSERS = {
     "mslite": ["mslite/*/*.ms"],
     "torchscript": [],
     "pt2": [],
+    "pickle": [],
     "nnapi-vector": ["nnapi/*/*.json"],
     "nnapi-calls": [],
     "tensors": ["onnx/*/**/input_0.pb"],

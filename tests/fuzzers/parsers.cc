@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "harness/formats/nnapi_test_vector.h"
+#include "harness/formats/without_libtorch/pickle.h"
 #include "harness/formats/zip_archive.h"
 #include "harness/targets/adapter_protocol.h"
 #include "reference/evaluation/evaluate.h"
@@ -69,6 +70,11 @@ void FeedTensors(ByteView input) {
   }
 }
 
+void FeedPickle(ByteView input) {
+  runtime::pytorch::PickledTensors(
+      {{"data.pkl", Bytes(std::from_range, input)}, {"data/0", Bytes(96)}, {"data/1", Bytes(4)}});
+}
+
 // In pieces of a size that follows from the input, for a pipe may cut a message anywhere.
 void FeedAdapterStream(ByteView input) {
   std::string_view rest = TextOf(input);
@@ -89,6 +95,7 @@ constexpr auto kParsers = std::to_array<Parser>({
     {"mslite", Syntax::kFlatBuffer, FeedModel<runtime::ReadMindSporeLite>},
     {"torchscript", Syntax::kZip, FeedModel<runtime::ReadTorchScript>},
     {"pt2", Syntax::kZip, FeedModel<runtime::ReadExportedProgram>},
+    {"pickle", Syntax::kText, FeedPickle},
     {"nnapi-vector", Syntax::kText, FeedModel<nnapi::ReadTestVector>},
     {"nnapi-calls", Syntax::kText, [](ByteView input) { MakeNnapiCalls(TextOf(input)); }},
     {"tensors", Syntax::kZip, FeedTensors},

@@ -28,10 +28,17 @@ lockstep.assert_conforms(model(b"the_faulty_node"), X, target=truncates, out="pl
 
 def run(*command, status=0, **options):
     done = subprocess.run(
-        command, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+        command,
+        check=False,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
     )
     if done.returncode != status:
-        raise AssertionError(f"{command} ended with {done.returncode}:\n{done.stdout[-6000:]}")
+        raise AssertionError(
+            f"{command} ended with {done.returncode}:\n{done.stdout[-6000:]}"
+        )
     return done.stdout
 
 
@@ -45,11 +52,25 @@ class Wheel(unittest.TestCase):
         if wheel := os.environ.get("LOCKSTEP_WHEEL"):
             cls.wheel = Path(wheel)
         else:
-            active = ("CONDA_PREFIX", "CCACHE_BASEDIR", "LOCKSTEP_DEPS", "LOCKSTEP_ENVIRONMENTS")
-            plain = {key: value for key, value in os.environ.items() if key not in active}
+            active = (
+                "CONDA_PREFIX",
+                "CCACHE_BASEDIR",
+                "LOCKSTEP_DEPS",
+                "LOCKSTEP_ENVIRONMENTS",
+            )
+            plain = {
+                key: value for key, value in os.environ.items() if key not in active
+            }
             plain["PATH"] = "/usr/local/bin:/usr/bin:/bin"
             source = f"git+{ROOT.as_uri()}"
-            run(cls.tools / "pip", "wheel", "--no-deps", source, cwd=cls.folder, env=plain)
+            run(
+                cls.tools / "pip",
+                "wheel",
+                "--no-deps",
+                source,
+                cwd=cls.folder,
+                env=plain,
+            )
             [cls.wheel] = cls.folder.glob("*.whl")
         run(cls.bin / "pip", "install", cls.wheel)
 
@@ -82,17 +103,23 @@ class Wheel(unittest.TestCase):
                     self.assertNotIn("torch", line)
 
     def test_campaigns(self):
-        printed = self.bare("lockstep fuzz --cases 200 --target simd --target simd+nnapi")
+        printed = self.bare(
+            "lockstep fuzz --cases 200 --target simd --target simd+nnapi"
+        )
         self.assertIn("200 compared", printed)
         self.assertIn("There was no cross-check", printed)
         page = (self.folder / "lockstep-out/fuzz/report.html").read_text()
         self.assertIn("There was no cross-check", page)
         self.bare("lockstep conform --ops exp,add --target simd+onnx")
-        self.assertIn("pip install ai-edge-litert", self.bare("lockstep fuzz --target litert", 3))
+        self.assertIn(
+            "pip install ai-edge-litert", self.bare("lockstep fuzz --target litert", 3)
+        )
 
     def test_models(self):
         (self.folder / "model.onnx").write_bytes(onnx_model(b"Exp", [b"x"]))
-        records = exported_test.records_of(exported_test.graph_of([exported_test.LINEAR]))
+        records = exported_test.records_of(
+            exported_test.graph_of([exported_test.LINEAR])
+        )
         with zipfile.ZipFile(self.folder / "model.pt2", "w") as archive:
             for name, contents in records.items():
                 archive.writestr(f"model/{name}", contents)
@@ -109,16 +136,24 @@ class Wheel(unittest.TestCase):
         shutil.copy(ROOT / "tests/campaigns/onnx_files.py", self.folder)
         (self.folder / "planted.py").write_text(PLANTED)
         printed = self.bare("python planted.py", 1)
-        self.assertRegex(printed, r'(?s)ConformanceError: Failed.*"the_faulty_node" \(Floor\)')
+        self.assertRegex(
+            printed, r'(?s)ConformanceError: Failed.*"the_faulty_node" \(Floor\)'
+        )
 
     def test_extras_bring_a_runtime_and_the_plugin(self):
         folder = self.new_venv("extras")
         run(folder / "pip", "install", f"{self.wheel}[onnxruntime,pytest]")
-        self.bare("lockstep fuzz --target onnxruntime --ops add,relu --cases 50", 0, folder)
+        self.bare(
+            "lockstep fuzz --target onnxruntime --ops add,relu --cases 50", 0, folder
+        )
         report = json.loads((self.folder / "lockstep-out/fuzz/report.json").read_text())
         [installed] = folder.parent.glob("**/onnxruntime-*.dist-info")
-        self.assertIn(installed.stem.partition("-")[2], report["config"]["targets"][0]["version"])
-        printed = self.bare("pytest --lockstep-target onnxruntime -k tanh-f32", 0, folder)
+        self.assertIn(
+            installed.stem.partition("-")[2], report["config"]["targets"][0]["version"]
+        )
+        printed = self.bare(
+            "pytest --lockstep-target onnxruntime -k tanh-f32", 0, folder
+        )
         self.assertRegex(printed, r"\d+ passed")
         self.assertIn("no tests ran", self.bare("pytest", 5, folder))
 

@@ -21,11 +21,15 @@ class Api(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.enterContext(mock.patch.object(tempfile, "tempdir", str(self.folder)))
-        self.enterContext(mock.patch.dict(os.environ, LOCKSTEP_ENVIRONMENTS=str(self.folder)))
+        self.enterContext(
+            mock.patch.dict(os.environ, LOCKSTEP_ENVIRONMENTS=str(self.folder))
+        )
 
     def test_a_right_model_passes_and_leaves_nothing(self):
         result = lockstep.assert_conforms(model(), X, target=right)
-        self.assertEqual((result.passed, bool(result), result.findings), (True, True, []))
+        self.assertEqual(
+            (result.passed, bool(result), result.findings), (True, True, [])
+        )
         self.assertTrue((result.out / "report.html").exists())
         del result
         gc.collect()
@@ -45,7 +49,9 @@ class Api(unittest.TestCase):
         del raised, result
         gc.collect()
         script = subprocess.run(
-            [sys.executable, finding.folder / "repro.py"], check=False, capture_output=True
+            [sys.executable, finding.folder / "repro.py"],
+            check=False,
+            capture_output=True,
         )
         self.assertEqual((script.returncode, script.stderr), (1, b""))
 
@@ -53,7 +59,9 @@ class Api(unittest.TestCase):
         with self.assertRaisesRegex(lockstep.ConformanceError, "No verdict") as raised:
             lockstep.assert_conforms(model(), X, target=runs_nothing)
         result = raised.exception.result
-        self.assertEqual((result.passed, result.exit_status, result.findings), (False, 3, []))
+        self.assertEqual(
+            (result.passed, result.exit_status, result.findings), (False, 3, [])
+        )
         self.assertIn("the driver is not loaded", " ".join(result.no_verdict))
 
     def test_a_crash_is_a_finding(self):
@@ -62,20 +70,34 @@ class Api(unittest.TestCase):
 
     def test_a_closure_that_loads_once_gets_a_campaign_and_a_baseline(self):
         run = truncates
-        target = lockstep.Adapter(load=lambda file: lambda inputs: run(file, inputs), name="npu")
-        options = {"ops": ["floor"], "dtypes": "f32", "nodes": 1, "cases": 20, "jobs": 1}
+        target = lockstep.Adapter(
+            load=lambda file: lambda inputs: run(file, inputs), name="npu"
+        )
+        options = {
+            "ops": ["floor"],
+            "dtypes": "f32",
+            "nodes": 1,
+            "cases": 20,
+            "jobs": 1,
+        }
         [finding] = lockstep.fuzz(target, **options).findings
         self.assertIn("floor", finding.title)
         baseline = self.folder / "known.json"
-        result = lockstep.fuzz(target, baseline=baseline, update_baseline=True, **options)
+        result = lockstep.fuzz(
+            target, baseline=baseline, update_baseline=True, **options
+        )
         self.assertEqual([known.id for known in result.known], [finding.id])
         self.assertTrue(result.passed)
 
     def test_the_console_and_the_report_say_that_there_was_no_cross_check(self):
-        result = lockstep.conform(ops="neg", dtypes="f32", jobs=1, out=self.folder / "a $b=c")
+        result = lockstep.conform(
+            ops="neg", dtypes="f32", jobs=1, out=self.folder / "a $b=c"
+        )
         self.assertEqual((result.passed, result.cross_checked), (True, False))
         for text in (result.text, (result.out / "report.json").read_text()):
-            self.assertRegex(text, "no cross-check with PyTorch: .* -m pip install torch")
+            self.assertRegex(
+                text, "no cross-check with PyTorch: .* -m pip install torch"
+            )
 
     def test_a_broken_torch_costs_only_the_cross_check(self):
         (self.folder / "torch").mkdir()
@@ -94,19 +116,29 @@ class Api(unittest.TestCase):
         result = lockstep.fuzz("litert:builtin")
         self.assertEqual(result.exit_status, 3)
         self.assertIn(f"{sys.executable} -m pip install ai-edge-litert", result.text)
-        with self.assertRaisesRegex(lockstep.Error, "-m venv .*install onnxruntime==1.24.2"):
+        with self.assertRaisesRegex(
+            lockstep.Error, "-m venv .*install onnxruntime==1.24.2"
+        ):
             lockstep.fuzz("onnxruntime@1.24.2")
 
     def test_diff_names_the_layer(self):
         self.assertTrue(lockstep.diff(model(), model(), X).passed)
         result = lockstep.diff(model(), model(middle=b"Ceil"), X)
-        self.assertEqual((result.passed, result.findings[0].original), (False, "rounding"))
+        self.assertEqual(
+            (result.passed, result.findings[0].original), (False, "rounding")
+        )
         self.assertIn("rounding</td>", result._repr_html_())
 
     def test_models_and_inputs_in_each_form(self):
         lsir = self.folder / "model.lsir"
         (self.folder / "-model.onnx").write_bytes(model())
-        convert = [sys.executable, "-m", "lockstep", "convert", self.folder / "-model.onnx"]
+        convert = [
+            sys.executable,
+            "-m",
+            "lockstep",
+            "convert",
+            self.folder / "-model.onnx",
+        ]
         for path in (lsir, lsir.with_suffix(".tflite")):
             subprocess.run([*convert, path], check=True)
             self.assertTrue(lockstep.check(path.read_bytes(), [X[::-1]]).passed)
@@ -126,7 +158,12 @@ class Api(unittest.TestCase):
             (TypeError, "not float", (model(), [1.0, 2.0]), {}),
             (TypeError, "not dict", ({}, X), {}),
             (TypeError, "not int", (model(),), {"target": 3}),
-            (TypeError, "inside the function", (model(),), {"target": lambda m, x: lock}),
+            (
+                TypeError,
+                "inside the function",
+                (model(),),
+                {"target": lambda m, x: lock},
+            ),
         ]:
             with self.subTest(cause), self.assertRaisesRegex(error, cause):
                 lockstep.check(*arguments, **options)

@@ -31,7 +31,13 @@ class Plugin(unittest.TestCase):
 
     def pytest(self, status, *arguments):
         path = os.pathsep.join([os.environ["PYTHONPATH"], str(Path(__file__).parent)])
-        options = ["-p", "lockstep.pytest_plugin", "--basetemp", self.folder / ".tmp", "-rA"]
+        options = [
+            "-p",
+            "lockstep.pytest_plugin",
+            "--basetemp",
+            self.folder / ".tmp",
+            "-rA",
+        ]
         run = subprocess.run(
             [sys.executable, "-B", "-m", "pytest", *options, *arguments],
             check=False,
@@ -56,13 +62,17 @@ class Plugin(unittest.TestCase):
         (self.folder / "test_npu.py").write_text(PROJECT)
         chosen = "(not broken and (abs-f32 or floor-f32 or floor-f16 or neg-f32)) or (broken and neg-f32)"
         printed = self.pytest(1, "--import-mode=importlib", "-k", chosen)
-        self.assertRegex(printed, r"2 failed, 1 passed, 1 skipped, \d+ deselected, 1 xfailed")
+        self.assertRegex(
+            printed, r"2 failed, 1 passed, 1 skipped, \d+ deselected, 1 xfailed"
+        )
         self.assertIn("FAILED test_npu.py::test_npu[floor-f32]", printed)
         self.assertIn("FAILED test_npu.py::test_broken[neg-f32]", printed)
         self.assertIn("wrong values from floor on f32", printed)
 
     def test_a_pattern_that_matches_nothing_is_an_error(self):
-        printed = self.pytest(2, "--lockstep-target=simd", "--lockstep-xfail=neg-float32")
+        printed = self.pytest(
+            2, "--lockstep-target=simd", "--lockstep-xfail=neg-float32"
+        )
         self.assertIn("'neg-float32', which matches no test", printed)
 
     def test_a_pair_keeps_the_cases_that_involve_other_dtypes(self):

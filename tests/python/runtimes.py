@@ -6,7 +6,12 @@ import lockstep
 import numpy as np
 from onnx_files import field, fields_of, onnx_graph
 
-KERNELS = {b"Abs": np.abs, b"Neg": np.negative, b"Floor": np.floor, b"Identity": np.copy}
+KERNELS = {
+    b"Abs": np.abs,
+    b"Neg": np.negative,
+    b"Floor": np.floor,
+    b"Identity": np.copy,
+}
 X = np.array([-1.5, 2.25], np.float32)
 
 

@@ -36,8 +36,12 @@ class WithTorch(unittest.TestCase):
     def test_torch_cross_checks_a_campaign_and_raises_no_alarm(self):
         result = lockstep.fuzz(seed=1, cases=300, jobs=1)
         self.assertTrue(result.passed, result)
-        self.assertGreater(result.report["summary"]["targets"]["pytorch"]["compared"], 200)
-        self.assertIn(torch.__version__, result.report["config"]["targets"][-1]["version"])
+        self.assertGreater(
+            result.report["summary"]["targets"]["pytorch"]["compared"], 200
+        )
+        self.assertIn(
+            torch.__version__, result.report["config"]["targets"][-1]["version"]
+        )
         self.assertNotIn("WITNESS", result.text)
         self.assertNotIn("no cross-check", result.text)
 
@@ -59,8 +63,13 @@ class WithTorch(unittest.TestCase):
         network.norm.eval()
         result = lockstep.assert_conforms(network, self.inputs)
         self.assertTrue(result.cross_checked)
-        self.assertEqual((network.dropout.training, network.norm.training), (True, False))
-        by_name = {"offset": self.inputs[1].numpy(), "image": self.inputs[0].requires_grad_()}
+        self.assertEqual(
+            (network.dropout.training, network.norm.training), (True, False)
+        )
+        by_name = {
+            "offset": self.inputs[1].numpy(),
+            "image": self.inputs[0].requires_grad_(),
+        }
         lockstep.assert_conforms(network, by_name, cross_check=False)
         halves = [tensor.bfloat16() for tensor in self.inputs]
         lockstep.assert_conforms(network.bfloat16(), halves, cross_check=False)
@@ -72,7 +81,9 @@ class WithTorch(unittest.TestCase):
         torch.export.save(program, file)
         given = lockstep.assert_conforms(program, self.inputs, cross_check=False)
         own = lockstep.assert_conforms(file.getvalue(), cross_check=False)
-        self.assertEqual(own.report["models"][0]["outputs"], given.report["models"][0]["outputs"])
+        self.assertEqual(
+            own.report["models"][0]["outputs"], given.report["models"][0]["outputs"]
+        )
         with torch.no_grad():
             network.linear.weight *= 2
         result = lockstep.diff(file.getvalue(), network, self.inputs, out=self.out)
@@ -81,8 +92,13 @@ class WithTorch(unittest.TestCase):
     def test_a_runtime_is_the_release_that_is_installed(self):
         proto = onnx.load_from_string(model())
         for target in ("onnxruntime", f"onnxruntime@{onnxruntime.__version__}:none"):
-            result = lockstep.assert_conforms(proto, X, target=target, cross_check=False)
-            self.assertIn(onnxruntime.__version__, result.report["config"]["targets"][0]["version"])
+            result = lockstep.assert_conforms(
+                proto, X, target=target, cross_check=False
+            )
+            self.assertIn(
+                onnxruntime.__version__,
+                result.report["config"]["targets"][0]["version"],
+            )
 
 
 if __name__ == "__main__":

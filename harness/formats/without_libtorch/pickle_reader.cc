@@ -184,7 +184,10 @@ class Unpickler {
     return line;
   }
 
-  void Push(Object object) { stack_.push_back(&objects_.emplace_back(std::move(object))); }
+  void Push(Object object) {
+    CheckNodeCount(objects_.size() + 1);
+    stack_.push_back(&objects_.emplace_back(std::move(object)));
+  }
 
   Object& Top() {
     if (stack_.empty()) RefusePickle();

@@ -64,12 +64,16 @@ class DiffOptions(ModelOptions, total=False):
     min_sqnr: float | None
 
 
-def check(model: Model, inputs: Inputs = None, **options: Unpack[CheckOptions]) -> Result:
+def check(
+    model: Model, inputs: Inputs = None, **options: Unpack[CheckOptions]
+) -> Result:
     """Judges a model on a target. Without inputs, it takes the file's examples or random ones."""
     return run_command("check", Result, options, [model], inputs)
 
 
-def assert_conforms(model: Model, inputs: Inputs = None, **options: Unpack[CheckOptions]) -> Result:
+def assert_conforms(
+    model: Model, inputs: Inputs = None, **options: Unpack[CheckOptions]
+) -> Result:
     """As `check`, but raises ConformanceError unless the model passed."""
     __tracebackhide__ = True
     result = check(model, inputs, **options)
@@ -79,13 +83,18 @@ def assert_conforms(model: Model, inputs: Inputs = None, **options: Unpack[Check
 
 
 def diff(
-    original: Model, converted: Model, inputs: Inputs = None, **options: Unpack[DiffOptions]
+    original: Model,
+    converted: Model,
+    inputs: Inputs = None,
+    **options: Unpack[DiffOptions],
 ) -> DiffResult:
     """Compares a model with its conversion, and names the layer that broke."""
     return run_command("diff", DiffResult, options, [original, converted], inputs)
 
 
-def fuzz(target: Target | Sequence[Target] | None = None, **options: Unpack[FuzzOptions]) -> Result:
+def fuzz(
+    target: Target | Sequence[Target] | None = None, **options: Unpack[FuzzOptions]
+) -> Result:
     """Runs a campaign of random graphs."""
     return run_command("fuzz", Result, {**options, "target": target})
 
@@ -129,7 +138,11 @@ def _flag_words(key: str, value: object) -> list[str]:
     flag = "--" + key.replace("_", "-")
     if value is None or isinstance(value, bool):
         return [flag] if value else []
-    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    values = (
+        list(value)
+        if isinstance(value, Iterable) and not isinstance(value, str)
+        else [value]
+    )
     # To leave the flag out would mean its default.
     if not values or "" in values:
         raise _program.Error(f"{key} is empty")

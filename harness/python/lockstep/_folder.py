@@ -14,10 +14,14 @@ class OutputFolder:
     """Without a path it is temporary, and goes with the last reference to it unless it is kept."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="lockstep-") if path is None else path).absolute()
+        self.path = Path(
+            tempfile.mkdtemp(prefix="lockstep-") if path is None else path
+        ).absolute()
         self._removal = None
         if path is None:
-            self._removal = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+            self._removal = weakref.finalize(
+                self, shutil.rmtree, self.path, ignore_errors=True
+            )
 
     def keep(self) -> None:
         if self._removal:

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     import torch
     from numpy.typing import NDArray
 
-Model: TypeAlias = (
-    "str | os.PathLike[str] | bytes | onnx.ModelProto | torch.nn.Module | torch.export.ExportedProgram"
-)
+Model: TypeAlias = "str | os.PathLike[str] | bytes | onnx.ModelProto | torch.nn.Module | torch.export.ExportedProgram"
 Input: TypeAlias = "NDArray[Any] | np.generic | torch.Tensor | str | os.PathLike[str]"
 Inputs: TypeAlias = "Input | Sequence[Input] | Mapping[str, Input] | None"
 
@@ -51,7 +49,9 @@ def input_words(inputs: Inputs, folder: OutputFolder) -> list[str] | None:
 
 def _is_instance(value: object, module: str, name: str) -> bool:
     """Nothing can be of a class whose module has not been imported."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+    return module in sys.modules and isinstance(
+        value, getattr(sys.modules[module], name)
+    )
 
 
 def _items(inputs: Inputs) -> list[tuple[str | None, Any]]:
@@ -86,7 +86,9 @@ def _save_exported(module: torch.nn.Module, inputs: Inputs, file: io.BytesIO) ->
 
     items = _items(inputs)
     if not items or any(isinstance(value, (str, os.PathLike)) for _, value in items):
-        raise TypeError("a torch.nn.Module needs arrays or tensors as inputs, to be exported with")
+        raise TypeError(
+            "a torch.nn.Module needs arrays or tensors as inputs, to be exported with"
+        )
     # Copies, since export takes two arguments that are one tensor for one input.
     tensors = [(name, torch.as_tensor(value).detach().clone()) for name, value in items]
     modes = {part: part.training for part in module.modules()}
@@ -120,11 +122,17 @@ def _input_file(value: Any, folder: OutputFolder) -> Path:
         return Path(value).absolute()
     # A .npy file has no bf16, minifloats or 4-bit integers. The program takes them in wider dtypes.
     if _is_instance(value, "torch", "Tensor"):
-        is_numpys = str(value.dtype) in ("torch.float16", "torch.float32", "torch.float64")
+        is_numpys = str(value.dtype) in (
+            "torch.float16",
+            "torch.float32",
+            "torch.float64",
+        )
         value = value.float() if value.is_floating_point() and not is_numpys else value
         value = value.numpy(force=True)
     if not isinstance(value, (np.ndarray, np.generic)):
-        raise TypeError(f"an input is a NumPy array, a tensor or a path, not {type(value).__name__}")
+        raise TypeError(
+            f"an input is a NumPy array, a tensor or a path, not {type(value).__name__}"
+        )
     if value.dtype.type.__module__ == "ml_dtypes":
         name = value.dtype.name
         value = value.astype("float32" if "float" in name else name.rstrip("24") + "8")

@@ -24,9 +24,13 @@ def _prefix() -> Path:
 
 
 def _environment(cross_check: bool) -> dict[str, str]:
-    environments = os.environ.get("LOCKSTEP_ENVIRONMENTS") or Path(sys.prefix, "libexec/lockstep")
+    environments = os.environ.get("LOCKSTEP_ENVIRONMENTS") or Path(
+        sys.prefix, "libexec/lockstep"
+    )
     environments = Path(environments).absolute()
-    description = _runtimes.describe(_prefix() / "share/lockstep", environments, cross_check)
+    description = _runtimes.describe(
+        _prefix() / "share/lockstep", environments, cross_check
+    )
     return {
         **os.environ,
         "LOCKSTEP_ENVIRONMENTS": str(environments),
@@ -34,7 +38,9 @@ def _environment(cross_check: bool) -> dict[str, str]:
     }
 
 
-def run(arguments: Sequence[str], cross_check: bool = True) -> subprocess.CompletedProcess[str]:
+def run(
+    arguments: Sequence[str], cross_check: bool = True
+) -> subprocess.CompletedProcess[str]:
     """Returns if the program gave a verdict, or said that it has none."""
     command = [str(_prefix() / "bin/lockstep"), *arguments]
     with subprocess.Popen(

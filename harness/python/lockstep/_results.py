@@ -104,10 +104,16 @@ class Result(Outcome):
     @property
     def cross_checked(self) -> bool:
         """Whether PyTorch was held to the same bounds, on at least one case."""
-        return bool(self.report["summary"]["targets"].get("pytorch", {}).get("compared"))
+        return bool(
+            self.report["summary"]["targets"].get("pytorch", {}).get("compared")
+        )
 
     def _findings(self, status: str) -> list[Finding]:
-        named = {target["name"] for target in self.report["config"]["targets"] if target["named"]}
+        named = {
+            target["name"]
+            for target in self.report["config"]["targets"]
+            if target["named"]
+        }
         return [
             Finding(
                 id=each["id"],
@@ -117,7 +123,11 @@ class Result(Outcome):
                 message=each["message"],
                 cases=each["count"],
                 nodes=tuple(
-                    dict.fromkeys(node["name"] for place in each["places"] for node in place["nodes"])
+                    dict.fromkeys(
+                        node["name"]
+                        for place in each["places"]
+                        for node in place["nodes"]
+                    )
                 ),
                 folder=self.out / each["directory"],
             )
@@ -156,7 +166,13 @@ class DiffResult(Outcome):
         return self._html(
             ["Original", "Converted", "Cause", "Own error, dB", "Observations"],
             [
-                [s.original, s.converted, s.cause, f"{s.local_sqnr_db:.1f}", "; ".join(s.observations)]
+                [
+                    s.original,
+                    s.converted,
+                    s.cause,
+                    f"{s.local_sqnr_db:.1f}",
+                    "; ".join(s.observations),
+                ]
                 for s in self.findings
             ],
         )

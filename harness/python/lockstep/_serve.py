@@ -40,4 +40,6 @@ def load_model(request: lockstep_adapter.Request) -> lockstep_adapter.Loaded:
 if load:
     lockstep_adapter.serve(load=load_model)
 else:
-    lockstep_adapter.serve(lambda request: outputs_of(run, request.model, request.inputs))
+    lockstep_adapter.serve(
+        lambda request: outputs_of(run, request.model, request.inputs)
+    )

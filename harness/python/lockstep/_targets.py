@@ -100,7 +100,9 @@ def _pickled(adapter: Adapter) -> bytes:
     # with the test files of pytest's import mode `importlib`.
     function = adapter.run or adapter.load
     module = sys.modules.get(getattr(function, "__module__", ""))
-    if module and not _is_importable(module.__name__, getattr(module, "__file__", None)):
+    if module and not _is_importable(
+        module.__name__, getattr(module, "__file__", None)
+    ):
         cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps((adapter.run, adapter.load)))
@@ -118,7 +120,9 @@ def _is_importable(name: str, file: str | None) -> bool:
     """Whether `import name` finds that file on sys.path. A module with no file is built in."""
     spec = None
     for part in name.split("."):
-        spec = PathFinder.find_spec(part, list(spec.submodule_search_locations or []) if spec else None)
+        spec = PathFinder.find_spec(
+            part, list(spec.submodule_search_locations or []) if spec else None
+        )
         if spec is None:
             return file is None
     return spec is not None and spec.origin == file

@@ -14,7 +14,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="TARGET",
         help="Add a conformance test of this target for each operator and dtype",
     )
-    group.addoption("--lockstep-baseline", metavar="FILE", help="Findings that fail no test")
+    group.addoption(
+        "--lockstep-baseline", metavar="FILE", help="Findings that fail no test"
+    )
     group.addoption(
         "--lockstep-xfail",
         action="append",

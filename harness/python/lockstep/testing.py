@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -39,7 +40,8 @@ class Subject:
     @cached_property
     def support(self) -> dict[str, list[str]]:
         """The dtypes of each operator that it runs, as the shortest campaign probes them."""
-        result = self.run("fuzz", cases=1, out=None)
+        with tempfile.TemporaryDirectory() as out:
+            result = self.run("fuzz", cases=1, out=out)
         if not result.report["complete"]:
             return {}
         return dict(result.report["config"]["support"])
@@ -69,15 +71,21 @@ class Pair:
 def parameters(
     targets: Sequence[Target], xfail: Mapping[str, str], options: Mapping[str, Any]
 ) -> list[Any]:
-    pairs = [line.split(":") for line in _program.run(["conform", "--list"]).stdout.split()]
+    pairs = [
+        line.split(":") for line in _program.run(["conform", "--list"]).stdout.split()
+    ]
     ids = [f"{op}-{dtype}" for op, dtype in pairs]
     for pattern in xfail:
         if not any(fnmatchcase(each, pattern) for each in ids):
-            raise ValueError(f"xfail has {pattern!r}, which matches no test, such as {ids[0]!r}")
+            raise ValueError(
+                f"xfail has {pattern!r}, which matches no test, such as {ids[0]!r}"
+            )
     return [
         pytest.param(
             Pair(subject, op, dtype),
-            id=f"{os.path.basename(name_of(subject.target))}-{name}" if len(targets) > 1 else name,
+            id=f"{os.path.basename(name_of(subject.target))}-{name}"
+            if len(targets) > 1
+            else name,
             marks=[
                 pytest.mark.xfail(reason=reason, raises=ConformanceError)
                 for pattern, reason in xfail.items()
@@ -90,7 +98,9 @@ def parameters(
 
 
 def conformance_tests(
-    *targets: Target, xfail: Mapping[str, str] | None = None, **options: Unpack[CampaignOptions]
+    *targets: Target,
+    xfail: Mapping[str, str] | None = None,
+    **options: Unpack[CampaignOptions],
 ) -> Callable[..., None]:
     """Returns a parametrised test function. Give it a name that starts with `test_`.
 
@@ -99,11 +109,15 @@ def conformance_tests(
     if not targets:
         raise TypeError("conformance_tests needs a target")
     if refused := {"out", "update_baseline"} & options.keys():
-        raise TypeError(f"each test is a run of its own, so they cannot share {min(refused)}")
+        raise TypeError(
+            f"each test is a run of its own, so they cannot share {min(refused)}"
+        )
 
-    @pytest.mark.parametrize("pair", parameters(targets, xfail or {}, options))
     def test_conformance(pair: Pair, tmp_path: Path) -> None:
         __tracebackhide__ = True
         pair.test(tmp_path)
 
+    pytest.mark.parametrize("pair", parameters(targets, xfail or {}, options))(
+        test_conformance
+    )
     return test_conformance
