@@ -11,7 +11,7 @@ from typing import Any
 
 from lockstep._runtimes import shipped_runtimes
 from scikit_build_core import build
-from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
+from scikit_build_core.build import build_sdist
 
 __all__ = [
     "build_sdist",
@@ -40,6 +40,13 @@ def dynamic_metadata(
     }
 
 
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: dict[str, Any] | None = None
+) -> str:
+    _enter_environment()
+    return str(build.prepare_metadata_for_build_wheel(metadata_directory, config_settings))
+
+
 def build_wheel(
     wheel_directory: str,
     config_settings: dict[str, Any] | None = None,
@@ -51,18 +58,9 @@ def build_wheel(
             folder, build.build_wheel(folder, config_settings, metadata_directory)
         )
         repaired = Path(folder, "repaired")
-        subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "auditwheel",
-                "repair",
-                "--wheel-dir",
-                repaired,
-                plain,
-            ],
-            check=True,
-        )
+        # The start-up code of conda-forge's C library is marked x86-64-v2, which no tag can express.
+        repair = ["repair", "--disable-isa-ext-check", "--wheel-dir", str(repaired), str(plain)]
+        subprocess.run([sys.executable, "-m", "auditwheel", *repair], check=True)
         [wheel] = repaired.iterdir()
         Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())
         return wheel.name

@@ -117,7 +117,7 @@ class Api(unittest.TestCase):
         self.assertEqual(result.exit_status, 3)
         self.assertIn(f"{sys.executable} -m pip install ai-edge-litert", result.text)
         with self.assertRaisesRegex(
-            lockstep.Error, "-m venv .*install onnxruntime==1.24.2"
+            lockstep.Error, "-m venv .*install 'onnxruntime==1.24.2'"
         ):
             lockstep.fuzz("onnxruntime@1.24.2")
 
