@@ -1,6 +1,7 @@
 """The conformance suite under pytest, in a project of its own."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,10 +28,11 @@ test_broken = conformance_tests(Adapter(run=runtimes.runs_nothing, settings={"dt
 class Plugin(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.packages = Path(lockstep.__file__).parents[1]
         (self.folder / "test_own.py").write_text("def test_own(): pass")
 
     def pytest(self, status, *arguments):
-        path = os.pathsep.join([os.environ["PYTHONPATH"], str(Path(__file__).parent)])
+        path = os.pathsep.join([str(self.packages), os.environ["PYTHONPATH"], str(Path(__file__).parent)])
         options = [
             "-p",
             "lockstep.pytest_plugin",
@@ -57,6 +59,13 @@ class Plugin(unittest.TestCase):
         printed = self.pytest(0, *words, "-k", "own or neg-f32 or neg-i8")
         self.assertIn("test_conformance[neg-f32]", printed)
         self.assertIn(" 2 passed, 1 xpassed in", printed)
+
+    def test_the_package_may_lie_in_a_virtual_environment_within_the_project(self):
+        self.packages = self.folder / ".venv/site-packages"
+        shutil.copytree(Path(lockstep.__file__).parent, self.packages / "lockstep")
+        printed = self.pytest(0, ".", "--lockstep-target=simd", "-k", "own or neg-f32")
+        self.assertIn("PASSED lockstep::test_conformance[neg-f32]", printed)
+        self.assertIn(" 2 passed", printed)
 
     def test_each_pair_has_its_own_result(self):
         (self.folder / "test_npu.py").write_text(PROJECT)

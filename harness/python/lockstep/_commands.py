@@ -26,7 +26,7 @@ class RunOptions(TypedDict, total=False):
     out: str | os.PathLike[str] | None
 
 
-class ModelOptions(RunOptions, total=False):
+class ModelOptions(TypedDict, total=False):
     target: Target | Sequence[Target] | None
     shape: str | Sequence[str] | None
     signature: str | None
@@ -60,7 +60,7 @@ class FuzzOptions(ConformOptions, total=False):
     nodes: int | None
 
 
-class DiffOptions(ModelOptions, total=False):
+class DiffOptions(RunOptions, ModelOptions, total=False):
     min_sqnr: float | None
 
 

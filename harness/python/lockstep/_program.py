@@ -75,5 +75,5 @@ def main() -> NoReturn:
     """The command `lockstep`."""
     # Python ignores this signal, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    program = _prefix() / "bin/lockstep"
+    program = str(_prefix() / "bin/lockstep")
     os.execve(program, [program, *sys.argv[1:]], _environment(cross_check=True))

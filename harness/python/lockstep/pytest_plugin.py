@@ -26,8 +26,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-def pytest_configure(config: pytest.Config) -> None:
-    suite = str(Path(__file__).with_name("_suite.py"))
-    # A worker of pytest-xdist may have it already.
-    if config.option.lockstep_target and suite not in config.args:
-        config.args.append(suite)
+# First, so that -k and other plugins see these tests.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    # As an argument, the file would be dropped if it lay in a virtual environment within a folder
+    # that is an argument too.
+    if session.config.option.lockstep_target:
+        suite = Path(__file__).with_name("_suite.py")
+        module = pytest.Module.from_parent(session, path=suite, nodeid="lockstep")
+        items.extend(session.genitems(module))

@@ -113,11 +113,9 @@ def conformance_tests(
             f"each test is a run of its own, so they cannot share {min(refused)}"
         )
 
+    @pytest.mark.parametrize("pair", parameters(targets, xfail or {}, options))
     def test_conformance(pair: Pair, tmp_path: Path) -> None:
         __tracebackhide__ = True
         pair.test(tmp_path)
 
-    pytest.mark.parametrize("pair", parameters(targets, xfail or {}, options))(
-        test_conformance
-    )
     return test_conformance
