@@ -1,7 +1,9 @@
 """export_seeds.py FOLDER: has PyTorch write the seeds that only it can write."""
 
+import io
 import sys
 import warnings
+import zipfile
 from pathlib import Path
 
 import torch
@@ -59,10 +61,21 @@ def save_bare(program, path):
     torch.export.save(program, path)
 
 
+def save_pickles(folder):
+    """Their storages are those that parsers.cc gives: one of 96 bytes, and one of 4."""
+    block, word = torch.zeros(2, 3, 4), torch.zeros(2, dtype=torch.uint16)
+    keywords = {"a": nn.Parameter(block), "b": [1.5, 2**40, None]}
+    for k, value in enumerate([block, (block.mT[1:], word), ((block[:, ::2],), keywords)]):
+        file = io.BytesIO()
+        torch.save(value, file)
+        (folder / str(k)).write_bytes(zipfile.ZipFile(file).read("archive/data.pkl"))
+
+
 def main(folder):
     warnings.simplefilter("ignore")
     torch.manual_seed(0)
     inputs = (torch.randn(1, 4, 3, 3),)
+    save_pickles(folder / "pickle")
     for k, module in enumerate(modules()):
         module.eval()
         torch.jit.script(module).save(folder / f"torchscript/scripted{k}")

@@ -78,6 +78,11 @@ class Plugin(unittest.TestCase):
         self.assertIn("FAILED test_npu.py::test_broken[neg-f32]", printed)
         self.assertIn("wrong values from floor on f32", printed)
 
+    def test_what_the_format_cannot_hold_is_skipped(self):
+        chosen = "dft-f32 or neg-f32 or split-f8e5m2fnuz"
+        printed = self.pytest(0, "--lockstep-target=simd+tflite", "-k", chosen)
+        self.assertIn(" 1 passed, 2 skipped", printed)
+
     def test_a_pattern_that_matches_nothing_is_an_error(self):
         printed = self.pytest(
             2, "--lockstep-target=simd", "--lockstep-xfail=neg-float32"

@@ -55,7 +55,7 @@ class WithTorch(unittest.TestCase):
         )
         with mock.patch.dict(os.environ, PYTHONPATH=str(self.out)):
             result = lockstep.conform(ops="mul", dtypes="f32", jobs=1)
-        self.assertRegex(result.text, "WITNESS .* mul on f32")
+        self.assertRegex(result.text, "WITNESS .* wrong values from mul ")
         self.assertEqual((result.passed, result.findings), (True, []))
 
     def test_a_module_is_checked_in_evaluation_mode_and_left_as_it_was(self):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
@@ -39,10 +39,10 @@ class Subject:
 
     @cached_property
     def support(self) -> dict[str, list[str]]:
-        """The dtypes of each operator that it runs, as the shortest campaign probes them."""
+        """The dtypes of each operator that it runs, as a short campaign finds them."""
         with tempfile.TemporaryDirectory() as out:
-            result = self.run("fuzz", cases=1, out=out)
-        if not result.report["complete"]:
+            result = self.run("fuzz", cases=5, out=out)
+        if not result.report["summary"]["compared"]:
             return {}
         return dict(result.report["config"]["support"])
 
@@ -58,14 +58,19 @@ class Pair:
         result = self.subject.run("conform", pair=f"{self.op}:{self.dtype}", out=out)
         if result.passed:
             return
-        # A target that runs nothing at all is broken, and must not pass as skipped tests.
-        if result.exit_status == 3 and self._is_unsupported():
+        if result.exit_status == 3 and self._is_unsupported(result):
             pytest.skip("the target does not run this operator on this dtype")
         raise ConformanceError(result)
 
-    def _is_unsupported(self) -> bool:
-        support = self.subject.support
-        return bool(support) and self.dtype not in support.get(self.op, [])
+    def _is_unsupported(self, result: Result) -> bool:
+        # A target that runs nothing at all is broken, and must not pass as skipped tests.
+        if not self.subject.support:
+            return False
+        if not result.report["complete"]:
+            return self.dtype not in self.subject.support.get(self.op, [])
+        # Its support is only an upper limit: its format, for one, may hold none of the cases.
+        summary = result.report["summary"]
+        return bool(summary["unsupported"] == summary["cases"])
 
 
 def parameters(
@@ -118,4 +123,4 @@ def conformance_tests(
         __tracebackhide__ = True
         pair.test(tmp_path)
 
-    return test_conformance
+    return cast("Callable[..., None]", test_conformance)
