@@ -41,7 +41,7 @@ class Subject:
     def support(self) -> dict[str, list[str]]:
         """The dtypes of each operator that it runs, as a short campaign finds them."""
         with tempfile.TemporaryDirectory() as out:
-            result = self.run("fuzz", cases=5, out=out)
+            result = self.run("fuzz", cases=20, nodes=1, out=out)
         if not result.report["summary"]["compared"]:
             return {}
         return dict(result.report["config"]["support"])
