@@ -124,12 +124,14 @@ void RequireRelease(const std::string& family, const std::string& release) {
   const std::string name = family + "@" + release;
   const fs::path folder = EnvironmentsFolder(release) / family;
   const PythonEnvironment* host = HostPython();
-  if (fs::exists(folder) || (!host && name == StrFormat("onnxruntime@{}", kBundledOnnxRuntime))) {
+  if (fs::exists(folder) ||
+      (host == nullptr && name == StrFormat("onnxruntime@{}", kBundledOnnxRuntime))) {
     return;
   }
   Fail("{} is not installed in {:?}; `{}` installs it", name, folder.native(),
-       host ? std::regex_replace(host->other_release.at(family), std::regex("<release>"), release)
-            : "./run install " + name);
+       host != nullptr
+           ? std::regex_replace(host->other_release.at(family), std::regex("<release>"), release)
+           : "./run install " + name);
 }
 
 TargetEntry ResolveRelease(std::string_view name) {

@@ -44,7 +44,9 @@ def prepare_metadata_for_build_wheel(
     metadata_directory: str, config_settings: dict[str, Any] | None = None
 ) -> str:
     _enter_environment()
-    return str(build.prepare_metadata_for_build_wheel(metadata_directory, config_settings))
+    return str(
+        build.prepare_metadata_for_build_wheel(metadata_directory, config_settings)
+    )
 
 
 def build_wheel(
@@ -59,7 +61,13 @@ def build_wheel(
         )
         repaired = Path(folder, "repaired")
         # The start-up code of conda-forge's C library is marked x86-64-v2, which no tag can express.
-        repair = ["repair", "--disable-isa-ext-check", "--wheel-dir", str(repaired), str(plain)]
+        repair = [
+            "repair",
+            "--disable-isa-ext-check",
+            "--wheel-dir",
+            str(repaired),
+            str(plain),
+        ]
         subprocess.run([sys.executable, "-m", "auditwheel", *repair], check=True)
         [wheel] = repaired.iterdir()
         Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())

@@ -65,7 +65,9 @@ def save_pickles(folder):
     """Their storages are those that parsers.cc gives: one of 96 bytes, and one of 4."""
     block, word = torch.zeros(2, 3, 4), torch.zeros(2, dtype=torch.uint16)
     keywords = {"a": nn.Parameter(block), "b": [1.5, 2**40, None]}
-    for k, value in enumerate([block, (block.mT[1:], word), ((block[:, ::2],), keywords)]):
+    for k, value in enumerate(
+        [block, (block.mT[1:], word), ((block[:, ::2],), keywords)]
+    ):
         file = io.BytesIO()
         torch.save(value, file)
         (folder / str(k)).write_bytes(zipfile.ZipFile(file).read("archive/data.pkl"))

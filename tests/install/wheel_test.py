@@ -88,7 +88,11 @@ class Wheel(unittest.TestCase):
         run(self.tools / "pip", "install", "auditwheel")
         tag = self.wheel.stem.rpartition("-")[2].partition(".")[0]
         self.assertRegex(tag, r"^manylinux_2_3\d_x86_64$")
-        shown = " ".join(run(self.tools / "auditwheel", "show", "--disable-isa-ext-check", self.wheel).split())
+        shown = " ".join(
+            run(
+                self.tools / "auditwheel", "show", "--disable-isa-ext-check", self.wheel
+            ).split()
+        )
         self.assertIn(f'consistent with the following platform tag: "{tag}"', shown)
         self.assertLess(self.wheel.stat().st_size, 100e6)
 

@@ -32,7 +32,9 @@ class Plugin(unittest.TestCase):
         (self.folder / "test_own.py").write_text("def test_own(): pass")
 
     def pytest(self, status, *arguments):
-        path = os.pathsep.join([str(self.packages), os.environ["PYTHONPATH"], str(Path(__file__).parent)])
+        path = os.pathsep.join(
+            [str(self.packages), os.environ["PYTHONPATH"], str(Path(__file__).parent)]
+        )
         options = [
             "-p",
             "lockstep.pytest_plugin",

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <deque>
 
 #include "harness/formats/without_libtorch/pickle.h"
@@ -69,46 +69,61 @@ class Unpickler {
         marks_.push_back(stack_.size());
         return;
       case kBinInt:
-        return Push({Read<int32_t>()});
+        Push({Read<int32_t>()});
+        return;
       case kBinInt1:
-        return Push({Read<uint8_t>()});
+        Push({Read<uint8_t>()});
+        return;
       case kBinInt2:
-        return Push({Read<uint16_t>()});
+        Push({Read<uint16_t>()});
+        return;
       // No size is so large, so their values are not needed.
       case kLong1:
         Take(Read<uint8_t>());
-        return Push({});
+        Push({});
+        return;
       case kBinFloat:
         Take(sizeof(double));
-        return Push({});
+        Push({});
+        return;
       case kNone:
       case kNewTrue:
       case kNewFalse:
       case kEmptyTuple:
       case kEmptyList:
       case kEmptyDict:
-        return Push({});
+        Push({});
+        return;
       case kBinUnicode:
-        return Push({.text = std::string(Take(Read<uint32_t>()))});
+        Push({.text = std::string(Take(Read<uint32_t>()))});
+        return;
       case kGlobal: {
         const std::string module = ReadLine();
-        return Push({.text = module + "." + ReadLine()});
+        Push({.text = module + "." + ReadLine()});
+        return;
       }
       case kTuple:
-        return Push({.items = PopToMark()});
+        Push({.items = PopToMark()});
+        return;
       case kTuple1:
-        return Push({.items = Pop(1)});
+        Push({.items = Pop(1)});
+        return;
       case kTuple2:
-        return Push({.items = Pop(2)});
+        Push({.items = Pop(2)});
+        return;
       case kTuple3:
-        return Push({.items = Pop(3)});
+        Push({.items = Pop(3)});
+        return;
       case kAppend:
-        return AddItems(Pop(1));
+        AddItems(Pop(1));
+        return;
       case kSetItem:
-        return AddItems(Pop(2));
+        AddItems(Pop(2));
+        return;
       case kAppends:
       case kSetItems:
-        return AddItems(PopToMark());
+        AddItems(PopToMark());
+        return;
       case kBinPut:
         memo_[Read<uint8_t>()] = &Top();
         return;
@@ -116,15 +131,18 @@ class Unpickler {
         memo_[Read<uint32_t>()] = &Top();
         return;
       case kBinGet:
-        return Recall(Read<uint8_t>());
+        Recall(Read<uint8_t>());
+        return;
       case kLongBinGet:
-        return Recall(Read<uint32_t>());
+        Recall(Read<uint32_t>());
+        return;
       // The tuple that names a storage stands for it.
       case kBinPersId:
         return;
       case kReduce: {
         const std::vector<const Object*> call = Pop(2);
-        return Push(Called(call[0]->text, *call[1]));
+        Push(Called(call[0]->text, *call[1]));
+        return;
       }
       default:
         Fail("unsupported: the pickle's opcode {:#x}", std::to_underlying(opcode));
@@ -173,9 +191,9 @@ class Unpickler {
 
   template <class Number>
   Number Read() {
-    Number number = {};
-    std::memcpy(&number, Take(sizeof(number)).data(), sizeof(number));
-    return number;
+    std::array<char, sizeof(Number)> bytes = {};
+    Take(bytes.size()).copy(bytes.data(), bytes.size());
+    return std::bit_cast<Number>(bytes);
   }
 
   std::string ReadLine() {

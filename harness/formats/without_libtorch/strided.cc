@@ -62,11 +62,12 @@ bool IsRowMajor(const StridedLayout& layout) {
   if (ElementCount(layout.shape) == 0) return true;
   // At these ranks, PyTorch marks channels last by the strides of axes of size 1.
   const bool may_be_image = layout.shape.size() == 4 || layout.shape.size() == 5;
-  for (const auto [size, stride, usual] :
-       std::views::zip(layout.shape, layout.strides, RowMajorStrides(layout.shape))) {
-    if (stride != usual && (size != 1 || may_be_image)) return false;
-  }
-  return true;
+  const Ints row_major = RowMajorStrides(layout.shape);
+  return std::ranges::all_of(std::views::zip(layout.shape, layout.strides, row_major),
+                             [&](const auto& axis) {
+                               const auto [size, stride, usual] = axis;
+                               return stride == usual || (size == 1 && !may_be_image);
+                             });
 }
 
 }  // namespace lockstep::runtime::pytorch

@@ -29,7 +29,7 @@ Datum DefaultIn(const nlohmann::json& value) {
   if (value.is_number_integer()) return value.get<int64_t>();
   if (value.is_number()) return value.get<double>();
   if (value.is_string()) return value.get<std::string>();
-  const List list = MakeList({});
+  List list = MakeList({});
   for (const nlohmann::json& item : value) list->push_back(DefaultIn(item));
   return list;
 }
@@ -50,7 +50,7 @@ class TorchFiles : public LibTorch {
 
   Bytes Archive(const ModuleParts& parts) const override { return Zip(RecordsOfModule(parts)); }
 
-  Bytes Zip(const Records& records) const {
+  static Bytes Zip(const Records& records) {
     std::vector<std::pair<std::string, std::span<const std::byte>>> entries = {
         // With an older version, the loader would give div and others their older meanings.
         {"archive/.data/version", std::as_bytes(std::span(std::string_view("10\n")))},

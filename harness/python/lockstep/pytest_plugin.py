@@ -28,7 +28,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 # First, so that -k and other plugins see these tests.
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+def pytest_collection_modifyitems(
+    session: pytest.Session, items: list[pytest.Item]
+) -> None:
     # As an argument, the file would be dropped if it lay in a virtual environment within a folder
     # that is an argument too.
     if session.config.option.lockstep_target:
