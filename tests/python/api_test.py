@@ -121,6 +121,13 @@ class Api(unittest.TestCase):
         ):
             lockstep.fuzz("onnxruntime@1.24.2")
 
+    def test_a_campaign_draws_from_a_model(self):
+        path = self.folder / "model.onnx"
+        path.write_bytes(model())
+        result = lockstep.fuzz(from_=path, cases=5, jobs=1)
+        self.assertTrue(result.passed)
+        self.assertIn(str(path), str(result.report["config"]))
+
     def test_diff_names_the_layer(self):
         self.assertTrue(lockstep.diff(model(), model(), X).passed)
         result = lockstep.diff(model(), model(middle=b"Ceil"), X)

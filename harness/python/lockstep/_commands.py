@@ -58,6 +58,7 @@ class FuzzOptions(ConformOptions, total=False):
     seed: int | None
     cases: int | None
     nodes: int | None
+    from_: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 
 class DiffOptions(RunOptions, ModelOptions, total=False):
@@ -135,7 +136,7 @@ def run_command(
 
 
 def _flag_words(key: str, value: object) -> list[str]:
-    flag = "--" + key.replace("_", "-")
+    flag = "--" + key.removesuffix("_").replace("_", "-")
     if value is None or isinstance(value, bool):
         return [flag] if value else []
     values = (
