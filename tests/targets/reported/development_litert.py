@@ -1,0 +1,32 @@
+"""Reproducers for the LiteRT rows of development.tsv."""
+
+from functools import partial
+
+import numpy as np
+from flat_model import constant, floats, given, node
+from litert_faults import BUILTIN, XNNPACK, run
+
+
+def tensorflow_120293():
+    a, b = [np.nan, 2], [2, np.nan]
+    y = node("MINIMUM", [floats(a), floats(b)], (2,))
+    return partial(run, XNNPACK, y), np.minimum(a, b)
+
+
+def tensorflow_45312():
+    y = node("DIV", [floats([3, -3]), constant(np.float32([0]))], (2,), Div={})
+    return partial(run, BUILTIN, y), [np.inf, -np.inf]
+
+
+def tensorflow_124845():
+    a = np.arange(32).reshape(2, 1, 2, 1, 2, 1, 2, 1, 2)
+    b = np.arange(16).reshape(1, 2, 1, 2, 1, 2, 1, 2, 1)
+    y = node("ADD", [floats(a), floats(b)], (2,) * 9, Add={})
+    return partial(run, XNNPACK, y), a + b
+
+
+def tensorflow_53763():
+    x, w = np.full((1, 1024), 32000, np.int16), np.full((1, 1024), 125, np.int8)
+    operands = [given(x, 1), constant(w, 1), None]
+    y = node("FULLY_CONNECTED", operands, (1, 1), None, 2**18, FullyConnected={})
+    return partial(run, XNNPACK, y), x.astype(np.int64) @ w.T / 2**18

@@ -1,0 +1,134 @@
+"""Reproducers for the ONNX Runtime rows of development.tsv."""
+
+import math
+
+import numpy as np
+from onnxruntime_model import Model
+
+# Normalises x over its last axis, into n.
+NORM = """
+    two = Constant<value = float {2}>()  epsilon = Constant<value = float {1e-5}>()
+    m = ReduceMean<axes = [-1]>(x)  c = Sub(x, m)  p = Pow(c, two)
+    v = ReduceMean<axes = [-1]>(p)  e = Add(v, epsilon)  d = Sqrt(e)  n = Div(c, d)"""
+
+
+def normalised(x):
+    return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
+
+
+def onnxruntime_17564():
+    graph = """(float[1,4] x) => (float[1,4] y) <float[2] scales = {1, 1.2}> {
+        y = Resize<mode = "linear", coordinate_transformation_mode = "asymmetric">(x, , scales) }"""
+    x = [10, 20, 40, 80]
+    return Model(graph, 18, x=x).run, [np.interp(np.arange(4) / 1.2, range(4), x)]
+
+
+def onnxruntime_32228():
+    graph = """(float[2,2] x, float[2,2] w, float[2] b) => (float[2,2] y) {
+        t = Transpose<perm = [0, 1]>(x)  p = MatMul(t, w)  y = Add(p, b) }"""
+    x, w = np.array([[1, 2], [3, 4]]), np.array([[5, 6], [7, 8]])
+    return Model(graph, 18, x=x, w=w, b=1).run, x @ w + 1
+
+
+def onnxruntime_28491():
+    graph = """() => (float[1,3] y) <int8[3] q = {-8, 2, 6}, float s = {0.5}, int64[2] to = {1, 3}> {
+        d = DequantizeLinear(q, s)  y = Reshape(d, to) }"""
+    return Model(graph, 19).run, np.array([[-8, 2, 6]]) * 0.5
+
+
+def onnxruntime_28462():
+    x = [math.nan, 1]
+    model = Model("(float[2] x) => (float[2] y) { y = Erf(x) }", 18, x=x)
+    return model.run, [math.erf(value) for value in x]
+
+
+def onnxruntime_31980():
+    graph = "(float[3,1] x) => (float[3,4] y) <float[4] g = {1, 2, 3, 4}> { %s y = Mul(g, n) }"
+    x = np.array([[1], [2], [4]])
+    right = normalised(x) * [1, 2, 3, 4]
+    return Model(graph % NORM, 17, x=x).run, right, "SimplifiedLayerNormalization"
+
+
+def onnxruntime_28348():
+    graph = """(float[0,4,3] x) => (float[A,B,C] y)
+        <int64[3] first = {2, 6, -1}, int64[3] second = {0, 0, 5}> {
+        r = Reshape(x, first)  y = Reshape<allowzero = 1>(r, second) }"""
+    return Model(graph, 18).run, np.zeros((0, 0, 5))
+
+
+def onnxruntime_16401():
+    graph = """(float[3] x) => (float[6] y) <int64[2] pads = {3, 0}> {
+        y = Pad<mode = "reflect">(x, pads) }"""
+    x = [11, 22, 33]
+    return Model(graph, 18, x=x).run, np.pad(x, (3, 0), "reflect")
+
+
+def onnxruntime_31147():
+    graph = "(float[3] x) => (float[3] y) <float g = {3}> { %s y = Mul(n, g) }"
+    x = np.array([1, 2, 6])
+    return Model(graph % NORM, 17, x=x).run, normalised(x) * 3, "is not a graph input"
+
+
+def onnxruntime_28461():
+    graph = "(float[3] x) => (float[1] y) { y = ReduceLogSumExp(x) }"
+    x = np.full(3, -np.inf)
+    return Model(graph, 18, x=x).run, np.logaddexp.reduce(x, keepdims=True)
+
+
+def onnxruntime_10083():
+    graph = """(float[1,1,5] x) => (float[1,1,N] y) {
+        y = MaxPool<kernel_shape = [2], strides = [2], auto_pad = "VALID", ceil_mode = 1>(x) }"""
+    x = [1, 2, 3, 4, 5]
+    # With VALID, the definition counts only whole windows in either mode.
+    return Model(graph, 18, x=x).run, [[[max(x[0:2]), max(x[2:4])]]]
+
+
+def onnxruntime_28447():
+    graph = """(uint8[1,1,1,1] x) => (uint8[1,2,1,1] y) <float s = {1}, uint8 z = {0},
+        uint8[2,1,1,1] w = {9, 9}, float[2] ws = {1, 1}, uint8[2] wz = {2, 4}> {
+        y = QLinearConv(x, s, z, w, ws, wz, s, z) }"""
+    right = np.reshape(3 * (9 - np.array([2, 4])), (1, 2, 1, 1))
+    return Model(graph, 18, x=3).run, right, "zero point of per-channel filter"
+
+
+def onnxruntime_32132():
+    graph = """(uint8[4] a, uint8[4] b) => (uint8[4] y)
+        <float s = {1}, uint8 z = {0}, float ys = {2}, uint8 yz = {1}> {
+        p = DequantizeLinear(a, s, z)  q = DequantizeLinear(b, s, z)
+        r = Add(p, q)  y = QuantizeLinear(r, ys, yz) }"""
+    # Every step is exact in float, and each sum lies halfway between two levels.
+    a = np.array([0, 2, 4, 6])
+    return Model(graph, 19, a=a, b=1).run, np.rint((a + 1) / 2) + 1
+
+
+def onnxruntime_28489():
+    graph = (
+        "(float[3] x) => (float[3] y) <float[1] slope = {0.5}> { y = PRelu(x, slope) }"
+    )
+    x = np.array([np.inf, -np.inf, -2])
+    return Model(graph, 18, x=x).run, np.where(x < 0, x * 0.5, x)
+
+
+def onnxruntime_20582():
+    graph = """(float[1,1,5] x, float[1,1,3] w) => (float[1,1,5] y) {
+        y = Conv<auto_pad = "SAME_UPPER", dilations = [2]>(x, w) }"""
+    x = [1, 2, 3, 4, 5]
+    right = [[np.correlate(x, [1, 0, 2, 0, 3], "same")]]
+    return Model(graph, 18, x=x, w=[1, 2, 3]).run, right, "Dilation not supported"
+
+
+def onnxruntime_2463():
+    graph = """(float[2,1,1,1] x) => (float[4,1,1,1] y) <float[4] scales = {2, 1, 1, 1}> {
+        y = Resize<mode = "linear">(x, , scales) }"""
+    right = np.interp((np.arange(4) + 0.5) / 2 - 0.5, [0, 1], [4, 8])
+    return Model(graph, 18, x=[4, 8]).run, right.reshape(4, 1, 1, 1), "only support"
+
+
+def opencv_26456():
+    graph = """(float[2,1,1] x, float[1,4,1] w, float[1,4,1] r) => (float[2,1,1,1] y) {
+        y = LSTM<hidden_size = 1, layout = 1>(x, w, r) }"""
+    # One step from a zero state, with all weights 1, so that the three gates are equal.
+    x = np.array([1, 2])
+    gate = 1 / (1 + np.exp(-x))
+    right = gate * np.tanh(gate * np.tanh(x))
+    return Model(graph, 18, x=x, w=1, r=1).run, right.reshape(2, 1, 1, 1), "layout"
