@@ -50,6 +50,14 @@ std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& targ
   return IfFailingAlike(*std::move(primitives), failing, test);
 }
 
+FailingCase WithoutUnusedDecomposition(const FailingCase& failing, const FailureTest& test) {
+  const Case& given = failing.traced.test_case;
+  if (!HasSeveralSizes(given) || !given.spelling.contains(Respelling::kDecomposed)) return failing;
+  TracedCase whole = failing.traced;
+  whole.test_case.spelling = given.spelling - Spelling{Respelling::kDecomposed};
+  return IfFailingAlike(std::move(whole), failing, test).value_or(failing);
+}
+
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& /*format*/,
                                           const FailureTest& /*test*/) {

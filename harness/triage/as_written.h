@@ -24,6 +24,10 @@ std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& targ
 std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner& target,
                                               const ProbedFormat& format, const FailureTest& test);
 
+// A writer may have to keep an operator whole where sizes change. The operator's own fault would
+// then seem to need both the steps and the respelling, so this first tries the case without that.
+FailingCase WithoutUnusedDecomposition(const FailingCase& failing, const FailureTest& test);
+
 // The case without the steps that only its other nodes needed, if there are any.
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& format, const FailureTest& test);

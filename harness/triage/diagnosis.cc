@@ -296,7 +296,8 @@ Diagnosis OfKnown(Triage& triage, Explanation explained, std::vector<NodeId> fai
 
 std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   Runner& target = triage.target;
-  const FailingCase failing = IsolateSteps(found, TestOn(target, found.plan));
+  const FailureTest as_found = TestOn(target, found.plan);
+  const FailingCase failing = IsolateSteps(WithoutUnusedDecomposition(found, as_found), as_found);
   TriageHistory& history = triage.history;
   if (std::optional<Explanation> early = ExplainLaterRun(triage, failing)) {
     return OfKnown(triage, *early, early->failing.traced.origins);
