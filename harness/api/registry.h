@@ -39,6 +39,8 @@ struct TargetEntry {
   bool has_shipped_baseline = false;
   // Without it, findings have no repro.py.
   std::function<std::optional<ReproFiles>()> repro_files;
+  // For a target that compiles slowly: the least that --timeout defaults to.
+  double timeout_seconds = 0;
 };
 
 // "litert" for "litert:builtin" and for "litert@2.3.0".

@@ -58,7 +58,9 @@ void AskTargets(Job& job, KnownFaults& known, const ProbeProgress& progress, Rep
     }
     record.refused_spellings = NamesOf(check.refused_spellings);
     common = common & check.support;
-    if (config.paths.empty() && RecordsSupport(config, known)) {
+    // With `"probe": false` a survey would take hours, and each refusal is a finding anyway.
+    const bool is_surveyed = runner.info().probed || !runner.info().needs_only_file;
+    if (config.paths.empty() && is_surveyed && RecordsSupport(config, known)) {
       report.support[SupportKey(runner.info())] = RecordSupport(
           runner, member.format, check.support & Support::Of(config.ops, config.dtypes), progress);
     }

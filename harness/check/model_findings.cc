@@ -100,7 +100,7 @@ std::optional<double> ErrorOn(Runner& runner, const ModelUnderCheck& model, cons
 void SetChange(const Counterpart& other, const ModelUnderCheck& model, const Suspect* suspect,
                const RunPlan& plan, Finding& finding) {
   if (other.runner == nullptr) return;
-  const std::optional<double> theirs = ErrorOn(*other.runner, model, suspect, plan);
+  const std::optional<double> theirs = ErrorOn(*other.runner, model, suspect, other.Adapted(plan));
   const bool is_measured = suspect != nullptr && suspect->verdict.deviation.is_beyond;
   const double ours = is_measured ? suspect->verdict.deviation.relative : HUGE_VAL;
   finding.change = theirs && *theirs >= ours / 2 ? Change::kUnchanged : other.if_it_lacks;

@@ -18,10 +18,14 @@ std::optional<Number> ParseNumber(std::string_view text) {
   return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
 }
 
-void AddTarget(const std::string& name, const TargetRegistry& registry, JobSettings& settings) {
+void AddTarget(const std::string& name, const TargetFlags& flags, const TargetRegistry& registry,
+               JobSettings& settings) {
   const TargetEntry entry = ResolveTarget(registry, name);
   if (!registry.Contains(name) && !entry.has_shipped_baseline) {
     settings.paths[name] = std::filesystem::absolute(name);
+  }
+  if (!flags.timeout) {
+    settings.limits.timeout = std::max(settings.limits.timeout, Seconds(entry.timeout_seconds));
   }
   if (!entry.repro_files) return;
   if (std::optional<ReproFiles> files = entry.repro_files()) settings.repro_files[name] = *files;
@@ -83,7 +87,7 @@ JobSettings ApplyTargetFlags(const TargetFlags& flags, const TargetRegistry& reg
   for (const std::string& target : flags.targets) {
     if (!std::ranges::contains(settings.targets, target)) settings.targets.push_back(target);
   }
-  for (const std::string& target : settings.targets) AddTarget(target, registry, settings);
+  for (const std::string& target : settings.targets) AddTarget(target, flags, registry, settings);
   if (flags.timeout) settings.limits.timeout = ParseDuration("--timeout", *flags.timeout);
   settings.limits.memory_mib = flags.memory_mib.value_or(settings.limits.memory_mib);
   return settings;
@@ -98,7 +102,7 @@ JobSettings ApplyCampaignFlags(const CampaignFlags& flags, const TargetRegistry&
   if (settings.targets.front() == settings.against) {
     Fail("--against names {:?}, which is the target itself", settings.against);
   }
-  AddTarget(settings.against, registry, settings);
+  AddTarget(settings.against, flags.targets, registry, settings);
   return settings;
 }
 

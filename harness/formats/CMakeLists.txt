@@ -9,7 +9,7 @@ lockstep_add_library(formats COLD
   USES
     process random
     mslite_reader nnapi_reader onnx_reader pytorch_reader tflite_reader
-    mslite_writer nnapi_client onnx_writer torchscript_writer tflite_writer)
+    mslite_writer nnapi_client onnx_writer pytorch_writer tflite_writer)
 lockstep_add_flatbuffer(lockstep_formats read_model)
 target_include_directories(lockstep_formats SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
 target_link_libraries(lockstep_formats PRIVATE nlohmann_json::nlohmann_json ${ZIP_LIBRARY})

@@ -20,6 +20,7 @@ class DescribedTarget : public Base {
     info.workarounds = description_.workarounds;
     info.variant = description_.variant;
     info.deterministic &= description_.deterministic;
+    info.probed &= description_.probed;
     info.claimed_ops = description_.ops.value_or(OpSet());
     info.claimed_dtypes = description_.dtypes.value_or(DTypeSet());
     info.support = info.support & Support::Of(description_.ops.value_or(OpSet::All()),

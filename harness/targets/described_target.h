@@ -18,6 +18,7 @@ struct Description {
   // Those that it is never given.
   Spelling unknown_spellings;
   bool deterministic = true;
+  bool probed = true;
   std::vector<std::string> workarounds;
 };
 

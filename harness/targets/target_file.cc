@@ -149,14 +149,28 @@ Relaxation RelaxationOf(const JsonInput& input) {
           input["reason"].Text()};
 }
 
+// What all variants of that runtime are allowed.
+std::vector<Relaxation> ShippedContract(const JsonInput& name) {
+  const fs::path file = ShippedFolder() / (name.Text() + ".target.json");
+  if (!std::ranges::contains(ShippedFiles(".target.json"), file))
+    name.Refuse("names no shipped runtime");
+  const Json json = ParseJson(ReadTextFile(file));
+  return {std::from_range,
+          JsonInput(json).ItemsOf("contract") | std::views::transform(RelaxationOf)};
+}
+
 Description DescriptionOf(const JsonInput& input, std::string variant) {
   Description description = {
       .family = input["name"].Text(),
       .variant = std::move(variant),
       .ops = SetOf<OpSet>(input.Find("ops"), ParseOp),
       .dtypes = SetOf<DTypeSet>(input.Find("dtypes"), ParseDType),
-      .deterministic = input.Find("deterministic").transform(&JsonInput::Flag).value_or(true)};
+      .deterministic = input.Find("deterministic").transform(&JsonInput::Flag).value_or(true),
+      .probed = input.Find("probe").transform(&JsonInput::Flag).value_or(true)};
   if (description.family.empty()) input["name"].Refuse("is empty");
+  if (const std::optional<JsonInput> name = input.Find("contract_of")) {
+    description.relaxations = ShippedContract(*name);
+  }
   for (std::string_view key : {"contract", "further_contract"}) {
     for (const JsonInput& item : input.ItemsOf(key)) {
       description.relaxations.push_back(RelaxationOf(item));
@@ -188,12 +202,22 @@ std::function<std::optional<ReproFiles>()> ReproFilesOf(const JsonInput& input,
   };
 }
 
+double TimeoutOf(const JsonInput& input) {
+  constexpr double kLongest = 86'400;
+  const std::optional<JsonInput> seconds = input.Find("timeout_seconds");
+  if (!seconds) return 0;
+  if (seconds->Real() <= 0 || seconds->Real() > kLongest)
+    seconds->Refuse("is not between 0 and a day");
+  return seconds->Real();
+}
+
 TargetEntry EntryOf(const Json& json, const Surroundings& file, const std::string& name,
                     const std::string& variant = "") {
   const JsonInput input(json);
   input.AllowKeys({"schema_version", "name", "summary", "adapter", "converter", "onnxruntime",
                    "nnapi_library", "nnapi_device", "ops", "dtypes", "contract", "further_contract",
-                   "without_spellings", "workarounds", "deterministic", "variants"});
+                   "contract_of", "probe", "timeout_seconds", "without_spellings", "workarounds",
+                   "deterministic", "variants"});
   const auto is_taken = [&](const WayIn& way) { return input.Find(way.key).has_value(); };
   if (std::ranges::count_if(kWaysIn, is_taken) != 1) {
     Fail("it needs exactly one of the keys {:n:s}", kWaysIn | std::views::transform(&WayIn::key));
@@ -209,7 +233,8 @@ TargetEntry EntryOf(const Json& json, const Surroundings& file, const std::strin
           },
           way.key == "onnxruntime",
           false,
-          ReproFilesOf(input, file, variant)};
+          ReproFilesOf(input, file, variant),
+          TimeoutOf(input)};
 }
 
 }  // namespace

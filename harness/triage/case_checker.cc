@@ -49,6 +49,10 @@ Finding DegradationFinding(const Runner& runner, const std::string& words, const
 
 }  // namespace
 
+CaseChecker::CaseChecker(Triage triage) : triage_(std::move(triage)) {
+  if (triage_.counterpart.runner == nullptr) triage_.counterpart = WithoutConverter(triage_.target);
+}
+
 CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const RunPlan> plans,
                               NodeMemo& memo, const UserModel* user_model) {
   Runner& target = triage_.target;

@@ -33,7 +33,7 @@ struct CaseResult {
 // Judges cases on one target, and turns each distinct fault in them into a finding.
 class CaseChecker {
  public:
-  explicit CaseChecker(Triage triage) : triage_(std::move(triage)) {}
+  explicit CaseChecker(Triage triage);
 
   Triage& triage() { return triage_; }
 

@@ -54,7 +54,7 @@ TestCase FindingTest(const Config& config, const Finding& finding) {
   test.message = finding.known ? "known" : "only the witness showed it";
   if (finding.change && finding.change != Change::kRegression) {
     test.message = StrFormat("{}, against {}", kChangeNames[std::to_underlying(*finding.change)],
-                             config.against);
+                             config.against.empty() ? "the unconverted model" : config.against);
   }
   if (!finding.note.empty()) test.message += ": " + finding.note;
   return test;

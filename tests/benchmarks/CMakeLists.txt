@@ -24,5 +24,4 @@ add_executable(second_fault_benchmark second_fault_benchmark.cc)
 target_link_libraries(second_fault_benchmark PRIVATE lockstep_harness)
 
 add_executable(loading_benchmark loading_benchmark.cc)
-target_link_libraries(loading_benchmark PRIVATE lockstep_harness ${ZIP_LIBRARY})
-target_include_directories(loading_benchmark SYSTEM PRIVATE ${ZIP_INCLUDE_DIR})
+target_link_libraries(loading_benchmark PRIVATE lockstep_harness)

@@ -1,7 +1,4 @@
 // How the time to read and to plan a model grows from 1,000 nodes to 10,000, in each format.
-#include <unistd.h>
-#include <zip.h>
-
 #include <algorithm>
 #include <cmath>
 #include <ctime>
@@ -11,7 +8,6 @@
 
 #include "harness/formats/format.h"
 #include "runtime_under_test/plan/runtime.h"
-#include "specs/io/files.h"
 #include "specs/types/scalars.h"
 
 namespace lockstep {
@@ -41,7 +37,7 @@ using Texts = std::vector<std::string>;
 
 Bytes BytesOf(std::string_view text) { return {std::from_range, std::as_bytes(std::span(text))}; }
 
-// Lockstep writes neither of the next two, so these do, for the network of matrices alone.
+// Lockstep writes no such file, so this does, for the network of matrices alone.
 Bytes AsNnapiVector(const Graph& graph) {
   constexpr std::string_view kScalar =
       R"({{"type": "{}", "dims": [], "scale": 0, "zeroPoint": 0, "lifetime": "CONSTANT_COPY", "value": [0]}})";
@@ -70,59 +66,6 @@ Bytes AsNnapiVector(const Graph& graph) {
       operands, operations, graph.outputs(), Ints(kWidth * kWidth)));
 }
 
-Bytes Zipped(const std::map<std::string, Bytes>& records) {
-  const auto path = std::filesystem::temp_directory_path() / StrFormat("loading-{}", getpid());
-  zip_t* archive = zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
-  for (const auto& [name, bytes] : records) {
-    zip_file_add(archive, ("model/" + name).c_str(),
-                 zip_source_buffer(archive, bytes.data(), bytes.size(), 0), 0);
-  }
-  zip_close(archive);
-  Bytes file = ReadFile(path);
-  std::filesystem::remove(path);
-  return file;
-}
-
-Bytes AsExportedProgram(const Graph& graph) {
-  const auto tensor = [](ValueId id) {
-    return StrFormat(R"({{"as_tensor": {{"name": "{}"}}}})", id);
-  };
-  const std::string type = StrFormat(
-      R"({{"dtype": 7, "sizes": [{0}, {0}], "strides": [{0}, {{"as_int": 1}}], "storage_offset": {{"as_int": 0}}}})",
-      StrFormat(R"({{"as_int": {}}})", kWidth));
-  std::map<std::string, Bytes> records = {
-      {"archive_format", BytesOf("pt2")},
-      {".data/version", BytesOf("6")},
-      {"data/constants/model_constants_config.json", BytesOf(R"({"config": {}})")}};
-  Texts inputs = {StrFormat(R"({{"user_input": {{"arg": {}}}}})", tensor(0))};
-  Texts types;
-  Texts weights;
-  for (const auto& [id, value] : std::views::enumerate(graph.values())) {
-    types.push_back(StrFormat(R"("{}": {})", id, type));
-    if (!value.constant) continue;
-    records[StrFormat("data/weights/{}", id)].assign_range(value.constant->bytes());
-    inputs.push_back(StrFormat(R"({{"parameter": {{"arg": {}}}}})", tensor(id)));
-    weights.push_back(StrFormat(
-        R"("{0}": {{"path_name": "{0}", "use_pickle": false, "tensor_meta": {1}}})", id, type));
-  }
-  Texts nodes;
-  for (const Node& node : graph.nodes()) {
-    Texts arguments;
-    for (const auto& [name, id] : std::views::zip(Texts{"self", "other"}, node.operands)) {
-      arguments.push_back(StrFormat(R"({{"name": "{}", "arg": {}}})", name, tensor(id)));
-    }
-    nodes.push_back(StrFormat(
-        R"({{"target": "torch.ops.aten.{}.{}", "inputs": {::s}, "outputs": [{}]}})", node.op,
-        node.op == Op::kAdd ? "Tensor" : "default", arguments, tensor(node.results[0])));
-  }
-  records["data/weights/model_weights_config.json"] =
-      BytesOf(StrFormat(R"({{"config": {{{:n:s}}}}})", weights));
-  records["models/model.json"] = BytesOf(StrFormat(
-      R"({{"graph_module": {{"graph": {{"nodes": {::s}, "tensor_values": {{{:n:s}}}}}, "signature": {{"input_specs": {::s}, "output_specs": [{{"user_output": {{"arg": {}}}}}]}}}}}})",
-      nodes, types, inputs, tensor(graph.outputs()[0])));
-  return Zipped(records);
-}
-
 // Processor time, which other work on the machine disturbs least.
 double BestMilliseconds(auto work) {
   double best = INFINITY;
@@ -135,12 +78,11 @@ double BestMilliseconds(auto work) {
 }
 
 void MeasureLoading(const Format& format, Op product) {
-  const auto own_writer = format.name == "pt2" ? AsExportedProgram : AsNnapiVector;
   std::vector<double> reading;
   std::vector<double> planning;
   for (const int nodes : {1000, 10'000}) {
     const Graph graph = Network(product, nodes);
-    const Bytes file = format.write ? format.write(graph, {}).bytes : own_writer(graph);
+    const Bytes file = format.write ? format.write(graph, {}).bytes : AsNnapiVector(graph);
     runtime::Model model;
     reading.push_back(BestMilliseconds([&] { model = format.read(file, {}); }));
     planning.push_back(BestMilliseconds([&] { const runtime::Plan plan(model.graph); }));

@@ -10,7 +10,7 @@ import numpy as np
 from command_line import CommandLineTest, files_in, report_in
 from onnx_files import EXTERNAL, field, onnx_model
 
-EXTENSIONS = [".lsir", ".tflite", ".circle", ".ms", ".onnx", ".pt"]
+EXTENSIONS = [".lsir", ".tflite", ".circle", ".ms", ".onnx", ".pt", ".pt2"]
 
 
 class Models(CommandLineTest):
@@ -76,7 +76,7 @@ class Models(CommandLineTest):
     def test_noise_and_checkpoints_are_refused_under_any_name(self):
         noise = np.random.default_rng(0).bytes(400)
         checkpoint = bytes.fromhex("80028a0a6cfc9c46f9206aa850192e80024de9032e")
-        for extension in [*EXTENSIONS, ".pt2", ".json"]:
+        for extension in [*EXTENSIONS, ".json"]:
             with self.subTest(extension):
                 model = self.folder / f"model{extension}"
                 model.write_bytes(noise)

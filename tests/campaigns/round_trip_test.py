@@ -13,6 +13,7 @@ FORMATS = [
     "nnapi",
     "torchscript",
     "torchscript:narrow",
+    "pt2",
 ]
 
 

@@ -8,6 +8,9 @@
 namespace lockstep {
 namespace {
 
+constexpr std::array kFamilies = {"pytorch", "onnxruntime", "litert",     "openvino",
+                                  "onert",   "mslite",      "executorch", "onnxslim"};
+
 const Baseline* ShippedFor(const std::string& target) {
   return ShippedBaselineOf(BuiltinTargets(), target);
 }
@@ -15,7 +18,7 @@ const Baseline* ShippedFor(const std::string& target) {
 // So the entries are the targets' faults, and not the reference's.
 TEST(ShippedBaseline, EachEntryHasANoteAndOurRuntimePassesItsReproducer) {
   Runner runtime("simd");
-  for (const char* family : {"pytorch", "onnxruntime", "litert", "openvino", "onert", "mslite"}) {
+  for (const char* family : kFamilies) {
     ASSERT_FALSE(ShippedFor(family)->entries.empty());
     for (const BaselineEntry& entry : ShippedFor(family)->entries) {
       SCOPED_TRACE(entry.title);
@@ -34,6 +37,8 @@ TEST(ShippedBaseline, RecordsTheSupportOfEachRuntimeAndVariant) {
   const TargetRegistry registry = BuiltinTargets();
   for (const TargetEntry& target : registry.entries()) {
     if (!target.has_shipped_baseline || target.name == kWitnessName) continue;
+    // It is not probed, so each refusal is a finding.
+    if (target.name == "torch-compile") continue;
     ASSERT_TRUE(ShippedFor(target.name)->support.contains(target.name)) << target.name;
     EXPECT_TRUE(
         ShippedFor(target.name)->support.at(target.name).contains({Op::kConv, DType::kF32}));
@@ -41,7 +46,7 @@ TEST(ShippedBaseline, RecordsTheSupportOfEachRuntimeAndVariant) {
 }
 
 TEST(ShippedBaseline, NoEntryStandsForEveryFaultThatDoesNotRecur) {
-  for (const char* family : {"pytorch", "onnxruntime", "litert", "openvino", "onert", "mslite"}) {
+  for (const char* family : kFamilies) {
     for (const BaselineEntry& entry : ShippedFor(family)->entries) {
       EXPECT_FALSE(entry.title.contains(kNoReproducer)) << entry.id;
     }

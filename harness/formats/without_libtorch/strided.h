@@ -5,6 +5,8 @@
 
 namespace lockstep::runtime::pytorch {
 
+using aten::StridedLayout;
+
 Ints RowMajorStrides(const Shape& shape);
 
 // Throws unless the view lies within the storage.

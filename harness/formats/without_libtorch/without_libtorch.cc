@@ -50,7 +50,12 @@ class TorchFiles : public LibTorch {
 
   Bytes Archive(const ModuleParts& parts) const override { return Zip(RecordsOfModule(parts)); }
 
-  static Bytes Zip(const Records& records) {
+  aten::Trace Trace(const ModuleParts& /*parts*/,
+                    std::span<const TensorType> /*inputs*/) const override {
+    Fail("writing .pt2 needs LibTorch, which the wheel lacks; build Lockstep from source");
+  }
+
+  Bytes Zip(const Records& records) const override {
     std::vector<std::pair<std::string, std::span<const std::byte>>> entries = {
         // With an older version, the loader would give div and others their older meanings.
         {"archive/.data/version", std::as_bytes(std::span(std::string_view("10\n")))},

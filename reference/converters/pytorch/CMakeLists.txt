@@ -1,4 +1,6 @@
-lockstep_add_library(torchscript_writer
+find_package(nlohmann_json REQUIRED)
+
+lockstep_add_library(pytorch_writer
   SOURCES
     computations.cc
     dynamic.cc
@@ -13,4 +15,7 @@ lockstep_add_library(torchscript_writer
     special_computations.cc
     special_movement.cc
     writer.cc
+    exported_graph.cc
+    exported_program.cc
   USES exporter)
+target_link_libraries(lockstep_pytorch_writer PRIVATE nlohmann_json::nlohmann_json)

@@ -117,6 +117,34 @@ Code InPlace(Emitter& e, std::string_view function, std::vector<Code> arguments)
   return copy;
 }
 
+// Whether PyTorch, given two such tensors, computes in the second's dtype and converts the first as
+// a cast would.
+bool PromotesTo(const TensorType& from, const TensorType& to) {
+  using enum DType;
+  if (!kComputed.contains(from.dtype) || !(kFloats | kSigned).contains(to.dtype)) return false;
+  // Some kernels of 16-bit floats take an operand to f32 at once, so the cast must be exact.
+  if (kHalves.contains(to.dtype)) return DTypeSet{kBool, kI8, kU8}.contains(from.dtype);
+  const DTypeSet same_kind = kFloats.contains(to.dtype) ? kFloats : kIntegers;
+  if (!same_kind.contains(from.dtype)) return (kBools | kIntegers).contains(from.dtype);
+  // Within a kind, a tensor with axes outranks one without.
+  return BitsOf(from.dtype) < BitsOf(to.dtype) && (to.rank() > 0 || from.rank() == 0);
+}
+
+// Leaves the cast before one of two operands to PyTorch's promotion.
+void DropPromotedCast(const Emitter& e, std::vector<Code>& arguments) {
+  using enum Op;
+  const Op op = e.node.op;
+  if (!Functions().at(op).takes_number && !OpSet{kPow, kAtan2, kMaximum, kMinimum}.contains(op))
+    return;
+  for (const size_t i : {0, 1}) {
+    const Node* cast = e.ProducerOf(i, kCast);
+    if (cast == nullptr || arguments[1 - i] != e.operand(1 - i)) continue;
+    const TensorType& from = e.graph.TypeOf(cast->operands.front());
+    if (!PromotesTo(from, e.TypeOf(1 - i)) || (op == kSub && from.dtype == DType::kBool)) continue;
+    arguments[i] = e.NameOf(cast->operands.front());
+  }
+}
+
 Code CallFunction(Emitter& e) {
   const auto& [names, in_place, takes_number] = Functions().at(e.node.op);
   std::vector<Code> arguments = {e.self};
@@ -133,6 +161,7 @@ Code CallFunction(Emitter& e) {
     e.Let(TorchCall(names.front(), arguments));
     return out;
   }
+  if (e.Uses(Respelling::kSynonyms)) DropPromotedCast(e, arguments);
   return TorchCall(names[e.synonym() % names.size()], arguments);
 }
 

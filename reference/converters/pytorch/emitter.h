@@ -58,6 +58,9 @@ class Emitter : public NodeEmitter {
   // "None" if the node has no such operand.
   Code operand(size_t i) const;
 
+  // The name of any value that has been written.
+  const Code& NameOf(ValueId id) const { return body_.names[tensors[id]]; }
+
   // The Python number that an operand is, if it is a constant of rank 0.
   std::optional<Code> Number(size_t i) const;
   // That number under Respelling::kOtherStorage, and otherwise the operand.

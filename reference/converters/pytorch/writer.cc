@@ -133,12 +133,13 @@ std::vector<std::string> OperatorsIn(std::string_view text) {
   return {std::from_range, operators};
 }
 
-Script ScriptFor(const Occasion& occasion) {
+}  // namespace
+
+Script ScriptFor(const Occasion& occasion, const Dialect& dialect) {
   const auto& [graph, options] = occasion;
   const Spelling spelling = options.spelling;
   Builder builder(options);
-  const ModelInterface model =
-      LowerGraph(Legalize(graph, TorchScriptDialect(), spelling), options, builder);
+  const ModelInterface model = LowerGraph(Legalize(graph, dialect, spelling), options, builder);
   const Body& body = builder.body;
   Script script = std::move(builder.script);
 
@@ -169,8 +170,6 @@ Script ScriptFor(const Occasion& occasion) {
   return script;
 }
 
-}  // namespace
-
 Dialect TorchScriptDialect() {
   const auto check_type = [](const TensorType& type) {
     return Unless(!(kPacked | kLowBit).contains(type.dtype),
@@ -185,7 +184,8 @@ Dialect TorchScriptDialect() {
 }
 
 Script WriteScript(std::span<const Occasion> occasions) {
-  std::vector scripts(std::from_range, occasions | std::views::transform(ScriptFor));
+  const auto script_for = std::bind_back(ScriptFor, TorchScriptDialect());
+  std::vector scripts(std::from_range, occasions | std::views::transform(script_for));
   if (scripts.size() > 1) scripts.front().code = WithSizesOpen(scripts, occasions);
   return std::move(scripts.front());
 }

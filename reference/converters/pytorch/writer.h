@@ -24,6 +24,9 @@ struct Script {
 
 Dialect TorchScriptDialect();
 
+// For a dialect that holds no more than TorchScript's. Throws ExportError.
+Script ScriptFor(const Occasion& occasion, const Dialect& dialect);
+
 // One that is right on each occasion. Throws ExportError.
 Script WriteScript(std::span<const Occasion> occasions);
 

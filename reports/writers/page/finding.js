@@ -96,7 +96,7 @@ function drawFinding(finding) {
       ["Cases", `${number(finding.count)}, first at ${number(finding.first_case)}`],
       ["Severity", finding.error > 0 && finding.error < 1
         ? `${finding.severity}, off by ${percent(finding.error)}` : finding.severity],
-      finding.change && [`Against ${report.config.against}`, finding.change],
+      finding.change && [`Against ${report.config.against || "the unconverted model"}`, finding.change],
       finding.symptoms.length > 1 &&
         ["Symptoms", finding.symptoms.map(({ title }) => html("div", title))],
       finding.cause && ["Same cause as", html("a", { href: `#${finding.cause}` }, finding.cause)],

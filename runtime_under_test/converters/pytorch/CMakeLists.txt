@@ -33,7 +33,8 @@ lockstep_add_library(pytorch_reader COLD
   USES importer)
 target_link_libraries(lockstep_pytorch_reader PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
-add_library(lockstep_torch_jit MODULE archives.cc jit/describe.cc jit/module.cc jit/values.cc)
+add_library(lockstep_torch_jit MODULE
+  archives.cc jit/describe.cc jit/module.cc jit/trace.cc jit/values.cc)
 lockstep_optimize(lockstep_torch_jit COLD)
 # Or LibTorch would call this module's unoptimised copies of its own inline functions.
 set_target_properties(lockstep_torch_jit PROPERTIES VISIBILITY_INLINES_HIDDEN ON)

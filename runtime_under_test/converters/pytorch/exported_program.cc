@@ -75,6 +75,18 @@ Ints SizesIn(const Json& sizes, bool as_exported) {
   return numbers;
 }
 
+// By axis: the name of a size that is one symbol, and else "".
+std::vector<std::string> SymbolsIn(const Json& sizes) {
+  constexpr std::string_view kSymbol = "Symbol('";
+  std::vector<std::string> names;
+  for (const Json& size : sizes) {
+    const std::string text = size.value("as_expr", Json::object()).value("expr_str", "");
+    const std::string rest = text.starts_with(kSymbol) ? text.substr(kSymbol.size()) : "";
+    names.push_back(rest.substr(0, rest.find('\'')));
+  }
+  return names;
+}
+
 // Python's own functions on sizes become TorchScript's.
 std::pair<std::string, std::string> KindAndOverload(const std::string& target) {
   static const std::map<std::string, std::string> kOnSizes = {
@@ -144,9 +156,10 @@ class GraphTranslator {
     const Json& known = graph_.at("tensor_values");
     if (!known.contains(name)) return {name};
     const Json& sizes = known.at(name).at("sizes");
-    return {name,
-            {ExportedDType(known.at(name).at("dtype")), SizesIn(sizes, false)},
-            SizesIn(sizes, true)};
+    return {
+        name,
+        {ExportedDType(known.at(name).at("dtype")), SizesIn(sizes, false), {}, SymbolsIn(sizes)},
+        SizesIn(sizes, true)};
   }
 
  private:
@@ -284,7 +297,7 @@ std::map<std::string, Datum> WeightsOf(const Records& records, const std::string
         continue;
       }
       const Json& type = entry.at("tensor_meta");
-      const StridedLayout layout = {
+      const aten::StridedLayout layout = {
           ExportedDType(type.at("dtype")), SizesIn(type.at("sizes"), true),
           SizesIn(type.at("strides"), true), IntegerIn(type.at("storage_offset").at("as_int"))};
       const std::string path =

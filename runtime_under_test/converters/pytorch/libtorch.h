@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime_under_test/converters/pytorch/program.h"
+#include "specs/schemas/aten_trace.h"
 
 namespace lockstep::runtime::pytorch {
 
@@ -18,13 +19,6 @@ struct Parameter {
   std::string name;
   std::optional<Datum> default_value;
   bool is_written = false;
-};
-
-struct StridedLayout {
-  DType dtype = DType::kF32;
-  Shape shape;
-  Ints strides;
-  int64_t offset = 0;
 };
 
 // A TorchScript module of the one class `__torch__.Model`.
@@ -45,12 +39,15 @@ class LibTorch {
   // Runs the same, and gives its results in the order in which a reader lists them.
   virtual std::vector<Tensor> Run(FileBytes file, std::span<const Tensor> inputs) const = 0;
   virtual Bytes Archive(const ModuleParts& parts) const = 0;
+  // What such a module calls on inputs of these types. It must have no branch or loop.
+  virtual aten::Trace Trace(const ModuleParts& parts, std::span<const TensorType> inputs) const = 0;
 
   // By their paths below the archive's one top folder.
   virtual std::map<std::string, Bytes> Unzip(FileBytes file) const = 0;
+  virtual Bytes Zip(const std::map<std::string, Bytes>& records) const = 0;
   // Those in what torch.save wrote, in order.
   virtual std::vector<Tensor> SavedTensors(FileBytes file) const = 0;
-  virtual Datum WeightIn(FileBytes storage, const StridedLayout& layout,
+  virtual Datum WeightIn(FileBytes storage, const aten::StridedLayout& layout,
                          const std::string& name) const = 0;
   // Nothing for an operator that LibTorch does not know.
   virtual std::optional<std::vector<Parameter>> ParametersOf(const std::string& kind,

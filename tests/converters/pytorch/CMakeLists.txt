@@ -1,7 +1,8 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 add_unit_tests(pytorch_test
-  SOURCES bad_input_test.cc language_test.cc mutation_test.cc operators_test.cc scripts.cc
+  SOURCES bad_input_test.cc exported_writer_test.cc language_test.cc mutation_test.cc
+    operators_test.cc scripts.cc
   LIBRARIES lockstep_harness)
 
 add_executable(lockstep_on_libtorch lockstep_on_libtorch.cc)
@@ -13,6 +14,12 @@ add_test(NAME pytorch.written_files_run_on_libtorch
 # uses its own kernels for that.
 set_tests_properties(pytorch.written_files_run_on_libtorch PROPERTIES
   LABELS converters ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+
+add_test(NAME pytorch.exported_files_run_on_pytorch
+  COMMAND lockstep_on_libtorch fuzz --target pytorch:exported --seed 1 --cases 150 --jobs 1
+          --out ${CMAKE_CURRENT_BINARY_DIR}/on_pytorch)
+set_tests_properties(pytorch.exported_files_run_on_pytorch PROPERTIES
+  LABELS targets ENVIRONMENT "ONEDNN_MAX_CPU_ISA=AVX2;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_test(NAME pytorch.exported
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/exported_test.py)

@@ -1,6 +1,9 @@
-// Lockstep with one more target: LibTorch itself, running what the TorchScript writer wrote. As a
-// variant of `pytorch`, it has the witness's contract and known findings.
+// Lockstep with two more targets: PyTorch itself, running what the TorchScript writer or the .pt2
+// writer wrote. As variants of `pytorch`, they have the witness's contract and known findings.
 #include "harness/api/main.h"
+#include "harness/targets/described_target.h"
+#include "harness/targets/foreign_targets.h"
+#include "harness/targets/installation.h"
 #include "harness/targets/pytorch_module.h"
 #include "harness/targets/round_trip_target.h"
 
@@ -38,6 +41,18 @@ class ScriptTarget : public Target {
   }
 };
 
+// It is not probed, so that each file which PyTorch refuses is a finding.
+std::unique_ptr<Target> CreateExportedTarget() {
+  const Command adapter = {
+      {EnvironmentsFolder("") / "torch-compile/bin/python", "-B", "-m", "eager_adapter"},
+      ShippedFolder()};
+  return Described(CreateAdapterTarget(adapter, FindFormat("pt2")),
+                   {.family = "pytorch",
+                    .variant = "exported",
+                    .relaxations = LoadPyTorchTarget()->Describe().contract.relaxations,
+                    .probed = false});
+}
+
 }  // namespace
 }  // namespace lockstep
 
@@ -45,5 +60,7 @@ int main(int argc, char** argv) {
   lockstep::TargetRegistry registry = lockstep::BuiltinTargets();
   registry.Add({"pytorch:script", "LibTorch on written TorchScript",
                 [] { return std::make_unique<lockstep::ScriptTarget>(); }});
+  registry.Add(
+      {"pytorch:exported", "PyTorch on written .pt2 files", lockstep::CreateExportedTarget});
   return lockstep::Main(argc, argv, registry);
 }

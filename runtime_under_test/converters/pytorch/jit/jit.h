@@ -20,5 +20,6 @@ std::vector<c10::IValue> LeavesOf(const c10::IValue& value);
 std::vector<c10::IValue> ArgumentsOf(const torch::jit::Module& module,
                                      const std::function<at::Tensor(const std::string&)>& tensor);
 Program DescribeForward(const torch::jit::Module& module);
+aten::Trace TraceForward(const torch::jit::Module& module, std::span<const TensorType> inputs);
 
 }  // namespace lockstep::runtime::pytorch

@@ -136,6 +136,19 @@ void WriteParts(PyTorchStreamWriter& archive, const ModuleParts& parts) {
   WritePickle(archive, "traced_inputs", by_method);
 }
 
+Bytes Archived(const std::function<void(PyTorchStreamWriter&)>& write) {
+  return Explained("the model cannot be archived", [&] {
+    Bytes bytes;
+    PyTorchStreamWriter archive([&](const void* data, size_t size) {
+      bytes.append_range(std::span(static_cast<const std::byte*>(data), size));
+      return size;
+    });
+    write(archive);
+    archive.writeEndOfFile();
+    return bytes;
+  });
+}
+
 class LinkedLibTorch : public LibTorch {
  public:
   // Campaigns are parallel across cases.
@@ -174,15 +187,22 @@ class LinkedLibTorch : public LibTorch {
   }
 
   Bytes Archive(const ModuleParts& parts) const override {
-    return Explained("the model cannot be archived", [&] {
-      Bytes bytes;
-      PyTorchStreamWriter archive([&](const void* data, size_t size) {
-        bytes.append_range(std::span(static_cast<const std::byte*>(data), size));
-        return size;
-      });
-      WriteParts(archive, parts);
-      archive.writeEndOfFile();
-      return bytes;
+    return Archived([&](PyTorchStreamWriter& archive) { WriteParts(archive, parts); });
+  }
+
+  aten::Trace Trace(const ModuleParts& parts, std::span<const TensorType> inputs) const override {
+    const Bytes file = Archive(parts);
+    return Explained("the model cannot be traced", [&] {
+      return TraceForward(torch::jit::load(AdapterFor(file), at::kCPU, false), inputs);
+    });
+  }
+
+  Bytes Zip(const std::map<std::string, Bytes>& records) const override {
+    return Archived([&](PyTorchStreamWriter& archive) {
+      // As torch.export does. From this version on, it is recorded in `.data/version`.
+      archive.setMinVersion(6);
+      for (const auto& [name, bytes] : records)
+        archive.writeRecord(name, bytes.data(), bytes.size());
     });
   }
 
@@ -210,7 +230,7 @@ class LinkedLibTorch : public LibTorch {
     });
   }
 
-  Datum WeightIn(FileBytes storage, const StridedLayout& layout,
+  Datum WeightIn(FileBytes storage, const aten::StridedLayout& layout,
                  const std::string& name) const override {
     return Explained(kDamaged, [&] {
       const at::Tensor all =
