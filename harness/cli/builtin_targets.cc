@@ -57,8 +57,8 @@ void AddShippedTargets(const fs::path& file, TargetRegistry& registry) {
     for (TargetEntry& entry : ReadTargetFile(file, name, FindBuiltin)) {
       entry.has_shipped_baseline = true;
       if (const PythonEnvironment* host = HostPython(); host && host->missing.contains(name)) {
-        entry.create = [command = host->missing.at(name)]() -> std::unique_ptr<Target> {
-          Fail("it is not installed; `{}` installs it", command);
+        entry.create = [reason = host->missing.at(name)]() -> std::unique_ptr<Target> {
+          Fail("{}", reason);
         };
       }
       registry.Add(std::move(entry));

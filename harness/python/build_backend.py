@@ -29,7 +29,11 @@ def dynamic_metadata(
         r"project\(Lockstep VERSION (\S+)", Path("CMakeLists.txt").read_text()
     )
     runtimes = shipped_runtimes(Path("harness/shipped"))
-    extras = {each.name: each.packages for each in runtimes if not each.old_python}
+    extras = {
+        each.name: each.packages
+        for each in runtimes
+        if not (each.old_python or each.takes_pt2)
+    }
     return {
         "version": version,
         "optional-dependencies": {

@@ -25,7 +25,7 @@ struct PythonEnvironment {
   std::string without_torch;
   // Those that are installed, by NAME; and by NAME@RELEASE, those in environments of their own.
   std::map<std::string, Runtime> runtimes;
-  // By the name of each runtime that is missing, the command that installs it.
+  // By the name of each runtime that cannot run, why not and what to do.
   std::map<std::string, std::string> missing;
   // By name, the command that installs another release, which stands in it as "<release>".
   std::map<std::string, std::string> other_release;

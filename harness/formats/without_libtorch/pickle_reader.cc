@@ -160,7 +160,7 @@ class Unpickler {
       Fail("unsupported: a pickled call of {:?}", function);
     }
     const Object& storage = ItemOf(arguments, 0);
-    const StridedLayout layout = {
+    const aten::StridedLayout layout = {
         DTypeCalled((has_dtype ? ItemOf(arguments, 6) : ItemOf(storage, 1)).text),
         IntegersOf(ItemOf(arguments, 2)), IntegersOf(ItemOf(arguments, 3)),
         IntegerOf(ItemOf(arguments, 1))};

@@ -8,7 +8,7 @@
 namespace lockstep::runtime::pytorch {
 namespace {
 
-bool LiesWithin(int64_t stored, const StridedLayout& layout) {
+bool LiesWithin(int64_t stored, const aten::StridedLayout& layout) {
   if (layout.offset < 0 || layout.offset >= stored) return false;
   int64_t room = stored - 1 - layout.offset;
   for (const auto [size, stride] : std::views::zip(layout.shape, layout.strides)) {
@@ -29,7 +29,7 @@ Ints RowMajorStrides(const Shape& shape) {
   return strides;
 }
 
-Tensor Gathered(FileBytes storage, const StridedLayout& layout) {
+Tensor Gathered(FileBytes storage, const aten::StridedLayout& layout) {
   const auto& [dtype, shape, strides, offset] = layout;
   const TensorType type = {dtype, shape};
   ValidateType(type);
@@ -58,7 +58,7 @@ Tensor Gathered(FileBytes storage, const StridedLayout& layout) {
   return result;
 }
 
-bool IsRowMajor(const StridedLayout& layout) {
+bool IsRowMajor(const aten::StridedLayout& layout) {
   if (ElementCount(layout.shape) == 0) return true;
   // At these ranks, PyTorch marks channels last by the strides of axes of size 1.
   const bool may_be_image = layout.shape.size() == 4 || layout.shape.size() == 5;

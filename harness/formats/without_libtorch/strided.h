@@ -10,9 +10,9 @@ using aten::StridedLayout;
 Ints RowMajorStrides(const Shape& shape);
 
 // Throws unless the view lies within the storage.
-Tensor Gathered(FileBytes storage, const StridedLayout& layout);
+Tensor Gathered(FileBytes storage, const aten::StridedLayout& layout);
 
 // False too where PyTorch might take it for channels last. The layout must be valid.
-bool IsRowMajor(const StridedLayout& layout);
+bool IsRowMajor(const aten::StridedLayout& layout);
 
 }  // namespace lockstep::runtime::pytorch

@@ -52,7 +52,7 @@ class TorchFiles : public LibTorch {
 
   aten::Trace Trace(const ModuleParts& /*parts*/,
                     std::span<const TensorType> /*inputs*/) const override {
-    Fail("writing .pt2 needs LibTorch, which the wheel lacks; build Lockstep from source");
+    Fail("writing a .pt2 file needs LibTorch, which the wheel lacks; build Lockstep from source");
   }
 
   Bytes Zip(const Records& records) const override {
@@ -76,7 +76,7 @@ class TorchFiles : public LibTorch {
     return PickledTensors(Unzip(file));
   }
 
-  Datum WeightIn(FileBytes storage, const StridedLayout& layout,
+  Datum WeightIn(FileBytes storage, const aten::StridedLayout& layout,
                  const std::string& name) const override {
     return std::make_shared<const Weight>(Gathered(storage, layout), name, IsRowMajor(layout));
   }

@@ -24,6 +24,8 @@ class Runtime:
     packages: list[str]
     # Such as "python3.7", if it is made only for a Python that is too old for this package.
     old_python: str | None
+    # Only LibTorch can write those files.
+    takes_pt2: bool
 
 
 def shipped_runtimes(shipped: Path) -> list[Runtime]:
@@ -36,18 +38,21 @@ def describe(shipped: Path, environments: Path, cross_check: bool) -> dict[str, 
     for runtime in shipped_runtimes(shipped):
         name, packages = runtime.name, runtime.packages
         absent = [package for package in packages if not _folder_of(package)]
-        if not absent:
+        if runtime.takes_pt2:
+            missing[name] = "it takes .pt2 files, which only the source build can write"
+        elif not absent:
             installed[name] = {
                 "python": sys.executable,
                 "site_packages": str(_folder_of(packages[0])),
                 "release": _release_of(packages[0]),
             }
         elif not (environments / name).exists():
-            missing[name] = (
+            command = (
                 _new_environment(environments / name, runtime, "")
                 if runtime.old_python
                 else _pip_install(sys.executable, absent)
             )
+            missing[name] = f"it is not installed; `{command}` installs it"
         other_release[name] = _new_environment(
             environments / "@<release>" / name, runtime, "==<release>"
         )
@@ -71,8 +76,12 @@ def _runtime_in(file: Path) -> Runtime:
     text = file.read_text()
     [minor] = re.findall(r"- python=3\.(\d+)", text)
     packages = re.findall(r"^ *- ([\w-]+)==", text, re.MULTILINE)
+    name = file.name.removesuffix(".environment.yml")
+    # It may have comments, which the module json refuses.
+    target = file.with_name(f"{name}.target.json").read_text()
     return Runtime(
-        name=file.name.removesuffix(".environment.yml"),
+        name=name,
+        takes_pt2='"format": "pt2"' in target,
         packages=[package for package in packages if package not in COMMON_PACKAGES],
         old_python=f"python3.{minor}" if (3, int(minor)) < OLDEST_PYTHON else None,
     )

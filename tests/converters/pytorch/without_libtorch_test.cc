@@ -58,7 +58,7 @@ TEST(WithoutLibTorch, GathersTheSameWeights) {
   const Bytes storage = Counting(120);
   int accepted = 0;
   for (int trial = 0; trial < 2000; ++trial) {
-    StridedLayout layout = {.dtype = DType::kI16, .offset = below(12) - 1};
+    aten::StridedLayout layout = {.dtype = DType::kI16, .offset = below(12) - 1};
     for (int64_t rank = below(6); rank > 0; --rank) {
       const int64_t usual = ElementCount(layout.shape);
       layout.strides.insert(layout.strides.begin(), below(3) == 0 ? below(20) : usual);
@@ -85,7 +85,7 @@ TEST(WithoutLibTorch, GathersTheSameWeights) {
 }
 
 TEST(WithoutLibTorch, RefusesStridesThatOverflow) {
-  const StridedLayout layout = {DType::kF32, {5}, {int64_t{1} << 62}};
+  const aten::StridedLayout layout = {DType::kF32, {5}, {int64_t{1} << 62}};
   EXPECT_THROW(WithoutLibTorch().WeightIn(Counting(64), layout, "w"), Error);
 }
 
