@@ -9,7 +9,8 @@ namespace lockstep::reference {
 // half of each step from c. One quantisation of that range has a step no larger than either, and
 // stays within half of that.
 double StepsOfMerging(const Quantization& first, const Quantization& second) {
-  if (first == second || first.axis || second.axis) return 0;
+  // One scale along an axis of length 1 is as good as one for the tensor.
+  if (first == second || first.scales.size() != 1 || second.scales.size() != 1) return 0;
   const double a = first.scales.front();
   const double b = second.scales.front();
   return std::ceil((a + b + std::min(a, b)) / (2 * b));
