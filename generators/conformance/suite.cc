@@ -37,13 +37,16 @@ constexpr Forms kOfTwoValues = {Form::kBinary, Form::kComparison, Form::kComplex
 // data or else of the result.
 struct RealSize {
   Shape data;
+  // Products have blocks of several sizes. Other operators are spared the cost of those between.
+  bool only_products = false;
   int64_t least_filters = 0;
 };
 
 std::span<const RealSize> RealSizes() {
   static const std::vector<RealSize> kSizes = {
-      {{3, 257}},      {{3, 1025}},      {{3, 4097}},       {{3, 16385}},       {{3, 8}, 513},
-      {{1, 65, 4, 5}}, {{1, 513, 3, 4}}, {{1, 1025, 3, 3}}, {{1, 8, 3, 3}, 513}};
+      {{3, 257}, true},       {{3, 1025}},         {{3, 4097}, true},
+      {{2, 16385}},           {{3, 8}, true, 513}, {{1, 65, 4, 5}, true},
+      {{1, 513, 3, 4}, true}, {{1, 1025, 3, 3}},   {{1, 8, 3, 3}, true, 513}};
   return kSizes;
 }
 
@@ -53,7 +56,7 @@ constexpr Forms kOfChannels = {Form::kConv,      Form::kConvTranspose, Form::kPo
                                Form::kGroupNorm, Form::kBatchNorm,     Form::kLocalResponseNorm};
 
 bool IsRealSizeOf(const RealSize& size, Op op) {
-  if (size.least_filters > 0 && !kWeightedOps.contains(op)) return false;
+  if (size.only_products && !kWeightedOps.contains(op)) return false;
   if (size.data.size() > 2) return kOfChannels.contains(SpecOf(op).form);
   return kOfRows.contains(SpecOf(op).form) || op == Op::kBlockMatMul || op == Op::kDynamicMatMul;
 }

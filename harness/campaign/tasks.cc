@@ -1,5 +1,6 @@
 #include "harness/campaign/tasks.h"
 
+#include <ranges>
 #include <utility>
 
 #include "generators/cases/campaign_case.h"
@@ -32,6 +33,9 @@ Task RandomTask(std::span<const SourceModel> models, const Config& config, int64
   const CaseSettings settings = {config.seed, config.nodes,
                                  config.support & Support::Of(config.ops, config.dtypes),
                                  std::bind_front(DialectsOf, std::cref(config)), models};
+  for (const auto& [model, path] : std::views::zip(models, config.paths)) {
+    if (!model.HasPieces(settings.support)) Fail("the targets support no node of {:?}", path);
+  }
   return TaskOf(CampaignCase(settings, index), config.seed, index);
 }
 

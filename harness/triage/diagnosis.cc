@@ -64,7 +64,9 @@ Signature SignatureOfUnrepeated(const FailingCase& failing) {
 bool IsOfAnyOperator(Runner& runner, const FailingCase& failing, TriageHistory& history) {
   if (failing.fault.symptom == RunSymptom::kFirstRun) return false;
   const auto [answer, is_new] = history.strikes_any_operator.try_emplace(RunAttributes(failing));
-  if (is_new) answer->second = StrikesAnyOperator(runner, failing.fault.symptom, failing.plan);
+  // The answer is kept for other cases, which may need more runs than this one.
+  const RunPlan plan = {failing.plan.options, Repetition::kAfterOtherInputs};
+  if (is_new) answer->second = StrikesAnyOperator(runner, failing.fault.symptom, plan);
   return answer->second;
 }
 

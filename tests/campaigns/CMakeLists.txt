@@ -10,7 +10,7 @@ endfunction()
 
 foreach(name IN ITEMS usage commands bench baseline survival shards released
     unfinished support user_models stale_entries loaded_models adapter_details known_faults against
-    repro causes deep_models steps pieces real_sizes)
+    repro causes deep_models steps pieces)
   add_campaign_test(${name} campaigns)
 endforeach()
 foreach(name IN ITEMS convert limits round_trip tensor_files)
@@ -19,5 +19,6 @@ endforeach()
 add_campaign_test(adapters campaigns)
 add_campaign_test(fuzz fuzz)
 add_campaign_test(conform conform)
+add_campaign_test(real_sizes long)
 add_campaign_test(slurm slurm)
 add_campaign_test(setup install)

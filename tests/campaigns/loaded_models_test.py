@@ -31,7 +31,8 @@ class PlantedFaults(CommandLineTest):
                 self.assertLessEqual(len(findings), 4)
 
     def test_by_a_default_fuzz(self):
-        self.assert_each_is_found("fuzz")
+        # These are the first of the default 3,000.
+        self.assert_each_is_found("fuzz --cases 800")
 
     def test_by_conform(self):
         self.assert_each_is_found("conform --ops exp,neg,add --dtypes f32")

@@ -50,6 +50,10 @@ class Pieces(CommandLineTest):
         self.assert_one_line(run, "absent.onnx")
         self.assertFalse(self.out.exists())
 
+    def test_it_does_not_pass_on_random_graphs_if_the_target_lacks_the_model(self):
+        run = self.fuzz(2, "--target integers-only", self.out, "--from", self.model)
+        self.assert_one_line(run, "support no node", "my model.onnx")
+
 
 class Passes(CommandLineTest):
     def test_those_that_never_fire_are_counted_as_0(self):

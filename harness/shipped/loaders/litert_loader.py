@@ -11,7 +11,7 @@ RESOLVERS = {
 }
 
 
-def load(path: str, threads: int, variant: str) -> Callable[[Any], Any]:
+def load(path: str, threads: int, variant: str, **_: bool) -> Callable[[Any], Any]:
     from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
     interpreter = Interpreter(
