@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "reference/evaluation/evaluate.h"
+#include "reference/evaluation/flatten.h"
 #include "reference/evaluation/specialize.h"
 
 namespace lockstep {
@@ -44,10 +45,15 @@ class SequenceJudge {
   const Contract& contract() const { return runner_.info().contract; }
   size_t own() const { return case_.sequence.before.size(); }
 
-  bool AreAllInDomain() const {
+  bool AreAllInDomain() const try {
+    // The target's state may be any within the bounds, and not the one that the steps store.
+    if (!case_.sequence.state.empty())
+      FlattenSteps(FocusedOn(case_, steps_.size() - 1), contract());
     return std::ranges::all_of(steps_, [&](std::span<const Tensor> step) {
       return EvaluateStep(case_.graph, {std::from_range, step}, contract()).has_value();
     });
+  } catch (const Undecided&) {
+    return false;
   }
 
   std::optional<Fault> WrongOutput(std::vector<Tensor> inputs,
