@@ -12,7 +12,7 @@ namespace {
 // Exporters differ in their opset and in how they state sizes, and have no taste for synonyms.
 Spelling ExportersSpelling(Random& random) {
   using enum Respelling;
-  Spelling spelling = random.Pick<Spelling>(
+  auto spelling = random.Pick<Spelling>(
       {{}, {kOlderVersion}, {kOlderVersion}, {kOldestVersion}, {kOlderVersion, kOldestVersion}});
   for (Respelling each : {kNegativeAxes, kImpliedSizes, kFusedActivations, kOtherPadding}) {
     if (random.Chance(0.5)) spelling.Insert(each);
@@ -35,7 +35,7 @@ std::vector<Symbol> OperandsFor(const Formula& formula, const blocks::Draws& dra
   Random& random = draws.random;
   if (formula.operands == Formula::Operands::kProductAndBias) {
     const Shape sizes = RandomShape(random, 3, 7);
-    const Shape bias = random.Pick<Shape>({{}, {sizes[2]}, {sizes[0], 1}, {sizes[0], sizes[2]}});
+    const auto bias = random.Pick<Shape>({{}, {sizes[2]}, {sizes[0], 1}, {sizes[0], sizes[2]}});
     return {draws.Input({sizes[0], sizes[1]}), draws.Input({sizes[1], sizes[2]}),
             draws.Input(bias)};
   }

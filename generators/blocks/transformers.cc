@@ -242,9 +242,9 @@ Symbol MeanPooling(Draws& draws, const Symbol& x) {
 Symbol Linear(Draws& draws, const Symbol& x, int64_t features) {
   const int64_t depth = x.shape().back();
   // PyTorch stores the weights the other way round.
-  const Symbol y = draws.Sometimes()
-                       ? x(kMatMul, {draws.Weights(x, {features, depth}, depth).Transposed({1, 0})})
-                       : Projected(draws, x, features);
+  Symbol y = draws.Sometimes()
+                 ? x(kMatMul, {draws.Weights(x, {features, depth}, depth).Transposed({1, 0})})
+                 : Projected(draws, x, features);
   if (draws.Sometimes()) return y;
   const Symbol bias = draws.PerFeature(y);
   return draws.Either() ? y + bias : bias + y;

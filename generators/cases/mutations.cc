@@ -198,7 +198,7 @@ bool InsertNode(const Site& site) {
   std::ranges::iota(in_order, 0);
   const DType other = site.random.Pick({DType::kF16, DType::kF32, DType::kF64});
   using Chain = std::vector<std::pair<Op, Attributes>>;
-  const Chain chain = site.random.Pick<Chain>(
+  const auto chain = site.random.Pick<Chain>(
       {{{Op::kReshape, {{Attr::kShape, site.type.shape}}}},
        {{Op::kBroadcast, {{Attr::kShape, site.type.shape}}}},
        {{Op::kTranspose, {{Attr::kPermutation, in_order}}}},

@@ -8,7 +8,7 @@
 #include <print>
 #include <ranges>
 
-#include "generators/graphs/generator.h"
+#include "generators/cases/campaign_case.h"
 #include "harness/cli/builtin_targets.h"
 #include "harness/verdict/judge.h"
 #include "reference/evaluation/evaluate.h"
@@ -60,7 +60,7 @@ std::vector<CasesNeeded> Detect(uint64_t seed) {
 
   for (int64_t cases = 1; cases <= kMostCases; ++cases) {
     const TracedCase traced =
-        TracedCase::Original(GenerateCase({.seed = seed}, cases - 1).test_case);
+        TracedCase::Original(CampaignCase({.seed = seed}, cases - 1).test_case);
     const auto& [graph, inputs, spelling, sequence] = traced.test_case;
     const RunResult right = clean.Run(traced.test_case);
     std::vector<Bounds> bounds;

@@ -163,7 +163,7 @@ std::optional<int64_t> EdgeOfTriangle(const NodeView& v, bool upper) {
   }
   for (int64_t k = -shape[0]; k <= shape[1]; ++k) {
     const auto is_kept = [&](const auto& /*values*/, int64_t row, int64_t column) {
-      return (upper ? column - row >= k : column - row <= k) ? 1 : 0;
+      return static_cast<int>(upper ? column - row >= k : column - row <= k);
     };
     if (IsMatrixOf(v.ConstantOf(0), is_kept)) return k;
   }

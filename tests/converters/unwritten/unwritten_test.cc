@@ -122,11 +122,12 @@ Forms FormsOfOnnxReader() {
     const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(name, kNewestWrittenOpset);
     if (schema == nullptr) continue;
     for (const auto& [attribute, unused] : schema->attributes()) {
-      read.insert(name + " " + attribute);
+      const std::string form = StrFormat("{} {}", name, attribute);
+      read.insert(form);
       for (const auto& [key, choices] : kOnnxChoices) {
-        if (key != attribute && key != name + " " + attribute) continue;
+        if (key != attribute && key != form) continue;
         for (const auto choice : std::views::split(choices, ' '))
-          read.insert(StrFormat("{} {}={}", name, attribute, std::string_view(choice)));
+          read.insert(StrFormat("{}={}", form, std::string_view(choice)));
       }
     }
     if (schema->inputs().empty() || name == "Where" || name == "If" || name == "QuantizeLinear")
