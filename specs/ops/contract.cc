@@ -42,9 +42,11 @@ Accuracy Contract::For(Op op, DType dtype) const {
 Contract Contract::Within(Op composite, DType dtype) const {
   Contract of_steps;
   for (const auto& [kind, ops, dtypes, amount, reason] : relaxations) {
-    const bool is_own =
-        ops.contains(composite) && dtypes.contains(dtype) && kind != Relaxation::Kind::kAbsolute;
-    of_steps.relaxations.push_back({kind, is_own ? OpSet::All() : ops, dtypes, amount});
+    const bool is_own = ops.contains(composite) && dtypes.contains(dtype);
+    OpSet relaxed = is_own && kind != Relaxation::Kind::kAbsolute ? OpSet::All() : ops;
+    // Each of its results is a tanh, whose error the later ones take in.
+    if (is_own && composite == Op::kRnn) relaxed.Insert(Op::kTanh);
+    of_steps.relaxations.push_back({kind, relaxed, dtypes, amount});
   }
   return of_steps;
 }

@@ -253,6 +253,19 @@ TEST(Fusion, QuantisationsMergeOnlyAcrossANodeThatDoesNothing) {
   EXPECT_EQ(after(with(Op::kMul, 0)), "0");
 }
 
+TEST(Relaxations, TheAbsoluteErrorOfAnRnnGrowsThroughItsSteps) {
+  Chain chain;
+  const std::vector operands = {chain.Input({kF32, {3, 1, 1}}, {0x1p-10, 0, 0}),
+                                chain.Input({kF32, {1, 1, 1, 1}}, {1}),
+                                chain.Input({kF32, {1, 1, 1, 1}}, {4})};
+  const ValueId last = chain.AddNode(Op::kRnn, operands)[1];
+  const Contract contract = {{{Relaxation::Kind::kAbsolute, {Op::kRnn}, {kF32}, 1e-6}}};
+  const double right = std::tanh(4 * std::tanh(4 * std::tanh(0x1p-10)));
+  // 1e-6 in each step comes to 16 + 4 + 1 times that.
+  EXPECT_TRUE(Admits(chain.Unfused(last, contract), right + 2e-5));
+  EXPECT_FALSE(Admits(chain.Unfused(last, contract), right + 3e-5));
+}
+
 TEST(Fusion, FloatWeightsBetweenQuantisationsMayBeRoundedIfTheContractSaysSo) {
   Chain chain;
   const ValueId x =
