@@ -127,16 +127,16 @@ class CaseDrawer {
     }
     std::optional<EvaluatedCase> evaluated = Evaluated(std::move(test_case));
     if (!evaluated || !IsTelling(*evaluated)) return std::nullopt;
-    return Extended(*std::move(evaluated), std::nullopt);
+    return Extended(*std::move(evaluated));
   }
 
-  EvaluatedCase Extended(EvaluatedCase start, std::optional<SizeClass> size) {
+  EvaluatedCase Extended(EvaluatedCase start) {
     const int64_t own = std::ssize(start.test_case.graph.nodes());
     const int64_t more = random_.PickWeighted(odds::kNodesAfterBlock);
     if (more == 0 || (own + more > settings_.nodes && settings_.nodes < GeneratorSettings().nodes))
       return start;
     GeneratorSettings longer = GraphSettings(own + more, support_);
-    longer.size_class = size.value_or(odds::kUsual);
+    longer.size_class = odds::kUsual;
     return ExtendCase(std::move(start), longer, index_);
   }
 
@@ -198,7 +198,7 @@ class CaseDrawer {
     const SizeClass& size = has_channels ? odds::kManyChannels : odds::kLongRows;
     std::optional<EvaluatedCase> layer = OneNode(ops, kAllDTypes, size);
     if (!layer) return std::nullopt;
-    return Extended(*std::move(layer), odds::kUsual);
+    return Extended(*std::move(layer));
   }
 
   // The cost of these operators grows no faster than their data.
