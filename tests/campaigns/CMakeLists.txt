@@ -19,6 +19,10 @@ endforeach()
 add_campaign_test(adapters campaigns)
 add_campaign_test(fuzz fuzz)
 add_campaign_test(conform conform)
+add_test(NAME campaigns.conform_on_every_instruction_set
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/conform_test.py -k every_instruction_set)
+set_tests_properties(campaigns.conform_on_every_instruction_set PROPERTIES
+  LABELS long ENVIRONMENT "LOCKSTEP=$<TARGET_FILE:lockstep_planted>;LOCKSTEP_LONG=1")
 add_campaign_test(real_sizes long)
 add_campaign_test(slurm slurm)
 add_campaign_test(setup install)

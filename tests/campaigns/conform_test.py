@@ -1,13 +1,21 @@
 """The conformance suite: the real targets pass it, and a faulty one does not."""
 
+import os
 import unittest
 
 from command_line import CommandLineTest, report_in, results_in
 
 
 class ConformTest(CommandLineTest):
-    def test_every_instruction_set_and_pytorch_conform(self):
-        self.lockstep(0, f"conform {self.real_targets()} --out", self.out)
+    def test_the_runtime_and_pytorch_conform(self):
+        self.assert_conform("--target simd --target pytorch")
+
+    @unittest.skipUnless("LOCKSTEP_LONG" in os.environ, "it has the label long")
+    def test_every_instruction_set_conforms(self):
+        self.assert_conform(self.real_targets())
+
+    def assert_conform(self, targets):
+        self.lockstep(0, f"conform {targets} --out", self.out)
         summary = report_in(self.out)["summary"]
         self.assertEqual(summary["unsupported"], 0)
         self.assertGreater(summary["compared"], 0.99 * summary["cases"])
