@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(Lockstep VERSION 0.3.0 LANGUAGES CXX)
+project(Lockstep VERSION 0.4.0 LANGUAGES CXX)
 
 option(LOCKSTEP_BUILD_TESTS "Build Lockstep's own tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_WARNINGS_AS_ERRORS "Treat warnings in Lockstep's source as errors" OFF)

@@ -1,6 +1,6 @@
 package:
   name: lockstep
-  version: 0.3.0
+  version: 0.4.0
 
 source:
   path: ..

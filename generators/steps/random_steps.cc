@@ -44,6 +44,13 @@ class StepMaker {
     }
   }
 
+  // State may grow with each step, far past what there is time to draw.
+  bool Fits(const TensorTypes& types) const {
+    return std::ranges::all_of(graph_.inputs(), [&](ValueId id) {
+      return types[id].element_count() <= most_elements_;
+    });
+  }
+
   // With the types that the inputs have among `types`. Nothing if it leaves a domain.
   std::optional<Inputs> Draw(const TensorTypes& types, const std::map<size_t, Tensor>& state = {}) {
     for (bool redraws : {true, false}) {
@@ -76,7 +83,7 @@ class StepMaker {
 
   bool IsValid(const Inputs& inputs) const try {
     const Graph instance = Specialize(graph_, inputs);
-    return LargestTensor(instance) <= std::max(kMostGrowth * LargestTensor(graph_), kSmallTensor) &&
+    return LargestTensor(instance) <= most_elements_ &&
            (!has_domain_ || InDomain(instance, EvaluateGraph(instance, inputs)));
   } catch (const Error&) {
     return false;
@@ -85,6 +92,7 @@ class StepMaker {
   const Case& own_;
   const Graph& graph_;
   Random& random_;
+  int64_t most_elements_ = std::max(kMostGrowth * LargestTensor(graph_), kSmallTensor);
   bool has_domain_ = false;
   std::set<ValueId> limits_;
 };
@@ -211,6 +219,7 @@ std::optional<Case> WithState(const Case& source, const Links& links, Random& ra
   }
   StepMaker maker(*opened, random);
   for (const TensorTypes& of_step : types | std::views::drop(1)) {
+    if (!maker.Fits(of_step)) return std::nullopt;
     const Inputs& last = sequence.after.empty() ? opened->inputs : sequence.after.back();
     const std::vector<Bounds> bounds = EvaluateGraph(Specialize(graph, last), last);
     std::map<size_t, Tensor> state;

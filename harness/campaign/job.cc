@@ -139,10 +139,14 @@ TaskResult Job::Run(const Task& task, int64_t index) {
   for (Member& member : members_) member.runner.BeginCase();
   for (const auto& [member, checker] : std::views::zip(members_, checkers_)) {
     const bool is_against = member.runner.target() == against_;
+    const bool is_witness = !member.named && !is_against;
+    // The witness comes last. If a target has failed, the reference may be what is wrong.
+    if (is_witness && !task.checks.witness && std::ranges::all_of(result.findings, &Finding::known))
+      continue;
     const int64_t runs_before = member.runner.runs();
-    // The witness is there to check the reference, for which one plain run is enough.
-    CaseResult checked =
-        checker.Check(task.evaluated, member.named || is_against ? task.plans : Task().plans, memo);
+    // To check the reference, one plain run is enough.
+    CaseResult checked = checker.Check(task.evaluated, is_witness ? Task().plans : task.plans, memo,
+                                       task.checks.per_node);
     Record(member, task, index, checked, result);
     if (!member.named) continue;
     if (task.measures_ulps) result.tally += MeasureUlps(member.runner, task.evaluated);
@@ -169,7 +173,7 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
       own = CheckModel(checker, model, task.plans, hooks);
     } else if (model.is_small()) {
       NodeMemo memo;
-      own.checked = checker.Check(model.evaluated(), Task().plans, memo, model.user_model().get());
+      own.checked = checker.Check(model.evaluated(), Task().plans, memo, PerNode::kAlways, model.user_model().get());
     } else {
       continue;
     }

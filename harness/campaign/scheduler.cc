@@ -13,6 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kSaveEvery = 1s;
+// A large report is saved less often, so that saving takes at most this part of the time.
+constexpr int kWorkPerSave = 200;
+constexpr auto kSaveAtLeastEvery = 10s;
 constexpr auto kObserveEvery = 100ms;
 // Bounds the memory of results that wait while one job is stuck in a hang.
 constexpr int64_t kMostAhead = 1024;
@@ -30,7 +33,7 @@ Scheduler::Scheduler(Report& report, FindingFolders folders, Observer observer, 
       observer_(std::move(observer)),
       cpu_offset_(report_.cpu_seconds - cpu_start),
       start_(Clock::now() - duration_cast<Clock::duration>(Seconds(report_.wall_seconds))),
-      last_saved_(Clock::now()),
+      next_save_(Clock::now() + kSaveEvery),
       handed_out_(report_.tally.outcomes.cases()),
       fewest_cases_(handed_out_ + (report_.complete ? 0 : 1)) {
   report_.complete = false;
@@ -63,9 +66,9 @@ void Scheduler::Record(int64_t index, TaskResult result) {
   last_observed_ = now;
   UpdateTimes();
   observer_(report_, nullptr);
-  if (!found && now < last_saved_ + kSaveEvery) return;
-  last_saved_ = now;
+  if (!found && now < next_save_) return;
   WriteReportJson(folders_.out, report_);
+  next_save_ = now + std::clamp<Clock::duration>(kWorkPerSave * (Clock::now() - now), kSaveEvery, kSaveAtLeastEvery);
 }
 
 // The folders come first. If one cannot be written, the report still ends before this case.

@@ -54,7 +54,7 @@ class Scheduler {
   Observer observer_;
   double cpu_offset_;
   Clock::time_point start_;
-  Clock::time_point last_saved_;
+  Clock::time_point next_save_;
   Clock::time_point last_observed_;
 
   mutable std::mutex mutex_;

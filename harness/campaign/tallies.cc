@@ -76,6 +76,7 @@ void CountOverTargets(const Case& test_case, std::span<const CaseResult> of_name
     for (NodeId id : result.compared_nodes) ++times_compared[id];
   }
   Count(worst, tally.outcomes);
+  tally.per_node_cases += std::ranges::all_of(of_named, &CaseResult::judged_nodes) ? 1 : 0;
   const bool judged_steps = std::ranges::all_of(of_named, &CaseResult::judged_steps);
   tally.resized_cases += judged_steps && HasSeveralSizes(test_case) ? 1 : 0;
   const bool is_stateful = (judged_steps && !test_case.sequence.state.empty()) ||

@@ -36,7 +36,9 @@ Task RandomTask(std::span<const SourceModel> models, const Config& config, int64
   for (const auto& [model, path] : std::views::zip(models, config.paths)) {
     if (!model.HasPieces(settings.support)) Fail("the targets support no node of {:?}", path);
   }
-  return TaskOf(CampaignCase(settings, index), config.seed, index);
+  Task task = TaskOf(CampaignCase(settings, index), config.seed, index);
+  task.checks = DrawSampledChecks(config.seed, index);
+  return task;
 }
 
 Task ConformanceTask(const ConformanceSuite& suite, int64_t index) {

@@ -23,6 +23,7 @@ struct Task {
   std::shared_ptr<const ModelUnderCheck> model;
   // For conform.
   bool measures_ulps = false;
+  SampledChecks checks;
 };
 
 // It is called on several threads at once, and once for each index.

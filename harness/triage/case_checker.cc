@@ -25,9 +25,9 @@ void AddOrigins(const TracedCase& traced, std::span<const NodeId> nodes,
 // them.
 Verdict JudgeInAcceptedSpelling(Runner& runner, TracedCase& traced, std::span<const Bounds> bounds,
                                 std::span<const RunPlan> plans, NodeMemo& memo,
-                                CaseResult& result) {
+                                PerNode per_node, CaseResult& result) {
   while (true) {
-    Verdict verdict = Judge(runner, traced, bounds, plans, memo);
+    Verdict verdict = Judge(runner, traced, bounds, plans, memo, per_node);
     if (!verdict.refusal || verdict.refusal->refused_spellings.empty()) return verdict;
     Spelling& spelling = traced.test_case.spelling;
     for (const auto& [respelling, reason] : verdict.refusal->refused_spellings) {
@@ -54,7 +54,7 @@ CaseChecker::CaseChecker(Triage triage) : triage_(std::move(triage)) {
 }
 
 CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const RunPlan> plans,
-                              NodeMemo& memo, const UserModel* user_model) {
+                              NodeMemo& memo, PerNode per_node, const UserModel* user_model) {
   Runner& target = triage_.target;
   TracedCase traced = TracedCase::Original(evaluated.test_case);
   traced.test_case.spelling = traced.test_case.spelling & target.UsedSpellings();
@@ -62,7 +62,7 @@ CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const Ru
       Relax(traced.graph(), evaluated.bounds, target.info().contract);
   target.BeginCase(user_model);
   std::optional<CaseResult> result;
-  while (!result) result = CheckOnce(traced, bounds, plans, memo);
+  while (!result) result = CheckOnce(traced, bounds, plans, memo, per_node);
 
   if (const std::optional<std::string> words = target.TakeDegradation()) {
     result->findings.push_back(DegradationFinding(target, *words, traced.test_case));
@@ -73,13 +73,14 @@ CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const Ru
 // After each fault or refusal, its nodes are cut out and the rest is judged again, so that a
 // frequent fault does not hide a rare one in the same case.
 std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<const Bounds> bounds,
-                                                 std::span<const RunPlan> plans, NodeMemo& memo) {
+                                                 std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node) {
   Runner& target = triage_.target;
   CaseResult result;
-  Verdict verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo, result);
+  Verdict verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo, per_node, result);
   result.outcome = verdict.outcome;
   result.reason = verdict.refusal ? verdict.refusal->Reason() : verdict.doubt;
   result.coverage = std::move(verdict.coverage);
+  result.judged_nodes = verdict.judged_nodes;
   result.judged_steps = verdict.judged_steps;
   result.refusal_of_steps = verdict.refusal_of_steps;
   std::vector<NodeId> to_cut;
@@ -114,7 +115,7 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
     bounds_of_rest = EvaluateGraph(traced.graph(), traced.test_case.inputs, target.info().contract);
     bounds = bounds_of_rest;
     NodeMemo memo_of_rest;
-    verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo_of_rest, result);
+    verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo_of_rest, per_node, result);
   }
 }
 

@@ -24,6 +24,7 @@ struct CaseResult {
   std::vector<NodeId> respelled_nodes;
   RunCoverage coverage;
   // As in Verdict.
+  bool judged_nodes = false;
   bool judged_steps = false;
   std::string refusal_of_steps;
   // As in ModelRuns.
@@ -42,12 +43,12 @@ class CaseChecker {
 
   // `memo` may be shared by the checkers of one case. `user_model` is for a user's own model.
   CaseResult Check(const EvaluatedCase& evaluated, std::span<const RunPlan> plans, NodeMemo& memo,
-                   const UserModel* user_model = nullptr);
+                   PerNode per_node = PerNode::kAlways, const UserModel* user_model = nullptr);
 
  private:
   // Nothing if the case must be checked again; see Diagnose.
   std::optional<CaseResult> CheckOnce(TracedCase traced, std::span<const Bounds> bounds,
-                                      std::span<const RunPlan> plans, NodeMemo& memo);
+                                      std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node);
 
   Triage triage_;
 };

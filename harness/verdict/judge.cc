@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 #include <utility>
 
 #include "generators/shrink/subgraph.h"
@@ -51,11 +52,13 @@ class NodeJudge {
         exposed_(exposed),
         propagated_(propagated),
         reported_(propagated.size()) {
-    for (size_t k = 0; k < results.size(); ++k) reported_[graph().outputs()[k]] = &results[k];
+    for (const auto& [id, result] : std::views::zip(graph().outputs(), results)) {
+      if (graph().values()[id].producer) reported_[id] = &result;
+    }
   }
 
   Verdict Run() {
-    Verdict verdict;
+    Verdict verdict = {.judged_nodes = true};
     for (NodeId id = 0; id < graph().nodes().size(); ++id) {
       const Node& node = graph().nodes()[id];
       const std::span<const Bounds> allowed = Allowed(id);
@@ -203,19 +206,35 @@ RunPlan RetryingTimeouts(RunPlan plan) {
   return plan;
 }
 
+bool ExposesEveryResult(const Graph& graph) {
+  return std::ranges::all_of(graph.nodes(), [&](const Node& node) {
+    return std::ranges::all_of(
+        node.results, [&](ValueId id) { return std::ranges::contains(graph.outputs(), id); });
+  });
+}
+
+// Whether a wrong result of some node would well pass the whole-graph verdict.
+bool IsWholeGraphWeak(const Graph& graph, std::span<const Bounds> bounds) {
+  const auto is_telling = [&](ValueId id) { return CouldFail(bounds[id]) && IsSharp(bounds[id]); };
+  return !std::ranges::all_of(graph.outputs(), is_telling) ||
+         std::ranges::any_of(graph.nodes(), std::bind_front(IsLongSum, std::cref(graph)));
+}
+
 Verdict JudgeOwnStep(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
-                     std::span<const RunPlan> plans, NodeMemo& memo) {
+                     std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node) {
   const auto& [graph, inputs, spelling, sequence] = traced.test_case;
   if (HasDynamicNode(graph) && !IsJudgeable(traced.test_case, bounds, runner.info().contract)) {
     return {.outcome = Outcome::kInconclusive,
             .doubt = "a rounding error may change a branch or a size"};
   }
   const bool has_nodes = !graph.nodes().empty();
-  const TracedCase exposed = {{has_nodes ? WithEveryResultExposed(graph) : graph, inputs, spelling},
-                              traced.origins};
+  const auto with_results_exposed = [&] {
+    return TracedCase{{WithEveryResultExposed(graph), inputs, spelling}, traced.origins};
+  };
   // An eager target computes the same whatever is exposed, so one run serves both verdicts.
-  const bool eager = runner.info().eager;
-  const TracedCase& whole_case = eager ? exposed : traced;
+  std::optional<TracedCase> exposed;
+  if (runner.info().eager && has_nodes) exposed = with_results_exposed();
+  const TracedCase& whole_case = exposed ? *exposed : traced;
 
   Verdict whole;
   RunResult run;
@@ -229,14 +248,19 @@ Verdict JudgeOwnStep(Runner& runner, const TracedCase& traced, std::span<const B
   if (run) whole.coverage = run->coverage;
   if (!run || !has_nodes) return whole;
 
-  if (!eager) run = runner.Run(exposed.test_case, RetryingTimeouts({}).options);
+  const bool may_save_run = per_node == PerNode::kIfInDoubt && whole.passed_whole;
+  if (!exposed && !(may_save_run && ExposesEveryResult(graph))) {
+    if (may_save_run && !IsWholeGraphWeak(graph, bounds)) return whole;
+    exposed = with_results_exposed();
+    run = runner.Run(exposed->test_case, RetryingTimeouts({}).options);
+  }
   if (!run && whole.failure) return whole;
   Verdict verdict;
   if (run) {
-    verdict = NodeJudge(runner, exposed, bounds, run->first(), memo).Run();
+    verdict = NodeJudge(runner, exposed ? *exposed : traced, bounds, run->first(), memo).Run();
   } else {
     WholeGraphResult failed = {run, FaultOf(run.error(), [&] { return InDomain(graph, bounds); })};
-    verdict = VerdictOf(failed, exposed, {});
+    verdict = VerdictOf(failed, exposed.value(), {});
   }
   if (!verdict.failure && whole.failure) {
     verdict.outcome = Outcome::kCompared;
@@ -280,11 +304,11 @@ void JudgeSteps(Runner& runner, TracedCase traced, std::span<const Bounds> bound
 }  // namespace
 
 Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
-              std::span<const RunPlan> plans, NodeMemo& memo) {
+              std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node) {
   const auto& [graph, inputs, spelling, sequence] = traced.test_case;
-  if (sequence.empty()) return JudgeOwnStep(runner, traced, bounds, plans, memo);
+  if (sequence.empty()) return JudgeOwnStep(runner, traced, bounds, plans, memo, per_node);
   Verdict verdict =
-      JudgeOwnStep(runner, {{graph, inputs, spelling}, traced.origins}, bounds, plans, memo);
+      JudgeOwnStep(runner, {{graph, inputs, spelling}, traced.origins}, bounds, plans, memo, per_node);
   for (const RunPlan& plan : plans) {
     if (verdict.failure || !verdict.passed_whole || plan.repetition == Repetition::kOnce) continue;
     if (runner.TakesSteps(traced.test_case)) JudgeSteps(runner, traced, bounds, plan, verdict);

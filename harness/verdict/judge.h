@@ -17,6 +17,8 @@ struct Verdict {
   Outcome outcome = Outcome::kCompared;
   // The nodes that were judged alone by a check that could have failed.
   std::vector<NodeId> compared_nodes;
+  // Whether its nodes were judged alone, and not only the whole graph.
+  bool judged_nodes = false;
   // The first fault: the case itself, or the part of it in which a node's alarm was confirmed.
   std::optional<FailingCase> failure;
   // If it is unsupported: the target's refusal.
@@ -50,6 +52,6 @@ struct NodeMemo {
 // Judges a case whole, once for each plan, then node by node, and then with its other steps.
 // `bounds` are those of its values under the target's contract. See docs/verdict.md.
 Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> bounds,
-              std::span<const RunPlan> plans, NodeMemo& memo);
+              std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node = PerNode::kAlways);
 
 }  // namespace lockstep

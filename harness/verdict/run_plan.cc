@@ -20,6 +20,11 @@ constexpr int64_t kLargeTensor = 1024;
 constexpr double kShareOfSmallWithThreads = 0.0625;
 constexpr double kShareOfLargeWithThreads = 0.5;
 
+// A short campaign has few cases to spare.
+constexpr int64_t kFullyCheckedCases = 256;
+constexpr double kShareJudgedPerNode = 0.25;
+constexpr double kShareWitnessed = 0.0625;
+
 // Integers may be indices, so they are only reordered.
 Tensor WithOtherValues(const Tensor& tensor) {
   std::vector<Scalar> scalars = ReadScalars(tensor);
@@ -43,6 +48,13 @@ RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph) {
   }
   plan.options.reload_optimized = random.Chance(kShareReloaded);
   return plan;
+}
+
+SampledChecks DrawSampledChecks(uint64_t seed, int64_t index) {
+  if (index < kFullyCheckedCases) return {};
+  const double draw = Random(seed + 2, ~static_cast<uint64_t>(index)).Fraction();
+  return {draw < kShareJudgedPerNode ? PerNode::kAlways : PerNode::kIfInDoubt,
+          draw < kShareWitnessed};
 }
 
 std::span<const RunPlan> EveryRunPlan() {

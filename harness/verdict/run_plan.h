@@ -34,6 +34,22 @@ struct RunPlan {
 // For a case of a campaign. It depends on nothing but the arguments.
 RunPlan DrawRunPlan(uint64_t seed, int64_t index, const Graph& graph);
 
+// When to load a case a second time, with every result as an output, for the per-node verdict.
+enum class PerNode : uint8_t {
+  kAlways,
+  // If the whole graph fails, or its verdict is weak.
+  kIfInDoubt,
+};
+
+// The checks that only a sample of a campaign's cases get, unless they fail.
+struct SampledChecks {
+  PerNode per_node = PerNode::kAlways;
+  bool witness = true;
+};
+
+// It depends on nothing but the arguments.
+SampledChecks DrawSampledChecks(uint64_t seed, int64_t index);
+
 // For a reproducer: a few fixed plans that together cover all that DrawRunPlan can give.
 std::span<const RunPlan> EveryRunPlan();
 // Those that load the user's file as it is.

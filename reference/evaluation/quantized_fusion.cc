@@ -10,10 +10,28 @@
 namespace lockstep::reference {
 namespace {
 
+bool IsFloatCast(const Graph& graph, const Node& node) {
+  return node.op == Op::kCast && kFloats.contains(graph.DTypeOf(node)) &&
+         kFloats.contains(node.attributes.Type(Attr::kTo));
+}
+
+// Whether the dtype holds each number that the value may have, by its own dtype or by one that it
+// was cast from.
+bool HoldsValuesOf(DType dtype, const Graph& graph, ValueId id) {
+  while (true) {
+    const FloatFormat given = FormatOf(graph.TypeOf(id).dtype);
+    if (FormatOf(dtype).unit_roundoff <= given.unit_roundoff && FormatOf(dtype).max >= given.max)
+      return true;
+    const std::optional<NodeId> producer = graph.values()[id].producer;
+    if (!producer || !IsFloatCast(graph, graph.nodes()[*producer])) return false;
+    id = graph.nodes()[*producer].operands[0];
+  }
+}
+
 // The operand that the node hands on with the same values, if it is one that optimisers remove.
 std::optional<ValueId> UnchangedOperand(const Graph& graph, const Node& node) {
-  if (node.op == Op::kCast && kFloats.contains(graph.DTypeOf(node)) &&
-      kFloats.contains(node.attributes.Type(Attr::kTo))) {
+  if (IsFloatCast(graph, node) &&
+      HoldsValuesOf(node.attributes.Type(Attr::kTo), graph, node.operands[0])) {
     return node.operands[0];
   }
   const bool at_one = HasTrait(node.op, Trait::kNeutralAtOne);

@@ -65,6 +65,7 @@ Json EncodeSummary(const Report& report) {
   Json json;
   json["cases"] = tally.outcomes.cases();
   json.update(Encode(tally.outcomes));
+  json["cases_judged_per_node"] = tally.per_node_cases;
   json["quantized_cases"] = tally.quantized_cases;
   json["cases_at_several_sizes"] = tally.resized_cases;
   json["cases_with_control_flow_or_state"] = tally.stateful_cases;
@@ -115,6 +116,9 @@ Tally DecodeTally(const JsonInput& summary, const JsonInput& coverage) {
   Decode(summary, tally.outcomes);
   Decode(summary["targets"], tally.outcomes_by_target);
   Decode(summary["quantized_cases"], tally.quantized_cases);
+  // Before there was a sample, every case that was compared had its nodes judged.
+  tally.per_node_cases = tally.outcomes.compared;
+  DecodeIfPresent(summary, "cases_judged_per_node", tally.per_node_cases);
   DecodeIfPresent(summary, "cases_at_several_sizes", tally.resized_cases);
   DecodeIfPresent(summary, "cases_with_control_flow_or_state", tally.stateful_cases);
   DecodeMatrix(coverage["ops"], tally.coverage);

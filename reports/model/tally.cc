@@ -74,6 +74,7 @@ Tally& Tally::operator+=(const Tally& other) {
     worst_ulps[pair] = std::max(worst_ulps[pair], ulps);
   quantized_cases += other.quantized_cases;
   resized_cases += other.resized_cases;
+  per_node_cases += other.per_node_cases;
   stateful_cases += other.stateful_cases;
   AddEach(tensor_sizes, other.tensor_sizes);
   vacuous_floats += other.vacuous_floats;

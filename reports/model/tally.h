@@ -58,6 +58,8 @@ struct Tally {
   std::map<std::string, std::map<std::string, Refusals>> refusals;
   // For conform: the largest error of a float result, in units in its last place.
   std::map<std::pair<Op, DType>, double> worst_ulps;
+  // The cases that were judged node by node on every named target.
+  int64_t per_node_cases = 0;
   // Those in which a node quantises, dequantises or rescales.
   int64_t quantized_cases = 0;
   // Those that every named target ran at several sizes, and with control flow or state.

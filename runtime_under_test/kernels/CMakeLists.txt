@@ -2,15 +2,16 @@ find_package(hwy 1.4 REQUIRED)
 
 lockstep_add_library(runtime_kernels HOT
   SOURCES
+    aligned_bytes.cc
     conversion.cc cumsum.cc elementwise.cc indexing.cc instruction_set.cc kernel.cc loop_nest.cc
-    minifloats.cc movement.cc norms.cc pool.cc products/epilogue.cc products/filter_bank.cc products/finish.cc
-    products/geometry.cc products/method.cc products/planar_conv.cc products/product.cc
-    products/strips.cc products/tiled_product.cc products/winograd.cc quantized/arithmetic.cc
-    quantized/fixed_point.cc quantized/products.cc quantized/steps.cc quantized/sums.cc
-    quantized/tables.cc ranking.cc reduction.cc resize.cc selection.cc
-    simd/arithmetic.cc simd/conversions.cc
+    minifloats.cc movement.cc norms.cc pool.cc products/block_product.cc products/epilogue.cc
+    products/filter_bank.cc products/finish.cc products/geometry.cc products/method.cc
+    products/planar_conv.cc products/product.cc products/strips.cc products/tiled_product.cc
+    products/winograd.cc quantized/arithmetic.cc quantized/fixed_point.cc quantized/products.cc
+    quantized/steps.cc quantized/sums.cc quantized/tables.cc ranking.cc reduction.cc resize.cc
+    row_groups.cc selection.cc simd/arithmetic.cc simd/block_products.cc simd/conversions.cc
     simd/folds.cc simd/functions.cc simd/normalizations.cc simd/products.cc simd/quantization.cc
-    simd/quantized_products.cc thread_pool.cc widened.cc
+    simd/quantized_products.cc thread_pool.cc transpose.cc widened.cc
   USES specs)
 target_link_libraries(lockstep_runtime_kernels PRIVATE hwy::hwy)
 

@@ -36,6 +36,7 @@ RoutineTable<Routine> TableOf(simd::Rows<Routine> rows, More... more) {
             TableOf(LayerNormRows()),                                      \
             TableOf(ProductRows(), QuantizedProductRows()),                \
             WinogradTransforms(),                                          \
+            BlockProducts(),                                               \
             static_cast<int64_t>(VectorBytes()),                           \
             static_cast<int64_t>(PanelVectors())};                         \
   }

@@ -48,6 +48,7 @@ struct InstructionSet {
   RoutineTable<simd::LayerNormRoutine> layer_norms;
   RoutineTable<simd::ProductRoutine> products;
   simd::WinogradRoutines winograd = {};
+  simd::BlockRoutines blocks = {};
   int64_t vector_bytes = 0;
   // How wide a panel `products` take, but for those named "narrow".
   int64_t panel_vectors = 0;

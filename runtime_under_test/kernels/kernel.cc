@@ -54,6 +54,7 @@ std::vector<Recipe> PlainRecipes() {
     {{kLocalResponseNorm}, LocalResponseNormKernel, kHalves},
 
     {{kMatMul, kConv, kConvTranspose}, ProductKernel, kHalves},
+    {{kBlockMatMul}, PackBlocksKernel},
     {{kMaxPool}, WindowFoldKernel, kHalves},
     {{kAvgPool}, AvgPoolKernel, kHalves},
     {{kResizeLinear}, ResizeKernel, kHalves},
@@ -93,6 +94,13 @@ const Recipe& RecipeFor(const Operation& operation) {
   Fail("the runtime has no kernel for {}", operation.op);
 }
 
+std::string NameOfOne(const Operation& operation) {
+  std::string name = StrFormat("{}{}{}", operation.zero_points ? "integer_" : "",
+                               operation.block_size > 0 ? "block_" : "", operation.op);
+  for (const FusedOp& fused : operation.epilogue) name += StrFormat("+{}", fused.op);
+  return name;
+}
+
 }  // namespace
 
 Shape Operation::PlanarShape() const {
@@ -101,10 +109,24 @@ Shape Operation::PlanarShape() const {
   return shape;
 }
 
+bool Operation::is_elementwise() const {
+  using enum Form;
+  constexpr std::array kForms = {kUnary, kBinary, kTernary,     kPredicate, kComparison,
+                                 kWhere, kCast,   kReinterpret, kQuantize,  kDequantize};
+  return std::ranges::contains(kForms, form());
+}
+
 std::string Operation::Name() const {
-  std::string name(ToString(op));
-  for (const FusedOp& fused : epilogue) name += StrFormat("+{}", fused.op);
-  return name;
+  if (!members) return NameOfOne(*this);
+  std::string list;
+  for (const Member& member : *members) list += "," + NameOfOne(member.operation);
+  return StrFormat("rows({})", list.substr(1));
+}
+
+ZeroPoints ZeroPointsOf(const Operation& product) {
+  if (product.zero_points) return *product.zero_points;
+  return {product.operands[0].quantization->zero_points[0],
+          product.weights().quantization->zero_points};
 }
 
 Kernel SelectKernel(const Operation& operation, const InstructionSet& isa) {

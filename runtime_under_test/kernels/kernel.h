@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -23,6 +24,17 @@ struct FusedOp {
   std::vector<size_t> operands;
 };
 
+// What stands for zero in the operands of a product of integers.
+struct ZeroPoints {
+  int64_t data = 0;
+  // One, or one for each filter.
+  Ints weights;
+  // The position of an operand with one i32, which takes the place of `data`.
+  std::optional<size_t> data_operand;
+};
+
+struct Member;
+
 // A node of the IR with its types, and with what the passes have added to it.
 struct Operation {
   Op op;
@@ -38,6 +50,12 @@ struct Operation {
   bool channels_last = false;
   // Whether a conv is computed as F(2x2, 3x3).
   bool winograd = false;
+  // Set for a product of plain 8-bit integers, whose exact sums go on in f32.
+  std::optional<ZeroPoints> zero_points;
+  // Set for a matmul whose packed weights have four bits, and a scale for each block of this size.
+  int64_t block_size = 0;
+  // Set for a group of operations that run a few rows at a time. The last gives the result.
+  std::shared_ptr<const std::vector<Member>> members;
   // Into how many parts a kernel that can should divide its work.
   int threads = 1;
 
@@ -47,12 +65,25 @@ struct Operation {
   // For example "conv+add+relu".
   std::string Name() const;
   Form form() const { return SpecOf(op).form; }
+  bool is_elementwise() const;
   DType dtype() const { return operands[DataOperand(op)].dtype; }
   // Whether it is arithmetic on quantised data, and not on the stored integers.
   bool rescales() const {
     return SpecOf(op).quantized == Quantized::kRescaled && operands[0].quantization;
   }
+  bool sums_integers() const { return zero_points || rescales(); }
+  // What the epilogue works on.
+  DType sums_dtype() const { return zero_points ? DType::kF32 : dtype(); }
 };
+
+struct Member {
+  Operation operation;
+  // Positions among the group's operands, and on through its members' results.
+  std::vector<size_t> operands;
+};
+
+// Of a product that sums integers.
+ZeroPoints ZeroPointsOf(const Operation& product);
 
 struct Buffers {
   std::span<const std::byte* const> operands;
@@ -72,7 +103,9 @@ struct Kernel {
 // The kernel keeps no reference to either argument.
 Kernel SelectKernel(const Operation& operation, const InstructionSet& isa);
 
-// Whether the kernel still works when its result and that operand are one buffer.
+using KernelSelector = std::function<Kernel(const Operation&, const InstructionSet&)>;
+
+// Whether the kernel still works when its result and that operand are one buffer. Not for a group.
 bool MayOverwrite(const Operation& operation, size_t operand);
 
 // Scratch memory and the buffers of a plan start on a cache line.

@@ -94,7 +94,7 @@ Kernel CopyKernel(const Operation& operation, const InstructionSet& /*isa*/) {
   }};
 }
 
-Kernel TransposeKernel(const Operation& operation, const InstructionSet& /*isa*/) {
+Kernel StridedTransposeKernel(const Operation& operation, const InstructionSet& /*isa*/) {
   const Ints& permutation = operation.attributes.List(Attr::kPermutation);
   const View x = OperandView(operation, 0);
   View permuted = x;

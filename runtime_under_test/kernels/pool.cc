@@ -36,15 +36,17 @@ class AxisPool {
     }
   }
 
- private:
   // Vectors run along the later axes.
+  void PoolOne(int64_t output, const std::byte* from, std::byte* to) const {
+    const Range taps = taps_[output];
+    fold_(from + PositionOf(axis_, output, taps.begin) * x_.inner * size_, to, taps.size(),
+          axis_.dilation * x_.inner, x_.inner);
+  }
+
+ private:
   void PoolEach(Range outputs, const std::byte* from, std::byte* to) const {
-    const int64_t slab = x_.inner * size_;
-    for (int64_t output = outputs.begin; output < outputs.end; ++output) {
-      const Range taps = taps_[output];
-      fold_(from + PositionOf(axis_, output, taps.begin) * slab, to + output * slab, taps.size(),
-            axis_.dilation * x_.inner, x_.inner);
-    }
+    for (int64_t output = outputs.begin; output < outputs.end; ++output)
+      PoolOne(output, from, to + output * x_.inner * size_);
   }
 
   // With no later axes, vectors run along this one: every position is pooled, and some are kept.
@@ -69,47 +71,70 @@ Window PoolWindow(const Operation& operation) {
                   operation.attributes);
 }
 
+// With channels first, a piece of the work is one channel of an image. With channels last it is one
+// line of the result, whose first axis is pooled for that line alone, so that it stays in the cache.
 class Pool {
  public:
-  Pool(const Operation& operation, const InstructionSet& isa) : size_(BytesOf(operation.dtype())) {
+  Pool(const Operation& operation, const InstructionSet& isa)
+      : size_(BytesOf(operation.dtype())), parts_(operation.threads) {
     const Shape& x = operation.operands[0].shape;
     const Window window = PoolWindow(operation);
     simd::FoldRoutine* fold =
         isa.folds.Find(operation.op == Op::kAvgPool ? "add" : "maximum", operation.dtype());
-    // With channels last, a plane is a whole image.
     const auto first_axis = x.begin() + (operation.channels_last ? 1 : 2);
     Shape plane(first_axis, x.end());
     planes_ = ElementCount({x.begin(), first_axis});
     inputs_ = ElementCount(plane);
     for (size_t i = 0; i < window.size(); ++i) {
-      largest_plane_ = std::max(largest_plane_, Aligned(ElementCount(plane) * size_));
       axes_.emplace_back(window[i], AroundAxis(plane, i), fold, size_);
+      if (i == 0 && operation.channels_last) {
+        lines_ = window[0].output();
+        plane[0] = 1;
+        continue;
+      }
+      largest_piece_ = std::max(largest_piece_, Aligned(ElementCount(plane) * size_));
       plane[i] = window[i].output();
     }
     outputs_ = ElementCount(plane);
   }
 
-  // One line, and a plane for each axis but the last.
-  int64_t scratch_bytes() const { return std::ssize(axes_) * largest_plane_; }
+  int64_t scratch_bytes() const { return parts_ * part_bytes(); }
 
   void operator()(const Buffers& buffers) const {
-    for (int64_t plane = 0; plane < planes_; ++plane) {
-      const std::byte* from = buffers.operands[0] + plane * inputs_ * size_;
-      std::byte* result = buffers.results[0] + plane * outputs_ * size_;
-      for (size_t i = 1; i <= axes_.size(); ++i) {
-        std::byte* to = i == axes_.size() ? result : buffers.scratch + i * largest_plane_;
-        axes_[i - 1](from, to, buffers.scratch);
-        from = to;
-      }
-    }
+    ThreadPool::ForEachPart(buffers.pool, parts_, [&](int part) {
+      const Range pieces = PartOf(planes_ * lines_.value_or(1), part, parts_);
+      for (int64_t piece = pieces.begin; piece < pieces.end; ++piece)
+        PoolPiece(piece, buffers, buffers.scratch + part * part_bytes());
+    });
   }
 
  private:
+  // One line, and a piece for each axis but the last.
+  int64_t part_bytes() const { return std::ssize(axes_) * largest_piece_; }
+
+  void PoolPiece(int64_t piece, const Buffers& buffers, std::byte* scratch) const {
+    const std::byte* from = buffers.operands[0] + piece / lines_.value_or(1) * inputs_ * size_;
+    std::byte* result = buffers.results[0] + piece * outputs_ * size_;
+    for (size_t i = 1; i <= axes_.size(); ++i) {
+      std::byte* to = i == axes_.size() ? result : scratch + i * largest_piece_;
+      if (i == 1 && lines_) {
+        axes_[0].PoolOne(piece % *lines_, from, to);
+      } else {
+        axes_[i - 1](from, to, scratch);
+      }
+      from = to;
+    }
+  }
+
   int64_t size_;
+  int parts_;
   int64_t planes_;
+  // With channels last: the pieces of each plane.
+  std::optional<int64_t> lines_;
+  // The elements of a plane of the data, and of a piece of the result.
   int64_t inputs_;
   int64_t outputs_;
-  int64_t largest_plane_ = 0;
+  int64_t largest_piece_ = 0;
   std::vector<AxisPool> axes_;
 };
 

@@ -21,10 +21,40 @@ int64_t CompleteArena(Program& program) {
   return end;
 }
 
+// Puts the constants into one block, in the order in which they are read. A product that fetches
+// past its last weights then fetches the next one's. Large ones that the program owns stay, lest
+// they be held twice.
+AlignedBytes GatherConstants(Program& program) {
+  constexpr int64_t kLargeConstant = 8 << 20;
+  std::vector<SlotId> read;
+  for (const Step& step : program.steps) read.append_range(step.operands);
+  for (const Output& output : program.outputs) read.push_back(output.slot);
+  std::vector<bool> is_read(program.slots.size());
+  std::vector<std::pair<Slot*, int64_t>> places;
+  int64_t end = 0;
+  for (SlotId id : read) {
+    Slot& slot = program.slots[id];
+    if (is_read[id]) continue;
+    is_read[id] = true;
+    if (slot.constant == nullptr || (slot.storage && slot.bytes >= kLargeConstant)) continue;
+    places.emplace_back(&slot, std::exchange(end, end + Aligned(slot.bytes)));
+  }
+  for (SlotId id = 0; id < is_read.size(); ++id) {
+    if (!is_read[id]) program.slots[id].Own(nullptr);
+  }
+  AlignedBytes block = AllocateAligned(end);
+  for (const auto& [slot, offset] : places) {
+    std::copy_n(slot->constant, slot->bytes, block.get() + offset);
+    slot->storage.reset();
+    slot->constant = block.get() + offset;
+  }
+  return block;
+}
+
 }  // namespace
 
 Executable::Executable(Program program, const Backend& backend)
-    : program_(std::move(program)), arena_bytes_(CompleteArena(program_)) {
+    : program_(std::move(program)), constants_(GatherConstants(program_)), arena_bytes_(CompleteArena(program_)) {
   int64_t scratch_bytes = 0;
   kernels_.reserve(program_.steps.size());
   for (const Step& step : program_.steps) {
@@ -36,17 +66,9 @@ Executable::Executable(Program program, const Backend& backend)
   }
   memory_ = AllocateAligned(arena_bytes_ + scratch_bytes);
 
-  const std::vector<int> uses = program_.CountUses();
-  addresses_.resize(program_.slots.size());
-  for (SlotId id = 0; id < program_.slots.size(); ++id) {
-    Slot& slot = program_.slots[id];
-    if (uses[id] == 0) {
-      slot.Own(nullptr);
-    } else if (slot.constant) {
-      slot.OwnCopy();
-    }
-    addresses_[id] = slot.offset ? memory_.get() + *slot.offset : slot.constant;
-  }
+  addresses_.reserve(program_.slots.size());
+  for (const Slot& slot : program_.slots)
+    addresses_.push_back(slot.offset ? memory_.get() + *slot.offset : slot.constant);
 }
 
 void Executable::Run(std::span<const Tensor> inputs, std::span<Tensor> outputs,

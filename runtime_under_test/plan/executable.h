@@ -26,6 +26,7 @@ class Executable {
   void RunStep(size_t index);
 
   Program program_;
+  AlignedBytes constants_;
   std::vector<Kernel> kernels_;
   int64_t arena_bytes_;
   // The arena, and after it the scratch memory that all kernels share.

@@ -21,16 +21,12 @@ void AppendFolded(const Step& norm, Program& program, const InstructionSet& isa)
   channels.shape[0] = x.shape[1];
   const auto append = [&](Op op, std::vector<SlotId> operands, std::vector<TensorType> types) {
     const TensorType result = types[0];
-    program.steps.push_back(
-        {{op, {}, std::move(types), {result}}, std::move(operands), {program.AddSlot(result)}});
-    return program.slots.size() - 1;
+    return program.Append({op, {}, std::move(types), {result}}, std::move(operands));
   };
 
   const TensorType scalar = {x.dtype};
-  const SlotId epsilon = program.AddSlot(scalar);
-  program.slots.back().Own(AllocateAligned(scalar.byte_size()));
-  std::copy_n(Numbers(norm.operation.attributes.Real(Attr::kEpsilon), x.dtype, isa).data(),
-              scalar.byte_size(), program.slots.back().storage.get());
+  const Numbers number(norm.operation.attributes.Real(Attr::kEpsilon), x.dtype, isa);
+  const SlotId epsilon = program.AddConstant({number.data(), static_cast<size_t>(scalar.byte_size())});
 
   const auto [data, scale, bias, mean, variance] = std::array{
       norm.operands[0], norm.operands[1], norm.operands[2], norm.operands[3], norm.operands[4]};

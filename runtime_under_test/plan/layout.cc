@@ -53,19 +53,12 @@ bool HasQuantizedAxis(const Operation& operation) {
   return has(operation.operands[0]) || has(operation.results[0]);
 }
 
-bool IsElementwise(Form form) {
-  using enum Form;
-  constexpr std::array kForms = {kUnary, kBinary, kTernary,     kPredicate, kComparison,
-                                 kWhere, kCast,   kReinterpret, kQuantize,  kDequantize};
-  return std::ranges::contains(kForms, form);
-}
-
 // Whether its kernel takes the axes in any order, given attributes to match.
-bool TakesAnyOrder(Form form) {
+bool TakesAnyOrder(const Operation& operation) {
   using enum Form;
   constexpr std::array kForms = {kAlongAxis, kAccumulation, kExtremum, kConcat,
                                  kSplit,     kSlice,        kPad,      kResize};
-  return IsElementwise(form) || std::ranges::contains(kForms, form);
+  return operation.is_elementwise() || std::ranges::contains(kForms, operation.form());
 }
 
 void ReorderAttributes(Operation& operation, const Order& order) {
@@ -145,12 +138,13 @@ class LayoutChooser {
     const int64_t rank = operation.operands[0].rank();
     if (operation.op == Op::kConv && SuitsChannelsLast(operation)) return ChannelsLast(rank);
     const bool is_pool = operation.form() == Form::kPool;
-    if (moved_.empty() || !(is_pool || TakesAnyOrder(operation.form()))) return std::nullopt;
+    if (moved_.empty() || !(is_pool || TakesAnyOrder(operation))) return std::nullopt;
     if (HasQuantizedAxis(operation)) return std::nullopt;
     for (size_t i = 0; i < step.operands.size(); ++i) {
-      // An operand that is broadcast is the cheaper one to transpose.
-      if (IsElementwise(operation.form()) &&
-          operation.operands[i].shape != operation.results[0].shape)
+      // An operand that is broadcast, or a lesser piece, is the cheaper one to transpose.
+      const TensorType& type = operation.operands[i];
+      if (operation.is_elementwise() ? type.shape != operation.results[0].shape
+                                     : type.element_count() < operation.operands[0].element_count())
         continue;
       Order order = Where(step.operands[i], operation.operands[i]).order;
       if (is_pool ? order == ChannelsLast(rank) : !std::ranges::is_sorted(order)) return order;
@@ -164,6 +158,8 @@ class LayoutChooser {
       Stored stored = Where(operands[0], operation.operands[0]);
       for (int64_t& axis : stored.order)
         axis = PlaceOf(axis, operation.attributes.List(Attr::kPermutation));
+      // Otherwise a step would transpose its other operands to suit axes of size 1.
+      if (KeepsOrder(operation.results[0].shape, stored.order)) std::ranges::sort(stored.order);
       moved_[results[0]] = std::move(stored);
       return;
     }
@@ -189,7 +185,7 @@ class LayoutChooser {
       operation.results[i] = Reordered(operation.results[i], left);
       moved_[step.results[i]] = {step.results[i], left};
     }
-    operation.channels_last = !TakesAnyOrder(operation.form());
+    operation.channels_last = !TakesAnyOrder(operation);
     if (!operation.channels_last) ReorderAttributes(operation, order);
   }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime_under_test/kernels/products/product.h"
+#include "runtime_under_test/plan/integers.h"
 #include "runtime_under_test/plan/passes.h"
 #include "specs/ops/operand_types.h"
 
@@ -10,8 +11,8 @@ namespace lockstep::runtime {
 namespace {
 
 // Whether `user`, which reads the product's result as that operand, can join its epilogue.
-using Fusable = bool(const Program& program, const Operation& product, const Step& user,
-                     size_t operand);
+using Fusable = std::function<bool(const Program& program, const Operation& product,
+                                   const Step& user, size_t operand)>;
 
 bool HasFiltersLast(const Operation& product) {
   return product.op == Op::kMatMul || product.channels_last;
@@ -66,12 +67,13 @@ void Absorb(Step& product, Step& user, size_t operand) {
     product.operation.operands.push_back(user.operation.operands[i]);
   }
   product.operation.epilogue.push_back(std::move(fused));
+  product.operation.results = std::move(user.operation.results);
   user.operation = std::move(product.operation);
   user.operands = std::move(product.operands);
   product.results.clear();
 }
 
-void Fuse(Program& program, Fusable* fusable) {
+void Fuse(Program& program, const Fusable& fusable) {
   const std::vector<int> uses = program.CountUses();
   // For each slot, the matmul or conv that writes it for a single reader.
   std::vector<Step*> products(program.slots.size());
@@ -81,7 +83,8 @@ void Fuse(Program& program, Fusable* fusable) {
       if (!product) continue;
       // A removed view, or broadcasting, may have given the sums another shape or quantisation.
       const TensorType& sums = product->operation.results[0];
-      if (step.operation.operands[i] != sums || step.operation.results[0] != sums) continue;
+      const bool keeps_type = step.operation.op == Op::kQuantize || step.operation.results[0] == sums;
+      if (step.operation.operands[i] != sums || !keeps_type) continue;
       if (!fusable(program, product->operation, step, i)) continue;
       Absorb(*product, step, i);
       break;
@@ -99,6 +102,15 @@ void FuseBias(Program& program, const Backend& /*backend*/) { Fuse(program, IsBi
 void FuseResidual(Program& program, const Backend& /*backend*/) { Fuse(program, IsResidual); }
 
 void FuseActivation(Program& program, const Backend& /*backend*/) { Fuse(program, IsActivation); }
+
+void FuseQuantize(Program& program, const Backend& backend) {
+  Fuse(program, [&](const Program& /*program*/, const Operation& product, const Step& user,
+                    size_t /*operand*/) {
+    const Operation& next = user.operation;
+    return next.op == Op::kQuantize && next.attributes.Chosen<Ties>(Attr::kTies) != Ties::kAway &&
+           IsScaledByte(next.results[0]) && TakesQuantize(product, backend.isa);
+  });
+}
 
 void UseWinograd(Program& program, const Backend& /*backend*/) {
   for (auto& [operation, operands, results] : program.steps) {

@@ -1,7 +1,6 @@
 // The runtime's own form of a graph, which the passes rewrite.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -11,13 +10,14 @@
 
 namespace lockstep::runtime {
 
-// A position in Program::slots. Lowering gives each value the slot with its own id.
+// A position in Program::slots.
 using SlotId = size_t;
 
 // The bytes of one value. They have no type: each step says how it reads them, so a view is free.
 struct Slot {
   int64_t bytes = 0;
-  // Null unless the value is known before the inputs are. It lies in the graph or in `storage`.
+  // Null unless the value is known before the inputs are. It lies in the graph or in `storage`,
+  // and at last in the executable.
   const std::byte* constant = nullptr;
   AlignedBytes storage;
   // Where a step's result lies in the arena. With none, it gets a place of its own.
@@ -51,16 +51,18 @@ struct Program {
 
   bool IsConstant(SlotId id) const { return slots[id].constant != nullptr; }
   SlotId AddSlot(const TensorType& type);
+  SlotId AddConstant(std::span<const std::byte> bytes);
+  // Appends a step with one result, in a new slot.
+  SlotId Append(Operation operation, std::vector<SlotId> operands);
   // For each slot, how many operands and outputs read it.
   std::vector<int> CountUses() const;
   // A pass removes steps by clearing their results, and then calling this.
   void EraseStepsWithoutResults();
 };
 
-// The program reads the graph's constants where they are.
+// The program reads the graph's constants where they are. A composite becomes the steps of its
+// decomposition, unless it has a kernel.
 Program Lower(const Graph& graph);
-
-using KernelSelector = std::function<Kernel(const Operation&, const InstructionSet&)>;
 
 // What a program is to run on.
 struct Backend {
@@ -68,7 +70,7 @@ struct Backend {
   const KernelSelector& selector;
   int threads = 1;
 
-  Kernel KernelFor(const Operation& operation) const { return selector(operation, isa); }
+  Kernel KernelFor(const Operation& operation) const;
 };
 
 }  // namespace lockstep::runtime

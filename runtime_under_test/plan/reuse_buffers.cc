@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "runtime_under_test/kernels/row_groups.h"
 #include "runtime_under_test/plan/passes.h"
 
 namespace lockstep::runtime {
@@ -27,6 +28,10 @@ std::vector<size_t> LastUses(const Program& program) {
   for (const Output& output : program.outputs)
     last[output.slot] = std::numeric_limits<size_t>::max();
   return last;
+}
+
+bool WorksInPlace(const Operation& operation, size_t operand) {
+  return (operation.members ? GroupMayOverwrite : MayOverwrite)(operation, operand);
 }
 
 // No method iterates over the live slots, since a network with long skip connections has thousands.
@@ -97,7 +102,7 @@ void ReuseBuffers(Program& program, const Backend& /*backend*/) {
     for (SlotId id : step.results) {
       Slot& result = program.slots[id];
       for (size_t i = 0; i < step.operands.size() && !result.offset; ++i) {
-        if (dies(step.operands[i]) && MayOverwrite(step.operation, i)) {
+        if (dies(step.operands[i]) && WorksInPlace(step.operation, i)) {
           result.offset = arena.HandOver(step.operands[i], id);
         }
       }

@@ -5,7 +5,6 @@
 
 #include "runtime_under_test/plan/executable.h"
 #include "runtime_under_test/plan/passes.h"
-#include "specs/ir/decompose.h"
 #include "specs/ir/regions.h"
 
 namespace lockstep::runtime {
@@ -49,10 +48,7 @@ Plan::Plan(const Graph& graph, const Options& options, const Pipeline& pipeline)
   if (HasDynamicNode(graph)) Fail("a plan has only static nodes; use a Session");
   for (ValueId id : graph.inputs()) signature_.AddInput(graph.TypeOf(id));
 
-  // The program reads this graph's constants until the executable has copied them.
-  const std::optional<Graph> primitives =
-      HasComposite(graph) ? std::optional(WithoutComposites(graph)) : std::nullopt;
-  Program program = Lower(primitives ? *primitives : graph);
+  Program program = Lower(graph);
   for (const Pass& pass : pipeline.passes) {
     if (std::ranges::contains(options.disabled_passes, pass.name)) continue;
     const Ints before = Outline(program);

@@ -171,8 +171,9 @@ class Session::Routine {
     bool goes_on = scans || NumberIn(operands.back()) != 0;
     Tensors inputs = operands;
     if (!scans) {
-      inputs.pop_back();
-      std::ranges::rotate(inputs, inputs.end() - 1);
+      // The trip's number, in the dtype of the limit, comes first.
+      inputs.erase(inputs.end() - 2, inputs.end());
+      inputs.insert(inputs.begin(), operands.end()[-2]);
     }
     for (int64_t trip = 0; goes_on && trip < limit; ++trip) {
       if (trip == kMaxIterations) Fail("a loop is past the limit of {} iterations", kMaxIterations);

@@ -8,17 +8,6 @@
 namespace lockstep::runtime {
 namespace {
 
-// Whether the axes that are longer than 1 stay in their order.
-bool KeepsOrder(const Shape& shape, const Ints& permutation) {
-  int64_t previous = -1;
-  for (int64_t axis : permutation) {
-    if (shape[axis] == 1) continue;
-    if (axis < previous) return false;
-    previous = axis;
-  }
-  return true;
-}
-
 bool IsView(const Operation& operation) {
   const TensorType& x = operation.operands[0];
   const TensorType& y = operation.results[0];
@@ -55,6 +44,11 @@ void Evaluate(const Step& step, Program& program, const Backend& backend) {
 }
 
 }  // namespace
+
+bool KeepsOrder(const Shape& shape, const Ints& permutation) {
+  return std::ranges::is_sorted(permutation |
+                                std::views::filter([&](int64_t axis) { return shape[axis] != 1; }));
+}
 
 void RemoveDeadSteps(Program& program, const Backend& /*backend*/) {
   std::vector<int> uses = program.CountUses();

@@ -7,45 +7,53 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-PEERS = {".onnx": "onnxruntime", ".tflite": "litert"}
+PEERS = {".onnx": ["onnxruntime", "openvino"], ".tflite": ["litert"]}
 
 
-def bench(program, model, targets, threads, time):
+def bench(arguments, model, targets, threads=1):
     with tempfile.TemporaryDirectory() as out:
         flags = [f"--target={target}" for target in targets]
-        flags += [f"--threads={threads}", f"--time={time}", f"--out={out}"]
-        subprocess.run(
-            [program, "bench", model, *flags], check=True, capture_output=True
-        )
+        flags += [f"--threads={threads}", f"--time={arguments.time}", f"--out={out}"]
+        command = [arguments.program, "bench", model, *flags]
+        subprocess.run(command, check=True, capture_output=True)
         return json.loads(Path(out, "bench.json").read_text())["targets"]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="build/bin/lockstep")
-    parser.add_argument("models", nargs="+", type=Path, help=".onnx and .tflite files")
-    parser.add_argument("--time", default="2s", help="for each target and model")
-    arguments = parser.parse_args()
-
-    print(f"{'':36}{'peer ms':>9}{'ratio':>7}{'avx2':>7}{'2 threads':>11}{'memory':>8}")
+def compare_with_peers(arguments):
+    print(f"{'':36}{'fastest peer':14}{'ms':>9}{'ratio':>7}{'memory':>8}  ratio to each")
     ratios = []
     for model in arguments.models:
-        targets = [PEERS[model.suffix], "simd", "simd:avx2"]
-        peer, ours, avx2 = bench(
-            arguments.program, model, targets, 1, arguments.time
-        ).values()
-        two = bench(arguments.program, model, ["simd"], 2, arguments.time)["simd"]
-        ratios.append(ours["median_ms"] / peer["median_ms"])
-        name = model.parent.name if model.stem == "model" else model.stem
+        file = next(model.glob("model.*")) if model.is_dir() else model
+        peers = bench(arguments, model, ["simd", *PEERS[file.suffix]])
+        ours = peers.pop("simd")
+        name, peer = min(peers.items(), key=lambda each: each[1]["median_ms"])
+        to_each = [ours["median_ms"] / each["median_ms"] for each in peers.values()]
+        ratios.append(max(to_each))
         print(
-            f"{name:36}{peer['median_ms']:9.3f}{ratios[-1]:7.2f}"
-            f"{avx2['median_ms'] / peer['median_ms']:7.2f}"
-            f"{ours['median_ms'] / two['median_ms']:10.2f}x"
-            f"{ours['peak_mib'] / peer['peak_mib']:8.2f}",
+            f"{model.name:36}{name:14}{peer['median_ms']:9.3f}{ratios[-1]:7.2f}"
+            f"{ours['peak_mib'] / peer['peak_mib']:8.2f} ",
+            *(f"{ratio:.2f}" for ratio in to_each),
             flush=True,
         )
-    print(f"{'geometric mean':45}{statistics.geometric_mean(ratios):7.2f}")
+    print(f"{'geometric mean':59}{statistics.geometric_mean(ratios):7.2f}")
+
+
+def compare_threads(arguments):
+    for model in arguments.models:
+        one, two = (
+            bench(arguments, model, ["simd"], threads)["simd"]["median_ms"]
+            for threads in (1, 2)
+        )
+        print(f"{model.name:36}{one:9.3f} ms, {one / two:.2f}x on two", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="build/bin/lockstep")
+    parser.add_argument("models", nargs="+", type=Path, help="files or case folders")
+    parser.add_argument("--time", default="2s", help="for each target and model")
+    parser.add_argument(
+        "--threads", action="store_true", help="give the gain from a second thread"
+    )
+    parsed = parser.parse_args()
+    (compare_threads if parsed.threads else compare_with_peers)(parsed)

@@ -36,8 +36,8 @@ def spectrogram(random):
     return [np.float32(np.where(np.arange(3000) < 1000, sound, -0.7))]
 
 
-def prompt(random):
-    return [random.integers(0, 49152, (1, 16))]
+def prompt(random, count=16):
+    return [random.integers(0, 49152, (1, count))]
 
 
 def phonemes(random):
@@ -87,10 +87,10 @@ def minilm_bert(path):
     optimize_model(source, "bert", 12, 384, opt_level=0).save_model_to_file(str(path))
 
 
-def minilm_4_bits(path):
+def in_4_bits(source, path):
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-    model = onnx.load(case("minilm") / "model.onnx")
+    model = onnx.load(source)
     quantizer = MatMulNBitsQuantizer(model, block_size=32, is_symmetric=False)
     quantizer.process()
     quantizer.model.save_model_to_file(str(path))
@@ -137,7 +137,7 @@ def whisper(path):
     export(whole.encoder, spectrogram, path)
 
 
-def smollm(path, opset=17, attention="eager", **changes):
+def smollm(path, opset=17, attention="eager", inputs=prompt, **changes):
     import torch
     from transformers import AutoModelForCausalLM
 
@@ -156,7 +156,7 @@ def smollm(path, opset=17, attention="eager", **changes):
             mask = torch.full((1, 1, count, count), torch.finfo().min).triu(1)
             return self.model(ids, attention_mask=mask, use_cache=False).logits
 
-    export(Logits(), prompt, path, opset)
+    export(Logits(), inputs, path, opset)
 
 
 def piper(path):
@@ -171,7 +171,7 @@ MODELS = {
     "minilm-int8": (lambda path: minilm(path, "model_quantized"), tokens),
     "minilm-extended": (lambda path: optimized("minilm", path), tokens),
     "minilm-bert": (minilm_bert, tokens),
-    "minilm-4-bits": (minilm_4_bits, tokens),
+    "minilm-4-bits": (lambda path: in_4_bits(case("minilm") / "model.onnx", path), tokens),
     "resnet": (resnet, image),
     "resnet-extended": (lambda path: optimized("resnet", path), image),
     "resnet-qdq": (lambda path: resnet_quantized(path, "QDQ"), image),

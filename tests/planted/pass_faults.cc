@@ -66,7 +66,7 @@ void OverwritesLiveBuffer(Sabotage& runtime) {
       const auto reads_it = [&](const Step& later) {
         return std::ranges::contains(later.operands, step.operands[0]);
       };
-      if (place && runtime::MayOverwrite(step.operation, 0) &&
+      if (place && !step.operation.members && runtime::MayOverwrite(step.operation, 0) &&
           std::ranges::any_of(std::span(program.steps).subspan(i + 1), reads_it)) {
         program.slots[step.results[0]].offset = place;
       }
@@ -203,7 +203,7 @@ void OverwritesAnOutput(Sabotage& runtime) {
       const std::optional<int64_t> place = program.slots[operands[0]].offset;
       const bool is_output =
           std::ranges::contains(program.outputs, operands[0], &runtime::Output::slot);
-      if (place && is_output && uses[operands[0]] == 2 && runtime::MayOverwrite(operation, 0)) {
+      if (place && is_output && uses[operands[0]] == 2 && !operation.members && runtime::MayOverwrite(operation, 0)) {
         program.slots[results[0]].offset = place;
       }
     }

@@ -65,11 +65,15 @@ function figures() {
   const { summary, coverage } = report;
   const outcome = (count) =>
     [number(count), summary.cases > 0 && count > 0 && html("small", percent(count / summary.cases))];
+  const isSampled = report.config.command === "fuzz";
+  const witness = summary.targets.pytorch;
   return facts("dl.figures.card", [
     ["Cases", number(summary.cases)],
     ["Compared", outcome(summary.compared)],
     ["Unsupported", outcome(summary.unsupported)],
     ["Inconclusive", outcome(summary.inconclusive)],
+    isSampled && ["Judged per node", outcome(summary.cases_judged_per_node)],
+    isSampled && witness && ["Checked by PyTorch", outcome(witness.compared)],
     summary.quantized_cases > 0 && ["Quantised", outcome(summary.quantized_cases)],
     summary.cases_at_several_sizes > 0 && ["At several sizes", outcome(summary.cases_at_several_sizes)],
     summary.cases_with_control_flow_or_state > 0 &&

@@ -14,10 +14,10 @@ FilterBank::FilterBank(const Operation& operation, const Geometry& geometry, con
   const bool is_matmul = operation.op == Op::kMatMul;
   filter_stride_ = is_matmul ? 1 : group_channels * geometry.taps();
   channel_stride_ = is_matmul ? geometry.filters : geometry.taps();
-  if (method.quantized) zero_points_ = operation.weights().quantization->zero_points;
+  if (method.sums_integers) zero_points_ = ZeroPointsOf(operation).weights;
 
   const int64_t steps = geometry.runs() * CeilDiv(geometry.run_terms(), method.terms_per_step) +
-                        (method.quantized ? 1 : 0);
+                        (method.sums_integers ? 1 : 0);
   // Only a depthwise panel holds filters of several groups.
   const int64_t group_filters = geometry.filters / geometry.groups;
   const int64_t together = method.depthwise ? geometry.filters : group_filters;
@@ -29,9 +29,9 @@ FilterBank::FilterBank(const Operation& operation, const Geometry& geometry, con
 }
 
 void FilterBank::Pack(const std::byte* weights, std::byte* packed) const {
-  if (method_.quantized) std::memset(packed, 0, bytes_);
+  if (method_.sums_integers) std::memset(packed, 0, bytes_);
   for (const auto& [filters, channel, offset] : panels_) {
-    if (!method_.quantized) {
+    if (!method_.sums_integers) {
       PackPlain(weights, filters, packed + offset);
     } else if (method_.weights == DType::kI8) {
       PackCentred<int8_t>(weights, filters, packed + offset);
@@ -73,7 +73,7 @@ void FilterBank::PackPlain(const std::byte* weights, Range filters, std::byte* p
   });
 }
 
-// The sums start from minus what the data's zero will add to them, and wrap as the tile's do.
+// The sums wrap as the tile's do.
 template <class T>
 void FilterBank::PackCentred(const std::byte* weights, Range filters, std::byte* panel) const {
   const int64_t step_bytes = method_.StepBytes(filters.size());
@@ -87,7 +87,7 @@ void FilterBank::PackCentred(const std::byte* weights, Range filters, std::byte*
           is_signed_ ? std::to_integer<int8_t>(from[term]) : std::to_integer<int64_t>(from[term]);
       const auto weight = static_cast<T>(stored - zero);
       std::memcpy(lane + (step + 1) * step_bytes + place * sizeof(T), &weight, sizeof(T));
-      start -= method_.data_zero * weight;
+      start -= weight;
     });
     std::memcpy(lane, &start, sizeof(start));
   }

@@ -4,8 +4,19 @@
 #include <cmath>
 
 #include "runtime_under_test/kernels/quantized/fixed_point.h"
+#include "specs/types/number_format.h"
 
 namespace lockstep::runtime {
+namespace {
+
+simd::ToBytes ToBytesOf(const TensorType& result) {
+  const int64_t zero = result.quantization->zero_points[0];
+  const int64_t low = LowestInteger(result.dtype) - zero;
+  return {1 / result.quantization->scales[0], static_cast<int32_t>(zero), static_cast<float>(low),
+          static_cast<float>(low + UINT8_MAX)};
+}
+
+}  // namespace
 
 bool TilesRequantize(const Operation& operation) {
   const auto below_half = [](double factor) { return factor < 0.5 - 0x1p-32; };
@@ -14,7 +25,7 @@ bool TilesRequantize(const Operation& operation) {
 }
 
 Finish::Finish(const Operation& operation, const InstructionSet& isa)
-    : columns_(operation.results[0].shape.back()), size_(BytesOf(operation.dtype())) {
+    : columns_(operation.results[0].shape.back()), size_(BytesOf(operation.results[0].dtype)) {
   if (operation.rescales()) {
     PlanRequantization(operation, isa);
     return;
@@ -27,7 +38,11 @@ Finish::Finish(const Operation& operation, const InstructionSet& isa)
 
 bool Finish::Plan(const Operation& operation, const FusedOp& fused) {
   using enum simd::Stage::Kind;
-  if (operation.dtype() != DType::kF32 || stages_.size() + 2 > kMostStages) return false;
+  if (fused.op == Op::kQuantize) {
+    to_bytes_ = ToBytesOf(operation.results[0]);
+    return true;
+  }
+  if (operation.sums_dtype() != DType::kF32 || stages_.size() + 2 > kMostStages) return false;
   const auto count = [&](size_t i) {
     return operation.operands[fused.operands[i]].element_count();
   };
@@ -88,7 +103,7 @@ simd::Requantization Finish::RequantizationFor(const Buffers& buffers) const {
 
 Finish::Orders Finish::OrdersFor(const Buffers& buffers, int64_t first_row) const {
   using enum simd::Stage::Kind;
-  Orders orders = {};
+  Orders orders = {.to_bytes = to_bytes_};
   if (!multipliers_.empty()) orders.requantization = RequantizationFor(buffers);
   for (const auto& [kind, operand, repeats, constant] : stages_) {
     const float* data =
@@ -99,6 +114,13 @@ Finish::Orders Finish::OrdersFor(const Buffers& buffers, int64_t first_row) cons
     orders.stages[orders.stage_count++] = {spoils ? kAdd : kind, {data, repeats}};
   }
   return orders;
+}
+
+simd::PanelProduct Finish::Orders::GivenTo(simd::PanelProduct product) const {
+  product.stages = std::span(stages).first(stage_count);
+  product.requantization = requantization ? &*requantization : nullptr;
+  product.to_bytes = to_bytes ? &*to_bytes : nullptr;
+  return product;
 }
 
 void Finish::Complete(const Buffers& buffers, Range rows, Range columns) const {

@@ -21,10 +21,17 @@ class Finish {
   struct Orders {
     std::array<simd::Stage, kMostStages> stages;
     size_t stage_count = 0;
-    simd::Requantization requantization;
+    std::optional<simd::Requantization> requantization;
+    std::optional<simd::ToBytes> to_bytes;
+
+    // The product, with these orders. It points into them.
+    simd::PanelProduct GivenTo(simd::PanelProduct product) const;
   };
 
   Finish(const Operation& operation, const InstructionSet& isa);
+
+  // Whether the tiles apply the whole epilogue.
+  bool in_registers() const { return rest_.empty(); }
 
   Orders OrdersFor(const Buffers& buffers, int64_t first_row) const;
   // Call this once the tiles have stored that part of the result.
@@ -48,6 +55,7 @@ class Finish {
   int64_t size_;
   std::vector<PlannedStage> stages_;
   Epilogue rest_;
+  std::optional<simd::ToBytes> to_bytes_;
 
   std::vector<int32_t> multipliers_;
   std::vector<int32_t> shifts_;

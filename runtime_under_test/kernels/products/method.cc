@@ -15,8 +15,9 @@ struct TileKind {
 };
 
 // Whether every stored value less its zero point is an i8.
-bool CentresToBytes(const TensorType& weights) {
-  return std::ranges::all_of(weights.quantization->zero_points, [&](int64_t zero) {
+bool CentresToBytes(const Operation& operation) {
+  const TensorType& weights = operation.weights();
+  return std::ranges::all_of(ZeroPointsOf(operation).weights, [&](int64_t zero) {
     return LowestInteger(weights.dtype) - zero >= INT8_MIN &&
            static_cast<int64_t>(HighestInteger(weights.dtype)) - zero <= INT8_MAX;
   });
@@ -25,12 +26,12 @@ bool CentresToBytes(const TensorType& weights) {
 TileKind ChooseTile(const Operation& operation, bool depthwise, const InstructionSet& isa) {
   using enum DType;
   const DType dtype = operation.dtype();
-  if (!operation.rescales()) {
+  if (!operation.sums_integers()) {
     if (dtype != kF32) return {"narrow", dtype, dtype};
     return {depthwise ? "depthwise" : "dense", kF32, kF32};
   }
   if (depthwise) return {"depthwise", kU8, kI32};
-  if (isa.products.FindExactly("quads", kU8) && CentresToBytes(operation.weights()))
+  if (isa.products.FindExactly("quads", kU8) && CentresToBytes(operation))
     return {"quads", kU8, kI8, 4};
   return {"pairs", kI16, kI16, 2};
 }
@@ -38,7 +39,7 @@ TileKind ChooseTile(const Operation& operation, bool depthwise, const Instructio
 }  // namespace
 
 Method::Method(const Operation& operation, bool is_depthwise, const InstructionSet& isa)
-    : depthwise(is_depthwise), quantized(operation.rescales()) {
+    : depthwise(is_depthwise), sums_integers(operation.sums_integers()) {
   const TileKind tile = ChooseTile(operation, depthwise, isa);
   routine = isa.products.Find(tile.name, tile.data);
   data = tile.data;
@@ -47,8 +48,7 @@ Method::Method(const Operation& operation, bool is_depthwise, const InstructionS
   lanes = isa.vector_bytes / lane_bytes();
   panel_columns = lanes * (tile.name == "narrow" ? 1 : isa.panel_vectors);
   if (data == DType::kU8) {
-    const TensorType& x = operation.operands[0];
-    data_zero = static_cast<uint8_t>(x.quantization->zero_points[0] - LowestInteger(x.dtype));
+    data_zero = static_cast<uint8_t>(ZeroPointsOf(operation).data - LowestInteger(operation.dtype()));
   }
 }
 

@@ -20,8 +20,8 @@ struct Method {
 
   simd::ProductRoutine* routine;
   bool depthwise;
-  bool quantized;
-  // Quantised weights have their zero points subtracted, and so does data that is held as i16. Data
+  bool sums_integers;
+  // Integer weights have their zero points subtracted, and so does data that is held as i16. Data
   // that is held as u8 is only made unsigned.
   DType data;
   DType weights;

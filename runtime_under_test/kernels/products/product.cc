@@ -83,8 +83,12 @@ bool SuitsChannelsLast(const Operation& conv) {
   return fills_vectors && geometry.height.padded() <= 64 * area / geometry.width.padded();
 }
 
+bool TakesQuantize(const Operation& product, const InstructionSet& isa) {
+  return product.zero_points && Finish(product, isa).in_registers();
+}
+
 bool TakesPackedWeights(const Operation& operation) {
-  return operation.results[0].element_count() > 0 && IsTiled(operation) &&
+  return !operation.packed_weights && operation.results[0].element_count() > 0 && IsTiled(operation) &&
          (operation.op != Op::kMatMul || SharesWeights(operation));
 }
 
@@ -110,6 +114,7 @@ PackedWeights PackWeights(Operation operation, const std::byte* weights,
 }
 
 Kernel ProductKernel(const Operation& operation, const InstructionSet& isa) {
+  if (operation.block_size > 0) return BlockProductKernel(operation, isa);
   if (!IsTiled(operation))
     return (operation.rescales() ? CentredProductKernel : PlanarConvKernel)(operation, isa);
   if (operation.winograd) return SharedWeightsKernel<WinogradProduct>(operation, isa);

@@ -12,6 +12,9 @@ bool SuitsChannelsLast(const Operation& conv);
 inline constexpr int64_t kFewestWinogradChannels = 8;
 bool SuitsWinograd(const Operation& conv);
 
+// Whether its tiles can quantise the result of this product.
+bool TakesQuantize(const Operation& product, const InstructionSet& isa);
+
 // Whether PackWeights may be called.
 bool TakesPackedWeights(const Operation& operation);
 
@@ -22,5 +25,10 @@ struct PackedWeights {
 
 // The second operand in the layout and the dtype that the operation's kernel computes in.
 PackedWeights PackWeights(Operation operation, const std::byte* weights, const InstructionSet& isa);
+
+// Whether a block_matmul can run on its codes, as two operations. The first has its weights as
+// operands, and packs them into so many bytes. The second is a matmul with a `block_size`.
+bool HasBlockKernel(const Operation& block_matmul);
+int64_t PackedBlockBytes(const Operation& block_matmul);
 
 }  // namespace lockstep::runtime

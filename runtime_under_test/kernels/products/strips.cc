@@ -43,7 +43,7 @@ Strips::Strips(const Operation& operation, const Geometry& geometry, const Metho
       per_image_(CeilDiv(geometry.height.output(), height_)) {
   if (method.data != operation.dtype()) {
     const bool centres = method.data == DType::kI16;
-    const int64_t zero_point = operation.operands[0].quantization->zero_points[0];
+    const int64_t zero_point = ZeroPointsOf(operation).data;
     convert_ = isa.maps.Find(centres ? "centre_i16" : "xor", operation.dtype());
     convert_by_ = Numbers(centres ? static_cast<double>(zero_point) : 0x80, method.data, isa);
   }

@@ -24,13 +24,14 @@ TiledProduct::TiledProduct(const Operation& operation, int parts, const Instruct
       strips_(operation, geometry_, method_, parts_by_panel_ ? 1 : parts, isa),
       finish_(operation, isa),
       blocks_(PlanDepth()),
-      result_row_bytes_(geometry_.filters * BytesOf(operation.dtype())) {}
+      result_row_bytes_(geometry_.filters * BytesOf(operation.results[0].dtype)),
+      zero_operand_(operation.zero_points.and_then(&ZeroPoints::data_operand)) {}
 
 std::vector<TiledProduct::DepthBlock> TiledProduct::PlanDepth() const {
   const int64_t runs = geometry_.runs();
   const int64_t steps = CeilDiv(geometry_.run_terms(), method_.terms_per_step);
-  // A quantised result has no room for partial sums.
-  if (method_.quantized || runs * steps <= kBlockDepth) return {{{0, runs}, {0, steps}}};
+  // The result has no room for partial sums of integers.
+  if (method_.sums_integers || runs * steps <= kBlockDepth) return {{{0, runs}, {0, steps}}};
   const int64_t together = std::max<int64_t>(kBlockDepth / steps, 1);
   const int64_t pieces = CeilDiv(steps, kBlockDepth);
   std::vector<DepthBlock> blocks;
@@ -48,18 +49,21 @@ void TiledProduct::operator()(const Task& task, int part) const {
   const Range strips = share(strips_.count(), !parts_by_panel_);
   const Range places = share(std::ssize(filters_.panels()), parts_by_panel_);
   const auto panels = std::span(filters_.panels()).subspan(places.begin, places.size());
+  // In unsigned arithmetic, since it may wrap.
+  uint32_t zero = method_.data_zero;
+  if (zero_operand_) zero += *reinterpret_cast<const uint32_t*>(task.buffers.operands[*zero_operand_]);
+  const auto data_zero = static_cast<int32_t>(zero);
   for (int64_t index = strips.begin; index < strips.end; ++index) {
     const Strips::Strip strip = strips_.Fetch(index, task.data, task.scratch);
     const int64_t row = task.first_row + strip.first_row;
     const Finish::Orders orders = finish_.OrdersFor(task.buffers, row);
     for (const FilterBank::Panel& panel : panels) {
-      Multiply(panel, {.a = strip.a,
-                       .row_starts = strip.row_starts,
-                       .panel = task.packed_weights,
-                       .c = task.buffers.results[0] + row * result_row_bytes_,
-                       .c_stride = static_cast<size_t>(geometry_.filters),
-                       .stages = std::span(orders.stages).first(orders.stage_count),
-                       .requantization = &orders.requantization});
+      Multiply(panel, orders.GivenTo({.a = strip.a,
+                                      .row_starts = strip.row_starts,
+                                      .panel = task.packed_weights,
+                                      .c = task.buffers.results[0] + row * result_row_bytes_,
+                                      .c_stride = static_cast<size_t>(geometry_.filters),
+                                      .data_zero = data_zero}));
     }
     finish_.Complete(task.buffers, {row, row + std::ssize(strip.row_starts)},
                      {panels.front().filters.begin, panels.back().filters.end});

@@ -50,6 +50,7 @@ class TiledProduct {
   Finish finish_;
   std::vector<DepthBlock> blocks_;
   int64_t result_row_bytes_;
+  std::optional<size_t> zero_operand_;
 };
 
 }  // namespace lockstep::runtime

@@ -134,11 +134,11 @@ void WinogradProduct::StoreResults(const TiledProduct::Task& task, Range tiles,
   const int64_t height = geometry_.height.output();
   const int64_t width = geometry_.width.output();
   const Finish::Orders orders = finish_.OrdersFor(task.buffers, 0);
-  const simd::PanelProduct result = {.c = task.buffers.results[0],
-                                     .c_stride = static_cast<size_t>(geometry_.filters),
-                                     .first_column = static_cast<size_t>(filters.begin),
-                                     .columns = static_cast<size_t>(filters.size()),
-                                     .stages = std::span(orders.stages).first(orders.stage_count)};
+  const simd::PanelProduct result =
+      orders.GivenTo({.c = task.buffers.results[0],
+                      .c_stride = static_cast<size_t>(geometry_.filters),
+                      .first_column = static_cast<size_t>(filters.begin),
+                      .columns = static_cast<size_t>(filters.size())});
   const std::byte* sums = task.scratch + sums_start_;
   for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, sums += sums_bytes_) {
     const Place place = PlaceOf(tile);

@@ -14,6 +14,10 @@ TensorType ParameterType(const TensorType& stored, DType dtype) {
   return {dtype, shape};
 }
 
+DType ZeroPointDType(const TensorType& stored) {
+  return BitsOf(stored.dtype) == 32 ? DType::kF64 : DType::kF32;
+}
+
 Numbers NumbersOf(const auto& values, DType dtype, const InstructionSet& isa) {
   return {std::vector<double>(values.begin(), values.end()), dtype, isa};
 }
@@ -34,10 +38,10 @@ Centring::Centring(const TensorType& stored, DType wide, const InstructionSet& i
 Scaling::Scaling(std::string_view routine, const TensorType& stored, DType from, DType to,
                  const InstructionSet& isa)
     : scales_(NumbersOf(stored.quantization->scales, DType::kF32, isa)),
-      zero_points_(NumbersOf(stored.quantization->zero_points, DType::kF64, isa)),
+      zero_points_(NumbersOf(stored.quantization->zero_points, ZeroPointDType(stored), isa)),
       map_(isa.maps.Find(routine, stored.dtype),
            {PlainAs(from, stored), ParameterType(stored, DType::kF32),
-            ParameterType(stored, DType::kF64)},
+            ParameterType(stored, ZeroPointDType(stored))},
            PlainAs(to, stored)) {}
 
 Scaling Scaling::Dequantizing(const TensorType& stored, const InstructionSet& isa) {

@@ -20,6 +20,7 @@ namespace lockstep::runtime {
   Rows<ProductRoutine> ProductRows();                \
   Rows<ProductRoutine> QuantizedProductRows();       \
   WinogradRoutines WinogradTransforms();             \
+  BlockRoutines BlockProducts();                     \
   size_t VectorBytes();                              \
   size_t PanelVectors();                             \
   }

@@ -83,25 +83,25 @@ HWY_INLINE V Atan2(V y, V x) {
   return hn::CopySign(hn::IfThenElse(hn::IsNegative(x), mirrored, angle), y);
 }
 
-// A least-squares fit of log(erfc(2 + t)) for t in [-1, 2], weighted by erfc. It errs by u / 3.
-constexpr std::array kLogErfc = {-5.36494245,   -4.41814163,   -0.923639246,
-                                 -0.0163631784, 0.00335217094, -0.00111908494};
+// A minimax fit of erf(x) / x by a quotient of polynomials in x^2, up to where erf rounds to 1. Over
+// all f32 the result is within 3.4 ULP, with or without FMA.
+constexpr double kErfIsOne = 3.92;
+constexpr std::array kErfNumerator = {1.12837911,    0.190406889,    0.0527487844,
+                                      0.00376563706, 0.000284883456, 2.05008769e-06};
+constexpr std::array kErfDenominator = {1.0,          0.502076447,   0.114109293,
+                                        0.0149692567, 0.00116254087, 3.80917554e-05};
 
 template <class V>
 HWY_INLINE V Erf(V x) {
   if constexpr (kIsF32<V>) {
-    // Taylor's series below 1, less its first x so that the bulk of the result is exact.
-    const V tail = Polynomial<11>(hn::Mul(x, x), [](int i) {
-      const double term =
-          2 * std::numbers::inv_sqrtpi * Alternating(i) / (Factorial(i) * (2 * i + 1));
-      return i == 0 ? term - 1 : term;
-    });
-    // The result rounds to 1 before 4.
-    const V size = Minimum(hn::Abs(x), Splat<V>(4));
-    const V erfc = Exp(
-        Polynomial<kLogErfc.size()>(hn::Sub(size, Splat<V>(2)), [](int i) { return kLogErfc[i]; }));
-    return hn::IfThenElse(hn::Lt(size, Splat<V>(1)), hn::MulAdd(x, tail, x),
-                          hn::CopySign(hn::Sub(Splat<V>(1), erfc), x));
+    const V one = Splat<V>(1);
+    const V size = hn::Abs(x);
+    const V z = hn::Mul(x, x);
+    const V y = hn::Mul(
+        size, hn::Div(Polynomial<kErfNumerator.size()>(z, [](int i) { return kErfNumerator[i]; }),
+                      Polynomial<kErfDenominator.size()>(z, [](int i) { return kErfDenominator[i]; })));
+    const auto is_one = hn::Or(hn::Ge(size, Constant<V>(kErfIsOne)), hn::Gt(y, one));
+    return hn::CopySign(hn::IfThenElse(is_one, one, y), x);
   } else {
     return PerLane([](double lane) { return std::erf(lane); }, x);
   }
@@ -136,6 +136,18 @@ HWY_INLINE V Softplus(V x) {
   return hn::Add(Maximum(x, Splat<V>(0)), hn::Add(Log(sum), hn::Div(lost, sum)));
 }
 
+// Exporters write squares and cubes as powers.
+template <class V>
+HWY_INLINE V Power(V base, V exponent) {
+  const V square = hn::Mul(base, base);
+  const auto is_square = hn::Eq(exponent, Splat<V>(2));
+  const auto is_product = hn::Or(is_square, hn::Eq(exponent, Splat<V>(3)));
+  const V product = hn::IfThenElse(is_square, square, hn::Mul(square, base));
+  if (hn::AllTrue(hn::DFromV<V>(), is_product)) return product;
+  return hn::IfThenElse(is_product, product,
+                        PerLane([](auto a, auto b) { return std::pow(a, b); }, base, exponent));
+}
+
 // clang-format off
 constexpr auto kRows = std::to_array<Row<MapRoutine>>({
   Unary("exp", kFloats, [](auto x) HWY_ATTR { return Exp(x); }),
@@ -156,9 +168,7 @@ constexpr auto kRows = std::to_array<Row<MapRoutine>>({
   Binary("elu", kFloats, []<class V>(V x, V alpha) HWY_ATTR {
     return hn::IfThenElse(hn::Gt(x, Splat<V>(0)), x, hn::Mul(alpha, ExpMinusOne(x)));
   }),
-  Binary("pow", kFloats, [](auto a, auto b) HWY_ATTR {
-    return PerLane([](auto base, auto exponent) { return std::pow(base, exponent); }, a, b);
-  }),
+  Binary("pow", kFloats, [](auto a, auto b) HWY_ATTR { return Power(a, b); }),
 });
 // clang-format on
 

@@ -3,65 +3,11 @@
 #define HWY_TARGET_INCLUDE "runtime_under_test/kernels/simd/products.cc"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle)
 
-#include "runtime_under_test/kernels/simd/tile-inl.h"
+#include "runtime_under_test/kernels/simd/stages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {
 namespace {
-
-// For a bound that is not NaN. x86 gives its second operand if either is NaN, and so keeps x's.
-template <class V>
-HWY_INLINE V AtLeast(V x, V low) {
-  return HWY_ARCH_X86 ? hn::Max(low, x) : Maximum(x, low);
-}
-template <class V>
-HWY_INLINE V AtMost(V x, V high) {
-  return HWY_ARCH_X86 ? hn::Min(high, x) : Minimum(x, high);
-}
-
-template <class Sums, class Combine>
-HWY_INLINE void ByColumn(Sums& tile, Stream operand, Combine combine) {
-  const auto* list = static_cast<const float*>(operand.data);
-  LOCKSTEP_UNROLLED
-  for (size_t v = 0; v < Sums::kVectors; ++v) {
-    const auto other = operand.repeats ? Splat<typename Sums::V>(*list) : tile.Load(list, v);
-    LOCKSTEP_UNROLLED
-    for (auto& row : tile.sums) row[v] = combine(row[v], other);
-  }
-}
-
-template <class Sums, class T>
-HWY_INLINE void AddMatrix(Sums& tile, const T* matrix, size_t stride) {
-  LOCKSTEP_UNROLLED
-  for (size_t r = 0; r < Sums::kRows; ++r) {
-    LOCKSTEP_UNROLLED
-    for (size_t v = 0; v < Sums::kVectors; ++v) {
-      tile.sums[r][v] = hn::Add(tile.sums[r][v], tile.Load(matrix + (tile.row + r) * stride, v));
-    }
-  }
-}
-
-template <class Sums>
-HWY_INLINE void Apply(Sums& tile, const Stage& stage, size_t stride) {
-  using V = Sums::V;
-  const Stream other = stage.operand;
-  switch (stage.kind) {
-    case Stage::Kind::kAdd:
-      return ByColumn(tile, other, [](V x, V y) HWY_ATTR { return hn::Add(x, y); });
-    case Stage::Kind::kMul:
-      return ByColumn(tile, other, [](V x, V y) HWY_ATTR { return hn::Mul(x, y); });
-    case Stage::Kind::kPrelu:
-      return ByColumn(tile, other, [](V x, V slope) HWY_ATTR {
-        return hn::IfThenElse(hn::Gt(x, Splat<V>(0)), x, hn::Mul(slope, x));
-      });
-    case Stage::Kind::kAtLeast:
-      return ByColumn(tile, other, [](V x, V low) HWY_ATTR { return AtLeast(x, low); });
-    case Stage::Kind::kAtMost:
-      return ByColumn(tile, other, [](V x, V high) HWY_ATTR { return AtMost(x, high); });
-    case Stage::Kind::kAddMatrix:
-      return AddMatrix(tile, static_cast<const float*>(other.data), stride);
-  }
-}
 
 template <class T>
 struct Dense {
@@ -89,19 +35,9 @@ struct Dense {
 
   template <class Sums>
   static HWY_INLINE void Finish(Sums& tile, const PanelProduct& product) {
-    T* c = reinterpret_cast<T*>(product.c);
-    if (product.add_to_c) AddMatrix(tile, c, product.c_stride);
-    if constexpr (std::is_same_v<T, float>) {
-      for (const Stage& stage : product.stages) Apply(tile, stage, product.c_stride);
-    }
-    c += tile.row * product.c_stride + tile.column;
-    LOCKSTEP_UNROLLED
-    for (size_t r = 0; r < Sums::kRows; ++r, c += product.c_stride) {
-      LOCKSTEP_UNROLLED
-      for (size_t v = 0; v < Sums::kVectors; ++v) {
-        StoreUpTo(tile.sums[r][v], typename Sums::D(), c + v * Sums::kLanes, tile.Width(v));
-      }
-    }
+    if (product.add_to_c) AddMatrix(tile, reinterpret_cast<T*>(product.c), product.c_stride);
+    if constexpr (std::is_same_v<T, float>) ApplyStages(tile, product);
+    StoreSums(tile, product);
   }
 };
 

@@ -19,10 +19,19 @@ HWY_INLINE auto Promoted(V x) {
   }
 }
 
-// A whole f64 as the nearest T. NaN becomes 0.
+template <class V>
+HWY_INLINE auto AsI32(V whole) {
+  if constexpr (sizeof(hn::TFromV<V>) == 4) {
+    return hn::ConvertTo(TagFor<int32_t, V>(), whole);
+  } else {
+    return hn::DemoteTo(TagFor<int32_t, V>(), whole);
+  }
+}
+
+// A whole float as the nearest T. NaN becomes 0.
 template <class T, class V>
 HWY_INLINE auto Saturated(V whole) {
-  const auto wide = hn::DemoteTo(TagFor<int32_t, V>(), hn::IfThenZeroElse(hn::IsNaN(whole), whole));
+  const auto wide = AsI32(hn::IfThenZeroElse(hn::IsNaN(whole), whole));
   if constexpr (sizeof(T) == 4) {
     return wide;
   } else {
@@ -37,22 +46,30 @@ HWY_INLINE V RoundTiesAway(V x) {
   return hn::Add(whole, hn::IfThenElseZero(away, hn::CopySign(Splat<V>(1), x)));
 }
 
+// Zero points come in a float that holds the difference of any two values of T.
+template <class T>
+using ZeroPoint = std::conditional_t<sizeof(T) == 4, double, float>;
+
 template <class T, bool kTiesAway>
 struct Quantize {
-  template <class Floats, class Doubles>
-  HWY_INLINE auto operator()(Floats x, Floats scale, Doubles zero_point) const {
+  template <class Floats, class Wide>
+  HWY_INLINE auto operator()(Floats x, Floats scale, Wide zero_point) const {
     const Floats steps = hn::Div(x, scale);
     const Floats whole = kTiesAway ? RoundTiesAway(steps) : hn::Round(steps);
-    return Saturated<T>(hn::Add(Promoted<double>(whole), zero_point));
+    return Saturated<T>(hn::Add(Promoted<ZeroPoint<T>>(whole), zero_point));
   }
 };
 
-// In f64, where the difference is exact even for i32, and the product for the narrower dtypes.
 struct Dequantize {
-  template <class V, class Floats, class Doubles>
-  HWY_INLINE Floats operator()(V q, Floats scale, Doubles zero_point) const {
-    const Doubles steps = hn::Sub(Promoted<double>(Promoted<int32_t>(q)), zero_point);
-    return hn::DemoteTo(hn::DFromV<Floats>(), hn::Mul(steps, Promoted<double>(scale)));
+  template <class V, class Floats, class Wide>
+  HWY_INLINE Floats operator()(V q, Floats scale, Wide zero_point) const {
+    if constexpr (std::is_same_v<Wide, Floats>) {
+      const Floats stored = hn::ConvertTo(hn::DFromV<Floats>(), Promoted<int32_t>(q));
+      return hn::Mul(hn::Sub(stored, zero_point), scale);
+    } else {
+      const Wide steps = hn::Sub(Promoted<double>(q), zero_point);
+      return hn::DemoteTo(hn::DFromV<Floats>(), hn::Mul(steps, Promoted<double>(scale)));
+    }
   }
 };
 
@@ -113,11 +130,11 @@ constexpr auto kStored = kData | Types<int32_t>();
 // clang-format off
 constexpr auto kRows = std::to_array<Row<MapRoutine>>({
   MakeRow<MapRoutine>("quantize", kStored,
-                      []<class T>(T) { return Map<Quantize<T, false>, T, float, float, double>; }),
+                      []<class T>(T) { return Map<Quantize<T, false>, T, float, float, ZeroPoint<T>>; }),
   MakeRow<MapRoutine>("quantize_away", kStored,
-                      []<class T>(T) { return Map<Quantize<T, true>, T, float, float, double>; }),
+                      []<class T>(T) { return Map<Quantize<T, true>, T, float, float, ZeroPoint<T>>; }),
   MakeRow<MapRoutine>("dequantize", kStored,
-                      []<class T>(T) { return Map<Dequantize, float, T, float, double>; }),
+                      []<class T>(T) { return Map<Dequantize, float, T, float, ZeroPoint<T>>; }),
   MakeRow<MapRoutine>("nearest_step", kData,
                       []<class T>(T) { return Map<NearestStep<T>, T, int64_t, double, double>; }),
   MakeRow<MapRoutine>("centre_i16", Types<int8_t, uint8_t>(),

@@ -1,9 +1,9 @@
-// The tiles of 8-bit data, which sum in i32 and requantise in registers.
+// The tiles of 8-bit data. They sum in i32, and then requantise or go on in f32.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime_under_test/kernels/simd/quantized_products.cc"
 #include <hwy/foreach_target.h>  // NOLINT(misc-header-include-cycle)
 
-#include "runtime_under_test/kernels/simd/tile-inl.h"
+#include "runtime_under_test/kernels/simd/stages-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {
@@ -52,16 +52,43 @@ HWY_NOINLINE void RequantizeColumns(const int32_t* sums, size_t rows, const Requ
   }
 }
 
-struct Requantizing {
+template <size_t kRows>
+HWY_NOINLINE void FinishInFloats(const int32_t* sums, const PanelProduct& product, size_t row,
+                                 size_t column, size_t width) {
+  using Floats = Tile<float, kRows, 1>;
+  using V = Floats::V;
+  Floats tile;
+  tile.row = row;
+  tile.column = column;
+  tile.last_width = width;
+  LOCKSTEP_UNROLLED
+  for (size_t r = 0; r < kRows; ++r)
+    tile.sums[r][0] = hn::ConvertTo(typename Floats::D(), hn::Load(I32s(), sums + r * Floats::kLanes));
+  ApplyStages(tile, product);
+  if (product.to_bytes == nullptr) return StoreSums(tile, product);
+
+  const ToBytes to = *product.to_bytes;
+  const hn::Rebind<uint8_t, I32s> bytes;
+  uint8_t* c = reinterpret_cast<uint8_t*>(product.c) + row * product.c_stride + column;
+  LOCKSTEP_UNROLLED
+  for (size_t r = 0; r < kRows; ++r) {
+    const V steps =
+        hn::Clamp(hn::Mul(tile.sums[r][0], Splat<V>(to.factor)), Splat<V>(to.low), Splat<V>(to.high));
+    const Sums32 stored = hn::Add(hn::NearestInt(steps), Splat<Sums32>(to.zero_point));
+    StoreUpTo(hn::TruncateTo(bytes, As<uint32_t>(stored)), bytes, c + r * product.c_stride, width);
+  }
+}
+
+struct IntegerSums {
   using Sum = int32_t;
 
   template <class Sums>
   static HWY_INLINE const std::byte* Start(Sums& tile, const PanelProduct& product) {
-    const int32_t* bias = product.requantization->bias;
+    const int32_t* bias = product.requantization ? product.requantization->bias : nullptr;
     LOCKSTEP_UNROLLED
     for (size_t v = 0; v < Sums::kVectors; ++v) {
-      Sums32 start =
-          hn::LoadU(I32s(), reinterpret_cast<const int32_t*>(product.panel) + v * Sums::kLanes);
+      const auto* negated = reinterpret_cast<const int32_t*>(product.panel) + v * Sums::kLanes;
+      Sums32 start = hn::Mul(hn::LoadU(I32s(), negated), Splat<Sums32>(product.data_zero));
       if (bias) start = hn::Add(start, tile.Load(bias, v));
       LOCKSTEP_UNROLLED
       for (auto& row : tile.sums) row[v] = start;
@@ -76,7 +103,6 @@ struct Requantizing {
 
   template <class Sums>
   static HWY_INLINE void Finish(Sums& tile, const PanelProduct& product) {
-    const Requantization& to = *product.requantization;
     HWY_ALIGN std::array<std::array<int32_t, Sums::kRows * Sums::kLanes>, Sums::kVectors> sums;
     LOCKSTEP_UNROLLED
     for (size_t v = 0; v < Sums::kVectors; ++v) {
@@ -84,6 +110,14 @@ struct Requantizing {
       for (size_t r = 0; r < Sums::kRows; ++r)
         hn::Store(tile.sums[r][v], I32s(), &sums[v][r * Sums::kLanes]);
     }
+    if (product.requantization == nullptr) {
+      for (size_t v = 0; v < Sums::kVectors; ++v) {
+        FinishInFloats<Sums::kRows>(sums[v].data(), product, tile.row,
+                                    tile.column + v * Sums::kLanes, tile.Width(v));
+      }
+      return;
+    }
+    const Requantization& to = *product.requantization;
     // After a relu it does not matter how a negative sum is rounded.
     const auto requantize =
         to.low < to.zero_point ? RequantizeColumns<true> : RequantizeColumns<false>;
@@ -97,7 +131,7 @@ struct Requantizing {
 };
 
 // Two i16 of data and of weights to a lane.
-struct Pairs : Requantizing {
+struct Pairs : IntegerSums {
   static HWY_INLINE Sums32 MulAdd(Sums32 x, Sums32 weights, Sums32 sum) {
 #if HWY_ARCH_X86
     // Here it keeps the order, and leaves the second sum alone.
@@ -120,7 +154,7 @@ struct DepthwiseBytes : Pairs {
 };
 
 // Four u8 of data and four i8 of weights to a lane.
-struct Quads : Requantizing {
+struct Quads : IntegerSums {
   static HWY_INLINE Sums32 MulAdd(auto x, auto weights, Sums32 sum) {
     return hn::SumOfMulQuadAccumulate(I32s(), As<uint8_t>(x), As<int8_t>(weights), sum);
   }

@@ -73,6 +73,15 @@ struct Requantization {
   int32_t high;
 };
 
+// Takes f32 to the bytes nearest to x * factor + zero_point, with ties to even.
+struct ToBytes {
+  float factor;
+  int32_t zero_point;
+  // The range of the dtype, i8 or u8, less the zero point.
+  float low;
+  float high;
+};
+
 // Some columns of C = A * B. The panel holds those columns of B, padded to whole vectors, one step
 // of the sums after another. A step takes as much from a row of A as one lane of the panel holds;
 // in a depthwise product, it takes an element for each column, and may read a vector past the last.
@@ -82,7 +91,7 @@ struct PanelProduct {
   std::span<const int64_t> row_starts;
   std::span<const int64_t> runs;
   size_t run_length;
-  // A quantised one has an extra first step: what the sums start from.
+  // One of integers has an extra first step, with the negated sum of each column.
   const std::byte* panel;
   // C's first row, and how many elements on the next one is.
   std::byte* c;
@@ -91,7 +100,11 @@ struct PanelProduct {
   size_t columns;
   bool add_to_c;
   std::span<const Stage> stages;
+  // The rest is for a product of integers. This is what stands for zero in A.
+  int32_t data_zero;
+  // With neither, C is f32. With no requantisation, the sums go through the stages as f32.
   const Requantization* requantization;
+  const ToBytes* to_bytes;
 };
 using ProductRoutine = void(const PanelProduct& product);
 
@@ -106,6 +119,26 @@ struct WinogradRoutines {
   // stages applied. A negative row is left out.
   void (*transform_sums)(const float* points, const std::array<int64_t, 4>& rows,
                          const PanelProduct& product);
+};
+
+// Some blocks of a whole panel of 4-bit weights. A block has a step for each eight terms, whose
+// codes fill a lane from its low end. Then come an f32 scale for each column, and a zero point in a
+// byte.
+struct BlockPanel {
+  static constexpr size_t kCodesInLane = 8;
+  static constexpr size_t ColumnBytes(size_t terms) { return terms / 2 + sizeof(float) + 1; }
+
+  const std::byte* first;
+  size_t blocks;
+  size_t block_size;
+};
+
+struct BlockRoutines {
+  // Writes the first so many vectors of each step as an f32 panel.
+  void (*dequantize)(const BlockPanel& weights, float* panel, size_t vectors);
+  // Computes that row of the product's C from a row of data, and applies its stages.
+  void (*multiply_row)(const float* data, const BlockPanel& weights, size_t row,
+                       const PanelProduct& product);
 };
 
 }  // namespace lockstep::runtime::simd

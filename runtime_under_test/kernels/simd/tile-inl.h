@@ -108,6 +108,7 @@ void MultiplyPanel(const PanelProduct& product) {
   const size_t rows = product.row_starts.size();
   size_t row = 0;
   if (rows >= kTallest) row = MultiplyTiles<Arithmetic, kTallest, kVectors>(product, row);
+  if (rows >= row + 4) row = MultiplyTiles<Arithmetic, 4, kVectors>(product, row);
   if (rows >= row + 2) row = MultiplyTiles<Arithmetic, 2, kVectors>(product, row);
   if (rows > row) MultiplyTiles<Arithmetic, 1, kVectors>(product, row);
 }
