@@ -7,6 +7,7 @@ option(LOCKSTEP_OPTIMIZE_ALL "Optimise all of Lockstep, at the cost of a longer 
 option(LOCKSTEP_COVERAGE "Count which lines of runtime_under_test/ are run, for gcov" OFF)
 option(LOCKSTEP_LIBFUZZER "Build Lockstep's parsers for libFuzzer, in place of the tests" OFF)
 option(LOCKSTEP_WHEEL "Build what the Python wheel holds, which has no LibTorch" OFF)
+option(LOCKSTEP_RUNNER_ONLY "Build only lockstep_runner, which can be cross-compiled" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -29,9 +30,16 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 add_compile_options($<$<CONFIG:>:-O2>)
 
 include(cmake/Layers.cmake)
-include(cmake/LibTorch.cmake)
-
 add_subdirectory(specs)
+if(LOCKSTEP_RUNNER_ONLY)
+  add_subdirectory(runtime_under_test/kernels)
+  add_subdirectory(runtime_under_test/plan)
+  add_subdirectory(harness/board)
+  add_subdirectory(tests/board/planted)
+  return()
+endif()
+
+include(cmake/LibTorch.cmake)
 add_subdirectory(runtime_under_test)
 add_subdirectory(reference)
 add_subdirectory(generators)

@@ -208,6 +208,7 @@ void Job::Record(Member& member, const Task& task, int64_t index, CaseResult& ch
   checked.findings.append_range(LostSupportIn(checked, evaluated, member.lost_support,
                                               other != nullptr ? &other->runner : nullptr));
   CountForTarget(member.runner.target(), evaluated.test_case.graph, checked, result.tally);
+  result.tally.lost_connections += member.runner.TakeLostConnections();
   // What both sides get wrong is reported for the named one.
   std::erase_if(checked.findings, [&](const Finding& finding) {
     return member.runner.target() == against_ && finding.change != Change::kFixed;

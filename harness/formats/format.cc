@@ -38,8 +38,17 @@ WrittenModel WriteLsir(const Model& model, const WriteOptions& /*options*/) {
   return {EncodeModel(model)};
 }
 
+Dialect LsirDialect(const WriteOptions& /*options*/) {
+  const auto accept = [](const auto&...) { return UnsupportedReason(); };
+  return {.name = ".lsir",
+          .check_type = accept,
+          .check_node = accept,
+          .fixed_point = true,
+          .dynamic_range = true};
+}
+
 Format LsirFormat() {
-  return {.name = "lsir", .extensions = {".lsir"}, .read = ReadLsir, .write = WriteLsir};
+  return {.name = "lsir", .extensions = {".lsir"}, .read = ReadLsir, .write = WriteLsir, .dialect = LsirDialect, .is_own = true};
 }
 
 std::vector<Format> AllFormats() {

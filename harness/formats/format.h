@@ -37,6 +37,8 @@ struct Format {
   std::function<void()> load_libraries;
   // Whether loading a file runs some of it. A user's is then loaded in a fork, after the libraries.
   bool is_program = false;
+  // Whether it is Lockstep's own, which holds every graph as it is.
+  bool is_own = false;
 
   // The criterion of the format's own test data.
   Tolerance (*tolerance)(const Graph& graph, ValueId output) = nullptr;

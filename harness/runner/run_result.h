@@ -59,6 +59,8 @@ struct RunFailure {
   size_t steps_done = 0;
   // Whether the process died of a signal that usually comes from outside, such as SIGTERM.
   bool killed = false;
+  // Whether it was the connection to the target that failed.
+  bool disconnected = false;
   // For an unsupported graph, with the target's message for each: the nodes that it refuses alone,
   // and the respellings in which it refuses a node that it otherwise runs.
   std::map<NodeId, std::string> refused_nodes;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <thread>
 
 #include "reports/model/text.h"
 
@@ -12,8 +13,11 @@ using Clock = std::chrono::steady_clock;
 
 // Loading LibTorch from a cold network file system is slow.
 constexpr Seconds kStartLimit{120};
-// After this many kills in a row, the cause is taken to be the case and not someone outside.
+// After this many kills or lost connections in a row, the cause is taken to be the case and not someone outside.
 constexpr int kMostKills = 8;
+// For how long a connection that was lost may stay down, and how often it is tried meanwhile.
+constexpr Seconds kReconnectLimit{300};
+constexpr auto kReconnectPause = std::chrono::seconds(1);
 // Enough that a refusal by chance does not end a campaign.
 constexpr int kMostRestarts = 4;
 
@@ -77,10 +81,17 @@ Runner::Runner(std::string target, RunLimits limits)
       info_(Start()) {}
 
 TargetInfo Runner::Start() {
+  const auto deadline = Clock::now() + kReconnectLimit;
   for (int kills = 1;; ++kills) {
     std::expected<TargetInfo, RunFailure> info = worker_.Start(kStartLimit);
+    has_started_ |= info.has_value();
     if (info) return *std::move(info);
     if (info.error().killed && kills < kMostKills) continue;
+    // At the first start, a wrong address is likelier than a connection that will come back.
+    if (info.error().disconnected && has_started_ && Clock::now() < deadline) {
+      std::this_thread::sleep_for(kReconnectPause);
+      continue;
+    }
     const std::string last = LastLine(info.error().output);
     throw TargetUnavailable(StrFormat("target {:?} cannot start: {}{}", target_,
                                       info.error().message, last.empty() ? "" : ": " + last));
@@ -240,7 +251,12 @@ RunResult Runner::Send(const Request& request, Seconds limit) {
   for (int kills = 1;; ++kills) {
     if (!worker_.IsRunning()) Start();
     RunResult run = worker_.Run(request.message, request.steps, limit);
-    if (!run && run.error().killed && kills < kMostKills) continue;
+    const bool is_disconnected = !run && run.error().disconnected;
+    if (is_disconnected) {
+      ++lost_connections_;
+      worker_.Retire();
+    }
+    if ((is_disconnected || (!run && run.error().killed)) && kills < kMostKills) continue;
     // It may have leaked its way to the limit.
     if (FailedAs(run, RunFailure::Kind::kOutOfMemory)) worker_.Retire();
     return run;

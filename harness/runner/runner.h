@@ -59,6 +59,8 @@ class Runner {
   const TargetInfo& info() const { return info_; }
   // How often it has had the target load and run a model.
   int64_t runs() const { return runs_; }
+  // How often the connection to the target was lost since the last call.
+  int64_t TakeLostConnections() { return std::exchange(lost_connections_, 0); }
 
   // The respellings that its description allows, and those of them that it is still given.
   Spelling DescribedSpellings() const;
@@ -135,10 +137,12 @@ class Runner {
   std::string target_;
   RunLimits limits_;
   Worker worker_;
+  bool has_started_ = false;
   // From the first process, so that references into it outlast a crash.
   TargetInfo info_;
   Spelling refused_spellings_;
   int64_t runs_ = 0;
+  int64_t lost_connections_ = 0;
 
   // These are reset for each case.
   const UserModel* user_model_ = nullptr;

@@ -11,6 +11,7 @@
 
 #include "harness/process/backtrace.h"
 #include "harness/process/channel.h"
+#include "harness/process/disconnected.h"
 #include "harness/process/fork_server.h"
 #include "harness/process/heap.h"
 #include "harness/process/limits.h"
@@ -33,6 +34,8 @@ Reply ReplyFrom(const std::function<Reply()>& answer) {
     return {kUnsupported, error.what()};
   } catch (const TargetBroken& error) {
     return {kBroken, error.what()};
+  } catch (const Disconnected& error) {
+    return {kDisconnected, error.what()};
   } catch (const std::bad_alloc&) {
     return {kOutOfMemory, "ran out of memory"};
   } catch (const std::exception& error) {

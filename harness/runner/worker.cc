@@ -42,12 +42,13 @@ RunFailure FailureOfExit(int wait_status) {
 
 RunFailure FailureIn(const Reply& reply, std::string output) {
   using enum RunFailure::Kind;
-  // By Reply::Status, from kUnsupported to kBroken.
-  constexpr std::array kKinds = {kUnsupported, kRejected, kOutOfMemory, kCrashed};
+  // By Reply::Status, from kUnsupported to kDisconnected.
+  constexpr std::array kKinds = {kUnsupported, kRejected, kOutOfMemory, kCrashed, kCrashed};
   RunFailure failure = reply.status == Reply::Status::kDied
                            ? FailureOfExit(reply.wait_status)
                            : RunFailure{kKinds[std::to_underlying(reply.status) - 1],
                                         Flattened(reply.text, kLongestMessage)};
+  failure.disconnected = reply.status == Reply::Status::kDisconnected;
   failure.output = std::move(output);
   if (reply.text.size() > kLongestMessage) failure.output += reply.text;
   return failure;

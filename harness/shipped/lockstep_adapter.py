@@ -106,7 +106,8 @@ def serve(
     # From here on, whatever the runtime prints cannot land inside a message.
     os.dup2(2, 1)
     greeting = {"protocol": PROTOCOL, "version": version, "passes": list(passes)}
-    _send(replies, {**greeting, "keeps_models": load is not None, "low_bit": True})
+    greeting.update(keeps_models=load is not None, reports_crashes=forkable)
+    _send(replies, {**greeting, "low_bit": True})
     owes_reply = mmap.mmap(-1, 1)
     if forkable:
         _continue_in_child(replies, owes_reply)

@@ -2,12 +2,14 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <utility>
 
+#include "harness/process/disconnected.h"
 #include "reports/model/text.h"
 
 namespace lockstep {
@@ -16,6 +18,8 @@ namespace {
 constexpr size_t kBannerKept = 4096;
 // An adapter that is silent for so long may never greet, and its banner may say why.
 constexpr int kBannerHeldMs = 10'000;
+// ssh exits so when it loses its connection, but also when its command dies of a signal.
+constexpr int kSshFailed = 255;
 
 void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
 
@@ -29,7 +33,11 @@ AdapterProcess::AdapterProcess(const Command& command) {
 
 AdapterProcess::~AdapterProcess() { End(SIGKILL); }
 
-adapter::Greeting AdapterProcess::AwaitGreeting() { return Take(&adapter::Decoder::TakeGreeting); }
+adapter::Greeting AdapterProcess::AwaitGreeting() {
+  adapter::Greeting greeting = Take(&adapter::Decoder::TakeGreeting);
+  may_be_runtime_ = !greeting.reports_crashes;
+  return greeting;
+}
 
 // The request goes out while the reply is awaited, since an adapter may print before it reads.
 adapter::Reply AdapterProcess::Ask(Bytes request) {
@@ -42,10 +50,13 @@ adapter::Reply AdapterProcess::Ask(Bytes request) {
 template <class Message>
 Message AdapterProcess::Take(Message (adapter::Decoder::*take)()) {
   std::string cause;
+  bool is_disconnected = false;
   try {
     return (decoder_.*take)();
   } catch (const adapter::StreamEnded&) {
-    cause = DescribeExit(End(/*signal=*/0));
+    const int status = End(/*signal=*/0);
+    cause = DescribeExit(status);
+    is_disconnected = WIFEXITED(status) && WEXITSTATUS(status) == kSshFailed && !may_be_runtime_;
   } catch (const Error& error) {
     cause = StrFormat("broke the protocol: {}", error.what());
   }
@@ -53,6 +64,7 @@ Message AdapterProcess::Take(Message (adapter::Decoder::*take)()) {
     cause += StrFormat(" after printing {:?}", last);
   }
   End(SIGKILL);
+  if (is_disconnected) throw Disconnected("its adapter " + cause);
   throw TargetBroken("its adapter " + cause);
 }
 

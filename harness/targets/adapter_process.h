@@ -11,7 +11,7 @@
 namespace lockstep {
 
 // One running adapter process. The supervisor's time limit ends any wait for it. Once a method has
-// thrown TargetBroken, the process is of no further use.
+// thrown TargetBroken or Disconnected, the process is of no further use.
 class AdapterProcess {
  public:
   explicit AdapterProcess(const Command& command);
@@ -33,6 +33,8 @@ class AdapterProcess {
 
   Descriptor socket_;
   pid_t id_ = 0;
+  // Whether the end of the process may be a crash of the runtime.
+  bool may_be_runtime_ = false;
   Bytes request_;
   std::span<const std::byte> unsent_;
   // What the adapter wrote to standard output before its greeting. It is dropped at the first

@@ -105,6 +105,8 @@ Greeting Decoder::TakeGreeting() {
   }
   greeting.keeps_models = header.Find("keeps_models").transform(&JsonInput::Flag).value_or(false);
   greeting.low_bit = header.Find("low_bit").transform(&JsonInput::Flag).value_or(false);
+  greeting.reports_crashes =
+      header.Find("reports_crashes").transform(&JsonInput::Flag).value_or(false);
   return greeting;
 }
 

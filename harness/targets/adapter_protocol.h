@@ -19,6 +19,8 @@ struct Greeting {
   bool keeps_models = false;
   // Whether it knows the names of the low-bit dtypes.
   bool low_bit = false;
+  // Whether it outlives a crash of the runtime, and answers with that.
+  bool reports_crashes = false;
 };
 
 struct Reply {

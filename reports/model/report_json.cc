@@ -69,6 +69,7 @@ Json EncodeSummary(const Report& report) {
   json["quantized_cases"] = tally.quantized_cases;
   json["cases_at_several_sizes"] = tally.resized_cases;
   json["cases_with_control_flow_or_state"] = tally.stateful_cases;
+  json["lost_connections"] = tally.lost_connections;
   json["cpu_seconds"] = report.cpu_seconds;
   json["wall_seconds"] = report.wall_seconds;
   json["model_runs"] = Encode(report.model_runs);
@@ -121,6 +122,7 @@ Tally DecodeTally(const JsonInput& summary, const JsonInput& coverage) {
   DecodeIfPresent(summary, "cases_judged_per_node", tally.per_node_cases);
   DecodeIfPresent(summary, "cases_at_several_sizes", tally.resized_cases);
   DecodeIfPresent(summary, "cases_with_control_flow_or_state", tally.stateful_cases);
+  DecodeIfPresent(summary, "lost_connections", tally.lost_connections);
   DecodeMatrix(coverage["ops"], tally.coverage);
   DecodeIfPresent(coverage, "dtypes", tally.dtypes);
   DecodeIfPresent(coverage, "foreign_ops", tally.foreign_ops);

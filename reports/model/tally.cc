@@ -75,6 +75,7 @@ Tally& Tally::operator+=(const Tally& other) {
   quantized_cases += other.quantized_cases;
   resized_cases += other.resized_cases;
   per_node_cases += other.per_node_cases;
+  lost_connections += other.lost_connections;
   stateful_cases += other.stateful_cases;
   AddEach(tensor_sizes, other.tensor_sizes);
   vacuous_floats += other.vacuous_floats;

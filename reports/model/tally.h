@@ -65,6 +65,8 @@ struct Tally {
   // Those that every named target ran at several sizes, and with control flow or state.
   int64_t resized_cases = 0;
   int64_t stateful_cases = 0;
+  // How often the connection to a target was lost, and made again.
+  int64_t lost_connections = 0;
   // Tensors by element count. Counts above 256 keep their five leading bits, to bound the map.
   std::map<int64_t, int64_t> tensor_sizes;
   // Over the cases that have such outputs: the share of their elements that are vacuous.

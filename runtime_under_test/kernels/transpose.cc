@@ -1,5 +1,6 @@
 // A transpose that changes the last axis reads or writes with a stride. So it moves small squares.
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "runtime_under_test/kernels/factories.h"
@@ -9,7 +10,7 @@ namespace lockstep::runtime {
 namespace {
 
 // Every instruction set has vectors of this size.
-using FourWords = uint32_t __attribute__((vector_size(16), aligned(4), may_alias));
+using FourWords = uint32_t __attribute__((vector_size(16)));
 constexpr int64_t kSide = 4;
 
 // Element [i, j] of `to` is [j, i] of `from`.
@@ -21,10 +22,14 @@ struct Matrices {
 };
 
 void TransposeSquare(const uint32_t* from, uint32_t* to, const Matrices& m) {
-  const auto row = [&](int64_t j) { return *reinterpret_cast<const FourWords*>(from + j * m.from_stride); };
+  const auto row = [&](int64_t j) {
+    FourWords v;
+    std::memcpy(&v, from + j * m.from_stride, sizeof(v));
+    return v;
+  };
   const auto low = [](FourWords a, FourWords b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
   const auto high = [](FourWords a, FourWords b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
-  const auto store = [&](int64_t i, FourWords v) { *reinterpret_cast<FourWords*>(to + i * m.to_stride) = v; };
+  const auto store = [&](int64_t i, FourWords v) { std::memcpy(to + i * m.to_stride, &v, sizeof(v)); };
   const FourWords even_low = low(row(0), row(2));
   const FourWords even_high = high(row(0), row(2));
   const FourWords odd_low = low(row(1), row(3));

@@ -81,6 +81,7 @@ function figures() {
     coverage.vacuous_floats.count > 0 && ["Vacuous floats", percent(summary.vacuous_share)],
     coverage.vacuous_quantized.count > 0 &&
       ["Vacuous quantised", percent(summary.vacuous_quantized_share)],
+    summary.lost_connections > 0 && ["Lost connections", number(summary.lost_connections)],
     ["Median tensor", [number(summary.median_elements), html("small", "elements")]],
     ["CPU time", duration(summary.cpu_seconds)],
     ["Wall time", duration(summary.wall_seconds)],

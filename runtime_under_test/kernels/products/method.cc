@@ -31,8 +31,9 @@ TileKind ChooseTile(const Operation& operation, bool depthwise, const Instructio
     return {depthwise ? "depthwise" : "dense", kF32, kF32};
   }
   if (depthwise) return {"depthwise", kU8, kI32};
-  if (isa.products.FindExactly("quads", kU8) && CentresToBytes(operation))
-    return {"quads", kU8, kI8, 4};
+  for (const TileKind& tile : {TileKind{"quads", kU8, kI8, 4}, {"signed_quads", kI8, kI8, 4}}) {
+    if (isa.products.FindExactly(tile.name, tile.data) && CentresToBytes(operation)) return tile;
+  }
   return {"pairs", kI16, kI16, 2};
 }
 
@@ -47,8 +48,9 @@ Method::Method(const Operation& operation, bool is_depthwise, const InstructionS
   terms_per_step = tile.terms_per_step;
   lanes = isa.vector_bytes / lane_bytes();
   panel_columns = lanes * (tile.name == "narrow" ? 1 : isa.panel_vectors);
-  if (data == DType::kU8) {
-    data_zero = static_cast<uint8_t>(ZeroPointsOf(operation).data - LowestInteger(operation.dtype()));
+  if (BitsOf(data) == 8) {
+    data_zero = static_cast<int32_t>(ZeroPointsOf(operation).data - LowestInteger(operation.dtype()) +
+                                     LowestInteger(data));
   }
 }
 

@@ -22,11 +22,11 @@ struct Method {
   bool depthwise;
   bool sums_integers;
   // Integer weights have their zero points subtracted, and so does data that is held as i16. Data
-  // that is held as u8 is only made unsigned.
+  // that is held in bytes is only moved into their range.
   DType data;
   DType weights;
   // What stands for zero in the data.
-  uint8_t data_zero = 0;
+  int32_t data_zero = 0;
   int64_t terms_per_step = 1;
   int64_t lanes;
   int64_t panel_columns;

@@ -38,14 +38,15 @@ Strips::Strips(const Operation& operation, const Geometry& geometry, const Metho
     : geometry_(geometry),
       stored_size_(BytesOf(operation.dtype())),
       size_(BytesOf(method.data)),
-      zero_(method.data_zero),
+      zero_(static_cast<uint8_t>(method.data_zero)),
       height_(StripHeight(geometry, size_, parts)),
       per_image_(CeilDiv(geometry.height.output(), height_)) {
   if (method.data != operation.dtype()) {
     const bool centres = method.data == DType::kI16;
     const int64_t zero_point = ZeroPointsOf(operation).data;
     convert_ = isa.maps.Find(centres ? "centre_i16" : "xor", operation.dtype());
-    convert_by_ = Numbers(centres ? static_cast<double>(zero_point) : 0x80, method.data, isa);
+    convert_by_ = centres ? Numbers(static_cast<double>(zero_point), method.data, isa)
+                          : Numbers(0x80, DType::kU8, isa);
   }
 
   const auto& [images, height, width, channels, filters, groups] = geometry;

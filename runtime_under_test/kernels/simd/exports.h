@@ -19,6 +19,7 @@ namespace lockstep::runtime {
   Rows<LayerNormRoutine> LayerNormRows();            \
   Rows<ProductRoutine> ProductRows();                \
   Rows<ProductRoutine> QuantizedProductRows();       \
+  Rows<ProductRoutine> DotProductRows();             \
   WinogradRoutines WinogradTransforms();             \
   BlockRoutines BlockProducts();                     \
   size_t VectorBytes();                              \
@@ -29,6 +30,7 @@ HWY_VISIT_TARGETS(LOCKSTEP_DECLARE_ROUTINES)
 // No other routine has a use for this target's instructions.
 namespace simd::N_AVX3_DL {  // NOLINT(readability-identifier-naming): the name is Highway's.
 Rows<ProductRoutine> QuantizedProductRows();
-}
+Rows<ProductRoutine> DotProductRows();
+}  // namespace simd::N_AVX3_DL
 
 }  // namespace lockstep::runtime

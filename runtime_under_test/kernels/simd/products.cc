@@ -41,6 +41,13 @@ struct Dense {
   }
 };
 
+struct DenseFloats : Dense<float> {
+  template <int kLane, class V>
+  static HWY_INLINE V MulAddLane(V x, V weights, V sum) {
+    return hn::MulAdd(hn::Broadcast<kLane>(x), weights, sum);
+  }
+};
+
 struct Depthwise : Dense<float> {
   template <class V>
   static HWY_INLINE V Read(const std::byte* a, size_t v) {
@@ -113,7 +120,7 @@ void TransformSums(const float* points, const std::array<int64_t, 4>& rows,
 // clang-format off
 constexpr auto kRows = std::to_array<Row<ProductRoutine>>({
   MakeRow<ProductRoutine>("dense", Types<float>(),
-                          [](float) { return MultiplyPanel<Dense<float>>; }),
+                          [](float) { return MultiplyPanel<DenseFloats>; }),
   MakeRow<ProductRoutine>("depthwise", Types<float>(),
                           [](float) { return MultiplyPanel<Depthwise>; }),
   MakeRow<ProductRoutine>("narrow", Types<double, AnySign<uint32_t>, AnySign<uint64_t>>(),

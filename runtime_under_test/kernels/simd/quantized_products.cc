@@ -153,13 +153,6 @@ struct DepthwiseBytes : Pairs {
   }
 };
 
-// Four u8 of data and four i8 of weights to a lane.
-struct Quads : IntegerSums {
-  static HWY_INLINE Sums32 MulAdd(auto x, auto weights, Sums32 sum) {
-    return hn::SumOfMulQuadAccumulate(I32s(), As<uint8_t>(x), As<int8_t>(weights), sum);
-  }
-};
-
 template <class Arithmetic, class T>
 constexpr Row<ProductRoutine> Multiplying(std::string_view name) {
   return MakeRow<ProductRoutine>(name, Types<T>(), [](T) { return MultiplyPanel<Arithmetic>; });
@@ -168,15 +161,44 @@ constexpr Row<ProductRoutine> Multiplying(std::string_view name) {
 constexpr auto kRows = std::to_array<Row<ProductRoutine>>({
     Multiplying<Pairs, int16_t>("pairs"),
     Multiplying<DepthwiseBytes, uint8_t>("depthwise"),
-#if HWY_TARGET == HWY_AVX3_DL
-    // Without an instruction of their own, quads are slower than pairs.
-    Multiplying<Quads, uint8_t>("quads"),
-#endif
 });
+
+// Four bytes of data and four i8 of weights to a lane. Without an instruction of their own, they
+// would be slower than pairs.
+#if HWY_TARGET == HWY_AVX3_DL
+
+struct Quads : IntegerSums {
+  static HWY_INLINE Sums32 MulAdd(Sums32 x, Sums32 weights, Sums32 sum) {
+    return hn::SumOfMulQuadAccumulate(I32s(), As<uint8_t>(x), As<int8_t>(weights), sum);
+  }
+};
+constexpr std::array kDotProductRows = {Multiplying<Quads, uint8_t>("quads")};
+
+#elif HWY_TARGET & HWY_ALL_NEON
+
+// In assembly, so that the compiler puts no newer instruction into the rest of the tile.
+struct Quads : IntegerSums {
+  template <int kLane>
+  static HWY_INLINE Sums32 MulAddLane(Sums32 x, Sums32 weights, Sums32 sum) {
+    asm(".arch armv8.2-a+dotprod\n sdot %0.4s, %1.16b, %2.4b[%3]"
+        : "+w"(sum.raw)
+        : "w"(weights.raw), "w"(x.raw), "i"(kLane));
+    return sum;
+  }
+  static HWY_INLINE Sums32 MulAdd(Sums32 x, Sums32 weights, Sums32 sum) {
+    return MulAddLane<0>(x, weights, sum);
+  }
+};
+constexpr std::array kDotProductRows = {Multiplying<Quads, int8_t>("signed_quads")};
+
+#else
+constexpr Rows<ProductRoutine> kDotProductRows;
+#endif
 
 }  // namespace
 
 Rows<ProductRoutine> QuantizedProductRows() { return kRows; }
+Rows<ProductRoutine> DotProductRows() { return kDotProductRows; }
 
 }  // namespace lockstep::runtime::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -17,8 +17,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {
 
-// The sums, one step of a panel and one element of A fill the registers between them.
-inline constexpr size_t kSumVectors = HWY_REGISTERS >= 32 ? 24 : 12;
+// NEON multiplies by one lane of a vector. So its tile holds four steps of each row of A in a vector,
+// beside eight rows of two vectors of sums.
+inline constexpr bool kMultipliesByLane = (HWY_TARGET & HWY_ALL_NEON) != 0;
+// Elsewhere the sums, one step of a panel and one element of A fill the registers between them.
+inline constexpr size_t kSumsThatFit = HWY_REGISTERS >= 32 ? 24 : 12;
+inline constexpr size_t kSumVectors = kMultipliesByLane ? 16 : kSumsThatFit;
 inline constexpr size_t kPanelVectors = kSumVectors / 6;
 
 template <class T, size_t kRowCount, size_t kVectorCount>
@@ -48,7 +52,47 @@ struct Tile {
 //   Start(tile, product)    sets the sums, and returns the panel's first step
 //   Read<V>(a, v)           what vector v takes from a row of A in one step
 //   MulAdd(x, w, sum)
+//   MulAddLane<i>(x, w, sum)  optional: the same for lane i of x, which holds several steps of A
 //   Finish(tile, product)   stores the sums
+template <class Arithmetic, class Sums>
+HWY_INLINE void AddStep(Sums& tile, const std::array<const std::byte*, Sums::kRows>& a, int64_t at,
+                        const typename Arithmetic::Sum* w) {
+  using V = Sums::V;
+  LOCKSTEP_UNROLLED
+  for (size_t r = 0; r < Sums::kRows; ++r) {
+    LOCKSTEP_UNROLLED
+    for (size_t v = 0; v < Sums::kVectors; ++v) {
+      const V weights = hn::LoadU(typename Sums::D(), w + v * Sums::kLanes);
+      tile.sums[r][v] = Arithmetic::MulAdd(Arithmetic::template Read<V>(a[r] + at, v), weights,
+                                           tile.sums[r][v]);
+    }
+  }
+}
+
+// Adds the steps from lane kLane of `x` on.
+template <class Arithmetic, size_t kLane, class Sums>
+HWY_INLINE void AddLanes(Sums& tile, const std::array<typename Sums::V, Sums::kRows>& x,
+                         const typename Arithmetic::Sum* w) {
+  LOCKSTEP_UNROLLED
+  for (size_t v = 0; v < Sums::kVectors; ++v, w += Sums::kLanes) {
+    const auto weights = hn::LoadU(typename Sums::D(), w);
+    LOCKSTEP_UNROLLED
+    for (size_t r = 0; r < Sums::kRows; ++r)
+      tile.sums[r][v] = Arithmetic::template MulAddLane<kLane>(x[r], weights, tile.sums[r][v]);
+  }
+  if constexpr (kLane + 1 < Sums::kLanes) AddLanes<Arithmetic, kLane + 1>(tile, x, w);
+}
+
+// As many steps as a vector has lanes.
+template <class Arithmetic, class Sums>
+HWY_INLINE void AddVectorOfSteps(Sums& tile, const std::array<const std::byte*, Sums::kRows>& a,
+                                 int64_t at, const typename Arithmetic::Sum* w) {
+  std::array<typename Sums::V, Sums::kRows> x;
+  LOCKSTEP_UNROLLED
+  for (size_t r = 0; r < Sums::kRows; ++r) std::memcpy(&x[r].raw, a[r] + at, sizeof(x[r]));
+  AddLanes<Arithmetic, 0>(tile, x, w);
+}
+
 // This computes kRows rows at a time while as many remain, and returns the first row that is left.
 template <class Arithmetic, size_t kRows, size_t kVectors>
 HWY_NOINLINE size_t MultiplyTiles(const PanelProduct& shared, size_t first_row) {
@@ -56,6 +100,7 @@ HWY_NOINLINE size_t MultiplyTiles(const PanelProduct& shared, size_t first_row) 
   using Sums = Tile<T, kRows, kVectors>;
   using V = Sums::V;
   constexpr size_t kStepBytes = kVectors * sizeof(V);
+  constexpr size_t kStepLanes = kVectors * Sums::kLanes;
   constexpr size_t kLineBytes = 64;
   // A copy cannot alias C, so its fields are not read again after each store.
   const PanelProduct product = shared;
@@ -75,19 +120,16 @@ HWY_NOINLINE size_t MultiplyTiles(const PanelProduct& shared, size_t first_row) 
 
     for (const int64_t run : product.runs) {
       const int64_t end = run + product.run_length * sizeof(T);
-      for (int64_t at = run; at != end; at += sizeof(T), w += kVectors * Sums::kLanes) {
+      int64_t at = run;
+      if constexpr (kMultipliesByLane && requires(V x) { Arithmetic::template MulAddLane<0>(x, x, x); }) {
+        for (; end - at >= int64_t{sizeof(V)}; at += sizeof(V), w += Sums::kLanes * kStepLanes)
+          AddVectorOfSteps<Arithmetic>(tile, a, at, w);
+      }
+      for (; at != end; at += sizeof(T), w += kStepLanes) {
         if constexpr (kVectors == kPanelVectors && kRows > 2) {
           __builtin_prefetch(std::exchange(ahead, ahead + kLineBytes), 0, 2);
         }
-        LOCKSTEP_UNROLLED
-        for (size_t r = 0; r < kRows; ++r) {
-          LOCKSTEP_UNROLLED
-          for (size_t v = 0; v < kVectors; ++v) {
-            const V weights = hn::LoadU(typename Sums::D(), w + v * Sums::kLanes);
-            tile.sums[r][v] = Arithmetic::MulAdd(Arithmetic::template Read<V>(a[r] + at, v),
-                                                 weights, tile.sums[r][v]);
-          }
-        }
+        AddStep<Arithmetic>(tile, a, at, w);
       }
     }
     Arithmetic::Finish(tile, product);

@@ -1,0 +1,9 @@
+lockstep_add_library(board COLD SOURCES serve_runtime.cc USES runtime_under_test)
+target_include_directories(lockstep_board PRIVATE ${PROJECT_SOURCE_DIR}/harness/shipped)
+target_compile_definitions(lockstep_board PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+
+add_executable(lockstep_board_runner main.cc)
+set_target_properties(lockstep_board_runner PROPERTIES OUTPUT_NAME lockstep_runner)
+lockstep_optimize(lockstep_board_runner COLD)
+lockstep_compile_options(lockstep_board_runner)
+target_link_libraries(lockstep_board_runner PRIVATE lockstep_board)

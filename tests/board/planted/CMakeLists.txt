@@ -1,0 +1,3 @@
+add_executable(planted_runner EXCLUDE_FROM_ALL planted_runner.cc)
+lockstep_optimize(planted_runner COLD)
+target_link_libraries(planted_runner PRIVATE lockstep_board)
