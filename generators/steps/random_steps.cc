@@ -46,9 +46,8 @@ class StepMaker {
 
   // State may grow with each step, far past what there is time to draw.
   bool Fits(const TensorTypes& types) const {
-    return std::ranges::all_of(graph_.inputs(), [&](ValueId id) {
-      return types[id].element_count() <= most_elements_;
-    });
+    return std::ranges::all_of(
+        graph_.inputs(), [&](ValueId id) { return types[id].element_count() <= most_elements_; });
   }
 
   // With the types that the inputs have among `types`. Nothing if it leaves a domain.

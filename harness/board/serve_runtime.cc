@@ -12,7 +12,9 @@ namespace lockstep {
 namespace {
 
 lockstep_adapter::Tensor ToMessage(const Tensor& tensor) {
-  return {std::string(ToString(tensor.dtype())), tensor.shape(), {std::from_range, tensor.As<uint8_t>()}};
+  return {std::string(ToString(tensor.dtype())),
+          tensor.shape(),
+          {std::from_range, tensor.As<uint8_t>()}};
 }
 
 lockstep_adapter::Loaded LoadLsir(const lockstep_adapter::Request& request,
@@ -41,7 +43,8 @@ lockstep_adapter::Loaded LoadLsir(const lockstep_adapter::Request& request,
 
 int ServeRuntime(std::span<char* const> arguments, const runtime::Pipeline& pipeline) try {
   if (arguments.size() > 2) Fail("usage: {} [INSTRUCTION_SET]", arguments[0]);
-  const std::string& name = runtime::FindInstructionSet(arguments.size() > 1 ? arguments[1] : "").name;
+  const std::string& name =
+      runtime::FindInstructionSet(arguments.size() > 1 ? arguments[1] : "").name;
   return lockstep_adapter::Serve(
       [&](const lockstep_adapter::Request& request) { return LoadLsir(request, name, pipeline); },
       {StrFormat("{} on {}", LOCKSTEP_VERSION, name), runtime::PassNames(), true});

@@ -173,7 +173,8 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
       own = CheckModel(checker, model, task.plans, hooks);
     } else if (model.is_small()) {
       NodeMemo memo;
-      own.checked = checker.Check(model.evaluated(), Task().plans, memo, PerNode::kAlways, model.user_model().get());
+      own.checked = checker.Check(model.evaluated(), Task().plans, memo, PerNode::kAlways,
+                                  model.user_model().get());
     } else {
       continue;
     }
@@ -187,12 +188,15 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
   std::vector<std::optional<double>> pytorch_errors;
   if (model.is_small()) pytorch_errors = ErrorsOfWitness(model, witness());
   std::vector<CaseResult> of_named;
+  bool has_sent_file = false;
   for (const auto& [member, own] : std::views::zip(members_, results)) {
     if (!member.named) continue;
     // The target that --against names follows the one named target.
-    const StoredOutputsResult stored = CheckStoredOutputs(
+    StoredOutputsResult stored = CheckStoredOutputs(
         model, member.runner.info().contract, own.outputs,
         against_.empty() ? std::span<const Tensor>() : results[1].outputs, pytorch_is_wrong);
+    if (member.runner.SendsUserFile(model.graph()) && !std::exchange(has_sent_file, true))
+      AddWrongSelections(model, stored);
     RecordModel(own, stored, pytorch_errors, result);
     of_named.push_back(std::move(own.checked));
   }

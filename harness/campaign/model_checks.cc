@@ -42,6 +42,17 @@ StoredOutputsResult CheckStoredOutputs(const ModelUnderCheck& model, const Contr
   return result;
 }
 
+void AddWrongSelections(const ModelUnderCheck& model, StoredOutputsResult& result) {
+  using enum runtime::FileNode::Selection;
+  for (const runtime::FileNode& node : model.nodes()) {
+    if (node.selection == kNotWrong) continue;
+    (node.selection == kWrong ? result.unmet : result.unjudged)
+        .push_back(StrFormat("{:?} ({}) does not select what its operands say{}", node.name,
+                             node.op,
+                             node.selection == kWrong ? "" : ", perhaps for a rounding error"));
+  }
+}
+
 std::vector<std::optional<double>> ErrorsOfWitness(const ModelUnderCheck& model, Runner& witness) {
   const RunPlan plan;
   std::vector<std::optional<double>> errors;

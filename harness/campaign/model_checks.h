@@ -24,6 +24,9 @@ StoredOutputsResult CheckStoredOutputs(const ModelUnderCheck& model, const Contr
                                        std::span<const Tensor> other_outputs,
                                        bool pytorch_is_wrong);
 
+// For the target that gave the results of the model's opaque nodes.
+void AddWrongSelections(const ModelUnderCheck& model, StoredOutputsResult& result);
+
 // By output: how far PyTorch is from the true values, as in OutputRecord.
 std::vector<std::optional<double>> ErrorsOfWitness(const ModelUnderCheck& model, Runner& witness);
 

@@ -68,7 +68,8 @@ void Scheduler::Record(int64_t index, TaskResult result) {
   observer_(report_, nullptr);
   if (!found && now < next_save_) return;
   WriteReportJson(folders_.out, report_);
-  next_save_ = now + std::clamp<Clock::duration>(kWorkPerSave * (Clock::now() - now), kSaveEvery, kSaveAtLeastEvery);
+  next_save_ = now + std::clamp<Clock::duration>(kWorkPerSave * (Clock::now() - now), kSaveEvery,
+                                                 kSaveAtLeastEvery);
 }
 
 // The folders come first. If one cannot be written, the report still ends before this case.

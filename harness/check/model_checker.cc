@@ -102,7 +102,8 @@ class ModelChecker {
     if (model_.is_small()) {
       // Each node is then asked about alone, and the rest of the model is judged without it.
       NodeMemo memo;
-      checked = checker_.Check(model_.evaluated(), plans_, memo, PerNode::kAlways, model_.user_model().get());
+      checked = checker_.Check(model_.evaluated(), plans_, memo, PerNode::kAlways,
+                               model_.user_model().get());
       // Reduction keeps only the kind of a failure, and may have ended at another refusal.
       const bool has_drifted = fault && fault->kind == FindingKind::kRefused &&
                                runner_.SendsUserFile(model_.graph()) &&

@@ -155,7 +155,8 @@ TargetRegistry BuiltinTargets() {
   AddSimdTargets(registry);
   for (const Format& format : Formats()) {
     // The wheel has no LibTorch, and so cannot read back the PyTorch files that are written.
-    if (!format.dialect || format.is_own || (format.load_libraries && HostPython() != nullptr)) continue;
+    if (!format.dialect || format.is_own || (format.load_libraries && HostPython() != nullptr))
+      continue;
     registry.Add({"simd+" + format.name, "Lockstep's runtime through " + format.dialect({}).name,
                   [&format] { return CreateSimdThrough(format); }});
   }

@@ -34,7 +34,8 @@ Bytes Converted(Model model, const Format& format, bool narrows, std::vector<std
       of_instance = std::move(narrow.notes);
     }
     for (const auto pass : {WithoutErf, WithIntegerOperators}) {
-      if (format.dialect && !format.is_own) graph = pass(graph, format.dialect(options), of_instance);
+      if (format.dialect && !format.is_own)
+        graph = pass(graph, format.dialect(options), of_instance);
     }
   }
   notes.append_range(of_instance);

@@ -48,7 +48,12 @@ Dialect LsirDialect(const WriteOptions& /*options*/) {
 }
 
 Format LsirFormat() {
-  return {.name = "lsir", .extensions = {".lsir"}, .read = ReadLsir, .write = WriteLsir, .dialect = LsirDialect, .is_own = true};
+  return {.name = "lsir",
+          .extensions = {".lsir"},
+          .read = ReadLsir,
+          .write = WriteLsir,
+          .dialect = LsirDialect,
+          .is_own = true};
 }
 
 std::vector<Format> AllFormats() {

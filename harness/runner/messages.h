@@ -43,7 +43,15 @@ struct RunRequest {
 std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message);
 
 struct Reply {
-  enum class Status : uint8_t { kDone, kUnsupported, kRejected, kOutOfMemory, kBroken, kDisconnected, kDied };
+  enum class Status : uint8_t {
+    kDone,
+    kUnsupported,
+    kRejected,
+    kOutOfMemory,
+    kBroken,
+    kDisconnected,
+    kDied
+  };
 
   Status status = Status::kDone;
   // The target's error message, for any status but kDone and kDied.

@@ -13,7 +13,8 @@ using Clock = std::chrono::steady_clock;
 
 // Loading LibTorch from a cold network file system is slow.
 constexpr Seconds kStartLimit{120};
-// After this many kills or lost connections in a row, the cause is taken to be the case and not someone outside.
+// After this many kills or lost connections in a row, the cause is taken to be the case and not
+// someone outside.
 constexpr int kMostKills = 8;
 // For how long a connection that was lost may stay down, and how often it is tried meanwhile.
 constexpr Seconds kReconnectLimit{300};

@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -194,10 +195,17 @@ inline void Send(std::FILE* stream, const Reply& reply) {
   std::fflush(stream);
 }
 
+// It grows with what arrives, so a size that is wrong costs nothing.
 inline Bytes ReadBytes(std::FILE* stream, const Json& size) {
-  Bytes bytes(static_cast<size_t>(size.Integer()));
-  if (!bytes.empty() && std::fread(bytes.data(), 1, bytes.size(), stream) != bytes.size())
-    throw std::runtime_error("a request ends too early");
+  constexpr size_t kPart = size_t{1} << 20;
+  const auto wanted = static_cast<size_t>(size.Integer());
+  Bytes bytes;
+  while (bytes.size() < wanted) {
+    const size_t count = std::min(kPart, wanted - bytes.size());
+    bytes.resize(bytes.size() + count);
+    if (std::fread(&bytes[bytes.size() - count], 1, count, stream) != count)
+      throw std::runtime_error("a request ends too early");
+  }
   return bytes;
 }
 
@@ -217,15 +225,19 @@ inline bool Receive(std::FILE* stream, Message& message) {
   }
   if (line.rfind(kMarker, 0) != 0) throw std::runtime_error("a request lacks its marker");
   const Json header = JsonReader(std::string_view(line).substr(kMarker.size())).Value();
-  message = {{}, !header["model"].text.empty(), header["keep"].text == "true",
+  message = {{},
+             !header["model"].text.empty(),
+             header["keep"].text == "true",
              header["timing"]["seconds"].Number()};
   Request& request = message.request;
   request.model = ReadBytes(stream, header["model"]);
   for (const Json& input : header["inputs"].items) {
     request.inputs.push_back({input["dtype"].text, {}, ReadBytes(stream, input["bytes"])});
-    for (const Json& size : input["shape"].items) request.inputs.back().shape.push_back(size.Integer());
+    for (const Json& size : input["shape"].items)
+      request.inputs.back().shape.push_back(size.Integer());
   }
-  for (const Json& pass : header["disabled_passes"].items) request.disabled_passes.push_back(pass.text);
+  for (const Json& pass : header["disabled_passes"].items)
+    request.disabled_passes.push_back(pass.text);
   request.threads = static_cast<int>(header["threads"].Integer());
   request.reload_optimized = header["reload_optimized"].text == "true";
   return true;
@@ -278,16 +290,19 @@ class Session {
     Tensors inputs = as_sent;
     Reply reply = {"", loaded_(inputs)};
     reply.members = R"("outputs":[)" + Joined(reply.tensors, Describe) + R"(],"passes":{)" +
-                    Joined(request_.passes, [](const auto& pass) {
-                      return Quoted(pass.first) + (pass.second ? ":true" : ":false");
-                    }) + "}";
+                    Joined(request_.passes,
+                           [](const auto& pass) {
+                             return Quoted(pass.first) + (pass.second ? ":true" : ":false");
+                           }) +
+                    "}";
     for (size_t k = 0; k < as_sent.size() && k < inputs.size(); ++k) {
       if (inputs[k].bytes == as_sent[k].bytes) continue;
       reply.members += R"(,"overwritten_input":)" + std::to_string(k);
       break;
     }
     if (message.timed_seconds > 0)
-      reply.members += R"(,"timing":{"runs":[)" + TimeRuns(loaded_, inputs, message.timed_seconds) + "]}";
+      reply.members +=
+          R"(,"timing":{"runs":[)" + TimeRuns(loaded_, inputs, message.timed_seconds) + "]}";
     return reply;
   }
 
@@ -329,7 +344,8 @@ inline std::string DescribeEnd(int status) {
                                             {SIGFPE, "SIGFPE"},   {SIGILL, "SIGILL"},
                                             {SIGKILL, "SIGKILL"}, {SIGSEGV, "SIGSEGV"}};
   const int signal = WTERMSIG(status);
-  return "died of " + (names.count(signal) > 0 ? names.at(signal) : "signal " + std::to_string(signal));
+  return "died of " +
+         (names.count(signal) > 0 ? names.at(signal) : "signal " + std::to_string(signal));
 }
 
 }  // namespace internal

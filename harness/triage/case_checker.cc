@@ -24,8 +24,8 @@ void AddOrigins(const TracedCase& traced, std::span<const NodeId> nodes,
 // Judges it again without the respellings that the target refuses, so that the case is not lost to
 // them.
 Verdict JudgeInAcceptedSpelling(Runner& runner, TracedCase& traced, std::span<const Bounds> bounds,
-                                std::span<const RunPlan> plans, NodeMemo& memo,
-                                PerNode per_node, CaseResult& result) {
+                                std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node,
+                                CaseResult& result) {
   while (true) {
     Verdict verdict = Judge(runner, traced, bounds, plans, memo, per_node);
     if (!verdict.refusal || verdict.refusal->refused_spellings.empty()) return verdict;
@@ -73,7 +73,8 @@ CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const Ru
 // After each fault or refusal, its nodes are cut out and the rest is judged again, so that a
 // frequent fault does not hide a rare one in the same case.
 std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<const Bounds> bounds,
-                                                 std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node) {
+                                                 std::span<const RunPlan> plans, NodeMemo& memo,
+                                                 PerNode per_node) {
   Runner& target = triage_.target;
   CaseResult result;
   Verdict verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo, per_node, result);
@@ -115,7 +116,8 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
     bounds_of_rest = EvaluateGraph(traced.graph(), traced.test_case.inputs, target.info().contract);
     bounds = bounds_of_rest;
     NodeMemo memo_of_rest;
-    verdict = JudgeInAcceptedSpelling(target, traced, bounds, plans, memo_of_rest, per_node, result);
+    verdict =
+        JudgeInAcceptedSpelling(target, traced, bounds, plans, memo_of_rest, per_node, result);
   }
 }
 

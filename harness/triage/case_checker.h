@@ -48,7 +48,8 @@ class CaseChecker {
  private:
   // Nothing if the case must be checked again; see Diagnose.
   std::optional<CaseResult> CheckOnce(TracedCase traced, std::span<const Bounds> bounds,
-                                      std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node);
+                                      std::span<const RunPlan> plans, NodeMemo& memo,
+                                      PerNode per_node);
 
   Triage triage_;
 };

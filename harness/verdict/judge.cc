@@ -307,8 +307,8 @@ Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> 
               std::span<const RunPlan> plans, NodeMemo& memo, PerNode per_node) {
   const auto& [graph, inputs, spelling, sequence] = traced.test_case;
   if (sequence.empty()) return JudgeOwnStep(runner, traced, bounds, plans, memo, per_node);
-  Verdict verdict =
-      JudgeOwnStep(runner, {{graph, inputs, spelling}, traced.origins}, bounds, plans, memo, per_node);
+  Verdict verdict = JudgeOwnStep(runner, {{graph, inputs, spelling}, traced.origins}, bounds, plans,
+                                 memo, per_node);
   for (const RunPlan& plan : plans) {
     if (verdict.failure || !verdict.passed_whole || plan.repetition == Repetition::kOnce) continue;
     if (runner.TakesSteps(traced.test_case)) JudgeSteps(runner, traced, bounds, plan, verdict);

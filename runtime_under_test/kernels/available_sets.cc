@@ -25,17 +25,17 @@ RoutineTable<Routine> TableOf(simd::Rows<Routine> rows, More... more) {
 
 // This runs the code of both namespaces, so the processor must have them. Tiles and conversions
 // come from FIXED, since a vector of SVE cannot be in an array or be half as wide.
-#define LOCKSTEP_INSTRUCTION_SET(NAME, ANY, FIXED)                                         \
-  InstructionSet {                                                                         \
-    NAME,                                                                                  \
-        TableOf(simd::ANY::ArithmeticRows(), simd::ANY::FunctionRows(),                    \
-                simd::FIXED::QuantizationRows()),                                          \
-        TableOf(simd::FIXED::ConversionRows()), TableOf(simd::ANY::FoldRows()),            \
-        TableOf(simd::ANY::SoftmaxRows()), TableOf(simd::ANY::LayerNormRows()),            \
-        TableOf(simd::FIXED::ProductRows(), simd::FIXED::QuantizedProductRows()),          \
-        simd::FIXED::WinogradTransforms(), simd::FIXED::BlockProducts(),                   \
-        static_cast<int64_t>(simd::FIXED::VectorBytes()),                                  \
-        static_cast<int64_t>(simd::FIXED::PanelVectors())                                  \
+#define LOCKSTEP_INSTRUCTION_SET(NAME, ANY, FIXED)                                \
+  InstructionSet {                                                                \
+    NAME,                                                                         \
+        TableOf(simd::ANY::ArithmeticRows(), simd::ANY::FunctionRows(),           \
+                simd::FIXED::QuantizationRows()),                                 \
+        TableOf(simd::FIXED::ConversionRows()), TableOf(simd::ANY::FoldRows()),   \
+        TableOf(simd::ANY::SoftmaxRows()), TableOf(simd::ANY::LayerNormRows()),   \
+        TableOf(simd::FIXED::ProductRows(), simd::FIXED::QuantizedProductRows()), \
+        simd::FIXED::WinogradTransforms(), simd::FIXED::BlockProducts(),          \
+        static_cast<int64_t>(simd::FIXED::VectorBytes()),                         \
+        static_cast<int64_t>(simd::FIXED::PanelVectors())                         \
   }
 
 #if HWY_ARCH_ARM_A64
@@ -44,15 +44,18 @@ RoutineTable<Routine> TableOf(simd::Rows<Routine> rows, More... more) {
 // dot products only together with bf16, which most boards lack.
 std::vector<InstructionSet> LoadAll() {
   const auto has = [](uint64_t type, uint64_t bit) { return (getauxval(type) & bit) != 0; };
-  const InstructionSet neon = LOCKSTEP_INSTRUCTION_SET("neon", N_NEON_WITHOUT_AES, N_NEON_WITHOUT_AES);
+  const InstructionSet neon =
+      LOCKSTEP_INSTRUCTION_SET("neon", N_NEON_WITHOUT_AES, N_NEON_WITHOUT_AES);
   if (!has(AT_HWCAP, HWCAP_ASIMDDP)) return {neon};
   const int sve_bytes = has(AT_HWCAP, HWCAP_SVE) ? prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK : 0;
   std::vector<InstructionSet> sets;
-  if (sve_bytes == 32) sets.push_back(LOCKSTEP_INSTRUCTION_SET("sve_256", N_SVE_256, N_NEON_WITHOUT_AES));
+  if (sve_bytes == 32)
+    sets.push_back(LOCKSTEP_INSTRUCTION_SET("sve_256", N_SVE_256, N_NEON_WITHOUT_AES));
   if (sve_bytes == 16 && has(AT_HWCAP2, HWCAP2_SVE2))
     sets.push_back(LOCKSTEP_INSTRUCTION_SET("sve2_128", N_SVE2_128, N_NEON_WITHOUT_AES));
   sets.emplace_back(neon).name += "_dotprod";
-  for (InstructionSet& set : sets) set.products.rows.append_range(simd::N_NEON_WITHOUT_AES::DotProductRows());
+  for (InstructionSet& set : sets)
+    set.products.rows.append_range(simd::N_NEON_WITHOUT_AES::DotProductRows());
   sets.push_back(neon);
   return sets;
 }

@@ -14,9 +14,11 @@ KernelFactory ElementwiseKernel, WhereKernel, CastKernel;
 KernelFactory FoldKernel, MeanKernel, CumSumKernel, ArgExtremumKernel, TopKKernel, SoftmaxKernel;
 KernelFactory LayerNormKernel, GroupNormKernel, BatchNormKernel, L2NormKernel,
     LocalResponseNormKernel;
-KernelFactory ProductKernel, PackBlocksKernel, BlockProductKernel, PlanarConvKernel, WindowFoldKernel, AvgPoolKernel, ResizeKernel;
-KernelFactory CopyKernel, TransposeKernel, StridedTransposeKernel, BroadcastKernel, SliceKernel, ConcatKernel, SplitKernel,
-    PadKernel, BlockMoveKernel, GatherKernel, ScatterKernel, ComplexPartKernel, ComplexKernel;
+KernelFactory ProductKernel, PackBlocksKernel, BlockProductKernel, PlanarConvKernel,
+    WindowFoldKernel, AvgPoolKernel, ResizeKernel;
+KernelFactory CopyKernel, TransposeKernel, StridedTransposeKernel, BroadcastKernel, SliceKernel,
+    ConcatKernel, SplitKernel, PadKernel, BlockMoveKernel, GatherKernel, ScatterKernel,
+    ComplexPartKernel, ComplexKernel;
 // In quantized/.
 KernelFactory QuantizeKernel, DequantizeKernel, RequantizeKernel, FixedPointKernel, LookupKernel,
     CentredProductKernel, QuantizedSumKernel, QuantizedSoftmaxKernel;

@@ -95,6 +95,7 @@ const Recipe& RecipeFor(const Operation& operation) {
 }
 
 std::string NameOfOne(const Operation& operation) {
+  if (operation.op == Op::kBlockMatMul) return "pack_blocks";
   std::string name = StrFormat("{}{}{}", operation.zero_points ? "integer_" : "",
                                operation.block_size > 0 ? "block_" : "", operation.op);
   for (const FusedOp& fused : operation.epilogue) name += StrFormat("+{}", fused.op);

@@ -72,7 +72,8 @@ Window PoolWindow(const Operation& operation) {
 }
 
 // With channels first, a piece of the work is one channel of an image. With channels last it is one
-// line of the result, whose first axis is pooled for that line alone, so that it stays in the cache.
+// line of the result, whose first axis is pooled for that line alone, so that it stays in the
+// cache.
 class Pool {
  public:
   Pool(const Operation& operation, const InstructionSet& isa)

@@ -73,7 +73,8 @@ Source OutsideSource(const Operation& member, size_t k, size_t position) {
   const LoopNest loops = RowLoops(member, k);
   const int64_t size = BytesOf(member.operands[k].dtype);
   Source source = {position, {}, loops.row().count, loops.row().steps[0] * size};
-  loops.ForEachRow([&](const LoopNest::Offsets& first) { source.starts.push_back(first[0] * size); });
+  loops.ForEachRow(
+      [&](const LoopNest::Offsets& first) { source.starts.push_back(first[0] * size); });
   return source;
 }
 
@@ -160,7 +161,8 @@ class RowGroup {
     }
   }
 
-  Operation Prepared(const Operation& member, int64_t rows, const InstructionSet& isa, Stage& stage) {
+  Operation Prepared(const Operation& member, int64_t rows, const InstructionSet& isa,
+                     Stage& stage) {
     Operation operation = ForRows(member, rows);
     if (operation.op != Op::kMatMul) return operation;
     if (!stage.packer) {
@@ -187,7 +189,9 @@ class RowGroup {
                             ? buffers.results[0] + block.row * result_row_bytes_
                             : scratch + stage.result;
     (block.ends_run ? stage.last : stage.whole)
-        .run({std::span(operands).first(stage.sources.size()), {&result, 1}, scratch + kernel_scratch_});
+        .run({std::span(operands).first(stage.sources.size()),
+              {&result, 1},
+              scratch + kernel_scratch_});
   }
 
   RowBlocks blocks_;
@@ -249,7 +253,8 @@ RowBlocks RowBlocks::With(const Operation& member) const {
 
 int64_t RowBlocks::height() const {
   const int64_t that_fit = std::max<int64_t>(kRowBlockBytes / widest_row_bytes_, 1);
-  return std::min(run_, has_matmul_ ? CeilDiv(that_fit, kMatMulBlockRows) * kMatMulBlockRows : that_fit);
+  return std::min(run_,
+                  has_matmul_ ? CeilDiv(that_fit, kMatMulBlockRows) * kMatMulBlockRows : that_fit);
 }
 
 bool RowBlocks::AreWorthwhile() const {

@@ -27,9 +27,15 @@ void TransposeSquare(const uint32_t* from, uint32_t* to, const Matrices& m) {
     std::memcpy(&v, from + j * m.from_stride, sizeof(v));
     return v;
   };
-  const auto low = [](FourWords a, FourWords b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
-  const auto high = [](FourWords a, FourWords b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
-  const auto store = [&](int64_t i, FourWords v) { std::memcpy(to + i * m.to_stride, &v, sizeof(v)); };
+  const auto low = [](FourWords a, FourWords b) {
+    return __builtin_shufflevector(a, b, 0, 4, 1, 5);
+  };
+  const auto high = [](FourWords a, FourWords b) {
+    return __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  };
+  const auto store = [&](int64_t i, FourWords v) {
+    std::memcpy(to + i * m.to_stride, &v, sizeof(v));
+  };
   const FourWords even_low = low(row(0), row(2));
   const FourWords even_high = high(row(0), row(2));
   const FourWords odd_low = low(row(1), row(3));
@@ -40,8 +46,8 @@ void TransposeSquare(const uint32_t* from, uint32_t* to, const Matrices& m) {
   store(3, high(even_high, odd_high));
 }
 
-// The last square of a row or column overlaps the one before it. A band of columns fills whole cache
-// lines of the result.
+// The last square of a row or column overlaps the one before it. A band of columns fills whole
+// cache lines of the result.
 void TransposeMatrix(const uint32_t* from, uint32_t* to, Matrices m) {
   constexpr int64_t kBand = 4 * kSide;
   for (int64_t band = 0; band < m.columns; band += kBand) {

@@ -54,7 +54,9 @@ AlignedBytes GatherConstants(Program& program) {
 }  // namespace
 
 Executable::Executable(Program program, const Backend& backend)
-    : program_(std::move(program)), constants_(GatherConstants(program_)), arena_bytes_(CompleteArena(program_)) {
+    : program_(std::move(program)),
+      constants_(GatherConstants(program_)),
+      arena_bytes_(CompleteArena(program_)) {
   int64_t scratch_bytes = 0;
   kernels_.reserve(program_.steps.size());
   for (const Step& step : program_.steps) {

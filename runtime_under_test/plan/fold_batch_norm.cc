@@ -26,7 +26,8 @@ void AppendFolded(const Step& norm, Program& program, const InstructionSet& isa)
 
   const TensorType scalar = {x.dtype};
   const Numbers number(norm.operation.attributes.Real(Attr::kEpsilon), x.dtype, isa);
-  const SlotId epsilon = program.AddConstant({number.data(), static_cast<size_t>(scalar.byte_size())});
+  const SlotId epsilon =
+      program.AddConstant({number.data(), static_cast<size_t>(scalar.byte_size())});
 
   const auto [data, scale, bias, mean, variance] = std::array{
       norm.operands[0], norm.operands[1], norm.operands[2], norm.operands[3], norm.operands[4]};

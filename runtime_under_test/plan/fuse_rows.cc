@@ -81,7 +81,8 @@ void Merge(const Group& group) {
   std::vector<Member> members;
   for (Step* step : std::views::reverse(group.steps)) {
     Member& member = members.emplace_back(std::move(step->operation));
-    for (SlotId id : step->operands) member.operands.push_back(std::ranges::find(slots, id) - slots.begin());
+    for (SlotId id : step->operands)
+      member.operands.push_back(std::ranges::find(slots, id) - slots.begin());
     step->results.clear();
   }
   merged.operation.members = std::make_shared<const std::vector<Member>>(std::move(members));

@@ -28,7 +28,9 @@ struct Read {
   TensorType type;
 };
 
-Read OperandOf(const Step& step, size_t k) { return {step.operands[k], step.operation.operands[k]}; }
+Read OperandOf(const Step& step, size_t k) {
+  return {step.operands[k], step.operation.operands[k]};
+}
 
 // Goes through a program's steps, of which a pass replaces some. The others stay, unless the new
 // ones have left them unread.
@@ -83,7 +85,9 @@ struct Dequantized {
   std::optional<Operation> transpose;
 
   Read Plain(Program& program) const {
-    const auto plain = [&](const TensorType& type) { return TensorType{bytes.type.dtype, type.shape}; };
+    const auto plain = [&](const TensorType& type) {
+      return TensorType{bytes.type.dtype, type.shape};
+    };
     if (!transpose) return {bytes.slot, plain(bytes.type)};
     return {program.Append({Op::kTranspose,
                             transpose->attributes,
@@ -136,7 +140,8 @@ void SetOperand(Step& step, size_t k, const Read& operand) {
 // The sums of the integers are then multiplied by both scales.
 std::optional<Step> OnDequantized(const Rewriter& rewriter, const Step& step) {
   const Operation& operation = step.operation;
-  if (!HasTilesForBytes(operation) || !rewriter.WillBeConstant(step.operands[1])) return std::nullopt;
+  if (!HasTilesForBytes(operation) || !rewriter.WillBeConstant(step.operands[1]))
+    return std::nullopt;
   const std::optional<Dequantized> data = FindDequantized(rewriter, OperandOf(step, 0));
   const std::optional<Dequantized> weights = FindDequantized(rewriter, OperandOf(step, 1));
   if (!data || !weights || !IsScaledByte(data->bytes.type)) return std::nullopt;
@@ -156,8 +161,9 @@ std::optional<Step> OnDequantized(const Rewriter& rewriter, const Step& step) {
   product.operation.zero_points = {of_data.zero_points[0], of_weights.zero_points};
   std::vector<float> factors = of_weights.scales;
   for (float& factor : factors) factor *= of_data.scales[0];
-  const size_t position = AddOperand(product, {program.AddConstant(std::as_bytes(std::span(factors))),
-                                               {DType::kF32, {std::ssize(factors)}}});
+  const size_t position =
+      AddOperand(product, {program.AddConstant(std::as_bytes(std::span(factors))),
+                           {DType::kF32, {std::ssize(factors)}}});
   std::vector<FusedOp>& epilogue = product.operation.epilogue;
   epilogue.insert(epilogue.begin(), {Op::kMul, {}, {position}});
   return product;
@@ -193,22 +199,25 @@ std::optional<Ints> ZeroPointsOfWeights(const Rewriter& rewriter, const Widened&
   const TensorType& type = bytes->type;
   if (type.element_count() > 1 && type.element_count() != type.shape.back()) return std::nullopt;
   Ints zeros;
-  for (std::byte zero : std::span(rewriter.program().slots[bytes->slot].constant, type.byte_size())) {
-    zeros.push_back(type.dtype == DType::kI8 ? std::to_integer<int8_t>(zero) : std::to_integer<int64_t>(zero));
+  for (std::byte zero :
+       std::span(rewriter.program().slots[bytes->slot].constant, type.byte_size())) {
+    zeros.push_back(type.dtype == DType::kI8 ? std::to_integer<int8_t>(zero)
+                                             : std::to_integer<int64_t>(zero));
   }
   return zeros;
 }
 
 // For the cast of an i32 matmul to f32. The sums wrap as that matmul's do.
-std::optional<Step> OnWidened(const Rewriter& rewriter, const Step& cast, std::span<const int> uses) {
+std::optional<Step> OnWidened(const Rewriter& rewriter, const Step& cast,
+                              std::span<const int> uses) {
   if (cast.operation.op != Op::kCast || cast.operation.dtype() != DType::kI32 ||
       cast.operation.results[0].dtype != DType::kF32 || uses[cast.operands[0]] > 1) {
     return std::nullopt;
   }
   std::optional<Step> product = rewriter.ProducerOf(cast.operands[0], {Op::kMatMul});
   if (!product || product->operands.size() > 2 || product->operation.dtype() != DType::kI32 ||
-      product->operation.results[0].element_count() == 0 ||
-      !HasTilesForBytes(product->operation) || !rewriter.WillBeConstant(product->operands[1])) {
+      product->operation.results[0].element_count() == 0 || !HasTilesForBytes(product->operation) ||
+      !rewriter.WillBeConstant(product->operands[1])) {
     return std::nullopt;
   }
   const std::optional<Widened> data = FindWidened(rewriter, OperandOf(*product, 0));
@@ -231,8 +240,8 @@ std::optional<Step> OnWidened(const Rewriter& rewriter, const Step& cast, std::s
 std::optional<Step> OnStoredIntegers(const Rewriter& rewriter, const Step& quantize) {
   const TensorType& result = quantize.operation.results[0];
   if (quantize.operation.op != Op::kQuantize || !IsScaledByte(result)) return std::nullopt;
-  constexpr OpSet kMoves = {Op::kMaxPool, Op::kTranspose, Op::kSlice, Op::kResizeNearest,
-                            Op::kSpaceToDepth, Op::kDepthToSpace};
+  constexpr OpSet kMoves = {Op::kMaxPool,       Op::kTranspose,    Op::kSlice,
+                            Op::kResizeNearest, Op::kSpaceToDepth, Op::kDepthToSpace};
   const std::optional<Step> move = rewriter.ProducerOf(quantize.operands[0], kMoves);
   const std::optional<Step> dequantize =
       rewriter.ProducerOf((move ? *move : quantize).operands[0], {Op::kDequantize});
@@ -255,7 +264,9 @@ void UseIntegerProducts(Program& program, const Backend& backend) {
   Rewriter rewriter(program);
   rewriter.Run(
       [&](const Step& step) {
-        return OnDequantized(rewriter, step).or_else([&] { return OnWidened(rewriter, step, uses); });
+        return OnDequantized(rewriter, step).or_else([&] {
+          return OnWidened(rewriter, step, uses);
+        });
       },
       backend);
 }

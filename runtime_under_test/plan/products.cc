@@ -83,7 +83,8 @@ void Fuse(Program& program, const Fusable& fusable) {
       if (!product) continue;
       // A removed view, or broadcasting, may have given the sums another shape or quantisation.
       const TensorType& sums = product->operation.results[0];
-      const bool keeps_type = step.operation.op == Op::kQuantize || step.operation.results[0] == sums;
+      const bool keeps_type =
+          step.operation.op == Op::kQuantize || step.operation.results[0] == sums;
       if (step.operation.operands[i] != sums || !keeps_type) continue;
       if (!fusable(program, product->operation, step, i)) continue;
       Absorb(*product, step, i);

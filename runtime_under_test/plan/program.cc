@@ -69,9 +69,9 @@ class Lowering {
     const TensorTypes& types = node.operation.operands;
     const int64_t biases = attributes.Flag(Attr::kBiased) ? 1 : 0;
     const TensorType packed = {DType::kU8, {PackedBlockBytes(node.operation)}};
-    const SlotId weights =
-        program_.Append({Op::kBlockMatMul, attributes, {types.begin() + 1, types.end() - biases}, {packed}},
-                        {node.operands.begin() + 1, node.operands.end() - biases});
+    const SlotId weights = program_.Append(
+        {Op::kBlockMatMul, attributes, {types.begin() + 1, types.end() - biases}, {packed}},
+        {node.operands.begin() + 1, node.operands.end() - biases});
     Step product = {{.op = Op::kMatMul,
                      .operands = {types[0], packed},
                      .results = node.operation.results,

@@ -70,7 +70,9 @@ std::vector<CasesNeeded> Detect(uint64_t seed) {
         if (bounds.empty()) bounds = EvaluateGraph(graph, inputs, clean.info().contract);
         const RunPlan plan = DrawRunPlan(seed, cases - 1, graph);
         worker.BeginCase();
-        const auto failure = Judge(worker, traced, bounds, {&plan, 1}, memo).failure;
+        const auto failure = Judge(worker, traced, bounds, {&plan, 1}, memo,
+                                   DrawSampledChecks(seed, cases - 1).per_node)
+                                 .failure;
         if (failure && failure->fault.kind == fault.kind) so_far.lockstep = cases;
       }
       if (so_far.tolerance == kNever && FailsTolerance(worker, witness, traced.test_case, right))
@@ -91,8 +93,11 @@ void Summarise(std::string_view name, const std::vector<std::vector<CasesNeeded>
   const auto within = [&](int64_t limit) {
     return std::ranges::count_if(worst, [&](int64_t cases) { return cases <= limit; });
   };
-  std::println("{}: on every seed, {} of {} faults within {} cases and {} within 500", name,
-               within(kMostCases), worst.size(), kMostCases, within(500));
+  std::ranges::sort(worst);
+  std::println(
+      "{}: on every seed, {} of {} faults within {} cases, {} within 500, and 90% within {}", name,
+      within(kMostCases), worst.size(), kMostCases, within(500),
+      Cell(worst[(worst.size() * 9 - 1) / 10]));
 }
 
 void Run(std::span<char*> seeds) {

@@ -20,7 +20,9 @@ def bench(arguments, model, targets, threads=1):
 
 
 def compare_with_peers(arguments):
-    print(f"{'':36}{'fastest peer':14}{'ms':>9}{'ratio':>7}{'memory':>8}  ratio to each")
+    print(
+        f"{'':36}{'fastest peer':14}{'ms':>9}{'ratio':>7}{'memory':>8}  ratio to each"
+    )
     ratios = []
     for model in arguments.models:
         file = next(model.glob("model.*")) if model.is_dir() else model

@@ -258,6 +258,20 @@ class UnknownOperators(DeepModelTest):
         run = self.check(3, self.model(network.file(y)), self.runtime())
         self.assertIn("does not know the operator Halve", run.stdout)
 
+    def test_a_selection_is_held_to_the_operands_that_the_target_gives(self):
+        network = Network()
+        places = network.node("NonZero", "places", network.layer("x", 0))
+        y = network.node("Gather", "y", network.weights(WIDTH, 2), places)
+        model = self.model(network.file(y))
+        for target in (self.runtime(), "onnxruntime"):
+            self.check(0, model, target)
+        skips_the_first = """
+def on_node(model, op, result, operands):
+    if op == "NonZero":
+        return np.int64(np.nonzero(operands[0]))[:, 1:]"""
+        run = self.check(1, model, self.runtime(skips_the_first))
+        self.assertIn('"places" (NonZero) does not select', run.stdout)
+
 
 class Inputs(DeepModelTest):
     def test_random_indices_stay_within_their_table_and_reach_all_of_it(self):

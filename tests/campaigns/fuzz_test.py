@@ -16,12 +16,31 @@ class FuzzTest(CommandLineTest):
         self.assertGreaterEqual(summary["quantized_cases"], 0.15 * summary["cases"])
         self.assertGreaterEqual(summary["median_elements"], 55)
 
+        self.assertEqual(summary["targets"]["pytorch"]["compared"], summary["cases"])
+        idle = [
+            k for k, n in report["coverage"]["passes"]["simd:sse2"].items() if not n
+        ]
+        self.assertEqual(idle, [])
+
         manual = (ROOT / "docs/operators.md").read_text()
         coverage = report["coverage"]["ops"]
         self.assertEqual(
             set(coverage), set(re.findall(r"^## (\w+)", manual, re.MULTILINE))
         )
         self.assertEqual(len({dtype for row in coverage.values() for dtype in row}), 25)
+
+    def test_pytorch_runs_a_sample_and_each_case_that_fails(self):
+        def share_of_pytorch(status, target):
+            flags = f"--target {target} --ops round --dtypes f32 --nodes 1 --cases 1256"
+            self.fuzz(status, flags, self.out)
+            report = report_in(self.out)
+            failed = sum(finding["count"] for finding in report["findings"])
+            return report["summary"]["targets"]["pytorch"]["compared"], failed
+
+        sample, _ = share_of_pytorch(0, "simd")
+        self.assertAlmostEqual(sample, 256 + 1000 / 16, delta=25)
+        witnessed, failed = share_of_pytorch(1, "round-half-away")
+        self.assertGreaterEqual(witnessed, max(failed, sample + 1))
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ KERNELS = {
     "Halve": lambda x: x / 2,
     "MatMul": np.matmul,
     "Mul": np.multiply,
+    "NonZero": lambda x: np.int64(np.nonzero(x)),
     "QuantizeLinear": quantize,
     "RandomNormalLike": lambda x: np.float32(np.random.normal(size=x.shape)),
     "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),

@@ -15,6 +15,7 @@ find_library(ZIP_LIBRARY zip REQUIRED)
 add_library(parsers STATIC nnapi_calls.cc parsers.cc)
 target_include_directories(parsers PUBLIC
   ${exported} $<TARGET_PROPERTY:lockstep_harness,INTERFACE_INCLUDE_DIRECTORIES>)
+target_include_directories(parsers PRIVATE ${PROJECT_SOURCE_DIR}/harness/shipped)
 target_link_libraries(parsers PUBLIC
   lockstep_reference lockstep_report_model lockstep_mslite_reader lockstep_nnapi_reader
   lockstep_onnx_reader lockstep_pytorch_reader lockstep_tflite_reader ${ZIP_LIBRARY})
@@ -34,6 +35,7 @@ if(LOCKSTEP_LIBFUZZER)
     target_compile_options(lockstep_${part} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   target_compile_options(borrowed PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(parsers PRIVATE -fsanitize=fuzzer-no-link)
   return()
 endif()
 

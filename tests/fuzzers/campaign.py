@@ -26,6 +26,7 @@ PARSERS = {
     "nnapi-calls": [],
     "tensors": ["onnx/*/**/input_0.pb"],
     "adapter": [],
+    "requests": [],
 }
 LONGEST_INPUT = 1 << 16
 
@@ -58,6 +59,20 @@ def write_adapter_seeds(folder):
         (folder / key).write_bytes(greeting + message(**{key: "why\u00e9"}))
 
 
+def write_request_seeds(folder):
+    header = {"inputs": [{"dtype": "u8", "shape": [2, 1], "bytes": 2}], "threads": 3}
+    more = {
+        "model": 3,
+        "keep": True,
+        "disabled_passes": ['a"b'],
+        "timing": {"seconds": 1},
+    }
+    first, later = (
+        f"#lockstep {json.dumps(each)}\n" for each in (header | more, header)
+    )
+    (folder / "two").write_text(f"{first}mmmxx{later}xx")
+
+
 def copy_public_seeds(corpus, seeds):
     for parser, patterns in PARSERS.items():
         files = sorted(file for each in patterns for file in corpus.glob(each))
@@ -71,6 +86,7 @@ def write_seeds(seeds):
         (seeds / parser).mkdir(parents=True)
     write_tensor_seeds(seeds / "tensors")
     write_adapter_seeds(seeds / "adapter")
+    write_request_seeds(seeds / "requests")
     subprocess.run([ROOT / "build/bin/write_seeds", seeds], check=True)
     recording = os.environ | {"LOCKSTEP_SEEDS": str(seeds / "mslite")}
     subprocess.run([ROOT / "build/bin/mslite_test"], env=recording, check=True)

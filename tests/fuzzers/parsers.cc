@@ -1,5 +1,7 @@
 #include "tests/fuzzers/parsers.h"
 
+#include <lockstep_adapter.h>
+
 #include <algorithm>
 #include <array>
 #include <ranges>
@@ -88,6 +90,19 @@ void FeedAdapterStream(ByteView input) {
   while (true) decoder.TakeReply();
 }
 
+// What the header for adapters in C++ reads.
+void FeedAdapterRequests(ByteView input) {
+  std::string text(TextOf(input));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(
+      fmemopen(text.data(), text.size(), "rb"), std::fclose);
+  try {
+    for (lockstep_adapter::internal::Message message; stream && Receive(stream.get(), message);) {
+    }
+  } catch (const std::runtime_error& error) {
+    Fail("{}", std::string_view(error.what()));
+  }
+}
+
 constexpr auto kParsers = std::to_array<Parser>({
     {"lsir", Syntax::kFlatBuffer, FeedLsir},
     {"onnx", Syntax::kProtobuf, FeedModel<runtime::ReadOnnx>},
@@ -100,6 +115,7 @@ constexpr auto kParsers = std::to_array<Parser>({
     {"nnapi-calls", Syntax::kText, [](ByteView input) { MakeNnapiCalls(TextOf(input)); }},
     {"tensors", Syntax::kZip, FeedTensors},
     {"adapter", Syntax::kText, FeedAdapterStream},
+    {"requests", Syntax::kText, FeedAdapterRequests},
 });
 
 }  // namespace

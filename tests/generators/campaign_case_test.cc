@@ -8,6 +8,7 @@
 #include "generators/blocks/blocks.h"
 #include "generators/cases/mutations.h"
 #include "generators/cases/quantizer.h"
+#include "generators/steps/random_steps.h"
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/ir/graph_text.h"
@@ -26,6 +27,16 @@ TEST(CampaignCase, DependsOnlyOnItsArgumentsAndIsValid) {
     EXPECT_EQ(bounds.size(), test_case.graph.values().size());
     EXPECT_TRUE(InDomain(test_case.graph, bounds)) << ToString(test_case.graph);
   }
+}
+
+TEST(CampaignCase, StateThatGrowsTooFastIsNotDrawn) {
+  const Tensor column({DType::kF32, {1 << 12, 1}});
+  GraphBuilder builder;
+  const ValueId x = builder.AddInput(column.type());
+  const ValueId copies = builder.Add(Op::kConcat, std::vector(200, x), {{Attr::kAxis, 1}});
+  Case test_case = {std::move(builder).Build({copies}), {column}};
+  Random random(0, 0);
+  EXPECT_FALSE(AddState(test_case, random));
 }
 
 TEST(CampaignCase, KeepsToTheSupportAndToAFewNodes) {

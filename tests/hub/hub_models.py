@@ -171,7 +171,10 @@ MODELS = {
     "minilm-int8": (lambda path: minilm(path, "model_quantized"), tokens),
     "minilm-extended": (lambda path: optimized("minilm", path), tokens),
     "minilm-bert": (minilm_bert, tokens),
-    "minilm-4-bits": (lambda path: in_4_bits(case("minilm") / "model.onnx", path), tokens),
+    "minilm-4-bits": (
+        lambda path: in_4_bits(case("minilm") / "model.onnx", path),
+        tokens,
+    ),
     "resnet": (resnet, image),
     "resnet-extended": (lambda path: optimized("resnet", path), image),
     "resnet-qdq": (lambda path: resnet_quantized(path, "QDQ"), image),

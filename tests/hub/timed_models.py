@@ -19,7 +19,9 @@ from hub_models import (
 
 def decoder_step(random, past, count):
     mask = np.triu(np.full((1, 1, count, past + count), -1e9, "float32"), past + 1)
-    caches = [np.float32(random.normal(size=(1, HEADS, past, HEAD_SIZE))) for _ in CACHES]
+    caches = [
+        np.float32(random.normal(size=(1, HEADS, past, HEAD_SIZE))) for _ in CACHES
+    ]
     return [*prompt(random, count), np.arange(past, past + count)[None], mask, *caches]
 
 
@@ -46,8 +48,14 @@ def main(out):
     }.items():
         save(out / name, case(name) / "model.onnx", inputs)
     save(out / "smollm-two-layers", two_layers, two_tokens)
-    save(out / "smollm-4-bits-prompt", four_bits, partial(decoder_step, past=0, count=64))
-    save(out / "smollm-4-bits-decoding", four_bits, partial(decoder_step, past=64, count=1))
+    save(
+        out / "smollm-4-bits-prompt", four_bits, partial(decoder_step, past=0, count=64)
+    )
+    save(
+        out / "smollm-4-bits-decoding",
+        four_bits,
+        partial(decoder_step, past=64, count=1),
+    )
 
 
 if __name__ == "__main__":

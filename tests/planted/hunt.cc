@@ -22,7 +22,8 @@ std::vector<Catch> Hunt(const std::string& target, Runner& witness, uint64_t see
     NodeMemo memo;
     const auto start = std::chrono::steady_clock::now();
     const RunPlan plan = DrawRunPlan(seed, index, evaluated.test_case.graph);
-    CaseResult result = checker.Check(evaluated, {&plan, 1}, memo);
+    CaseResult result =
+        checker.Check(evaluated, {&plan, 1}, memo, DrawSampledChecks(seed, index).per_node);
     const Seconds time = std::chrono::steady_clock::now() - start;
     if (!result.findings.empty()) --limits.failures;
     for (Finding& finding : result.findings) {

@@ -203,7 +203,8 @@ void OverwritesAnOutput(Sabotage& runtime) {
       const std::optional<int64_t> place = program.slots[operands[0]].offset;
       const bool is_output =
           std::ranges::contains(program.outputs, operands[0], &runtime::Output::slot);
-      if (place && is_output && uses[operands[0]] == 2 && !operation.members && runtime::MayOverwrite(operation, 0)) {
+      if (place && is_output && uses[operands[0]] == 2 && !operation.members &&
+          runtime::MayOverwrite(operation, 0)) {
         program.slots[results[0]].offset = place;
       }
     }

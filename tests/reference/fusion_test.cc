@@ -247,10 +247,29 @@ TEST(Fusion, QuantisationsMergeOnlyAcrossANodeThatDoesNothing) {
     return chain.Add(op, {once, chain.Constant({kF32}, {number})});
   };
   EXPECT_EQ(after(chain.Add(Op::kCast, {once}, {{kTo, kF32}})), "[40, 60]");
+  const auto through = [&](DType dtype) {
+    return chain.Add(Op::kCast, {chain.Add(Op::kCast, {once}, {{kTo, dtype}})}, {{kTo, kF32}});
+  };
+  EXPECT_EQ(after(through(kF64)), "[40, 60]");
+  EXPECT_EQ(after(through(kF16)), "50");
   EXPECT_EQ(after(with(Op::kAdd, 0)), "[40, 60]");
   EXPECT_EQ(after(with(Op::kMul, 1)), "[40, 60]");
   EXPECT_EQ(after(with(Op::kSub, 1)), "50");
   EXPECT_EQ(after(with(Op::kMul, 0)), "0");
+}
+
+TEST(Fusion, QuantisationsMergeOnlyIfEachHasOneScale) {
+  const auto merged = [](const Quantization& first) {
+    Chain chain;
+    const auto count = std::ssize(first.scales);
+    const ValueId stored = chain.Input({kU8, {count}, first}, std::vector<Scalar>(count, 54));
+    const ValueId y =
+        chain.Add(Op::kDequantize, {Quantize(chain, chain.Add(Op::kDequantize, {stored}), 10)});
+    return Text(
+        chain.Fused(y, {{{Relaxation::Kind::kMergedQuantization, {Op::kQuantize}, {kU8}}}}));
+  };
+  EXPECT_EQ(merged({{1}, {0}, 0}), "[40, 60]");
+  EXPECT_EQ(merged({{1, 1}, {0, 0}, 0}), "50, 50");
 }
 
 TEST(Relaxations, TheAbsoluteErrorOfAnRnnGrowsThroughItsSteps) {

@@ -1,6 +1,7 @@
 add_unit_tests(runtime_test
-  SOURCES elementwise_test.cc examples.cc guarded_kernel.cc plan_test.cc products_test.cc
-          quantized_test.cc structured_test.cc support.cc traits_test.cc
+  SOURCES elementwise_test.cc examples.cc guarded_kernel.cc low_bit_test.cc plan_test.cc
+          products_test.cc quantized_test.cc row_groups_test.cc
+          structured_test.cc support.cc traits_test.cc
   LIBRARIES lockstep_runtime_under_test lockstep_reference)
 
 add_unit_tests(thread_pool_test

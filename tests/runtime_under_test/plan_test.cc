@@ -7,7 +7,7 @@
 #include "runtime_under_test/plan/executable.h"
 #include "runtime_under_test/plan/passes.h"
 #include "specs/types/scalars.h"
-#include "tests/runtime_under_test/support.h"
+#include "tests/runtime_under_test/planning.h"
 
 namespace {
 std::atomic<int64_t> allocations = 0;
@@ -26,56 +26,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-// For example "matmul+add+relu neg".
-std::string StepsOf(const Plan& plan) {
-  std::string text;
-  for (const Step& step : plan.executable().program().steps) {
-    text += (text.empty() ? "" : " ") + step.operation.Name();
-  }
-  return text;
-}
-
-class Planning : public testing::Test {
- protected:
-  ValueId Add(Op op, std::vector<ValueId> operands, Attributes attributes = {}) {
-    return builder_.Add(op, std::move(operands), std::move(attributes));
-  }
-  ValueId Input(const Shape& shape) { return builder_.Input(values_.SmallIntegers(dtype_, shape)); }
-  ValueId Constant(const Shape& shape) {
-    return builder_.AddConstant(values_.SmallIntegers(dtype_, shape));
-  }
-  ValueId MatMul() { return Add(Op::kMatMul, {Input({4, 3}), Constant({3, 4})}); }
-  ValueId Conv() {
-    return Add(Op::kConv, {Input({1, 2, 5}), Constant({4, 1, 2}), Constant({4})},
-               {{Attr::kGroups, 2}});
-  }
-
-  Case CaseOf(std::vector<ValueId> outputs) const {
-    return CaseBuilder(builder_).Finish(std::move(outputs));
-  }
-
-  // Also checks the results, with all passes and without each.
-  std::string Steps(std::vector<ValueId> outputs) const {
-    const Case test = CaseOf(std::move(outputs));
-    EXPECT_TRUE(Conforms(test));
-    for (const std::string& pass : PassNames())
-      EXPECT_TRUE(Conforms(test, {pass})) << "without " << pass;
-    return StepsOf(Plan(test.graph));
-  }
-
-  int64_t ArenaBytes(std::vector<ValueId> outputs, const Options& options = {}) const {
-    return Plan(CaseOf(std::move(outputs)).graph, options).executable().arena_bytes();
-  }
-
-  CaseBuilder& builder() { return builder_; }
-  void UseDType(DType dtype) { dtype_ = dtype; }
-
- private:
-  CaseBuilder builder_;
-  Values values_;
-  DType dtype_ = DType::kF32;
-};
 
 TEST_F(Planning, RemovesOnlyStepsThatNoOutputNeeds) {
   const ValueId x = Input({4});
@@ -171,6 +121,25 @@ TEST_F(Planning, CancelsTransposesAcrossStepsThatTakeAnyOrder) {
   EXPECT_EQ(Steps({turned(x, {1, 2, 0})}), "mul pad slice concat cumsum");
   EXPECT_EQ(Steps({turned(Add(Op::kReduceMax, {x}, {{Attr::kAxes, Ints{1}}}), {1, 0})}),
             "mul pad slice concat cumsum reduce_max");
+}
+
+TEST_F(Planning, DoesNotTransposeACacheToSuitOneNewRow) {
+  const auto appended = [&](int64_t rows) {
+    const ValueId row =
+        Add(Op::kTranspose, {Input({rows, 3, 4})}, {{Attr::kPermutation, Ints{1, 0, 2}}});
+    return Steps({Add(Op::kConcat, {Input({3, 9, 4}), row}, {{Attr::kAxis, 1}})});
+  };
+  EXPECT_EQ(appended(1), "concat");
+  EXPECT_EQ(appended(2), "transpose concat");
+}
+
+TEST_F(Planning, TransposesSquaresWithEveryRemainder) {
+  for (int64_t rows : {4, 5, 16, 19}) {
+    for (int64_t columns : {3, 4, 7, 34}) {
+      EXPECT_TRUE(Conforms(Op::kTranspose, {values().AnyBits(DType::kI32, {rows, 2, columns})},
+                           {{Attr::kPermutation, Ints{2, 1, 0}}}));
+    }
+  }
 }
 
 TEST_F(Planning, KeepsChannelsLastFromOneConvToTheNext) {

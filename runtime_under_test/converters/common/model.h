@@ -57,6 +57,10 @@ struct FileNode {
   // Whether the reader does not know its operator. Its results are then constants of the graph,
   // which hold what a runtime gave for them.
   bool opaque = false;
+  // For an opaque node that only selects, as NonZero does: whether its results are not those of the
+  // operands that the runtime gave in the same run.
+  enum class Selection : uint8_t { kNotWrong, kWrong, kWrongOrRounded };
+  Selection selection = Selection::kNotWrong;
 };
 
 struct ReadOptions {

@@ -68,12 +68,20 @@ struct Scope {
   }
 };
 
-// For each node of the main graph that we cannot read, what a runtime gave for its results.
+// For each node of the main graph that we cannot read, what a runtime gave for its results, and for
+// the operands of one that selects.
 using OpaqueNodes = std::map<const onnx::NodeProto*, std::map<std::string, Tensor>>;
 
 // The last digit of a float may decide such a size, and a runtime's would then differ from ours.
 bool HasSizeFromValues(const onnx::NodeProto& node) {
   return std::ranges::contains(SelectionOperators(), OperatorName(node), &Operator::name);
+}
+
+std::vector<std::string> TensorsToAskFor(const onnx::NodeProto& node) {
+  std::vector names(std::from_range, node.output());
+  if (HasSizeFromValues(node)) names.append_range(node.input());
+  std::erase(names, "");
+  return names;
 }
 
 // Throws if the model has anything else that we lack, or if no runtime can be asked.
@@ -94,8 +102,8 @@ OpaqueNodes RunUnknownNodes(const onnx::GraphProto& graph, const Functions& func
   for (const onnx::NodeProto& node : graph.node()) {
     if (UnsupportedIn(node, functions, opset).empty() && !HasSizeFromValues(node)) continue;
     opaque[&node];
-    for (const std::string& name : node.output()) {
-      if (!name.empty() && positions.emplace(name, graph.output_size() + added.size()).second) {
+    for (const std::string& name : TensorsToAskFor(node)) {
+      if (positions.emplace(name, graph.output_size() + added.size()).second) {
         added.push_back({name});
       }
     }
@@ -106,9 +114,8 @@ OpaqueNodes RunUnknownNodes(const onnx::GraphProto& graph, const Functions& func
     return {};
   }
   for (auto& [node, results] : opaque) {
-    for (const std::string& name : node->output()) {
-      if (!name.empty()) results.emplace(name, outputs.value()[positions.at(name)]);
-    }
+    for (const std::string& name : TensorsToAskFor(*node))
+      results.emplace(name, outputs.value()[positions.at(name)]);
   }
   return opaque;
 }
@@ -184,13 +191,36 @@ class GraphReader {
     for (const std::string& name : node.output()) {
       if (!name.empty()) recorded.results.push_back({name, scope.Output(name)});
     }
+    if (recorded.opaque && HasSizeFromValues(node))
+      recorded.selection = JudgeSelection(node, scope);
     to_.Record(std::move(recorded));
+  }
+
+  FileNode::Selection JudgeSelection(const onnx::NodeProto& node, const Scope& scope) {
+    const std::map<std::string, Tensor>& given = opaque_.at(&node);
+    OptionalValues inputs;
+    for (const std::string& name : node.input())
+      inputs.push_back(name.empty() ? std::nullopt : std::optional(to_.Constant(given.at(name))));
+    while (!inputs.empty() && !inputs.back()) inputs.pop_back();
+    const Values own = Evaluate(node, inputs, node.output_size(), scope);
+    const auto agrees = [&](const auto& result) {
+      const auto& [name, id] = result;
+      return name.empty() || to_.Known(id) == given.at(name);
+    };
+    if (std::ranges::all_of(std::views::zip(node.output(), own), agrees))
+      return FileNode::Selection::kNotWrong;
+    // Overlaps are rounded, halves may be held wider, and floats may be equal without equal bits.
+    const DType dtype = given.at(node.input(0)).dtype();
+    const bool may_round =
+        HasFloatScalars(dtype) && (kHalves.contains(dtype) || node.op_type() == "Unique" ||
+                                   node.op_type() == "NonMaxSuppression");
+    return may_round ? FileNode::Selection::kWrongOrRounded : FileNode::Selection::kWrong;
   }
 
   void ReadNode(const onnx::NodeProto& node, Scope& scope) {
     if (opaque_.contains(&node)) {
-      for (auto& [name, tensor] : opaque_.at(&node)) {
-        Define(name, to_.OpaqueResult(std::move(tensor)), scope);
+      for (const std::string& name : node.output()) {
+        if (!name.empty()) Define(name, to_.OpaqueResult(opaque_.at(&node).at(name)), scope);
       }
       return;
     }

@@ -36,7 +36,8 @@ class BlockPacker {
 
   void operator()(const Buffers& buffers) const {
     std::memset(buffers.results[0], 0, bytes_);
-    const int64_t block_bytes = columns_ * static_cast<int64_t>(BlockPanel::ColumnBytes(block_size_));
+    const int64_t block_bytes =
+        columns_ * static_cast<int64_t>(BlockPanel::ColumnBytes(block_size_));
     for (int64_t filter = 0; filter < filters_; ++filter) {
       std::byte* panel = buffers.results[0] + filter / columns_ * blocks_ * block_bytes;
       for (int64_t block = 0; block < blocks_; ++block) {
@@ -59,8 +60,10 @@ class BlockPacker {
       to += columns_ * sizeof(lane);
     }
     std::memcpy(to + column * sizeof(float), operands[1] + index * sizeof(float), sizeof(float));
-    const std::byte zero = operands.size() > 2 ? operands[2][index / 2] >> (index % 2 * 4) : std::byte{0};
-    to[columns_ * sizeof(float) + column] = (zero ^ static_cast<std::byte>(sign_bits_)) & std::byte{15};
+    const std::byte zero =
+        operands.size() > 2 ? operands[2][index / 2] >> (index % 2 * 4) : std::byte{0};
+    to[columns_ * sizeof(float) + column] =
+        (zero ^ static_cast<std::byte>(sign_bits_)) & std::byte{15};
   }
 
   int64_t filters_;
@@ -98,7 +101,8 @@ class BlockProduct {
       for (int64_t first = 0; first < geometry_.pixels(); first += kRowsPerPass) {
         const Range rows = {first, std::min(first + kRowsPerPass, geometry_.pixels())};
         for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-          const Range filters = {panel * columns, std::min((panel + 1) * columns, geometry_.filters)};
+          const Range filters = {panel * columns,
+                                 std::min((panel + 1) * columns, geometry_.filters)};
           Multiply(buffers, rows, filters, buffers.scratch + part * part_bytes_);
           finish_.Complete(buffers, rows, filters);
         }
@@ -115,7 +119,8 @@ class BlockProduct {
 
   void Multiply(const Buffers& buffers, Range rows, Range filters, std::byte* scratch) const {
     static constexpr std::array<int64_t, 1> kOneRun = {0};
-    const auto* data = reinterpret_cast<const float*>(buffers.operands[0]) + rows.begin * geometry_.channels;
+    const auto* data =
+        reinterpret_cast<const float*>(buffers.operands[0]) + rows.begin * geometry_.channels;
     const Finish::Orders orders = finish_.OrdersFor(buffers, rows.begin);
     simd::PanelProduct product = {
         .row_starts = std::span(row_starts_).first(rows.size()),
@@ -128,7 +133,8 @@ class BlockProduct {
     if (rows.size() <= kMostRowsOnCodes) {
       for (int64_t row = 0; row < rows.size(); ++row) {
         routines_.multiply_row(data + row * geometry_.channels,
-                               WeightsOf(buffers, filters, {0, blocks_}), row, orders.GivenTo(product));
+                               WeightsOf(buffers, filters, {0, blocks_}), row,
+                               orders.GivenTo(product));
       }
       return;
     }
@@ -171,7 +177,8 @@ bool HasBlockKernel(const Operation& block_matmul) {
 int64_t PackedBlockBytes(const Operation& block_matmul) {
   const Shape& scales = block_matmul.operands[2].shape;
   return CeilDiv(scales[0], kWidestPanel) * kWidestPanel * scales[1] *
-         static_cast<int64_t>(BlockPanel::ColumnBytes(block_matmul.attributes.Int(Attr::kBlockSize)));
+         static_cast<int64_t>(
+             BlockPanel::ColumnBytes(block_matmul.attributes.Int(Attr::kBlockSize)));
 }
 
 Kernel PackBlocksKernel(const Operation& operation, const InstructionSet& isa) {

@@ -6,8 +6,8 @@ Epilogue::Epilogue(const Operation& operation, size_t skipped, const Instruction
   const bool filters_are_rows = operation.op != Op::kMatMul && !operation.channels_last;
   const int64_t columns = operation.results[0].shape.back();
   for (const FusedOp& fused : std::span(operation.epilogue).subspan(skipped)) {
-    Stage& stage =
-        stages_.emplace_back(ElementFunction(fused.op, fused.attributes, operation.sums_dtype(), isa));
+    Stage& stage = stages_.emplace_back(
+        ElementFunction(fused.op, fused.attributes, operation.sums_dtype(), isa));
     for (size_t position : fused.operands) {
       const TensorType& type = operation.operands[position];
       Operand& operand = stage.operands.emplace_back(position);

@@ -49,8 +49,8 @@ Method::Method(const Operation& operation, bool is_depthwise, const InstructionS
   lanes = isa.vector_bytes / lane_bytes();
   panel_columns = lanes * (tile.name == "narrow" ? 1 : isa.panel_vectors);
   if (BitsOf(data) == 8) {
-    data_zero = static_cast<int32_t>(ZeroPointsOf(operation).data - LowestInteger(operation.dtype()) +
-                                     LowestInteger(data));
+    data_zero = static_cast<int32_t>(ZeroPointsOf(operation).data -
+                                     LowestInteger(operation.dtype()) + LowestInteger(data));
   }
 }
 

@@ -88,8 +88,8 @@ bool TakesQuantize(const Operation& product, const InstructionSet& isa) {
 }
 
 bool TakesPackedWeights(const Operation& operation) {
-  return !operation.packed_weights && operation.results[0].element_count() > 0 && IsTiled(operation) &&
-         (operation.op != Op::kMatMul || SharesWeights(operation));
+  return !operation.packed_weights && operation.results[0].element_count() > 0 &&
+         IsTiled(operation) && (operation.op != Op::kMatMul || SharesWeights(operation));
 }
 
 PackedWeights PackWeights(Operation operation, const std::byte* weights,

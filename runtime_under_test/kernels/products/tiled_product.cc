@@ -51,7 +51,8 @@ void TiledProduct::operator()(const Task& task, int part) const {
   const auto panels = std::span(filters_.panels()).subspan(places.begin, places.size());
   // In unsigned arithmetic, since it may wrap.
   uint32_t zero = method_.data_zero;
-  if (zero_operand_) zero += *reinterpret_cast<const uint32_t*>(task.buffers.operands[*zero_operand_]);
+  if (zero_operand_)
+    zero += *reinterpret_cast<const uint32_t*>(task.buffers.operands[*zero_operand_]);
   const auto data_zero = static_cast<int32_t>(zero);
   for (int64_t index = strips.begin; index < strips.end; ++index) {
     const Strips::Strip strip = strips_.Fetch(index, task.data, task.scratch);

@@ -30,7 +30,8 @@ class Block {
   HWY_INLINE Floats Scales(size_t v) const { return hn::LoadU(F32s(), scales_ + v * kLanes); }
   HWY_INLINE Floats ZeroPoints(size_t v) const {
     const auto* zeros = reinterpret_cast<const uint8_t*>(scales_ + kColumns) + v * kLanes;
-    return hn::ConvertTo(F32s(), hn::PromoteTo(Words(), hn::LoadU(hn::Rebind<uint8_t, F32s>(), zeros)));
+    return hn::ConvertTo(F32s(),
+                         hn::PromoteTo(Words(), hn::LoadU(hn::Rebind<uint8_t, F32s>(), zeros)));
   }
 
  private:

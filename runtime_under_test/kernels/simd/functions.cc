@@ -83,8 +83,8 @@ HWY_INLINE V Atan2(V y, V x) {
   return hn::CopySign(hn::IfThenElse(hn::IsNegative(x), mirrored, angle), y);
 }
 
-// A minimax fit of erf(x) / x by a quotient of polynomials in x^2, up to where erf rounds to 1. Over
-// all f32 the result is within 3.4 ULP, with or without FMA.
+// A minimax fit of erf(x) / x by a quotient of polynomials in x^2, up to where erf rounds to 1.
+// Over all f32 the result is within 3.4 ULP, with or without FMA.
 constexpr double kErfIsOne = 3.92;
 constexpr std::array kErfNumerator = {1.12837911,    0.190406889,    0.0527487844,
                                       0.00376563706, 0.000284883456, 2.05008769e-06};
@@ -98,8 +98,9 @@ HWY_INLINE V Erf(V x) {
     const V size = hn::Abs(x);
     const V z = hn::Mul(x, x);
     const V y = hn::Mul(
-        size, hn::Div(Polynomial<kErfNumerator.size()>(z, [](int i) { return kErfNumerator[i]; }),
-                      Polynomial<kErfDenominator.size()>(z, [](int i) { return kErfDenominator[i]; })));
+        size,
+        hn::Div(Polynomial<kErfNumerator.size()>(z, [](int i) { return kErfNumerator[i]; }),
+                Polynomial<kErfDenominator.size()>(z, [](int i) { return kErfDenominator[i]; })));
     const auto is_one = hn::Or(hn::Ge(size, Constant<V>(kErfIsOne)), hn::Gt(y, one));
     return hn::CopySign(hn::IfThenElse(is_one, one, y), x);
   } else {

@@ -63,7 +63,8 @@ HWY_NOINLINE void FinishInFloats(const int32_t* sums, const PanelProduct& produc
   tile.last_width = width;
   LOCKSTEP_UNROLLED
   for (size_t r = 0; r < kRows; ++r)
-    tile.sums[r][0] = hn::ConvertTo(typename Floats::D(), hn::Load(I32s(), sums + r * Floats::kLanes));
+    tile.sums[r][0] =
+        hn::ConvertTo(typename Floats::D(), hn::Load(I32s(), sums + r * Floats::kLanes));
   ApplyStages(tile, product);
   if (product.to_bytes == nullptr) return StoreSums(tile, product);
 
@@ -72,8 +73,8 @@ HWY_NOINLINE void FinishInFloats(const int32_t* sums, const PanelProduct& produc
   uint8_t* c = reinterpret_cast<uint8_t*>(product.c) + row * product.c_stride + column;
   LOCKSTEP_UNROLLED
   for (size_t r = 0; r < kRows; ++r) {
-    const V steps =
-        hn::Clamp(hn::Mul(tile.sums[r][0], Splat<V>(to.factor)), Splat<V>(to.low), Splat<V>(to.high));
+    const V steps = hn::Clamp(hn::Mul(tile.sums[r][0], Splat<V>(to.factor)), Splat<V>(to.low),
+                              Splat<V>(to.high));
     const Sums32 stored = hn::Add(hn::NearestInt(steps), Splat<Sums32>(to.zero_point));
     StoreUpTo(hn::TruncateTo(bytes, As<uint32_t>(stored)), bytes, c + r * product.c_stride, width);
   }

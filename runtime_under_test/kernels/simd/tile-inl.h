@@ -17,8 +17,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace lockstep::runtime::simd::HWY_NAMESPACE {
 
-// NEON multiplies by one lane of a vector. So its tile holds four steps of each row of A in a vector,
-// beside eight rows of two vectors of sums.
+// NEON multiplies by one lane of a vector. So its tile holds four steps of each row of A in a
+// vector, beside eight rows of two vectors of sums.
 inline constexpr bool kMultipliesByLane = (HWY_TARGET & HWY_ALL_NEON) != 0;
 // Elsewhere the sums, one step of a panel and one element of A fill the registers between them.
 inline constexpr size_t kSumsThatFit = HWY_REGISTERS >= 32 ? 24 : 12;
@@ -63,8 +63,8 @@ HWY_INLINE void AddStep(Sums& tile, const std::array<const std::byte*, Sums::kRo
     LOCKSTEP_UNROLLED
     for (size_t v = 0; v < Sums::kVectors; ++v) {
       const V weights = hn::LoadU(typename Sums::D(), w + v * Sums::kLanes);
-      tile.sums[r][v] = Arithmetic::MulAdd(Arithmetic::template Read<V>(a[r] + at, v), weights,
-                                           tile.sums[r][v]);
+      tile.sums[r][v] =
+          Arithmetic::MulAdd(Arithmetic::template Read<V>(a[r] + at, v), weights, tile.sums[r][v]);
     }
   }
 }
@@ -121,7 +121,8 @@ HWY_NOINLINE size_t MultiplyTiles(const PanelProduct& shared, size_t first_row) 
     for (const int64_t run : product.runs) {
       const int64_t end = run + product.run_length * sizeof(T);
       int64_t at = run;
-      if constexpr (kMultipliesByLane && requires(V x) { Arithmetic::template MulAddLane<0>(x, x, x); }) {
+      if constexpr (kMultipliesByLane &&
+                    requires(V x) { Arithmetic::template MulAddLane<0>(x, x, x); }) {
         for (; end - at >= int64_t{sizeof(V)}; at += sizeof(V), w += Sums::kLanes * kStepLanes)
           AddVectorOfSteps<Arithmetic>(tile, a, at, w);
       }

@@ -16,7 +16,8 @@ void LosesLastStep(const simd::PanelProduct& product) {
 }
 
 Kernel FaultyKernel(const Operation& operation, InstructionSet isa) {
-  const auto row = std::ranges::find(isa.products.rows, kTile, &simd::Row<simd::ProductRoutine>::name);
+  const auto row =
+      std::ranges::find(isa.products.rows, kTile, &simd::Row<simd::ProductRoutine>::name);
   if (row != isa.products.rows.end()) row->by_lane.fill(LosesLastStep);
   return SelectKernel(operation, isa);
 }
