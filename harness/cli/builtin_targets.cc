@@ -161,7 +161,7 @@ TargetRegistry BuiltinTargets() {
                   [&format] { return CreateSimdThrough(format); }});
   }
   registry.Add({.name = std::string(kWitnessName),
-                .summary = "PyTorch's eager CPU operators; the witness on every case",
+                .summary = "PyTorch's eager CPU operators; the witness",
                 .create = CreateWitness,
                 .forkable = HostPython() == nullptr,
                 .has_shipped_baseline = true});
