@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "runtime_under_test/kernels/products/product.h"
@@ -116,12 +117,13 @@ class LayoutChooser {
     for (int64_t& axis : permutation) axis = PlaceOf(axis, from);
     if (std::ranges::is_sorted(permutation) || type.element_count() == 1) return slot;
 
-    const auto [copy, is_new] = copies_.try_emplace({slot, permutation});
+    const TensorType stored = Reordered(type, from);
+    const auto [copy, is_new] = copies_.try_emplace({slot, stored.shape, permutation});
     if (is_new) {
       copy->second = program_.AddSlot(type);
       Operation transpose = {Op::kTranspose,
                              {{Attr::kPermutation, std::move(permutation)}},
-                             {Reordered(type, from)},
+                             {stored},
                              {Reordered(type, order)}};
       program_.steps.push_back({std::move(transpose), {slot}, {copy->second}});
     }
@@ -192,8 +194,9 @@ class LayoutChooser {
   Program& program_;
   // The values that are not in their own slots in their natural order.
   std::map<SlotId, Stored> moved_;
-  // The transposes so far, by their operand and permutation.
-  std::map<std::pair<SlotId, Ints>, SlotId> copies_;
+  // The transposes so far, by their operand's slot and shape and their permutation. Values that
+  // differ in where their axes of size 1 stand share a slot.
+  std::map<std::tuple<SlotId, Ints, Ints>, SlotId> copies_;
 };
 
 }  // namespace

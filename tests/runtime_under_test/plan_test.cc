@@ -133,6 +133,14 @@ TEST_F(Planning, DoesNotTransposeACacheToSuitOneNewRow) {
   EXPECT_EQ(appended(2), "transpose concat");
 }
 
+TEST_F(Planning, TransposesTwoShapesOfOneSlotApart) {
+  const ValueId x = Input({1, 3, 4, 1});
+  const ValueId view = Add(Op::kTranspose, {x}, {{Attr::kPermutation, Ints{0, 3, 1, 2}}});
+  const ValueId first = Add(Op::kConv, {view, Input({4, 1, 2, 1})});
+  EXPECT_EQ(Steps({first, Add(Op::kConv, {x, Input({4, 3, 1, 1})})}),
+            "conv transpose conv transpose transpose");
+}
+
 TEST_F(Planning, TransposesSquaresWithEveryRemainder) {
   for (int64_t rows : {4, 5, 16, 19}) {
     for (int64_t columns : {3, 4, 7, 34}) {
