@@ -1,0 +1,58 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "generators/blocks/blocks.h"
+#include "harness/verdict/whole_graph.h"
+#include "reference/converters/common/formulas.h"
+#include "specs/types/scalars.h"
+
+namespace lockstep {
+namespace {
+
+// The targets are those of refusing_targets.h.
+bool IsRefusalAFault(const std::string& target, const Case& test_case) {
+  Runner runner(target);
+  EXPECT_FALSE(runner.Run(test_case).has_value());
+  const std::optional<Fault> fault = FindFault(runner, test_case);
+  return fault && fault->kind == FindingKind::kRefused;
+}
+
+Tensor Number(double value, DType dtype = DType::kF32) {
+  return MakeTensor<double>({dtype, {1}}, {value});
+}
+
+TEST(Refusals, OnlyAFormulaWithoutAKernelIsUnsupported) {
+  const Formula& tan = *std::ranges::find(Formulas(), "tan", &Formula::name);
+  Case negated =
+      lockstep::CaseOf({tan.define(std::array{Symbol::Input(Number(0.5))}, {})(Op::kNeg)});
+  negated.spelling = {Respelling::kSynonyms};
+
+  EXPECT_FALSE(IsRefusalAFault("lacks_formulas", negated));
+  EXPECT_TRUE(IsRefusalAFault("asserts_on_formulas", negated));
+  EXPECT_TRUE(IsRefusalAFault("refuses_formulas_before_neg", negated));
+}
+
+// Two steps, each of which divides by the whole part of 2 - state. The next state is exp(state).
+Case DividingByState(float first) {
+  GraphBuilder builder;
+  const ValueId state = builder.AddInput(Number(0).type());
+  const ValueId rest = builder.Add(Op::kSub, {builder.AddConstant(Number(2)), state});
+  const ValueId divisor = builder.Add(Op::kCast, {rest}, {{Attr::kTo, DType::kI32}});
+  const ValueId quotient =
+      builder.Add(Op::kFloorDiv, {builder.AddConstant(Number(6, DType::kI32)), divisor});
+  const ValueId next = builder.Add(Op::kExp, {state});
+  return {std::move(builder).Build({next, quotient}),
+          {Number(first)},
+          {},
+          {.after = {{Number(std::exp(first))}}, .state = {{0, 0}}}};
+}
+
+TEST(Refusals, StateExcusesOneOnlyIfRoundingMayTakeItOutOfADomain) {
+  // A right exp(0) may be a little above 1.
+  EXPECT_FALSE(IsRefusalAFault("refuses_steps", DividingByState(0)));
+  EXPECT_TRUE(IsRefusalAFault("refuses_steps", DividingByState(-5)));
+}
+
+}  // namespace
+}  // namespace lockstep
