@@ -34,9 +34,14 @@ std::optional<ValueId> UnchangedOperand(const Graph& graph, const Node& node) {
       HoldsValuesOf(node.attributes.Type(Attr::kTo), graph, node.operands[0])) {
     return node.operands[0];
   }
+  if (ComputesQuantized(node)) return std::nullopt;
+  const Form form = SpecOf(node.op).form;
+  if ((form == Form::kAccumulation || form == Form::kExtremum) &&
+      node.attributes.List(Attr::kAxes).empty()) {
+    return node.operands[0];
+  }
   const bool at_one = HasTrait(node.op, Trait::kNeutralAtOne);
-  if ((!at_one && !HasTrait(node.op, Trait::kNeutralAtZero)) || ComputesQuantized(node))
-    return std::nullopt;
+  if (!at_one && !HasTrait(node.op, Trait::kNeutralAtZero)) return std::nullopt;
   const auto is_neutral = [&](ValueId id) {
     const std::optional<Tensor>& constant = graph.values()[id].constant;
     return constant && std::ranges::count(ReadScalars(*constant), at_one ? 1 : 0) ==

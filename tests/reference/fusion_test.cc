@@ -254,6 +254,8 @@ TEST(Fusion, QuantisationsMergeOnlyAcrossANodeThatDoesNothing) {
   EXPECT_EQ(after(through(kF16)), "50");
   EXPECT_EQ(after(with(Op::kAdd, 0)), "[40, 60]");
   EXPECT_EQ(after(with(Op::kMul, 1)), "[40, 60]");
+  EXPECT_EQ(after(chain.Add(Op::kReduceMean, {once}, {{kAxes, Ints{}}})), "[40, 60]");
+  EXPECT_EQ(after(chain.Add(Op::kReduceMean, {once}, {{kAxes, Ints{0}}})), "50");
   EXPECT_EQ(after(with(Op::kSub, 1)), "50");
   EXPECT_EQ(after(with(Op::kMul, 0)), "0");
 }
