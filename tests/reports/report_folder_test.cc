@@ -52,10 +52,12 @@ TEST_F(ReportFolder, ReproducersOfEveryDTypeKeepTheirBits) {
   GraphBuilder builder;
   Finding finding = {.id = IdOf(0)};
   for (DType dtype : kAllDTypes.Members()) {
-    Tensor& tensor = finding.reproducer.inputs.emplace_back(TensorType{dtype, {2, 4}});
+    Tensor& tensor = finding.reproducer.inputs.emplace_back(TensorType{dtype, {3, 3}});
     std::ranges::fill(tensor.bytes(), dtype == DType::kBool ? std::byte{1} : std::byte{0xff});
     // A minifloat's NaN is stored as that of f32, and comes back as its usual code.
     if (kMinifloats.contains(dtype)) std::ranges::fill(tensor.bytes(), std::byte{0xfb});
+    // The last byte of a packed dtype is partly filled.
+    if (BitsOf(dtype) < 8) tensor.bytes().back() &= std::byte((1 << BitsOf(dtype)) - 1);
     builder.AddInput(tensor.type());
   }
   finding.reproducer.graph = std::move(builder).Build({0});

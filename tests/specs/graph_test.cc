@@ -31,7 +31,8 @@ std::vector<TensorType> EveryKindOfType() {
     types.push_back({dtype, {3}});
     if (!kIntegers.contains(dtype)) continue;
     types.push_back({dtype, {3}, Quantization{{0.1F}, {BitsOf(dtype) == 2 ? 1 : 7}}});
-    types.push_back({dtype, {3}, Quantization{{0.1F, 2, 3}, {0, 1, 0}, 0}});
+    types.push_back(
+        {dtype, {3}, Quantization{{0.1F, 2, 3}, {0, 1, BitsOf(dtype) == 2 ? 0 : 2}, 0}});
   }
   return types;
 }
