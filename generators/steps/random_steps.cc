@@ -26,6 +26,8 @@ constexpr int kStepsWithState = 3;
 constexpr int64_t kMostGrowth = 4;
 constexpr int64_t kSmallTensor = 256;
 constexpr int64_t kLargestToGrow = 4096;
+// Likewise, its multiply-adds are at most the square of that times the case's, or else few.
+constexpr int64_t kLittleWork = 1 << 22;
 
 // A composite's operand, and the result that takes its place in the next step.
 constexpr auto kCaches =
@@ -33,6 +35,25 @@ constexpr auto kCaches =
                                                                   {"past_value", "present_value"},
                                                                   {"state", "next_state"},
                                                                   {"cell", "next_cell"}});
+
+// Of its products. Their tensors' sizes do not limit these, as when a kernel is state that grows.
+int64_t MultiplyAdds(const Graph& graph) {
+  int64_t count = 0;
+  for (const Node& node : graph.nodes()) {
+    if (node.op != Op::kMatMul && node.op != Op::kConv && node.op != Op::kConvTranspose) continue;
+    const TensorType& x = graph.TypeOf(node.operands[0]);
+    const TensorType& y = graph.TypeOf(node.results[0]);
+    if (node.op == Op::kMatMul) {
+      count += y.element_count() * x.shape.back();
+    } else {
+      // Each weight is used once at each position.
+      const TensorType& image = node.op == Op::kConv ? y : x;
+      const int64_t positions = image.element_count() / std::max<int64_t>(image.shape[1], 1);
+      count += positions * graph.TypeOf(node.operands[1]).element_count();
+    }
+  }
+  return count;
+}
 
 // Draws the other steps of one case.
 class StepMaker {
@@ -82,7 +103,7 @@ class StepMaker {
 
   bool IsValid(const Inputs& inputs) const try {
     const Graph instance = Specialize(graph_, inputs);
-    return LargestTensor(instance) <= most_elements_ &&
+    return LargestTensor(instance) <= most_elements_ && MultiplyAdds(instance) <= most_work_ &&
            (!has_domain_ || InDomain(instance, EvaluateGraph(instance, inputs)));
   } catch (const Error&) {
     return false;
@@ -92,6 +113,7 @@ class StepMaker {
   const Graph& graph_;
   Random& random_;
   int64_t most_elements_ = std::max(kMostGrowth * LargestTensor(graph_), kSmallTensor);
+  int64_t most_work_ = std::max(kMostGrowth * kMostGrowth * MultiplyAdds(graph_), kLittleWork);
   bool has_domain_ = false;
   std::set<ValueId> limits_;
 };

@@ -39,6 +39,20 @@ TEST(CampaignCase, StateThatGrowsTooFastIsNotDrawn) {
   EXPECT_FALSE(AddState(test_case, random));
 }
 
+TEST(CampaignCase, AKernelIsStateOnlyWhileItsProductStaysSmall) {
+  const auto has_state = [](int64_t length) {
+    const Tensor kernel({DType::kF32, {1, 1, 3}});
+    GraphBuilder builder;
+    const ValueId x = builder.AddConstant(Tensor({DType::kF32, {1, 1, length}}));
+    const ValueId y = builder.Add(Op::kConvTranspose, {x, builder.AddInput(kernel.type())});
+    Case test_case = {std::move(builder).Build({y}), {kernel}};
+    Random random(0, 0);
+    return AddState(test_case, random);
+  };
+  EXPECT_TRUE(has_state(100));
+  EXPECT_FALSE(has_state(3000));
+}
+
 TEST(CampaignCase, KeepsToTheSupportAndToAFewNodes) {
   const OpSet ops = {Op::kAdd, Op::kMul, Op::kMatMul, Op::kSigmoid, Op::kRelu};
   const Support support = Support::Of(ops, {DType::kF32});
