@@ -29,9 +29,16 @@ runtime::Model ReadLsir(ByteView file, const runtime::ReadOptions& options) {
   return {.graph = Resized(graph, types), .declared_inputs = std::move(declared)};
 }
 
+// The file holds only the first instance, and the others must follow from their inputs' sizes.
+bool FollowsFrom(const Graph& first, const Graph& instance) try {
+  return Resized(first, TypesOf(instance, instance.inputs())) == instance;
+} catch (const Error&) {
+  return false;
+}
+
 WrittenModel WriteLsir(const Model& model, const WriteOptions& /*options*/) {
   for (const Graph& instance : model.instances | std::views::drop(1)) {
-    if (Resized(model.graph(), TypesOf(instance, instance.inputs())) != instance) {
+    if (!FollowsFrom(model.graph(), instance)) {
       throw ExportError("a node or a constant depends on a size that is open");
     }
   }

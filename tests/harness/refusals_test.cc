@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "generators/blocks/blocks.h"
+#include "harness/formats/format.h"
 #include "harness/verdict/whole_graph.h"
 #include "reference/converters/common/formulas.h"
 #include "specs/types/scalars.h"
@@ -52,6 +53,18 @@ TEST(Refusals, StateExcusesOneOnlyIfRoundingMayTakeItOutOfADomain) {
   // A right exp(0) may be a little above 1.
   EXPECT_FALSE(IsRefusalAFault("refuses_steps", DividingByState(0)));
   EXPECT_TRUE(IsRefusalAFault("refuses_steps", DividingByState(-5)));
+}
+
+TEST(Refusals, WhatAnLsirFileCannotHoldIsNotTheTargetsFault) {
+  const auto as_row = [](int64_t length) {
+    GraphBuilder builder;
+    const ValueId x = builder.AddInput({DType::kF32, {length}});
+    const ValueId y = builder.Add(Op::kReshape, {x}, {{Attr::kShape, Ints{1, length}}});
+    return std::move(builder).Build({y});
+  };
+  Model model = as_row(2);
+  model.instances.push_back(as_row(3));
+  EXPECT_THROW(FindFormat("lsir").write(model, {}), ExportError);
 }
 
 }  // namespace
