@@ -213,7 +213,7 @@ bool ExposesEveryResult(const Graph& graph) {
   });
 }
 
-// Whether a wrong result of some node would well pass the whole-graph verdict.
+// Whether a wrong result of some node could easily pass the whole-graph verdict.
 bool IsWholeGraphWeak(const Graph& graph, std::span<const Bounds> bounds) {
   const auto is_telling = [&](ValueId id) { return CouldFail(bounds[id]) && IsSharp(bounds[id]); };
   return !std::ranges::all_of(graph.outputs(), is_telling) ||
