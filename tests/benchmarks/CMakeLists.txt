@@ -2,7 +2,7 @@
 set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
 add_custom_target(benchmarks)
 add_dependencies(benchmarks detection_benchmark gemm_benchmark loading_benchmark reduction_benchmark
-  second_fault_benchmark)
+  second_fault_benchmark threads_benchmark)
 
 find_package(hwy 1.4 REQUIRED)
 find_package(Eigen3 REQUIRED)
@@ -20,8 +20,7 @@ foreach(name IN ITEMS detection reduction)
   target_link_libraries(${name}_benchmark PRIVATE planted)
 endforeach()
 
-add_executable(second_fault_benchmark second_fault_benchmark.cc)
-target_link_libraries(second_fault_benchmark PRIVATE lockstep_harness)
-
-add_executable(loading_benchmark loading_benchmark.cc)
-target_link_libraries(loading_benchmark PRIVATE lockstep_harness)
+foreach(name IN ITEMS loading second_fault threads)
+  add_executable(${name}_benchmark ${name}_benchmark.cc)
+  target_link_libraries(${name}_benchmark PRIVATE lockstep_harness)
+endforeach()

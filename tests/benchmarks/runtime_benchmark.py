@@ -10,10 +10,10 @@ from pathlib import Path
 PEERS = {".onnx": ["onnxruntime", "openvino"], ".tflite": ["litert"]}
 
 
-def bench(arguments, model, targets, threads=1):
+def bench(arguments, model, targets):
     with tempfile.TemporaryDirectory() as out:
         flags = [f"--target={target}" for target in targets]
-        flags += [f"--threads={threads}", f"--time={arguments.time}", f"--out={out}"]
+        flags += [f"--time={arguments.time}", f"--out={out}"]
         command = [arguments.program, "bench", model, *flags]
         subprocess.run(command, check=True, capture_output=True)
         return json.loads(Path(out, "bench.json").read_text())["targets"]
@@ -40,22 +40,9 @@ def compare_with_peers(arguments):
     print(f"{'geometric mean':59}{statistics.geometric_mean(ratios):7.2f}")
 
 
-def compare_threads(arguments):
-    for model in arguments.models:
-        one, two = (
-            bench(arguments, model, ["simd"], threads)["simd"]["median_ms"]
-            for threads in (1, 2)
-        )
-        print(f"{model.name:36}{one:9.3f} ms, {one / two:.2f}x on two", flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="build/bin/lockstep")
     parser.add_argument("models", nargs="+", type=Path, help="files or case folders")
     parser.add_argument("--time", default="2s", help="for each target and model")
-    parser.add_argument(
-        "--threads", action="store_true", help="give the gain from a second thread"
-    )
-    parsed = parser.parse_args()
-    (compare_threads if parsed.threads else compare_with_peers)(parsed)
+    compare_with_peers(parser.parse_args())

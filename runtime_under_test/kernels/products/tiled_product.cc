@@ -5,12 +5,14 @@
 namespace lockstep::runtime {
 namespace {
 
-// Each thread then reads only its share of whichever is larger: the weights or the data.
+// Threads that share out the panels each read only some of the weights, but data that the others
+// wrote. That costs far more for each byte, so the weights must be much the larger.
 bool SharesOutPanels(const Geometry& geometry, const FilterBank& filters, int parts) {
+  constexpr int64_t kCostOfSharedData = 8;
   const int64_t rows = geometry.images * geometry.pixels();
   const int64_t panels = std::ssize(filters.panels());
   const bool evenly = panels % parts == 0 || panels >= 4 * int64_t{parts};
-  return evenly && geometry.filters * geometry.taps() > rows * geometry.groups;
+  return evenly && geometry.filters * geometry.taps() > kCostOfSharedData * rows * geometry.groups;
 }
 
 }  // namespace
