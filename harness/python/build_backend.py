@@ -12,6 +12,7 @@ from typing import Any
 from lockstep._runtimes import shipped_runtimes
 from scikit_build_core import build
 from scikit_build_core.build import build_sdist
+from wheel_licenses import copy_with_licenses
 
 __all__ = [
     "build_sdist",
@@ -74,7 +75,8 @@ def build_wheel(
         ]
         subprocess.run([sys.executable, "-m", "auditwheel", *repair], check=True)
         [wheel] = repaired.iterdir()
-        Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())
+        copy = Path(wheel_directory, wheel.name).absolute()
+        copy_with_licenses(wheel, copy, Path(os.environ["CONDA_PREFIX"]))
         return wheel.name
 
 

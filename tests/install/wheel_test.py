@@ -106,6 +106,13 @@ class Wheel(unittest.TestCase):
                     self.assertRegex(line, f"=> (/usr/lib|/lib|{venv})")
                     self.assertNotIn("torch", line)
 
+    def test_it_has_the_licences_of_what_it_redistributes(self):
+        texts = self.bin.parent.glob("**/lockstep-*.dist-info/licenses/*/*")
+        self.assertLessEqual(
+            {"eigen", "libabseil", "libhwy", "libonnx", "libprotobuf", "openssl"},
+            {text.parent.name for text in texts},
+        )
+
     def test_campaigns(self):
         printed = self.bare(
             "lockstep fuzz --cases 200 --target simd --target simd+nnapi"
