@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <numbers>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -14,6 +15,8 @@
 #include "reference/evaluation/quantized_fusion.h"
 #include "reference/evaluation/requantization.h"
 #include "specs/ops/operand_types.h"
+#include "specs/ops/signature.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -23,6 +26,26 @@ using reference::QuantizationBehind;
 
 // An optimiser sees through these to the product before them.
 constexpr OpSet kRearrangements = {Op::kReshape, Op::kTranspose};
+
+// An optimiser knows a GELU or a hard swish by these numbers. Its kernel then has them exactly, and
+// not as the model's dtype rounded them.
+constexpr auto kConstantsOfActivations = std::to_array<Scalar>(
+    {std::numbers::sqrt2_v<Scalar>, 1 / std::numbers::sqrt2_v<Scalar>,
+     std::numbers::sqrt2_v<Scalar> * std::numbers::inv_sqrtpi_v<Scalar>, 0.044715L, 1 / 6.0L});
+
+Bounds OneNumber(const TensorType& type, Scalar value) {
+  return {type, Intervals<Scalar>{Interval<Scalar>::Of(value)}};
+}
+
+Bounds HullOf(const Bounds& a, const Bounds& b) {
+  return a.Visit([&]<class Real>(Intervals<Real> hull) {
+    b.Visit([&]<class Other>(const Intervals<Other>& others) {
+      for (auto [x, other] : std::views::zip(hull, others))
+        x.Include(ConvertInterval<Real, Other>(other));
+    });
+    return Bounds(a.type(), std::move(hull));
+  });
+}
 
 // No further than `overhang` beyond the dtype's range.
 Bounds WithFurtherSteps(const Bounds& quantized, double steps, double overhang = 0) {
@@ -42,6 +65,7 @@ class Fusions {
       : graph_(graph), contract_(contract), quantized_next_(reference::NodesBeforeQuantize(graph)) {
     for (const auto& [bounds, value] : std::views::zip(propagated, graph.values())) {
       values_.push_back({.bounds = bounds, .constant = value.constant.has_value()});
+      if (value.constant) AllowForExactConstant(values_.size() - 1, *value.constant);
     }
   }
 
@@ -53,6 +77,8 @@ class Fusions {
       if (kWeightedOps.contains(node.op)) AllowForRoundedWeights(node);
       if (kWeightedOps.contains(node.op)) AllowForFoldingAhead(node);
       if (CanBeFolded(node)) AllowForFoldingBehind(node);
+      if (node.op == Op::kDiv) AllowForReciprocalOfRoot(node);
+      if (node.op == Op::kHardSigmoid) AllowForFoldingOfRamp(node);
     }
     return {std::from_range, values_ | std::views::transform(&State::bounds)};
   }
@@ -80,6 +106,30 @@ class Fusions {
   void Widen(ValueId id, Bounds bounds) {
     values_[id].bounds = std::move(bounds);
     values_[id].widened = true;
+  }
+
+  // For a node that a target may run in place of the graph's.
+  Bounds ResultOf(Op op, const std::vector<const Bounds*>& operands, Attributes given = {}) const {
+    return EvaluateOp(op, operands, CompleteAttributes(op, std::move(given)), contract_).front();
+  }
+
+  void AlsoAllow(ValueId id, const Bounds& other) { Widen(id, HullOf(values_[id].bounds, other)); }
+
+  void AllowForExactConstant(ValueId id, const Tensor& constant) {
+    if (!kFloats.contains(constant.dtype()) || constant.type().element_count() != 1) return;
+    const Scalar stored = ReadScalars(constant).front();
+    for (const Scalar exact : kConstantsOfActivations) {
+      if (RoundToFloat(exact, constant.dtype()) == stored)
+        AlsoAllow(id, OneNumber(constant.type(), exact));
+    }
+  }
+
+  // A fused norm takes the reciprocal of its root once for each row, and multiplies by that.
+  void AllowForReciprocalOfRoot(const Node& div) {
+    const Node* root = ProducerOf(div.operands[1]);
+    if (root == nullptr || root->op != Op::kSqrt) return;
+    const Bounds reciprocal = ResultOf(Op::kRsqrt, {&values_[root->operands[0]].bounds});
+    AlsoAllow(div.results[0], ResultOf(Op::kMul, {&values_[div.operands[0]].bounds, &reciprocal}));
   }
 
   void Carry(const Node& node) {
@@ -224,6 +274,22 @@ class Fusions {
     Widen(result, sum.Widen(values_[result].bounds, node.op,
                             std::ranges::any_of(OperandsOf(node), &State::constant),
                             contract_.For(node.op, graph_.DTypeOf(node))));
+  }
+
+  // In f32 and f64, a hard sigmoid may be written as a multiplication, an addition and a clamp.
+  void AllowForFoldingOfRamp(const Node& node) {
+    const DType dtype = graph_.DTypeOf(node);
+    if (kHalves.contains(dtype) || !IsSum(node.operands[0])) return;
+    FoldedSum sum = AsSum(node.operands[0]);
+    Bounds line = values_[node.operands[0]].bounds;
+    for (const auto& [op, attr] : {std::pair(Op::kMul, Attr::kAlpha), {Op::kAdd, Attr::kBeta}}) {
+      const Bounds constant = OneNumber({dtype}, node.attributes.Real(attr));
+      sum =
+          FoldedSum(Node{op, {}, CompleteAttributes(op, {})}, std::array{sum, FoldedSum(constant)});
+      line = sum.Widen(ResultOf(op, {&line, &constant}), op, true, contract_.For(op, dtype));
+    }
+    AlsoAllow(node.results[0],
+              ResultOf(node.op, {&line}, {{Attr::kAlpha, 1.0}, {Attr::kBeta, 0.0}}));
   }
 
   const Graph& graph_;

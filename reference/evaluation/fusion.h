@@ -14,6 +14,7 @@ namespace lockstep {
 // fusion:
 // - a float matmul or convolution may absorb the additions, constant factors and batch norms beside
 //   it;
+// - a written-out activation or norm may run as its fused kernel;
 // - an operator between dequantize and quantize may run as the quantised operator;
 // - the contract may allow merged_quantization and rounded_weights.
 // Each matmul or convolution that absorbs a node is evaluated again.

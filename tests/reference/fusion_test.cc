@@ -64,6 +64,55 @@ TEST(Fusion, OnlyAConstantGoesIntoTheWeights) {
   EXPECT_FALSE(Admits(chain.Fused(by_input), folded));
 }
 
+TEST(Fusion, TheSlopeOfAHardSigmoidMayGoIntoTheWeights) {
+  Chain chain;
+  const ValueId dot = chain.Dot(kF32, {100, -100, 1}, {7, 8, 99});
+  const ValueId y = chain.Add(Op::kHardSigmoid, {dot}, {{kAlpha, 0.2}, {kBeta, 0.5}});
+  const auto term = [](float x, float weight) { return RoundToFloat(x * (weight * 0.2F), kF32); };
+  const Scalar folded = term(100, 7) + term(-100, 8) + term(1, 99) + 0.5;
+  EXPECT_FALSE(Admits(chain.Unfused(y), folded));
+  EXPECT_TRUE(Admits(chain.Fused(y), folded));
+  EXPECT_FALSE(Admits(chain.Fused(y), 0.3003));
+}
+
+TEST(Fusion, AWrittenOutGeluMayHaveTheExactRootOfTwo) {
+  const auto gelu = [](Scalar root) {
+    Chain chain;
+    const ValueId x = chain.Input({kF16}, {-1.6044922});
+    const auto with = [&](Op op, ValueId a, Scalar b) {
+      return chain.Add(op, {a, chain.Constant({kF16}, {b})});
+    };
+    const ValueId erf = chain.Add(Op::kErf, {with(Op::kDiv, x, root)});
+    const ValueId y = chain.Add(Op::kMul, {with(Op::kMul, x, 0.5), with(Op::kAdd, erf, 1)});
+    return std::pair(chain.Unfused(y), chain.Fused(y));
+  };
+  const Scalar exact = RoundToFloat(-0.0871582L, kF16);
+  const auto [unfused, fused] = gelu(1.4140625);
+  EXPECT_FALSE(Admits(unfused, exact));
+  EXPECT_TRUE(Admits(fused, exact));
+  EXPECT_FALSE(Admits(fused, exact - 0x1p-14));
+  // The neighbouring f16 is no rounding of the root.
+  EXPECT_FALSE(Admits(gelu(1.4130859375).second, exact));
+}
+
+TEST(Fusion, OnlyADivisionByARootMayMultiplyByTheReciprocal) {
+  int beyond_unfused = 0;
+  for (int square = 1; square < 100; ++square) {
+    const float root = std::sqrt(static_cast<float>(square));
+    const float product = 7 * (1 / root);
+    Chain chain;
+    const ValueId x = chain.Input({kF32}, {7});
+    const ValueId of_square = chain.Add(Op::kSqrt, {chain.Input({kF32}, {Scalar(square)})});
+    const ValueId by_root = chain.Add(Op::kDiv, {x, of_square});
+    const ValueId by_input = chain.Add(Op::kDiv, {x, chain.Input({kF32}, {root})});
+    beyond_unfused += Admits(chain.Unfused(by_root), product) ? 0 : 1;
+    EXPECT_TRUE(Admits(chain.Fused(by_root), product));
+    EXPECT_FALSE(Admits(chain.Fused(by_root), product * (1 + 0x1p-20F)));
+    EXPECT_EQ(Admits(chain.Fused(by_input), product), product == 7 / root);
+  }
+  EXPECT_GT(beyond_unfused, 0);
+}
+
 TEST(Fusion, ConstantsBeforeAProductMayMoveBehindIt) {
   const float x = -2.0593188F;
   const float divisor = -1.1967148F;
