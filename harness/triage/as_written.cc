@@ -50,16 +50,6 @@ std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& targ
   return IfFailingAlike(*std::move(primitives), failing, test);
 }
 
-FailingCase WithoutUnusedRespellings(const FailingCase& failing, const FailureTest& test) {
-  const Case& given = failing.traced.test_case;
-  const Spelling plainer =
-      given.spelling - Spelling{Respelling::kDecomposed, Respelling::kRuntimeOperators};
-  if (!HasSeveralSizes(given) || plainer == given.spelling) return failing;
-  TracedCase variant = failing.traced;
-  variant.test_case.spelling = plainer;
-  return IfFailingAlike(std::move(variant), failing, test).value_or(failing);
-}
-
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& /*format*/,
                                           const FailureTest& /*test*/) {

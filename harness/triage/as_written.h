@@ -24,10 +24,6 @@ std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& targ
 std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner& target,
                                               const ProbedFormat& format, const FailureTest& test);
 
-// Where sizes change, a writer may have to leave out a respelling that replaces operators. A fault
-// of the plain operator would then seem to need the steps, so this tries the case without those.
-FailingCase WithoutUnusedRespellings(const FailingCase& failing, const FailureTest& test);
-
 // The case without the steps that only its other nodes needed, if there are any.
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& format, const FailureTest& test);

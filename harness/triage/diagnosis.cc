@@ -298,8 +298,7 @@ Diagnosis OfKnown(Triage& triage, Explanation explained, std::vector<NodeId> fai
 
 std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   Runner& target = triage.target;
-  const FailureTest as_found = TestOn(target, found.plan);
-  const FailingCase failing = IsolateSteps(WithoutUnusedRespellings(found, as_found), as_found);
+  const FailingCase failing = IsolateSteps(found, TestOn(target, found.plan));
   TriageHistory& history = triage.history;
   if (std::optional<Explanation> early = ExplainLaterRun(triage, failing)) {
     return OfKnown(triage, *early, early->failing.traced.origins);

@@ -81,6 +81,8 @@ class Reducer {
   void IsolateNodes();
   void IsolateAttributes();
   void Shrink(bool keep_id);
+  // Returns whether the spelling has changed.
+  bool Respell();
   bool NeedsAllItsNodes(const FailingCase& candidate);
 
  private:
@@ -90,8 +92,6 @@ class Reducer {
   void RemoveNodes();
   void BlameWrongOperand();
   void BlameWrongInput();
-  // Returns whether the spelling has changed.
-  bool Respell();
   void Simplify();
   void ShrinkWhile(Condition holds);
 
@@ -404,9 +404,7 @@ bool Reducer::IsWrongAlike(const FailingCase& candidate) {
   return 4 * std::ranges::count_if(before.positions, alike) >= std::ssize(before.positions);
 }
 
-}  // namespace
-
-FailingCase IsolateSteps(FailingCase failing, const FailureTest& test) {
+FailingCase WithFewestSteps(FailingCase failing, const FailureTest& test) {
   for (bool progress = true; std::exchange(progress, false);) {
     const TracedCase from = failing.traced;
     for (std::optional<TracedCase> variant : FewerSteps(from)) {
@@ -418,6 +416,19 @@ FailingCase IsolateSteps(FailingCase failing, const FailureTest& test) {
       failing = {*std::move(variant), *std::move(fault), failing.plan};
       break;
     }
+  }
+  return failing;
+}
+
+}  // namespace
+
+FailingCase IsolateSteps(FailingCase failing, const FailureTest& test) {
+  failing = WithFewestSteps(std::move(failing), test);
+  // Where sizes change, a writer may have to leave out a respelling. A fault that this respelling
+  // avoids would then seem to need the steps.
+  if (test.takes_files && HasSeveralSizes(failing.traced.test_case)) {
+    Reducer reducer(failing, test);
+    if (reducer.Respell()) failing = WithFewestSteps(std::move(reducer).Result(), test);
   }
   // A target that loses its state would get one finding for each operator that reads it.
   for (const State& link : failing.traced.test_case.sequence.state) {

@@ -48,9 +48,19 @@ std::string FixedWordsIn(std::string_view message) {
   return std::string(longest);
 }
 
+// The first three frames of a crash's stack, as the worker printed them. Nothing if it ended in the
+// C library: that is where a broken heap shows, whatever broke it.
+std::string TopOfStackIn(const std::string& output) {
+  const size_t start = output.rfind("#0 ");
+  const size_t end = output.find("\n#3 ", start);
+  if (end == std::string::npos || std::string_view(output).substr(start).starts_with("#0 libc."))
+    return "";
+  return output.substr(start, end - start);
+}
+
 // All that the cause needs, without what only this symptom of it has. Nothing if no part of that
 // could be taken away from a failing case, to show at each occurrence that it is to blame.
-std::optional<FindingPattern> TriggerOfCause(const Finding& finding) {
+std::optional<FindingPattern> TriggerInCase(const Finding& finding) {
   if (finding.symptoms.size() != 1 || finding.flaky || finding.ops.empty()) return std::nullopt;
   const std::vector<Conditions> needed =
       NeededConditions(finding.symptoms.front(), finding.evidence.conditions);
@@ -96,6 +106,18 @@ std::optional<FindingPattern> TriggerOfCause(const Finding& finding) {
   return trigger;
 }
 
+// A crash is also told by its place, however a case gets there. That holds for one build of the
+// runtime only, so the other trigger stays.
+std::vector<FindingPattern> TriggersOfCause(const Finding& finding) {
+  std::vector<FindingPattern> triggers;
+  if (std::optional<FindingPattern> trigger = TriggerInCase(finding))
+    triggers.push_back(*std::move(trigger));
+  const std::string place = TopOfStackIn(finding.evidence.output);
+  if (finding.kind == FindingKind::kCrash && !finding.flaky && !place.empty())
+    triggers.push_back({.kind = finding.kind, .text = place});
+  return triggers;
+}
+
 bool Explains(const FindingPattern& trigger, const Finding& finding) {
   // Without a near miss, only an entry of its own can tell this fault from a worse one.
   if (finding.symptoms.empty() ||
@@ -113,10 +135,12 @@ bool Explains(const FindingPattern& trigger, const Finding& finding) {
 
 // The candidates, other than itself, that its entry would explain.
 std::vector<Finding*> SymptomsOf(const Finding& cause, std::span<Finding* const> candidates) {
-  const std::optional<FindingPattern> trigger = TriggerOfCause(cause);
+  const std::vector<FindingPattern> triggers = TriggersOfCause(cause);
   std::vector<Finding*> symptoms;
   for (Finding* other : candidates) {
-    if (trigger && other != &cause && other->targets == cause.targets && Explains(*trigger, *other))
+    const auto explains = [&](const FindingPattern& trigger) { return Explains(trigger, *other); };
+    if (other != &cause && other->targets == cause.targets &&
+        std::ranges::any_of(triggers, explains))
       symptoms.push_back(other);
   }
   return symptoms;
@@ -164,9 +188,7 @@ BaselineEntry EntryFor(const Finding& finding, Platform platform, std::span<cons
       entry.also.push_back({.id = symptom.id, .conditions = each});
     }
   }
-  if (std::optional<FindingPattern> trigger = TriggerOfCause(finding)) {
-    entry.also.push_back(*std::move(trigger));
-  }
+  entry.also.append_range(TriggersOfCause(finding));
   // The trigger also excuses wrong values from their operators and dtypes.
   for (const Finding& other : all) {
     if (other.cause != finding.id || other.kind != FindingKind::kValue) continue;

@@ -32,6 +32,31 @@ TEST(Reducer, ADivisionByAWrongZeroIsBlamedOnWhatComputedIt) {
   EXPECT_EQ(isolated.traced.origins, std::vector<NodeId>{0});
 }
 
+// ONNX Runtime's QLinearSoftmax is a step short here. Blocked scales keep it from being fused, but
+// the writer has none for a model in which a quantised tensor may be empty.
+TEST(Reducer, AFaultThatARespellingAvoidsNeedsNoSteps) {
+  const Quantization steps = {{0.013815281}, {-127}};
+  const Tensor scores = MakeTensor<double>({DType::kI8, {1, 3}, steps}, {1, 88, -100});
+  const auto zeros = [](int64_t count) { return Tensor({DType::kF32, {count}}); };
+  GraphBuilder builder;
+  const ValueId other =
+      builder.Add(Op::kQuantize, {builder.AddInput(zeros(3).type())},
+                  {{Attr::kTo, DType::kI8}, {Attr::kQuantization, std::optional(steps)}});
+  const ValueId y = builder.Add(Op::kSoftmax, {builder.AddInput(scores.type())},
+                                {{Attr::kAxis, 1}, {Attr::kQuantization, std::optional(steps)}});
+  const Case emptied = {std::move(builder).Build({other, y}),
+                        {zeros(3), scores},
+                        {Respelling::kRareSynonyms},
+                        {.after = {{zeros(0), scores}}}};
+
+  Runner target("onnxruntime");
+  const Fault fault = FindFault(target, emptied).value();
+  ASSERT_FALSE(FindFault(target, {emptied.graph, emptied.inputs, emptied.spelling}));
+  const FailingCase isolated =
+      IsolateSteps({TracedCase::Original(emptied), fault}, TestOn(target, {}));
+  EXPECT_EQ(isolated.traced.test_case, (Case{emptied.graph, emptied.inputs}));
+}
+
 // ONNX Runtime's DivMulFusion crashes on an empty constant, and its Erf takes NaN to 1.
 TEST(Reducer, APassIsBlamedForACrashThoughAnotherNodeIsWrongWithoutIt) {
   const Tensor nothing({DType::kI32, {0}});

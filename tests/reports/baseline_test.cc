@@ -105,6 +105,31 @@ TEST(BaselineEntry, CoversAFindingThatMeetsEachPartOfAPattern) {
   EXPECT_FALSE(covers(R"({"ops": ["conv"]})"));
 }
 
+TEST(Causes, CrashesWithOneStackAreOneUnlessItEndsInTheCLibrary) {
+  const auto crash = [](int id, const std::string& op, const std::string& first, int caller) {
+    Finding finding = CrashFinding();
+    finding.id = IdOf(id);
+    finding.ops = {op};
+    finding.flaky = false;
+    finding.symptoms = {{finding.id, "", {Conditions()}}};
+    finding.evidence.output = StrFormat(
+        "#0 {}+0x10 \n#1 npu.so+0x20 \n#2 npu.so+0x{} \n#3 npu.so+0x{} \n", first, caller, id);
+    return finding;
+  };
+  std::vector findings = {crash(1, "add", "npu.so", 30), crash(2, "mul", "npu.so", 30),
+                          crash(3, "sub", "npu.so", 31), crash(4, "max", "libc.so.6", 30),
+                          crash(5, "min", "libc.so.6", 30)};
+  GroupByCause(findings);
+  EXPECT_THAT(std::vector(std::from_range, findings | std::views::transform(&Finding::cause)),
+              testing::ElementsAre("", IdOf(1), "", "", ""));
+
+  const Baseline baseline = {{EntryFor(findings[0], {})}};
+  const ActiveEntries entries({{BaselineUse{&baseline, false, true}}}, {.family = "simd"}, {});
+  const auto needs_no_pass = [](const std::string&) { return false; };
+  EXPECT_NE(entries.Explaining(findings[1], {}, needs_no_pass), nullptr);
+  EXPECT_EQ(entries.Explaining(findings[2], {}, needs_no_pass), nullptr);
+}
+
 class BaselineFile : public InScratchFolder {
  protected:
   std::filesystem::path Path(const std::string& suffix = "") const {
