@@ -17,6 +17,22 @@ bool EveryWindowHoldsAnElement(const WindowAxis& axis) {
   return true;
 }
 
+// No tensor stands behind a pool's window, so with enough padding a small file could ask for any
+// amount of work.
+void CheckSizeOfPool(const Window& window) {
+  constexpr double kAlwaysAllowed = 1 << 20;
+  double taps = 1;
+  double channel = 1;
+  for (const WindowAxis& axis : window) {
+    taps *= static_cast<double>(axis.kernel);
+    channel *= static_cast<double>(axis.input);
+  }
+  if (taps > std::max(kAlwaysAllowed, 8 * channel)) {
+    Fail("the window {} is past the limit of 2^20 elements, or 8 times those of a channel",
+         Each(window, &WindowAxis::kernel));
+  }
+}
+
 }  // namespace
 
 Results Conv(Operands operands, const Attributes& attributes) {
@@ -44,6 +60,7 @@ Results Conv(Operands operands, const Attributes& attributes) {
 Results Pool(Operands operands, const Attributes& attributes) {
   const Shape& x = operands[0].shape;
   const Window window = WindowOf(x, attributes.List(Attr::kKernel), attributes);
+  CheckSizeOfPool(window);
   Shape shape = {x[0], x[1]};
   for (const WindowAxis& axis : window) {
     Require(EveryWindowHoldsAnElement(axis), rule::kWindowCovers,

@@ -109,6 +109,7 @@ def fuzz(parser, seconds, flags):
         "-len_control=0",
         "-close_fd_mask=3",
         "-print_final_stats=1",
+        "-print_funcs=0",
         *flags,
         learnt,
         BUILD / "seeds" / parser,
