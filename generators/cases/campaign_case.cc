@@ -17,7 +17,7 @@ namespace lockstep {
 namespace {
 
 constexpr int kTriesForBlock = 4;
-constexpr int kTriesForPiece = 64;
+constexpr int kTriesForPiece = 4096;
 constexpr int kTriesForMutation = 4;
 
 // Whether enough of its outputs could fail.
@@ -48,6 +48,9 @@ class CaseDrawer {
     const int most_tries = settings_.models.empty() ? kTriesForBlock : kTriesForPiece;
     for (int tries = 0; tries < most_tries && !drawn; ++tries)
       drawn = settings_.models.empty() ? Draw(origin) : Piece();
+    if (!drawn && !settings_.models.empty()) {
+      Fail("none of {} pieces of the models can be run on the targets and judged", most_tries);
+    }
     if (!drawn) drawn = Draw(Origin::kRandomGraph);
     drawn->test_case.spelling = {};
     if (origin != Origin::kHugeTensor)

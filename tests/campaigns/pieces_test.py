@@ -54,6 +54,11 @@ class Pieces(CommandLineTest):
         run = self.fuzz(2, "--target integers-only", self.out, "--from", self.model)
         self.assert_one_line(run, "support no node", "my model.onnx")
 
+    def test_it_does_not_pass_on_random_graphs_if_every_piece_is_too_large(self):
+        self.model.write_bytes(onnx_graph([(b"Abs", [b"x"], b"y")], [b"x"], (8,) * 7))
+        run = self.fuzz(2, "--cases 5", self.out, "--from", self.model)
+        self.assert_one_line(run, "none of 4096 pieces")
+
 
 class Passes(CommandLineTest):
     def test_those_that_never_fire_are_counted_as_0(self):
