@@ -30,6 +30,7 @@ dependencies:
   - jsonschema=4
   - numpy=2
   - ml_dtypes=0.5
+  - psutil=7
   # Linters
   - clang-tools=22.1
   - clang=22.1  # for the built-in headers that clang-tidy needs

@@ -1,6 +1,6 @@
 // What a second thread gains on a model, beside what the machine can give at that moment. The cores
-// of a virtual machine may be two halves of one, or share no cache, and that changes within seconds.
-// Usage: threads_benchmark MODEL...
+// of a virtual machine may be two halves of one, or share no cache, and that changes within
+// seconds. Usage: threads_benchmark MODEL...
 #include <sched.h>
 
 #include <algorithm>
