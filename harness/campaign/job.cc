@@ -16,6 +16,9 @@
 namespace lockstep {
 namespace {
 
+// Beyond this, the fault is not in single cases.
+constexpr int kMostInternalErrors = 20;
+
 Case AsGivenTo(const Runner& runner, Case test_case) {
   test_case.spelling = test_case.spelling & runner.UsedSpellings();
   test_case.sequence = {};
@@ -144,9 +147,17 @@ TaskResult Job::Run(const Task& task, int64_t index) {
     if (is_witness && !task.checks.witness && std::ranges::all_of(result.findings, &Finding::known))
       continue;
     const int64_t runs_before = member.runner.runs();
-    // To check the reference, one plain run is enough.
-    CaseResult checked = checker.Check(task.evaluated, is_witness ? Task().plans : task.plans, memo,
-                                       task.checks.per_node);
+    CaseResult checked = {.outcome = Outcome::kInconclusive};
+    try {
+      // To check the reference, one plain run is enough.
+      checked = checker.Check(task.evaluated, is_witness ? Task().plans : task.plans, memo,
+                              task.checks.per_node);
+    } catch (const Error& error) {
+      // To stop would lose the rest of the night, since --resume would meet this case again.
+      if (++internal_errors_ > kMostInternalErrors) throw;
+      result.unjudged.push_back({StrFormat("Case {}", index), member.runner.target(),
+                                 StrFormat("internal error: {}", error.what())});
+    }
     Record(member, task, index, checked, result);
     if (!member.named) continue;
     if (task.measures_ulps) result.tally += MeasureUlps(member.runner, task.evaluated);

@@ -97,6 +97,7 @@ class Job {
   std::deque<Member> members_;
   // One for each member.
   std::vector<CaseChecker> checkers_;
+  int internal_errors_ = 0;
   // The findings that this job has made a reproducer for, which may not have reached the report
   // yet: by id, their least PrecedenceOf.
   std::map<std::string, int> reduced_;

@@ -54,7 +54,7 @@ Bounds Within(const Bounds& a, const Bounds& b) {
 // The script does not have the target's state, so the bounds are carried through the steps. None,
 // if they then decide nothing.
 std::vector<Bounds> BoundsAfterSteps(const Case& reproducer, const Contract& contract) try {
-  return FlattenSteps(reproducer, contract).OutputBounds();
+  return FlattenSteps(reproducer, reproducer.sequence.before.size(), contract).OutputBounds();
 } catch (const Undecided&) {
   return {};
 }

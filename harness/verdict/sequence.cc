@@ -47,8 +47,7 @@ class SequenceJudge {
 
   bool AreAllInDomain() const try {
     // The target's state may be any within the bounds, and not the one that the steps store.
-    if (!case_.sequence.state.empty())
-      FlattenSteps(FocusedOn(case_, steps_.size() - 1), contract());
+    if (!case_.sequence.state.empty()) FlattenSteps(case_, steps_.size() - 1, contract());
     return std::ranges::all_of(steps_, [&](std::span<const Tensor> step) {
       return EvaluateStep(case_.graph, {std::from_range, step}, contract()).has_value();
     });

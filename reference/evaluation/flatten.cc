@@ -309,12 +309,12 @@ std::optional<std::vector<Bounds>> BoundsIfDecided(Op op, std::span<const Bounds
   return std::nullopt;
 }
 
-FlatGraph FlattenSteps(const Case& test_case, const Contract& contract) {
-  const auto& [before, after, state] = test_case.sequence;
+FlatGraph FlattenSteps(const Case& test_case, size_t last, const Contract& contract) {
+  const std::vector<State>& state = test_case.sequence.state;
   Flattener flattener(contract);
   Ids outputs;
   const Steps steps = StepsOf(test_case);
-  for (size_t n = state.empty() ? before.size() : 0; n <= before.size(); ++n) {
+  for (size_t n = state.empty() ? last : 0; n <= last; ++n) {
     Ids inputs = flattener.AddInputs(steps[n]);
     for (const auto& [input, output] : state) {
       if (n > 0) inputs[input] = outputs[output];

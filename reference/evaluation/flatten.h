@@ -33,9 +33,9 @@ FlatGraph Flatten(const Graph& graph, std::span<const Tensor> inputs,
                   const Contract& contract = {});
 FlatGraph FlattenNode(Op op, std::span<const Bounds* const> operands, const Attributes& attributes,
                       const Contract& contract = {});
-// A case's steps up to its own as one graph, in which the state flows from each to the next. Its
+// A case's steps up to `last` as one graph, in which the state flows from each to the next. Its
 // outputs are those of the last.
-FlatGraph FlattenSteps(const Case& test_case, const Contract& contract);
+FlatGraph FlattenSteps(const Case& test_case, size_t last, const Contract& contract);
 
 // The bounds of a dynamic node's results, if it is sure to give the types that it states.
 std::optional<std::vector<Bounds>> BoundsIfDecided(Op op, std::span<const Bounds* const> operands,

@@ -55,6 +55,22 @@ TEST(Refusals, StateExcusesOneOnlyIfRoundingMayTakeItOutOfADomain) {
   EXPECT_TRUE(IsRefusalAFault("refuses_steps", DividingByState(-5)));
 }
 
+// In the last step the broadcast changes nothing, so the first's sizes do not follow from that
+// one's.
+TEST(Refusals, OneOfStateThatGrowsToAFixedSizeIsAFault) {
+  const auto row = [](int64_t length) { return Tensor({DType::kF32, {length}}); };
+  GraphBuilder builder;
+  const ValueId state = builder.AddInput(row(1).type());
+  const ValueId next = builder.Add(Op::kBroadcast, {state}, {{Attr::kShape, Ints{3}}});
+  const ValueId joined = builder.Add(Op::kConcat, {next, next}, {{Attr::kAxis, 0}});
+  const ValueId sum = builder.Add(Op::kAdd, {joined, builder.AddConstant(row(6))});
+  const Case growing = {std::move(builder).Build({next, sum}),
+                        {row(1)},
+                        {},
+                        {.after = {{row(3)}}, .state = {{0, 0}}}};
+  EXPECT_TRUE(IsRefusalAFault("refuses_steps", growing));
+}
+
 TEST(Refusals, WhatAnLsirFileCannotHoldIsNotTheTargetsFault) {
   const auto as_row = [](int64_t length) {
     GraphBuilder builder;
