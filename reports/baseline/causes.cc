@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 namespace lockstep {
 namespace {
@@ -48,14 +49,24 @@ std::string FixedWordsIn(std::string_view message) {
   return std::string(longest);
 }
 
-// The first three frames of a crash's stack, as the worker printed them. Nothing if it ended in the
-// C library: that is where a broken heap shows, whatever broke it.
-std::string TopOfStackIn(const std::string& output) {
+// The first three frames of a crash's stack, as the worker printed them, after any call of abort.
+// Nothing if the C library failed: that is where a broken heap shows, whatever broke it.
+std::string TopOfStackIn(std::string_view output) {
+  constexpr int kFrames = 3;
   const size_t start = output.rfind("#0 ");
-  const size_t end = output.find("\n#3 ", start);
-  if (end == std::string::npos || std::string_view(output).substr(start).starts_with("#0 libc."))
-    return "";
-  return output.substr(start, end - start);
+  if (start == std::string_view::npos) return "";
+  const size_t abort = output.find(" abort\n", start);
+  const std::string_view stack =
+      output.substr(abort == std::string_view::npos ? start : output.find('\n', abort) + 1);
+  std::string top;
+  int frames = 0;
+  for (const auto line : stack | std::views::split('\n')) {
+    const std::string_view frame(line);
+    if (!frame.starts_with('#') || frame.contains(" libc.so")) break;
+    top += StrFormat("{}\n", frame);
+    if (!frame.contains(" libstdc++.so") && ++frames == kFrames) return top;
+  }
+  return "";
 }
 
 // All that the cause needs, without what only this symptom of it has. Nothing if no part of that

@@ -105,23 +105,26 @@ TEST(BaselineEntry, CoversAFindingThatMeetsEachPartOfAPattern) {
   EXPECT_FALSE(covers(R"({"ops": ["conv"]})"));
 }
 
-TEST(Causes, CrashesWithOneStackAreOneUnlessItEndsInTheCLibrary) {
-  const auto crash = [](int id, const std::string& op, const std::string& first, int caller) {
-    Finding finding = CrashFinding();
-    finding.id = IdOf(id);
-    finding.ops = {op};
+TEST(Causes, CrashesWithOneStackAreOneUnlessTheCLibraryFailed) {
+  std::vector<Finding> findings;
+  const auto crash = [&](const std::string& first_frames, int caller) {
+    Finding& finding = findings.emplace_back(CrashFinding());
+    finding.id = IdOf(std::ssize(findings));
     finding.flaky = false;
     finding.symptoms = {{finding.id, "", {Conditions()}}};
-    finding.evidence.output = StrFormat(
-        "#0 {}+0x10 \n#1 npu.so+0x20 \n#2 npu.so+0x{} \n#3 npu.so+0x{} \n", first, caller, id);
-    return finding;
+    finding.evidence.output = StrFormat("{}#4 npu.so+0x4 \n#5 npu.so+0x{} \n#6 npu.so+0x{} \n",
+                                        first_frames, caller, findings.size());
   };
-  std::vector findings = {crash(1, "add", "npu.so", 30), crash(2, "mul", "npu.so", 30),
-                          crash(3, "sub", "npu.so", 31), crash(4, "max", "libc.so.6", 30),
-                          crash(5, "min", "libc.so.6", 30)};
+  const std::string aborted = "#0 libc.so.6+0x1 abort\n";
+  const std::string by_a_check = aborted + "#1 libstdc++.so.6+0x2 \n#3 npu.so+0x3 \n";
+  const std::string by_the_heap = aborted + "#1 libc.so.6+0x2 free\n#3 npu.so+0x3 \n";
+  for (const std::string& first_frames :
+       {std::string("#0 npu.so+0x3 \n"), by_a_check, by_the_heap}) {
+    for (int caller : {50, 50, 51}) crash(first_frames, caller);
+  }
   GroupByCause(findings);
   EXPECT_THAT(std::vector(std::from_range, findings | std::views::transform(&Finding::cause)),
-              testing::ElementsAre("", IdOf(1), "", "", ""));
+              testing::ElementsAre("", IdOf(1), "", "", IdOf(4), "", "", "", ""));
 
   const Baseline baseline = {{EntryFor(findings[0], {})}};
   const ActiveEntries entries({{BaselineUse{&baseline, false, true}}}, {.family = "simd"}, {});
