@@ -76,6 +76,7 @@ class Fusions {
       if (!kFloats.contains(graph_.DTypeOf(node))) continue;
       if (kWeightedOps.contains(node.op)) AllowForRoundedWeights(node);
       if (kWeightedOps.contains(node.op)) AllowForFoldingAhead(node);
+      if (node.op == Op::kAdd && quantized_next_.contains(&node)) AllowForRoundedBias(node);
       if (CanBeFolded(node)) AllowForFoldingBehind(node);
       if (node.op == Op::kDiv) AllowForReciprocalOfRoot(node);
       if (node.op == Op::kHardSigmoid) AllowForFoldingOfRamp(node);
@@ -91,6 +92,8 @@ class Fusions {
     bool constant = false;
     // Set once its node has been folded into a matmul or a convolution.
     std::optional<FoldedSum> sum;
+    // Set if its node is a product that may run on integers.
+    std::optional<double> step_of_sums;
   };
 
   auto OperandsOf(const Node& node) const {
@@ -176,14 +179,26 @@ class Fusions {
       if (step) operands[1] = reference::WithinHalfAStep(operands[1], *step);
     }
     if (!step) return;
+    const double step_of_sums = *step * std::ranges::max(of_data->scales);
+    values_[product.results[0]].step_of_sums = step_of_sums;
     if (operands.size() == 3 && values_[product.operands[2]].constant &&
         QuantizationBehind(graph_, product.operands[2]) == nullptr) {
-      operands[2] =
-          reference::WithinHalfAStep(operands[2], *step * std::ranges::max(of_data->scales));
+      operands[2] = reference::WithinHalfAStep(operands[2], step_of_sums);
     }
     const std::vector pointers(std::from_range,
                                operands | std::views::transform([](const auto& x) { return &x; }));
     Widen(product.results[0], EvaluateOp(product.op, pointers, product.attributes, contract_)[0]);
+  }
+
+  // The same for a bias that is added apart.
+  void AllowForRoundedBias(const Node& add) {
+    for (size_t k = 0; k < 2; ++k) {
+      const State& product = values_[add.operands[k]];
+      const State& bias = values_[add.operands[1 - k]];
+      if (!product.step_of_sums || !bias.constant) continue;
+      const Bounds rounded = reference::WithinHalfAStep(bias.bounds, *product.step_of_sums);
+      AlsoAllow(add.results[0], ResultOf(Op::kAdd, {&product.bounds, &rounded}));
+    }
   }
 
   // The value before any rearrangements.
@@ -296,7 +311,6 @@ class Fusions {
   const Contract& contract_;
   // By ValueId.
   std::vector<State> values_;
-  // The nodes whose results go on to a quantize.
   std::set<const Node*> quantized_next_;
 };
 

@@ -76,7 +76,15 @@ const Quantization* QuantizationBehind(const Graph& graph, ValueId id) {
 std::set<const Node*> NodesBeforeQuantize(const Graph& graph) {
   std::set<const Node*> nodes;
   for (const Node& node : graph.nodes()) {
-    if (node.op == Op::kQuantize) nodes.insert(SourceOf(graph, node.operands[0]));
+    if (node.op != Op::kQuantize) continue;
+    const Node* before = SourceOf(graph, node.operands[0]);
+    nodes.insert(before);
+    if (before == nullptr || before->op != Op::kAdd) continue;
+    // An optimiser first joins a product and the addition of its bias.
+    for (size_t k = 0; k < 2; ++k) {
+      if (graph.values()[before->operands[1 - k]].constant)
+        nodes.insert(SourceOf(graph, before->operands[k]));
+    }
   }
   return nodes;
 }

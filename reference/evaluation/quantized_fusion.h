@@ -11,7 +11,7 @@ namespace lockstep::reference {
 // Null unless the value is a quantised one, or has been dequantised from one.
 const Quantization* QuantizationBehind(const Graph& graph, ValueId id);
 
-// The nodes whose results go on to a quantize.
+// The nodes whose results go on to a quantize, perhaps with a constant added.
 std::set<const Node*> NodesBeforeQuantize(const Graph& graph);
 
 // For a quantize: by how many more steps its result may be off, if the operator before it runs as

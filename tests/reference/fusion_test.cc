@@ -351,6 +351,14 @@ TEST(Fusion, FloatWeightsBetweenQuantisationsMayBeRoundedIfTheContractSaysSo) {
   EXPECT_EQ(Text(chain.Fused(between, contract)), "[11, 89]");
   EXPECT_EQ(Text(chain.Fused(of_inputs, contract)), "50");
   EXPECT_EQ(Text(chain.Fused(left_in_floats, contract)), Text(chain.Unfused(left_in_floats)));
+
+  const auto plus = [&](ValueId addend) {
+    const ValueId sum = chain.Add(Op::kAdd, {addend, product(chain.Constant(column, {100, 0.25}))});
+    return Text(chain.Fused(Quantize(chain, sum, 1), contract));
+  };
+  // The bias may be off by half a step of the products too, which is 0.2.
+  EXPECT_EQ(plus(chain.Constant({kF32, {1}}, {0.1})), "[11, 90]");
+  EXPECT_EQ(plus(chain.Input({kF32, {1}}, {0.1})), "50");
 }
 
 }  // namespace
