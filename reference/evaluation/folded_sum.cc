@@ -104,7 +104,6 @@ FoldedSum::FoldedSum(const Node& node, std::span<const FoldedSum> operands)
     leverage_ += operand.leverage_;
   }
 }
-// NOLINTEND(misc-no-recursion)
 
 Scalar FoldedSum::LargestOf(std::span<const FoldedSum> sums) {
   Scalar largest = 0;
@@ -122,6 +121,7 @@ FoldedSum FoldedSum::Rearranged(const Node& node) const {
   moved.weights_ = Exactly(node.op, {weights_}, node.attributes);
   return moved;
 }
+// NOLINTEND(misc-no-recursion)
 
 // The unfolded bounds hold the exact result. The folded sum is off from that by the error of adding
 // its terms in any order, and by that of its new weights and bias, which are stored in the dtype.

@@ -75,8 +75,9 @@ double RoundTripNanoseconds() {
       return 1e9 * SecondsSince(start) / kTrips;
     });
   };
-  const std::future<double> first = player(0);
-  return player(1).get();
+  std::future<double> first = player(0);
+  std::future<double> second = player(1);
+  return std::max(first.get(), second.get());
 }
 
 void Measure(const std::filesystem::path& model) {

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "tests/reference/apply.h"
@@ -76,23 +77,24 @@ TEST(Fusion, TheSlopeOfAHardSigmoidMayGoIntoTheWeights) {
 }
 
 TEST(Fusion, AWrittenOutGeluMayHaveTheExactRootOfTwo) {
-  const auto gelu = [](Scalar root) {
+  const auto gelu = [](Scalar divisor) {
     Chain chain;
     const ValueId x = chain.Input({kF16}, {-1.6044922});
     const auto with = [&](Op op, ValueId a, Scalar b) {
       return chain.Add(op, {a, chain.Constant({kF16}, {b})});
     };
-    const ValueId erf = chain.Add(Op::kErf, {with(Op::kDiv, x, root)});
+    const ValueId erf = chain.Add(Op::kErf, {with(Op::kDiv, x, divisor)});
     const ValueId y = chain.Add(Op::kMul, {with(Op::kMul, x, 0.5), with(Op::kAdd, erf, 1)});
     return std::pair(chain.Unfused(y), chain.Fused(y));
   };
+  const auto root = RoundToFloat(std::numbers::sqrt2_v<Scalar>, kF16);
   const Scalar exact = RoundToFloat(-0.0871582L, kF16);
-  const auto [unfused, fused] = gelu(1.4140625);
+  const auto [unfused, fused] = gelu(root);
   EXPECT_FALSE(Admits(unfused, exact));
   EXPECT_TRUE(Admits(fused, exact));
   EXPECT_FALSE(Admits(fused, exact - 0x1p-14));
   // The neighbouring f16 is no rounding of the root.
-  EXPECT_FALSE(Admits(gelu(1.4130859375).second, exact));
+  EXPECT_FALSE(Admits(gelu(root - 0x1p-10).second, exact));
 }
 
 TEST(Fusion, OnlyADivisionByARootMayMultiplyByTheReciprocal) {
@@ -102,7 +104,8 @@ TEST(Fusion, OnlyADivisionByARootMayMultiplyByTheReciprocal) {
     const float product = 7 * (1 / root);
     Chain chain;
     const ValueId x = chain.Input({kF32}, {7});
-    const ValueId of_square = chain.Add(Op::kSqrt, {chain.Input({kF32}, {Scalar(square)})});
+    const ValueId of_square =
+        chain.Add(Op::kSqrt, {chain.Input({kF32}, {static_cast<Scalar>(square)})});
     const ValueId by_root = chain.Add(Op::kDiv, {x, of_square});
     const ValueId by_input = chain.Add(Op::kDiv, {x, chain.Input({kF32}, {root})});
     beyond_unfused += Admits(chain.Unfused(by_root), product) ? 0 : 1;
