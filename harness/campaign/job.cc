@@ -174,7 +174,11 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
   // By member.
   std::vector<ModelResult> results(members_.size());
   bool pytorch_is_wrong = false;
-  for (Member& member : members_) member.runner.BeginCase(model.user_model().get());
+  for (Member& member : members_) {
+    member.runner.BeginCase(model.user_model().get());
+    // The witness sees at most a few nodes of a large model, and only after a failure.
+    if (!model.is_small() && !member.named && &member.runner == &witness()) member.runner.Stop();
+  }
   for (const auto& [member, checker, own] : std::views::zip(members_, checkers_, results)) {
     const int64_t runs_before = member.runner.runs();
     if (member.named || member.runner.target() == against_) {
@@ -182,6 +186,10 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
           member.named ? tell_ : [](const std::string& /*line*/) {},
           [&](Finding& finding) { known_.Mark(finding, config_, replays_); }};
       own = CheckModel(checker, model, task.plans, hooks);
+      for (const Finding& finding : own.checked.findings | std::views::filter(IsOnlyInModel)) {
+        result.originals[finding.id].allowed =
+            AllowedInReproducer(model, finding, member.runner.info().contract, own.allowed);
+      }
     } else if (model.is_small()) {
       NodeMemo memo;
       own.checked = checker.Check(model.evaluated(), Task().plans, memo, PerNode::kAlways,
@@ -250,8 +258,6 @@ void Job::AddFindings(const Member& member, const Task& task, int64_t index,
         finding.reproducer.sequence.before.assign_range(task.model->earlier_steps());
       }
       whole.keeps_state = task.model->keeps_state();
-      if (IsOnlyInModel(finding))
-        whole.allowed = AllowedInReproducer(*task.model, finding, member.runner.info().contract);
     }
     // The case counts once, however many nodes or variants of a target showed the fault in it.
     finding.count = std::ranges::contains(result.findings, finding.id, &Finding::id) ? 0 : 1;

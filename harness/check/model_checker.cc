@@ -14,6 +14,7 @@ constexpr std::chrono::seconds kTimePerProgressLine{10};
 // A fault is mostly in every layer. One of each kind is examined, and no more kinds than this.
 constexpr size_t kMostNewKinds = 4;
 constexpr size_t kMostUnjudgedNamed = 64;
+constexpr size_t kMostNodesAroundFault = 5;
 
 size_t HashOf(const Tensor& tensor) {
   const std::span<const char> bytes = tensor.As<char>();
@@ -230,13 +231,21 @@ class ModelChecker {
         FaultOfRewrite(runner_, model_, model_.CaseFor(runner_), production_.plan)) {
       ModelFinding found = DiagnoseWhole();
       // Reduction may have ended at another fault.
-      if (!HasNoReproducer(found.finding) &&
-          std::ranges::contains(found.wrong_results, suspect.verdict.value) &&
-          found.finding.places[0].nodes.size() <= model_.NamesOf(suspect.alone.origins).size()) {
-        return found;
-      }
+      if (!HasNoReproducer(found.finding) && IsOfSuspect(found, suspect)) return found;
     }
     return FindingInModel(triage, model_, suspect.fault, &suspect, production_);
+  }
+
+  // A fusion may need a few nodes around those whose result is wrong.
+  bool IsOfSuspect(const ModelFinding& found, const Suspect& suspect) const {
+    const std::vector<NodeName>& needed = found.finding.places[0].nodes;
+    const std::vector<NodeName> wrong = model_.NamesOf(suspect.alone.origins);
+    if (needed.size() <= wrong.size())
+      return std::ranges::contains(found.wrong_results, suspect.verdict.value);
+    const auto is_needed = [&](const NodeName& node) {
+      return std::ranges::contains(needed, node);
+    };
+    return needed.size() <= kMostNodesAroundFault && std::ranges::all_of(wrong, is_needed);
   }
 
   bool FailsWholeGraphVerdict() const {
@@ -380,6 +389,7 @@ class ModelChecker {
       record.outputs.push_back({StrFormat("output {}", record.outputs.size())});
     }
     result_.outputs = production_.outputs;
+    result_.allowed = std::move(production_.allowed);
     if (production_.fault) result_.failed_plan = production_.plan;
     // On a large model, a run that passes anyway says nothing of the passes.
     for (Finding& finding : findings()) {

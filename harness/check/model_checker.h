@@ -19,6 +19,8 @@ struct ModelResult {
   std::vector<Tensor> outputs;
   // If that run is wrong: under which plan.
   std::optional<RunPlan> failed_plan;
+  // As in Production.
+  std::vector<Bounds> allowed;
 };
 
 struct ModelCheckHooks {

@@ -234,15 +234,13 @@ std::vector<std::string> PassesThatAvoid(Runner& runner, const ModelUnderCheck& 
 }
 
 std::vector<Bounds> AllowedInReproducer(const ModelUnderCheck& model, const Finding& finding,
-                                        const Contract& contract) {
+                                        const Contract& contract, std::span<const Bounds> known) {
   if (finding.reproducer.graph != model.graph() ||
       std::ranges::contains(finding.attributes, kFurtherOutputs))
     return {};
-  PerturbedRuns runs(model.graph(), contract, InputsByValue(model.test_case()));
-  runs.Extend(model.graph().outputs(), Spread::kStages[1]);
-  std::vector<Bounds> ranges;
-  for (ValueId id : model.graph().outputs()) ranges.push_back(runs.SpreadOf(id, 1).Range());
-  return ranges;
+  if (!known.empty()) return {std::from_range, known};
+  return PerturbedRuns(model.graph(), contract, InputsByValue(model.test_case()))
+      .RangesOf(model.graph().outputs());
 }
 
 }  // namespace lockstep

@@ -47,8 +47,8 @@ std::vector<std::string> PassesThatAvoid(Runner& runner, const ModelUnderCheck& 
                                          std::span<const RunPlan> plans);
 
 // For the repro.py of a finding that is only in the model: what each output may be. Empty if the
-// outputs would not show the fault.
+// outputs would not show the fault. `known` is Production::allowed.
 std::vector<Bounds> AllowedInReproducer(const ModelUnderCheck& model, const Finding& finding,
-                                        const Contract& contract);
+                                        const Contract& contract, std::span<const Bounds> known);
 
 }  // namespace lockstep

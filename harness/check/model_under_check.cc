@@ -17,6 +17,7 @@ namespace {
 constexpr int64_t kMostElementsOfSmall = 6'000'000;
 
 constexpr size_t kFewNodes = 5;
+constexpr size_t kLargestWithSpareMemory = size_t{256} << 20;
 
 // The operands and the result of one node, in the true run and a perturbed one, and their errors.
 constexpr int64_t kBytesPerElementOfLargest = 64;
@@ -140,6 +141,8 @@ RunResult ModelUnderCheck::Run(Runner& runner, std::span<const ValueId> added, c
     outputs.append_range(added);
     given.graph = graph().WithOutputs(std::move(outputs));
   }
+  // The target needs the memory now. For a smaller model, it is worth less than clearing it again.
+  if (user_model_->file().size() > kLargestWithSpareMemory) TrimHeap();
   Steps all = steps;
   if (keeps_state_ && sends_file) all.insert_range(all.begin(), earlier_steps_);
   RunResult run = runner.RunUserModel(given, all, options, splices);

@@ -35,6 +35,13 @@ bool AreIndicesInRange(const ModelUnderCheck& model) {
   return true;
 }
 
+// Later nodes are judged on the target's own values of such an output.
+bool IsAnOutputRead(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [&](const Node& node) {
+    return std::ranges::find_first_of(node.operands, graph.outputs()) != node.operands.end();
+  });
+}
+
 class ProductionJudge {
  public:
   ProductionJudge(Runner& runner, const ModelUnderCheck& model)
@@ -105,6 +112,7 @@ class ProductionJudge {
       return fault;
     }
     result_.suspect = Suspect::Of(judge, *failed, model_);
+    if (!IsAnOutputRead(graph())) result_.allowed = judge.RangesOf(graph().outputs());
     return result_.suspect->fault;
   }
 

@@ -24,6 +24,8 @@ struct Production {
   std::optional<Fault> fault;
   // If the fault is that an output is beyond the spread, and not outside its bounds.
   std::optional<Suspect> suspect;
+  // With a suspect, and unless a node reads an output: what each of them may be.
+  std::vector<Bounds> allowed;
   // Of the last run that gave any.
   std::vector<Tensor> last_outputs;
 };

@@ -75,7 +75,7 @@ std::vector<SegmentVerdict> SegmentJudge::Judge(std::span<const ValueId> values,
       part.emplace(id, Reported(id));
     }
     for (const auto& [id, deviation] :
-         PerturbedRuns(model_.graph(), contract_, known_).Compare(part)) {
+         runs_.emplace(model_.graph(), contract_, known_).Compare(part)) {
       using enum SegmentVerdict::Standing;
       const SegmentVerdict verdict = {id, deviation.is_beyond ? kFailed : kPassed,
                                       deviation.is_beyond || deviation.could_fail, deviation};
@@ -160,11 +160,15 @@ Fault SegmentJudge::FaultOf(const SegmentVerdict& verdict) const {
   if (verdict.standing == SegmentVerdict::Standing::kDoubtful) {
     return {.kind = FindingKind::kValue, .message = "outside the allowed range", .value = id};
   }
-  PerturbedRuns runs(model_.graph(), contract_, known_);
-  Fault fault = Compare(id, runs.SpreadOf(id, Spread::kStages[1]).Range(), Reported(id))
+  Fault fault = Compare(id, RangesOf({&id, 1}).front(), Reported(id))
                     .value_or(Fault{.kind = FindingKind::kValue, .value = id});
   fault.message = Describe(verdict.deviation);
   return fault;
+}
+
+std::vector<Bounds> SegmentJudge::RangesOf(std::span<const ValueId> values) const {
+  if (!runs_) runs_.emplace(model_.graph(), contract_, known_);
+  return runs_->RangesOf(values);
 }
 
 std::expected<SegmentJudge, RunFailure> RunExposing(Runner& runner, const ModelUnderCheck& model,

@@ -59,6 +59,8 @@ class SegmentJudge {
   TracedCase Alone(ValueId id) const;
   // For a verdict that has not passed.
   Fault FaultOf(const SegmentVerdict& verdict) const;
+  // For each of the values, a range that correct results stay in.
+  std::vector<Bounds> RangesOf(std::span<const ValueId> values) const;
 
  private:
   bool IsReported(ValueId id) const { return known_.contains(id); }
@@ -72,6 +74,8 @@ class SegmentJudge {
   TensorsByValue known_;
   // The first tensor that has the wrong dtype or shape, or that differs from another of its value.
   std::optional<Fault> malformed_;
+  // Those that judged last. Describing what they found takes the same runs.
+  mutable std::optional<PerturbedRuns> runs_;
 };
 
 // Runs the model once.

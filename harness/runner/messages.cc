@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/runner/spliced_file.h"
 #include "specs/io/files.h"
 #include "specs/io/lsir.h"
 #include "worker_generated.h"
@@ -209,8 +210,9 @@ std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
         {splice->offset(), splice->removed(), {std::from_range, BytesIn(*splice->inserted())}});
   }
   if (!splices.empty()) {
-    request.spliced_file = Spliced(request.options.original_file, splices);
-    request.options.original_file = request.spliced_file;
+    request.spliced_file =
+        MapSpliced(sent.shared_memory()->str(), request.options.original_file, splices);
+    request.options.original_file = request.spliced_file.view;
   }
   if (sent.state()) request.state.emplace();
   for (uint32_t i = 0; i < flatbuffers::VectorLength(sent.state()); i += 2) {

@@ -28,7 +28,7 @@ Bytes EncodeExitRequest();
 // Its views point into the message, `shared` or `spliced_file`.
 struct RunRequest {
   SharedBytes shared;
-  Bytes spliced_file;
+  SharedBytes spliced_file;
   Graph graph;
   // For DecodeTensors.
   std::vector<std::span<const std::byte>> steps;

@@ -72,6 +72,9 @@ class Runner {
   void BeginCase(const UserModel* model = nullptr);
   bool SendsUserFile(const Graph& graph) const;
 
+  // Frees all the memory that the target holds. The next run starts it again.
+  void Stop() { worker_.Stop(); }
+
   // Whether it can run the case's sequence.
   bool TakesSteps(const Case& test_case) const;
 

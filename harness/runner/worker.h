@@ -28,6 +28,8 @@ class Worker {
 
   // Ends the process that does the work. A fork server lives on, and forks another.
   void Retire();
+  // Ends all of its processes.
+  void Stop() { process_.reset(); }
 
  private:
   // Sends the request, unless it is empty, and awaits a reply of the status kDone.

@@ -40,9 +40,9 @@ adapter::Greeting AdapterProcess::AwaitGreeting() {
 }
 
 // The request goes out while the reply is awaited, since an adapter may print before it reads.
-adapter::Reply AdapterProcess::Ask(Bytes request) {
-  request_ = std::move(request);
-  unsent_ = request_;
+adapter::Reply AdapterProcess::Ask(std::deque<std::span<const std::byte>> request) {
+  was_asked_ = true;
+  unsent_ = std::move(request);
   banner_.clear();
   return Take(&adapter::Decoder::TakeReply);
 }
@@ -77,15 +77,16 @@ size_t AdapterProcess::Read(std::span<char> buffer) {
     pollfd watched = {socket_.get(), POLLIN | POLLOUT};
     poll(&watched, 1, -1);
     if (watched.revents != POLLOUT) break;
-    const ssize_t sent =
-        send(socket_.get(), unsent_.data(), unsent_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
-    unsent_ = unsent_.subspan(std::max<ssize_t>(sent, 0));
+    std::span<const std::byte>& part = unsent_.front();
+    const ssize_t sent = send(socket_.get(), part.data(), part.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    part = part.subspan(std::max<ssize_t>(sent, 0));
+    if (part.empty()) unsent_.pop_front();
   }
   return std::max<ssize_t>(read(socket_.get(), buffer.data(), buffer.size()), 0);
 }
 
 void AdapterProcess::TakeStray(std::string_view text) {
-  if (request_.empty()) {
+  if (!was_asked_) {
     banner_ = Ends(banner_.append(text), kBannerKept);
   } else {
     Print(text);

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <deque>
+#include <span>
 #include <string>
 
 #include "harness/process/descriptor.h"
@@ -20,7 +22,8 @@ class AdapterProcess {
   ~AdapterProcess();
 
   adapter::Greeting AwaitGreeting();
-  adapter::Reply Ask(Bytes request);
+  // The request is in parts, so that a large model need not be copied into one.
+  adapter::Reply Ask(std::deque<std::span<const std::byte>> request);
   bool IsBroken() const { return id_ == 0; }
 
  private:
@@ -35,8 +38,8 @@ class AdapterProcess {
   pid_t id_ = 0;
   // Whether the end of the process may be a crash of the runtime.
   bool may_be_runtime_ = false;
-  Bytes request_;
-  std::span<const std::byte> unsent_;
+  bool was_asked_ = false;
+  std::deque<std::span<const std::byte>> unsent_;
   // What the adapter wrote to standard output before its greeting. It is dropped at the first
   // request. It is kept apart from standard error, so that an error message can have the last line
   // of each.

@@ -31,12 +31,12 @@ TensorType DecodeType(const JsonInput& input) {
 
 }  // namespace
 
-Bytes EncodeRequest(std::optional<std::span<const std::byte>> model, bool keep,
-                    std::span<const Tensor> inputs, const PrepareOptions& options) {
+std::string EncodeRequestHeader(std::optional<size_t> model_size, bool keep,
+                                std::span<const Tensor> inputs, const PrepareOptions& options) {
   Json header = {{"inputs", Json::array()},
                  {"disabled_passes", options.disabled_passes},
                  {"threads", options.threads}};
-  if (model) header["model"] = model->size();
+  if (model_size) header["model"] = *model_size;
   if (keep) header["keep"] = true;
   if (options.reload_optimized) header["reload_optimized"] = true;
   if (const Stopwatch* stopwatch = options.stopwatch) {
@@ -47,11 +47,7 @@ Bytes EncodeRequest(std::optional<std::span<const std::byte>> model, bool keep,
                                 {"shape", input.shape()},
                                 {"bytes", input.bytes().size()}});
   }
-  const std::string line = StrFormat("{}{}\n", kMarker, CompactText(header));
-  Bytes bytes(std::from_range, std::as_bytes(std::span(line)));
-  if (model) bytes.append_range(*model);
-  for (const Tensor& input : inputs) bytes.append_range(input.bytes());
-  return bytes;
+  return StrFormat("{}{}\n", kMarker, CompactText(header));
 }
 
 void Decoder::ReadMore() {

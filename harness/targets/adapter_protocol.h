@@ -40,9 +40,10 @@ class StreamEnded : public Error {
   StreamEnded() : Error("it closed its output") {}
 };
 
-// Without a model, it is for the one that the request before asked to keep.
-Bytes EncodeRequest(std::optional<std::span<const std::byte>> model, bool keep,
-                    std::span<const Tensor> inputs, const PrepareOptions& options);
+// The model's bytes follow it, and then each input's. Without a model, the request is for the one
+// that the request before asked to keep.
+std::string EncodeRequestHeader(std::optional<size_t> model_size, bool keep,
+                                std::span<const Tensor> inputs, const PrepareOptions& options);
 
 // Each method throws an Error that says what is wrong with the stream.
 class Decoder {

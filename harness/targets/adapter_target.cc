@@ -1,7 +1,9 @@
+#include <deque>
 #include <new>
 #include <optional>
 #include <utility>
 
+#include "harness/process/heap.h"
 #include "harness/targets/adapter_process.h"
 #include "harness/targets/foreign_targets.h"
 
@@ -17,9 +19,12 @@ class AdapterRun : public Executable {
 
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
     using enum adapter::Reply::Kind;
-    const std::optional<ByteView> model = is_kept_ ? std::nullopt : std::optional(file_);
+    const std::optional<size_t> model_size = is_kept_ ? std::nullopt : std::optional(file_.size());
     is_kept_ = can_keep_ && ++runs_ < options_.runs;
-    adapter::Reply reply = process_.Ask(adapter::EncodeRequest(model, is_kept_, inputs, options_));
+    const std::string header = adapter::EncodeRequestHeader(model_size, is_kept_, inputs, options_);
+    std::deque request = {std::as_bytes(std::span(header)), file_.first(model_size.value_or(0))};
+    for (const Tensor& input : inputs) request.push_back(input.bytes());
+    adapter::Reply reply = process_.Ask(std::move(request));
     if (reply.kind == kCrashed) throw TargetBroken(reply.text);
     if (reply.kind == kOutOfMemory) throw std::bad_alloc();
     if (reply.kind == kUnsupported) throw Unsupported(reply.text);
@@ -104,6 +109,8 @@ class AdapterTarget : public FileTarget {
 
   std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
     if (!process_ || process_->IsBroken()) Start();
+    // It is the adapter that needs the memory now, and not this process.
+    if (!options.original_file.empty()) TrimHeap();
     return std::make_unique<AdapterRun>(*process_, greeting_.keeps_models, file, options);
   }
 

@@ -116,6 +116,13 @@ const Spread& PerturbedRuns::SpreadOf(ValueId id, int runs) {
   return spreads_.at(id);
 }
 
+std::vector<Bounds> PerturbedRuns::RangesOf(std::span<const ValueId> values) {
+  Extend(values, Spread::kStages[1]);
+  std::vector<Bounds> ranges;
+  for (ValueId id : values) ranges.push_back(spreads_.at(id).Range());
+  return ranges;
+}
+
 void PerturbedRuns::Extend(std::span<const ValueId> values, int runs) {
   const auto runs_of = [&](ValueId id) {
     return spreads_.contains(id) ? spreads_.at(id).runs() : 0;

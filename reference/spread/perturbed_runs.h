@@ -41,6 +41,8 @@ class PerturbedRuns {
 
   // Of at least so many runs.
   const Spread& SpreadOf(ValueId id, int runs = Spread::kStages.back());
+  // For each of the values, a range that correct results stay in.
+  std::vector<Bounds> RangesOf(std::span<const ValueId> values);
   // Brings each of the values to that many runs, at less cost than one by one.
   void Extend(std::span<const ValueId> values, int runs);
 
