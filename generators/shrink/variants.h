@@ -21,6 +21,10 @@ VariantSource FewerSteps, SmallerSteps;
 VariantSource FewerTrips, SimplerRegions;
 // These simplify what a finding's id is made from: operators, operands and attributes.
 VariantSource PlainerOps, FewerOperands, FewerConstants, DefaultAttributes, PlainerQuantization;
+// The graph up to one result, which is then only joined to a constant.
+VariantSource PlainerReaders;
+// One quantised node in the place of a float one between dequantize and quantize.
+VariantSource FoldedQuantizers;
 // Data.
 VariantSource SmallerShapes, PlainerValues;
 

@@ -22,6 +22,28 @@ bool ReadsOnlyConstants(const Graph& graph, const Node& node) {
                              [&](ValueId id) { return graph.values()[id].constant.has_value(); });
 }
 
+// The node before `quantize` on the quantised values, if all of its operands are dequantised.
+std::optional<TracedCase> FoldedInto(const Node& quantize, const TracedCase& source) {
+  const Graph& graph = source.graph();
+  const std::optional<NodeId> producer = graph.values()[quantize.operands[0]].producer;
+  if (!producer) return std::nullopt;
+  EditableCase editable(source);
+  Node& node = editable.nodes[*producer];
+  for (ValueId& id : node.operands) {
+    const std::optional<NodeId> before = graph.values()[id].producer;
+    if (!before || graph.nodes()[*before].op != Op::kDequantize) return std::nullopt;
+    id = graph.nodes()[*before].operands[0];
+  }
+  if (node.attributes.Find(Attr::kQuantization) != nullptr)
+    node.attributes.Set(Attr::kQuantization, quantize.attributes.At(Attr::kQuantization));
+  for (Node& user : editable.nodes)
+    std::ranges::replace(user.operands, quantize.results[0], quantize.operands[0]);
+  std::ranges::replace(editable.outputs, quantize.results[0], quantize.operands[0]);
+  std::optional<TracedCase> folded = editable.Build();
+  const auto results = [](const Graph& each) { return TypesOf(each, each.outputs()); };
+  return folded && results(folded->graph()) == results(graph) ? folded : std::nullopt;
+}
+
 // Replacements for an operator, simplest first.
 constexpr std::array kPlainOps = {Op::kNeg, Op::kRelu, Op::kAdd};
 
@@ -158,6 +180,29 @@ Variants FewerOperands(const TracedCase& source) {
       co_yield editable.Build();
       if (node.op != Op::kConcat) break;
     }
+  }
+}
+
+// A concatenation needs all of its operand's sizes to be right.
+Variants PlainerReaders(const TracedCase& source) {
+  const Graph& graph = source.graph();
+  for (NodeId reader = 1; reader < graph.nodes().size(); ++reader) {
+    const Node& node = graph.nodes()[reader];
+    if (node.op == Op::kConcat && reader + 1 == graph.nodes().size()) break;
+    for (ValueId id : node.operands) {
+      if (!graph.values()[id].producer || graph.TypeOf(id).rank() == 0) continue;
+      EditableCase editable(source);
+      const ValueId other = editable.AddLeaf({Tensor(graph.TypeOf(id)), true});
+      editable.outputs = {
+          editable.InsertNode(graph.nodes().size(), Op::kConcat, {id, other}, {{Attr::kAxis, 0}})};
+      co_yield editable.Build();
+    }
+  }
+}
+
+Variants FoldedQuantizers(const TracedCase& source) {
+  for (const Node& node : source.graph().nodes()) {
+    if (node.op == Op::kQuantize) co_yield FoldedInto(node, source);
   }
 }
 

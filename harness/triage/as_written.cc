@@ -50,6 +50,31 @@ std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& targ
   return IfFailingAlike(*std::move(primitives), failing, test);
 }
 
+std::optional<FailingCase> InSharedForm(const FailingCase& failing, const ProbedFormat& format,
+                                        const FailureTest& test) {
+  if (!format.operators) return std::nullopt;
+  const auto operators_of = [&](const Case& each) {
+    return std::set(std::from_range, format.operators(each));
+  };
+  for (VariantSource* source : {FoldedQuantizers, PlainerReaders}) {
+    // If a runtime infers a wrong shape for a result, it may refuse any node that reads that.
+    const bool changes_operators = source == PlainerReaders;
+    if (changes_operators && failing.fault.kind != FindingKind::kRefused) break;
+    for (std::optional<TracedCase> variant : source(failing.traced)) {
+      if (!variant) continue;
+      Case& edited = variant->test_case;
+      edited.spelling = failing.traced.test_case.spelling;
+      if (!changes_operators && operators_of(edited) != operators_of(failing.traced.test_case))
+        continue;
+      const std::optional<Fault> fault = test.fault_in(edited);
+      if (!fault || !fault->IsLike(failing.fault)) continue;
+      FailingCase shared = {*std::move(variant), *fault, failing.plan};
+      if (!FailsInOneNode(shared, test)) return shared;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& /*format*/,
                                           const FailureTest& /*test*/) {

@@ -24,6 +24,11 @@ std::optional<FailingCase> AsPrimitives(const FailingCase& failing, Runner& targ
 std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner& target,
                                               const ProbedFormat& format, const FailureTest& test);
 
+// One of the few forms that many graphs with one fault share, if it fails there in the same way: a
+// quantised node that is written as the same operators, or a refused graph with a plainer reader.
+std::optional<FailingCase> InSharedForm(const FailingCase& failing, const ProbedFormat& format,
+                                        const FailureTest& test);
+
 // The case without the steps that only its other nodes needed, if there are any.
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& format, const FailureTest& test);

@@ -19,7 +19,10 @@ constexpr auto kSymptomAttributes = std::to_array<std::string_view>(
 // Returns whether it fails under that plan, and if so takes the plan.
 bool TryPlan(Runner& runner, const RunPlan& plan, FailingCase& failing) {
   if (plan == failing.plan) return true;
-  std::optional<Fault> fault = TestOn(runner, plan, true).fault_in(failing.traced.test_case);
+  // Memory faults and races come and go, but a runtime that refuses a model does so every time.
+  const bool may_be_flaky = failing.fault.kind != FindingKind::kRefused;
+  std::optional<Fault> fault =
+      TestOn(runner, plan, may_be_flaky).fault_in(failing.traced.test_case);
   if (!fault) return false;
   failing = {std::move(failing.traced), *std::move(fault), plan};
   return true;
@@ -66,7 +69,7 @@ std::vector<std::string> AttributesOf(RunSymptom symptom) {
 std::vector<std::string> RunAttributes(const FailingCase& failing) {
   std::vector<std::string> attributes = AttributesOf(failing.fault.symptom);
   if (failing.plan.options.threads > 1) attributes.emplace_back(kSeveralThreadsAttribute);
-  if (!failing.plan.options.guard_memory) attributes.emplace_back("a memory arena");
+  if (!failing.plan.options.guard_memory) attributes.emplace_back(kArenaAttribute);
   if (failing.plan.options.reload_optimized) attributes.emplace_back(kReloadedAttribute);
   return attributes;
 }

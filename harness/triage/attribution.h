@@ -10,9 +10,6 @@
 
 namespace lockstep {
 
-inline constexpr std::string_view kSeveralThreadsAttribute = "several threads";
-inline constexpr std::string_view kReloadedAttribute = "the saved optimised model";
-
 // With `flaky`, each case is run many times, and fails if any run does.
 FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky = false);
 

@@ -102,8 +102,8 @@ bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& f
   }
   // The match itself has shown that a bounded relaxation, or switching off a pass, clears the
   // failure, or that the target names the same cause.
-  const bool names_cause = !pattern.text.empty() && (failing.fault.kind == FindingKind::kRefused ||
-                                                     failing.fault.kind == FindingKind::kCrash);
+  const bool names_cause = !pattern.texts.empty() && (failing.fault.kind == FindingKind::kRefused ||
+                                                      failing.fault.kind == FindingKind::kCrash);
   if (!(pattern.conditions & kConditionsOfResults).empty() || !pattern.passes.empty() ||
       names_cause) {
     return true;

@@ -181,6 +181,7 @@ void AttachReproducer(Triage& triage, const FailingCase& failing, Finding& findi
   if (!NeedsShrinking(finding)) return;
   finding.passes = NeededPasses(triage.target, failing, finding.flaky);
   finding.near_misses = FindNearMisses(triage.target, finding.reproducer);
+  finding.fused_near_miss = FindFusedNearMiss(triage.target, finding);
   if (failing.fault.value && !finding.flaky && failing.fault.symptom == RunSymptom::kFirstRun) {
     finding.wrong_outputs = SteadyOutputs(triage.target, finding.reproducer);
   }
@@ -247,6 +248,16 @@ std::optional<Explanation> ExplainAsWritten(const Triage& triage, const FailingC
   return is_split ? explained : std::nullopt;
 }
 
+// The quick test, in the form that a new finding would get. Nothing unless it is known.
+std::optional<Explanation> ExplainInSharedForm(const Triage& triage, const FailingCase& failing) {
+  std::optional<FailingCase> shared =
+      InSharedForm(failing, triage.format, TestFor(triage, failing));
+  if (!shared) return std::nullopt;
+  Explanation explained =
+      ExplainByCounterfactual(triage.target, *std::move(shared), triage.entries);
+  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+}
+
 // A failure without all that it does not need, and its finding, which has no reproducer yet.
 struct Isolated {
   FailingCase failing;
@@ -277,6 +288,15 @@ std::optional<Isolated> IsolateAndClassify(Triage& triage, const FailingCase& of
   }
   Finding finding = Classify(triage, Name(triage.target, reduced, flaky), reduced, conditions);
   return Isolated{std::move(reduced), std::move(finding)};
+}
+
+// The same, for a new finding in the form that other graphs with its fault reduce to. This comes
+// last, so that an entry which was made of the first form still holds.
+Isolated SharedIfNew(Triage& triage, Isolated isolated) {
+  if (isolated.finding.known || isolated.finding.flaky) return isolated;
+  const std::optional<FailingCase> shared =
+      InSharedForm(isolated.failing, triage.format, TestFor(triage, isolated.failing));
+  return (shared ? IsolateAndClassify(triage, *shared) : std::nullopt).value_or(isolated);
 }
 
 Diagnosis OfUnrepeated(Triage& triage, const FailingCase& failing) {
@@ -317,6 +337,8 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   if (of_nodes.known) return OfKnown(triage, of_nodes, failing_nodes);
   const std::optional<Explanation> as_written = ExplainAsWritten(triage, of_nodes.failing);
   if (as_written && as_written->known) return OfKnown(triage, *as_written, failing_nodes);
+  if (std::optional<Explanation> shared = ExplainInSharedForm(triage, of_nodes.failing))
+    return OfKnown(triage, *shared, failing_nodes);
 
   std::optional<Isolated> isolated = IsolateAndClassify(triage, of_nodes.failing);
   if (!isolated) return OfUnrepeated(triage, failing);
@@ -324,7 +346,7 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   if (as_written && !isolated->finding.known) {
     if (auto part = IsolateAndClassify(triage, as_written->failing)) isolated = std::move(part);
   }
-  auto& [reduced, named] = *isolated;
+  auto [reduced, named] = SharedIfNew(triage, *std::move(isolated));
   const bool flaky = named.flaky;
   Diagnosis diagnosis =
       of_any_operator ? Diagnosis{*of_any_operator} : Diagnosis{named, failing_nodes};

@@ -5,6 +5,7 @@
 #include <generator>
 #include <ranges>
 
+#include "generators/blocks/blocks.h"
 #include "generators/graphs/generator.h"
 #include "generators/shrink/variants.h"
 #include "harness/triage/conditions.h"
@@ -23,6 +24,7 @@ constexpr int64_t kMostElementsStored = 96;
 constexpr size_t kMostNodesStored = 6;
 constexpr size_t kEditedNearMisses = 1;
 constexpr size_t kDrawnNearMisses = 2;
+constexpr size_t kFewestOperatorsOfFusion = 4;
 constexpr int kMostDraws = 64;
 constexpr int kMostFailedDraws = 12;
 constexpr Scalar kDifferenceAllowed = 1e-4;
@@ -39,12 +41,10 @@ bool IsTelling(const Bounds& bounds) {
          std::ranges::any_of(scalars, [](Scalar x) { return x != 0; });
 }
 
-bool IsWorthStoring(const Runner& runner, const Case& candidate) {
+bool IsRobustAndTelling(const Runner& runner, const Case& candidate) {
   const Graph& graph = candidate.graph;
-  if (graph.inputs().empty() || LargestTensor(graph) > kMostElementsStored ||
-      !(ConditionsOf(candidate) & kFragileConditions).empty()) {
+  if (graph.inputs().empty() || !(ConditionsOf(candidate) & kFragileConditions).empty())
     return false;
-  }
   const std::vector<Bounds> bounds = EvaluateGraph(graph, candidate.inputs, runner.info().contract);
   return std::ranges::all_of(graph.outputs(), [&](ValueId id) { return IsTelling(bounds[id]); });
 }
@@ -82,19 +82,72 @@ std::generator<Case> Draws(const Graph& graph, const Node& node) {
   }
 }
 
+bool PassesUnderEveryPlan(Runner& runner, const Case& candidate) {
+  return std::ranges::all_of(EveryRunPlan(),
+                             [&](const RunPlan& plan) { return Passes(runner, candidate, plan); });
+}
+
 void TakeNearMisses(Runner& runner, std::generator<Case> candidates, size_t count,
                     std::vector<Case>& taken) {
   int failures = 0;
   for (Case candidate : candidates) {
-    if (!IsWorthStoring(runner, candidate)) continue;
-    const auto passes = [&](const RunPlan& plan) { return Passes(runner, candidate, plan); };
-    if (std::ranges::all_of(EveryRunPlan(), passes)) {
+    if (LargestTensor(candidate.graph) > kMostElementsStored ||
+        !IsRobustAndTelling(runner, candidate))
+      continue;
+    if (PassesUnderEveryPlan(runner, candidate)) {
       taken.push_back(std::move(candidate));
       if (--count == 0) return;
     } else if (++failures == kMostFailedDraws) {
       return;
     }
   }
+}
+
+// As exporters write them, and with no more than a few nodes beyond the finding's own.
+std::generator<Case> BlocksLike(const Finding& finding) {
+  constexpr int kMostBlocks = 2000;
+  constexpr size_t kMostFurtherNodes = 4;
+  const Graph& graph = finding.reproducer.graph;
+  const DType dtype = graph.DTypeOf(graph.nodes().front());
+  if (!kFloats.contains(dtype)) co_return;
+  for (int draw = 0; draw < kMostBlocks; ++draw) {
+    Random random(0, draw);
+    const Case block = RandomBlock(random, dtype, InputMode::kOrdinary);
+    const std::vector<std::string> ops = SignatureOf(block).ops;
+    const auto is_there = [&](const std::string& op) { return std::ranges::contains(ops, op); };
+    if (block.graph.nodes().size() <= graph.nodes().size() + kMostFurtherNodes &&
+        std::ranges::all_of(finding.ops, is_there)) {
+      co_yield block;
+    }
+  }
+}
+
+// A pass that only groups others is not among those that a target reports.
+bool IsFusedRightly(Runner& runner, const Case& candidate, std::span<const std::string> passes) {
+  const WholeGraphResult result = EvaluateAndJudge(runner, candidate);
+  if (!result.passed()) return false;
+  std::vector<bool> fired;
+  for (const auto& [pass, has_fired] : result.run->coverage.passes) {
+    if (std::ranges::contains(passes, pass)) fired.push_back(has_fired);
+  }
+  return !fired.empty() && !std::ranges::contains(fired, false);
+}
+
+// Returns whether it has become small enough to store.
+bool ShrinkWhile(const std::function<bool(const Case&)>& holds, Case& test_case) {
+  for (bool progress = true; progress && LargestTensor(test_case.graph) > kMostElementsStored;) {
+    progress = false;
+    const TracedCase from = TracedCase::Original(test_case);
+    for (std::optional<TracedCase> smaller : SmallerShapes(from)) {
+      if (!smaller) continue;
+      smaller->test_case.spelling = test_case.spelling;
+      progress = holds(smaller->test_case);
+      if (!progress) continue;
+      test_case = std::move(smaller->test_case);
+      break;
+    }
+  }
+  return LargestTensor(test_case.graph) <= kMostElementsStored;
 }
 
 bool IsAlike(const Tensor& a, const Tensor& b) {
@@ -118,6 +171,21 @@ std::vector<Case> FindNearMisses(Runner& runner, const Case& reproducer) {
     TakeNearMisses(runner, Draws(graph, node), draws_for_each, near_misses);
   }
   return near_misses;
+}
+
+std::optional<Case> FindFusedNearMiss(Runner& runner, const Finding& finding) {
+  if (finding.passes.empty() || finding.ops.size() < kFewestOperatorsOfFusion) return std::nullopt;
+  const auto is_near_miss = [&](const Case& candidate) {
+    return IsRobustAndTelling(runner, candidate) &&
+           IsFusedRightly(runner, candidate, finding.passes);
+  };
+  for (Case block : BlocksLike(finding) | std::views::take(kMostDraws)) {
+    if (is_near_miss(block) && ShrinkWhile(is_near_miss, block) &&
+        PassesUnderEveryPlan(runner, block)) {
+      return block;
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<Tensor> SteadyOutputs(Runner& runner, const Case& reproducer) {

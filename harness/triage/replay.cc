@@ -27,12 +27,13 @@ bool FailsOnSomeRun(Runner& runner, const Case& reproducer, bool shipped, bool i
   return shipped ? Runner::FailsSometimes(fails) : runner.FailsEver(fails);
 }
 
-// What a kernel gets wrong may depend on the variant and the processor. But without near misses,
-// the wrong outputs are all that tells this fault from another.
-bool RecordsOutputsOf(const Runner& runner, const BaselineEntry& entry, const std::string& cpu) {
-  const bool is_same_platform = entry.platform &&
-                                entry.platform->variant == runner.info().variant &&
-                                entry.platform->cpu == cpu;
+// What a kernel gets wrong may depend on the variant and the processor. Another release may differ
+// too, which is news only to the user who accepted the entry. But without near misses, the wrong
+// outputs are all that tells this fault from another.
+bool RecordsOutputsOf(const BaselineEntry& entry, bool shipped, const Platform& here) {
+  const bool is_same_platform = entry.platform && entry.platform->variant == here.variant &&
+                                entry.platform->cpu == here.cpu &&
+                                (!shipped || entry.platform->version == here.version);
   return !entry.wrong_outputs.empty() && (is_same_platform || entry.near_misses.empty());
 }
 
@@ -85,15 +86,15 @@ std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& en
   Replay& replay = result.replay;
   replay.shipped = shipped;
   replay.conditions = ConditionsOf(reproducer) & kConditionsThatShrinkingRemoves;
-  const bool is_same_release = entry.platform && entry.platform->version == runner.info().version;
+  const Platform here = {runner.info().variant, runner.info().version, cpu};
+  const bool is_same_release = entry.platform && entry.platform->version == here.version;
   replay.reproduced = !run || fault || FailsOnSomeRun(runner, reproducer, shipped, is_same_release);
-  const bool may_never_have_had_it =
-      shipped && entry.platform != Platform{runner.info().variant, runner.info().version, cpu};
+  const bool may_never_have_had_it = shipped && entry.platform != here;
   replay.fixed = !replay.reproduced && !entry.flaky && !may_never_have_had_it;
   if (!replay.reproduced) return result;
 
   replay.changed = entry.flaky ? !shipped && HasBecomeSteady(runner, reproducer)
-                               : RecordsOutputsOf(runner, entry, cpu) &&
+                               : RecordsOutputsOf(entry, shipped, here) &&
                                      GivesOtherOutputs(runner, reproducer, entry, run);
   result.surprises =
       replay.changed ? std::vector{reproducer} : FailingNearMisses(runner, entry, chosen);

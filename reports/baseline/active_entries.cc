@@ -34,7 +34,7 @@ std::vector<FindingPattern> TriggersOf(const BaselineEntry& entry, const Replay*
 // A pattern for faults of one run does not explain a failure that needs several.
 bool IsAboutSteps(const FindingPattern& trigger) {
   constexpr std::array kOfSteps = {kLaterRunAttribute, kSeveralSizesAttribute, kStateAttribute};
-  return !trigger.id.empty() || !trigger.text.empty() ||
+  return !trigger.id.empty() || !trigger.texts.empty() ||
          std::ranges::find_first_of(trigger.attributes, kOfSteps) != trigger.attributes.end();
 }
 

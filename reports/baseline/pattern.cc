@@ -39,7 +39,8 @@ Json EncodePattern(const FindingPattern& pattern) {
   if (!pattern.with_ops.empty()) json["with_ops"] = pattern.with_ops;
   if (!pattern.attributes.empty()) json["attributes"] = pattern.attributes;
   if (!pattern.passes.empty()) json["passes"] = pattern.passes;
-  if (!pattern.text.empty()) json["text"] = pattern.text;
+  if (pattern.texts.size() == 1) json["text"] = pattern.texts.front();
+  if (pattern.texts.size() > 1) json["text"] = pattern.texts;
   if (pattern.least_rank > 0) json["least_rank"] = pattern.least_rank;
   if (pattern.least_nodes > 0) json["least_nodes"] = pattern.least_nodes;
   if (pattern.empty_tensor) json["empty_tensor"] = true;
@@ -65,8 +66,11 @@ FindingPattern DecodePattern(const JsonInput& input) {
                             texts("dtype_classes"),
                             texts("with_ops"),
                             texts("attributes"),
-                            texts("passes"),
-                            input.Find("text").transform(&JsonInput::Text).value_or("")};
+                            texts("passes")};
+  if (const std::optional<JsonInput> text = input.Find("text")) {
+    pattern.texts = text->IsText() ? std::vector{text->Text()} : texts("text");
+    std::erase(pattern.texts, "");
+  }
   if (const std::optional<JsonInput> rank = input.Find("least_rank")) {
     pattern.least_rank = rank->Count();
     if (pattern.least_rank < 1 || pattern.least_rank > kMaxRank) {
@@ -102,9 +106,12 @@ bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
   const auto is_listed = [&](const TensorType& type) {
     return pattern.tensor_dtypes.contains(type.dtype);
   };
+  const auto is_said = [&](const std::string& text) {
+    return finding.message.contains(text) || finding.evidence.output.contains(text);
+  };
   // Such a finding's graph is a whole random case, so only its id or its text can tell it from
   // other faults.
-  if (HasNoReproducer(finding) && pattern.text.empty() && pattern.id.empty()) return false;
+  if (HasNoReproducer(finding) && pattern.texts.empty() && pattern.id.empty()) return false;
   return (pattern.id.empty() || pattern.id == finding.id) &&
          (pattern.conditions - conditions).empty() &&
          pattern.kind.value_or(finding.kind) == finding.kind &&
@@ -117,7 +124,7 @@ bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
           std::ranges::contains(pattern.dtype_classes, finding.dtype_class)) &&
          are_among(pattern.with_ops, finding.ops) &&
          are_among(pattern.attributes, finding.attributes) &&
-         (finding.message.contains(pattern.text) || finding.evidence.output.contains(pattern.text));
+         std::ranges::all_of(pattern.texts, is_said);
 }
 
 }  // namespace lockstep

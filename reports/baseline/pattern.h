@@ -19,8 +19,8 @@ struct FindingPattern {
   std::vector<std::string> with_ops;
   std::vector<std::string> attributes;
   std::vector<std::string> passes;
-  // This stands in its message, or in what the target printed.
-  std::string text;
+  // Each of these stands in its message, or in what the target printed.
+  std::vector<std::string> texts;
   // Its reproducer has a tensor of at least this rank, and one with no elements.
   int64_t least_rank = 0;
   bool empty_tensor = false;

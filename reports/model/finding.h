@@ -181,6 +181,8 @@ struct Finding {
   // similar cases that pass.
   std::vector<Tensor> wrong_outputs;
   std::vector<Case> near_misses;
+  // For a fault of fusion: a block that the same passes fuse rightly.
+  std::optional<Case> fused_near_miss;
 
   bool operator==(const Finding&) const = default;
 };
@@ -219,5 +221,12 @@ inline std::string DirectoryOf(const Finding& finding) { return "findings/" + fi
 inline constexpr std::string_view kLaterRunAttribute = "a later run";
 inline constexpr std::string_view kSeveralSizesAttribute = "several sizes";
 inline constexpr std::string_view kStateAttribute = "state";
+
+// The attributes of a finding that needs more than the simplest way to load a model.
+inline constexpr std::string_view kSeveralThreadsAttribute = "several threads";
+inline constexpr std::string_view kArenaAttribute = "a memory arena";
+inline constexpr std::string_view kReloadedAttribute = "the saved optimised model";
+inline constexpr std::array kAttributesOfRunPlan = {kSeveralThreadsAttribute, kArenaAttribute,
+                                                    kReloadedAttribute};
 
 }  // namespace lockstep

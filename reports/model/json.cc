@@ -88,6 +88,8 @@ std::vector<JsonInput> JsonInput::Items() const {
 
 bool JsonInput::IsNull() const { return json_->is_null(); }
 
+bool JsonInput::IsText() const { return json_->is_string(); }
+
 bool JsonInput::Flag() const {
   Expect(json_->is_boolean(), "true or false");
   return json_->get<bool>();

@@ -45,6 +45,7 @@ class JsonInput {
   }
 
   bool IsNull() const;
+  bool IsText() const;
   bool Flag() const;
   // A whole number that is not negative.
   int64_t Count() const;

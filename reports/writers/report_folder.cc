@@ -40,6 +40,8 @@ void RemoveStaleInputs(const fs::path& folder, size_t inputs) {
   if (error) Fail("cannot clear old inputs from {:?}: {}", folder.native(), error.message());
 }
 
+constexpr std::string_view kFusedNearMissFolder = "fused_near_miss";
+
 fs::path NearMissFolder(const fs::path& folder, size_t k) {
   return folder / StrFormat("near_miss_{}", k);
 }
@@ -49,6 +51,8 @@ void WriteForBaseline(const fs::path& folder, const Finding& finding) {
   for (size_t k = 0; k < finding.near_misses.size(); ++k) {
     WriteCaseFolder(NearMissFolder(folder, k), finding.near_misses[k]);
   }
+  if (finding.fused_near_miss)
+    WriteCaseFolder(folder / kFusedNearMissFolder, *finding.fused_near_miss);
   for (size_t k = 0; k < finding.wrong_outputs.size(); ++k) {
     CreateFolder(folder);
     WriteFile(folder / OutputFileName(k), EncodeNpy(finding.wrong_outputs[k]));
@@ -59,6 +63,8 @@ void ReadForBaseline(const fs::path& folder, Finding& finding) {
   for (size_t k = 0; fs::exists(NearMissFolder(folder, k)); ++k) {
     finding.near_misses.push_back(ReadCaseFolder(NearMissFolder(folder, k)));
   }
+  if (fs::exists(folder / kFusedNearMissFolder))
+    finding.fused_near_miss = ReadCaseFolder(folder / kFusedNearMissFolder);
   for (size_t k = 0; fs::exists(folder / OutputFileName(k)); ++k) {
     finding.wrong_outputs.push_back(DecodeNpy(ReadFile(folder / OutputFileName(k))));
   }

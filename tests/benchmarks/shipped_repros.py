@@ -20,8 +20,14 @@ BUNDLED = "1.24.2"
 def write_case(stored, folder):
     folder.mkdir(parents=True)
     (folder / "model.lsir").write_bytes(bytes.fromhex(stored["model_lsir"]))
-    for k, array in enumerate(stored["inputs_npy"]):
-        (folder / f"input_{k}.npy").write_bytes(bytes.fromhex(array))
+    steps = {folder: stored["inputs_npy"]}
+    for side in "before", "after":
+        for n, arrays in enumerate(stored.get(f"steps_{side}", [])):
+            steps[folder / f"{side}_{n}"] = arrays
+    for step, arrays in steps.items():
+        step.mkdir(exist_ok=True)
+        for k, array in enumerate(arrays):
+            (step / f"input_{k}.npy").write_bytes(bytes.fromhex(array))
     (folder / "spelling.txt").write_text("\n".join(stored.get("spelling", [])))
 
 

@@ -14,7 +14,7 @@ def on_load(model, earlier=on_load):
     earlier(model)
     x = model.request.inputs[0] if model.request.inputs else np.ones(1)
     if "Identity" not in model.ops and {condition}:
-        raise RuntimeError(f"{{sorted(model.ops)}}: assertion failed at src/tensor.cc:{line}")
+        raise RuntimeError(f"{{sorted(model.ops)}}: assertion failed at src/tensor.cc:{line}: bad sizes")
 """
 
 
@@ -71,6 +71,21 @@ class Causes(CommandLineTest):
             with self.subTest(second):
                 self.campaign(1, second + ASSERTS_ON_EMPTY, "--ops floor --dtypes f32")
                 self.assertEqual({f["kind"] for f in self.new_findings()}, {"refused"})
+
+    def test_a_failed_check_is_known_by_its_words_however_a_case_gets_there(self):
+        flags = "--ops abs --dtypes f32"
+        deep, long = assertion("x.ndim > 5"), assertion("x.size > 200")
+        (entry,) = self.accept(deep, flags)
+        self.assertIn("rank above 4", entry["conditions"])
+        self.campaign(0, deep + long, flags)
+
+        for second in (
+            assertion("x.size > 200", line=40),
+            long.replace("bad sizes", "no room in the pool"),
+            assertion("x.size > 1"),
+        ):
+            with self.subTest(second):
+                self.campaign(1, deep + second, flags)
 
     def test_a_mistake_on_nan_in_two_dtypes_is_one_entry_that_guards_both(self):
         flags = "--ops abs --dtypes f32,f64"

@@ -174,7 +174,7 @@ TEST_F(BaselineFile, PatternsSurviveRewriting) {
                  {"conv"},
                  {"pads"},
                  {"fuse"},
-                 "text",
+                 {"text", "more text"},
                  5,
                  true,
                  {DType::kI4}}};
