@@ -87,6 +87,9 @@ struct PrepareOptions {
   const Model* model = nullptr;
   // Asks a runtime that can save its optimised model to do so, and to run what it then loads.
   bool reload_optimized = false;
+  // An earlier model has failed, and may have damaged the runtime. A target that can quickly start
+  // it afresh should do so.
+  bool follows_fault = false;
 
   Model ModelOr(const Graph& graph) const { return model != nullptr ? *model : graph; }
 };

@@ -181,7 +181,8 @@ Bytes EncodeRunRequest(const Case& test_case, const Steps& steps, const PrepareO
           options.original_file.size(), options.threads, options.guard_memory, timed_seconds,
           PutEach<wire::Splice>(out, splices, put_splice),
           out.CreateString(options.original_folder),
-          test_case.sequence.empty() ? 0 : out.CreateVector(state), options.reload_optimized));
+          test_case.sequence.empty() ? 0 : out.CreateVector(state), options.reload_optimized,
+          options.follows_fault));
 }
 
 Bytes EncodeExitRequest() {
@@ -202,7 +203,8 @@ std::optional<RunRequest> DecodeRequest(std::span<const std::byte> message) {
                                     .guard_memory = sent.guard_memory(),
                                     .runs = static_cast<int>(sent.steps()->size()),
                                     .original_folder = sent.folder()->str(),
-                                    .reload_optimized = sent.reload_optimized()},
+                                    .reload_optimized = sent.reload_optimized(),
+                                    .follows_fault = sent.follows_fault()},
                         .timed_seconds = sent.timed_seconds()};
   std::vector<FileSplice> splices;
   for (const wire::Splice* splice : *sent.splices()) {

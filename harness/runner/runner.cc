@@ -285,6 +285,7 @@ RunResult Runner::Submit(const Case& test_case, const Steps& steps, PrepareOptio
     options.original_file = user_model_->file();
     options.original_folder = user_model_->folder();
   }
+  options.follows_fault = std::exchange(follows_fault_, false);
   Request request = {EncodeRunRequest(test_case, steps, options, user_model_, splices),
                      steps.size()};
   if (!worker_.IsRunning()) Start();

@@ -72,6 +72,9 @@ class Runner {
   void BeginCase(const UserModel* model = nullptr);
   bool SendsUserFile(const Graph& graph) const;
 
+  // A model that gave wrong results may also have damaged the process, and a later case would be
+  // blamed for that. See PrepareOptions::follows_fault.
+  void NoteFault() { follows_fault_ = true; }
   // Frees all the memory that the target holds. The next run starts it again.
   void Stop() { worker_.Stop(); }
 
@@ -154,6 +157,7 @@ class Runner {
   bool case_has_hung_ = false;
   double short_limit_factor_ = 1;
 
+  bool follows_fault_ = false;
   bool has_confirmed_hang_ = false;
   bool confirms_hang_ = false;
   // The total time and the number of the runs that gave outputs.

@@ -41,6 +41,8 @@ DTYPE_NAMES = {numpy_name: name for name, numpy_name in DTYPES.items()}
 PACKED = {"int2": 2, "uint2": 2, "int4": 4, "uint4": 4, "float4_e2m1fn": 4}
 # Under `bench`. More would add nothing to the statistics, and each goes into the reply.
 MOST_TIMED_RUNS = 20_000
+# What a child that ends leaves its parent to answer.
+_FOR_RUN, _FOR_RESTART = 1, 2
 Result = TypeVar("Result")
 
 
@@ -107,15 +109,18 @@ def serve(
     os.dup2(2, 1)
     greeting = {"protocol": PROTOCOL, "version": version, "passes": list(passes)}
     greeting.update(keeps_models=load is not None, reports_crashes=forkable)
-    _send(replies, {**greeting, "low_bit": True})
+    _send(replies, {**greeting, "restarts": forkable, "low_bit": True})
     owes_reply = mmap.mmap(-1, 1)
     if forkable:
         _continue_in_child(replies, owes_reply)
     for line in sys.stdin.buffer:
         header = json.loads(line[len(MARKER) :])
+        if header.get("restart"):
+            owes_reply[0] = _FOR_RESTART
+            os._exit(0)
         model = sys.stdin.buffer.read(header["model"]) if "model" in header else None
         blobs = [sys.stdin.buffer.read(each["bytes"]) for each in header["inputs"]]
-        owes_reply[0] = 1
+        owes_reply[0] = _FOR_RUN
         reply = session.answer(header, model, blobs)
         sys.stdout.flush()
         owes_reply[0] = 0
@@ -132,8 +137,8 @@ def _continue_in_child(replies: IO[bytes], owes_reply: mmap.mmap) -> None:
         # Half a message may be on its way, so Lockstep must start afresh.
         if not owes_reply[0]:
             sys.exit(end if status else 0)
-        owes_reply[0] = 0
-        _send(replies, {"crashed": end})
+        has_crashed, owes_reply[0] = owes_reply[0] == _FOR_RUN, 0
+        _send(replies, {"crashed": end} if has_crashed else {"outputs": []})
 
 
 class _Session:

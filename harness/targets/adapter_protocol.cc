@@ -31,6 +31,10 @@ TensorType DecodeType(const JsonInput& input) {
 
 }  // namespace
 
+std::string EncodeRestartRequest() {
+  return StrFormat("{}{}\n", kMarker, CompactText({{"restart", true}}));
+}
+
 std::string EncodeRequestHeader(std::optional<size_t> model_size, bool keep,
                                 std::span<const Tensor> inputs, const PrepareOptions& options) {
   Json header = {{"inputs", Json::array()},
@@ -103,6 +107,7 @@ Greeting Decoder::TakeGreeting() {
   greeting.low_bit = header.Find("low_bit").transform(&JsonInput::Flag).value_or(false);
   greeting.reports_crashes =
       header.Find("reports_crashes").transform(&JsonInput::Flag).value_or(false);
+  greeting.restarts = header.Find("restarts").transform(&JsonInput::Flag).value_or(false);
   return greeting;
 }
 

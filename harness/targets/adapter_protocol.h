@@ -21,6 +21,8 @@ struct Greeting {
   bool low_bit = false;
   // Whether it outlives a crash of the runtime, and answers with that.
   bool reports_crashes = false;
+  // Whether it can quickly go on in a new process.
+  bool restarts = false;
 };
 
 struct Reply {
@@ -39,6 +41,9 @@ class StreamEnded : public Error {
  public:
   StreamEnded() : Error("it closed its output") {}
 };
+
+// For an adapter that `restarts`. It answers with no outputs.
+std::string EncodeRestartRequest();
 
 // The model's bytes follow it, and then each input's. Without a model, the request is for the one
 // that the request before asked to keep.

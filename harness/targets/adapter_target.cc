@@ -108,7 +108,12 @@ class AdapterTarget : public FileTarget {
   }
 
   std::unique_ptr<Executable> LoadFile(ByteView file, const PrepareOptions& options) override {
-    if (!process_ || process_->IsBroken()) Start();
+    if (!process_ || process_->IsBroken()) {
+      Start();
+    } else if (options.follows_fault && greeting_.restarts) {
+      const std::string request = adapter::EncodeRestartRequest();
+      process_->Ask({std::as_bytes(std::span(request))});
+    }
     // It is the adapter that needs the memory now, and not this process.
     if (!options.original_file.empty()) TrimHeap();
     return std::make_unique<AdapterRun>(*process_, greeting_.keeps_models, file, options);

@@ -103,6 +103,7 @@ std::optional<CaseResult> CaseChecker::CheckOnce(TracedCase traced, std::span<co
     } else if (verdict.failure) {
       const int64_t runs_before = target.runs();
       std::optional<Diagnosis> diagnosis = Diagnose(triage_, *verdict.failure);
+      if (verdict.failure->fault.kind != FindingKind::kRefused) target.NoteFault();
       if (!diagnosis) return std::nullopt;
       if (diagnosis->finding.known) result.runs_on_known_faults += target.runs() - runs_before;
       AddFinding(result.findings, std::move(diagnosis->finding));

@@ -126,6 +126,25 @@ class KnownFaults(CommandLineTest):
         )
         self.assertEqual([f["severity"] for f in self.new_findings()], ["gross"])
 
+    def test_a_later_case_is_not_blamed_for_the_damage_that_a_known_fault_did(self):
+        def campaign(status, damages, flags=""):
+            fault = f"""{faults(NAN_GIVES_ONE)}
+import functools
+serve, damaged = functools.partial(serve, forkable=True), []
+def on_load(model):
+    x = (*model.request.inputs, np.ones(1))[0]
+    if damaged and x.ndim == 3 and not ({damages}):
+        os.abort()
+    damaged.extend([True] * int({damages}))"""
+            files = ["--target", self.small_runtime(fault), "--baseline", self.baseline]
+            self.fuzz(status, f"{CHOSEN} {flags}", self.out, *files)
+
+        self.accept(NAN_GIVES_ONE)
+        campaign(0, "'Abs' in model.ops and np.isnan(x).any()", "--seed 9")
+        # Cases that pass are followed by no restart.
+        campaign(1, "x.ndim == 4 and not np.isnan(x).any()", "--seed 9")
+        self.assertEqual({f["kind"] for f in self.new_findings()}, {"crash"})
+
     def test_a_near_miss_may_fail_if_another_entry_explains_it(self):
         self.accept(NAN_GIVES_ONE)
         self.accept(NAN_GIVES_ONE, LONG_ROWS_WRONG)
