@@ -218,15 +218,17 @@ bool LacksVariables(Runner& runner, const Case& test_case) {
 
 // NOLINTBEGIN(misc-no-recursion): a step alone has no steps.
 void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& refusal) {
-  const auto lacks_step = [&] {
+  const auto refused_step = [&] {
     const std::span<const Tensor> inputs = StepsOf(test_case)[refusal.steps_done];
-    const Case alone = {
-        Specialize(test_case.graph, inputs), {std::from_range, inputs}, test_case.spelling};
-    return FailedAs(runner.Run(alone), RunFailure::Kind::kUnsupported);
+    return Case{Specialize(test_case.graph, inputs), {std::from_range, inputs}, test_case.spelling};
+  };
+  const auto lacks_step = [&] {
+    return FailedAs(runner.Run(refused_step()), RunFailure::Kind::kUnsupported);
   };
   const auto lacks_plain_node = [&] {
     RefusalMemo memo;
-    NodeQuestions(runner, test_case, memo).FindLackingIfPlain(refusal);
+    const Case step = refused_step();
+    NodeQuestions(runner, step, memo).FindLackingIfPlain(refusal);
     return !refusal.refused_nodes.empty();
   };
   // Sizes that it has just run are no limit of its own, whatever it says.

@@ -248,14 +248,16 @@ std::optional<Explanation> ExplainAsWritten(const Triage& triage, const FailingC
   return is_split ? explained : std::nullopt;
 }
 
-// The quick test, in the form that a new finding would get. Nothing unless it is known.
-std::optional<Explanation> ExplainInSharedForm(const Triage& triage, const FailingCase& failing) {
-  std::optional<FailingCase> shared =
-      InSharedForm(failing, triage.format, TestFor(triage, failing));
-  if (!shared) return std::nullopt;
-  Explanation explained =
-      ExplainByCounterfactual(triage.target, *std::move(shared), triage.entries);
-  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+// The quick test, in the forms that the full test would come to. Nothing unless it is known.
+std::optional<Explanation> ExplainInPlainerForm(const Triage& triage, const FailingCase& failing) {
+  const FailureTest test = TestFor(triage, failing);
+  const auto if_known = [&](FailingCase form) {
+    Explanation explained = ExplainByCounterfactual(triage.target, std::move(form), triage.entries);
+    return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+  };
+  return InSharedForm(failing, triage.format, test).and_then(if_known).or_else([&] {
+    return InPlainerTerms(failing, test).and_then(if_known);
+  });
 }
 
 // A failure without all that it does not need, and its finding, which has no reproducer yet.
@@ -337,8 +339,8 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   if (of_nodes.known) return OfKnown(triage, of_nodes, failing_nodes);
   const std::optional<Explanation> as_written = ExplainAsWritten(triage, of_nodes.failing);
   if (as_written && as_written->known) return OfKnown(triage, *as_written, failing_nodes);
-  if (std::optional<Explanation> shared = ExplainInSharedForm(triage, of_nodes.failing))
-    return OfKnown(triage, *shared, failing_nodes);
+  if (std::optional<Explanation> plainer = ExplainInPlainerForm(triage, of_nodes.failing))
+    return OfKnown(triage, *plainer, failing_nodes);
 
   std::optional<Isolated> isolated = IsolateAndClassify(triage, of_nodes.failing);
   if (!isolated) return OfUnrepeated(triage, failing);

@@ -80,6 +80,8 @@ class Reducer {
 
   void IsolateNodes();
   void IsolateAttributes();
+  // Returns whether a dtype has changed.
+  bool IsolateDTypes();
   void Shrink(bool keep_id);
   // Returns whether the spelling has changed.
   bool Respell();
@@ -213,8 +215,13 @@ void Reducer::Simplify() {
     if (progress && current_.traced.origins.size() > 1) RemoveNodes();
   }
   resamples_ = false;
-  while (TakeFirst(PlainerDTypes, &Reducer::IsWrongAlike)) {
-  }
+  IsolateDTypes();
+}
+
+bool Reducer::IsolateDTypes() {
+  bool has_changed = false;
+  while (TakeFirst(PlainerDTypes, &Reducer::IsWrongAlike)) has_changed = true;
+  return has_changed;
 }
 
 // A smaller case may fail because of a different fault, with a different id. That is rare, and
@@ -449,6 +456,13 @@ FailingCase IsolateNodes(FailingCase failing, const FailureTest& test) {
 FailingCase IsolateAttributes(FailingCase failing, const FailureTest& test) {
   Reducer reducer(std::move(failing), test);
   reducer.IsolateAttributes();
+  return std::move(reducer).Result();
+}
+
+std::optional<FailingCase> InPlainerTerms(FailingCase failing, const FailureTest& test) {
+  Reducer reducer(std::move(failing), test);
+  const bool is_respelled = reducer.Respell();
+  if (!reducer.IsolateDTypes() && !is_respelled) return std::nullopt;
   return std::move(reducer).Result();
 }
 

@@ -32,6 +32,9 @@ FailingCase IsolateNodes(FailingCase failing, const FailureTest& test);
 // odd dtypes. This takes a few dozen runs.
 FailingCase IsolateAttributes(FailingCase failing, const FailureTest& test);
 
+// Removes only respellings and odd dtypes, which takes a few runs. Nothing if the fault needs all.
+std::optional<FailingCase> InPlainerTerms(FailingCase failing, const FailureTest& test);
+
 // Makes the shapes and values of an isolated case as small as it can. This takes hundreds of runs,
 // and is done once for each finding. `keep_id` also checks that isolating the result gives the same
 // id, which is too costly for faults that are flaky or end the process.

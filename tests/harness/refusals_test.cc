@@ -4,6 +4,7 @@
 
 #include "generators/blocks/blocks.h"
 #include "harness/formats/format.h"
+#include "harness/verdict/sequence.h"
 #include "harness/verdict/whole_graph.h"
 #include "reference/converters/common/formulas.h"
 #include "specs/types/scalars.h"
@@ -69,6 +70,20 @@ TEST(Refusals, OneOfStateThatGrowsToAFixedSizeIsAFault) {
                         {},
                         {.after = {{row(3)}}, .state = {{0, 0}}}};
   EXPECT_TRUE(IsRefusalAFault("refuses_steps", growing));
+}
+
+// Where sizes change, the writer cannot decompose the norm, and the runtime's own takes no empty
+// row.
+TEST(Refusals, AStepIsJudgedAlikeWhicheverStepIsTheCasesOwn) {
+  const auto rows = [](int64_t count) { return Tensor({DType::kF32, {2, count, 3}}); };
+  GraphBuilder builder;
+  const ValueId x = builder.AddInput(rows(4).type());
+  const ValueId y = builder.Add(Op::kLayerNorm, {x}, {{Attr::kAxis, 1}});
+  const Case shrinking = {
+      std::move(builder).Build({y}), {rows(4)}, {Respelling::kDecomposed}, {.after = {{rows(0)}}}};
+  Runner runner("onnxruntime");
+  for (size_t step : {0, 1})
+    EXPECT_TRUE(FailedAs(runner.Run(FocusedOn(shrinking, step)), RunFailure::Kind::kUnsupported));
 }
 
 TEST(Refusals, WhatAnLsirFileCannotHoldIsNotTheTargetsFault) {
