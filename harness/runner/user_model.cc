@@ -35,14 +35,15 @@ void WriteAt(const Descriptor& file, size_t offset, std::span<const std::byte> b
 
 }  // namespace
 
-UserModel::UserModel(std::string format, std::span<const std::byte> file, const Graph& graph,
-                     std::string folder)
+UserModel::UserModel(std::string format, Bytes file, const Graph& graph, std::string folder)
     : format_(std::move(format)),
       folder_(std::move(folder)),
       file_size_(file.size()),
       descriptor_(memfd_create("lockstep-model", MFD_CLOEXEC)) {
   WriteAt(descriptor_, 0, file);
-  size_t end = NextAligned(file.size());
+  // This is when there are the most copies of the weights.
+  file = Bytes();
+  size_t end = NextAligned(file_size_);
   for (const Value& value : graph.values()) {
     if (!value.constant) continue;
     WriteAt(descriptor_, end, value.constant->bytes());
@@ -52,7 +53,7 @@ UserModel::UserModel(std::string format, std::span<const std::byte> file, const 
   if (ftruncate(descriptor_.get(), static_cast<off_t>(end + 1)) != 0) FailToShare();
   memory_ = MapFile(path());
 
-  size_t next = NextAligned(file.size());
+  size_t next = NextAligned(file_size_);
   graph_ = graph.WithConstantsIn([&](const Tensor& constant) {
     const size_t size = constant.bytes().size();
     return memory_.Part(std::exchange(next, NextAligned(next + size)), size);

@@ -13,8 +13,7 @@ namespace lockstep {
 // in one block of memory that each worker maps, so no run and no part of the graph copies them.
 class UserModel {
  public:
-  UserModel(std::string format, std::span<const std::byte> file, const Graph& graph,
-            std::string folder = {});
+  UserModel(std::string format, Bytes file, const Graph& graph, std::string folder = {});
 
   const std::string& format() const { return format_; }
   std::span<const std::byte> file() const { return memory_.view.first(file_size_); }

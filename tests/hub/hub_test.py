@@ -290,31 +290,41 @@ def load_data():
         print("Polygraphy:", " + ".join(f"{run.cpu_seconds:.1f}" for run in runs), "s")
         return sum(run.cpu_seconds for run in runs)
 
+    def faulty(self, model, target, how):
+        onnx.save(model, self.folder / "model.onnx")
+        inputs = [f"--input={path}" for path in sorted(case("minilm").glob("input_*"))]
+        usage, _ = self.check(
+            self.folder / "model.onnx", *inputs, "--target", target, memory=True
+        )
+        self.assertEqual(usage.status, 1, usage.output)
+        print(f"{how}: {usage.cpu_seconds:.1f} s, {usage.peak_bytes // MB} MB")
+        return usage
+
+    def assert_little_memory(self, usage, name):
+        size = (case(name) / "model.onnx").stat().st_size
+        self.assertLessEqual(usage.peak_bytes, 4 * size + 500 * MB)
+
     def test_minilm_takes_half_of_polygraphys_time_and_little_memory(self):
         model = onnx.load(case("minilm") / "model.onnx")
         model.graph.name = "whole"
-        onnx.save(model, self.folder / "model.onnx")
-        inputs = [f"--input={path}" for path in sorted(case("minilm").glob("input_*"))]
-        faulty, _ = self.check(
-            self.folder / "model.onnx",
-            *inputs,
-            "--target",
-            self.faulty_runtime("tanh for erf"),
-            memory=True,
+        self.faulty(model, self.faulty_runtime("tanh for erf"), "through an adapter")
+        # ONNX Runtime's fusion of a norm takes any power for a square.
+        model.graph.initializer.append(numpy_helper.from_array(np.float32(4), "four"))
+        [node for node in model.graph.node if node.op_type == "Pow"][3].input[1] = (
+            "four"
         )
-        self.assertEqual(faulty.status, 1, faulty.output)
-        print(
-            f"with a fault, through an adapter: {faulty.cpu_seconds:.1f} s, {faulty.peak_bytes // MB} MB"
-        )
+        faulty = self.faulty(model, "onnxruntime", "with a fault of ONNX Runtime")
         clean, limit = self.passes("minilm", "onnxruntime"), self.polygraphy() / 2
         self.assertLessEqual(clean.cpu_seconds, limit)
-        self.assertLessEqual(clean.peak_bytes, 4 * model.ByteSize() + 500 * MB)
+        for usage in clean, faulty:
+            self.assert_little_memory(usage, "minilm")
 
     def test_time_grows_in_proportion_to_depth(self):
         half, whole = (
             self.passes(name, "onnxruntime") for name in ("smollm-15", "smollm")
         )
         self.assertLess(whole.cpu_seconds, 2.2 * half.cpu_seconds)
+        self.assert_little_memory(whole, "smollm")
 
 
 if __name__ == "__main__":
