@@ -40,6 +40,8 @@ class Finding:
     output_dtypes: list[str]
     threads: int
     needs_earlier_run: bool
+    # Whether the fault is that identical runs differ, though each may be within the bounds.
+    varies: bool
     seconds: float
     # The folders that hold the inputs of each run. The results of "." are judged.
     steps: list[str]
@@ -100,7 +102,8 @@ def inputs_of(finding: Finding, step: str, before: list[Any]) -> list[Any]:
     return inputs
 
 
-def errors_of(finding: Finding, run: Run) -> Iterator[str]:
+def errors_of(finding: Finding, run: Run, first: dict[int, Any]) -> Iterator[str]:
+    """`first` holds each output as the first run gave it."""
     outputs: list[Any] = []
     for number, step in enumerate(finding.steps, 1):
         inputs = inputs_of(finding, step, outputs)
@@ -114,7 +117,13 @@ def errors_of(finding: Finding, run: Run) -> Iterator[str]:
             yield f"it gave {len(outputs)} outputs"
             return
         for k, dtype in enumerate(finding.output_dtypes if step == "." else []):
-            yield from errors_in(np.asarray(outputs[k]), k, dtype)
+            output = np.array(outputs[k])
+            yield from errors_in(output, k, dtype)
+            if (
+                finding.varies
+                and first.setdefault(k, output).tobytes() != output.tobytes()
+            ):
+                yield f"output {k} was {first[k].ravel()}, and now is {output.ravel()}"
 
 
 def judge(finding: Finding, load: Load) -> int:
@@ -123,6 +132,7 @@ def judge(finding: Finding, load: Load) -> int:
     def load_and_run(inputs: list[Any]) -> Any:
         return load(str(model), finding.threads)(inputs)
 
+    first: dict[int, Any] = {}
     for attempt in range(LOADS):
         signal.setitimer(signal.ITIMER_REAL, finding.seconds + STARTING_SECONDS)
         reloads = finding.needs_reloading
@@ -133,7 +143,7 @@ def judge(finding: Finding, load: Load) -> int:
             if not reloads:
                 seconds = finding.seconds * len(finding.steps)
                 signal.setitimer(signal.ITIMER_REAL, seconds)
-            errors = list(errors_of(finding, run))
+            errors = list(errors_of(finding, run, first))
             if errors:
                 print(*errors, sep="\n")
                 return FAULT

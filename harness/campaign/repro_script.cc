@@ -121,6 +121,7 @@ void WriteReproScript(const std::filesystem::path& folder, const Finding& findin
   const auto needs = [&](std::string_view attribute) {
     return std::ranges::contains(finding.attributes, attribute);
   };
+  const bool varies = needs(kVariesAttribute);
   const std::string script = StrFormat(
       R"("""Run with `python repro.py`. The exit status is 1 while the fault is there, and else 0."""
 
@@ -143,6 +144,7 @@ if __name__ == "__main__":
         output_dtypes={},
         threads={},
         needs_earlier_run={},
+        varies={},
         seconds={},
         steps={},
         state={},
@@ -155,10 +157,10 @@ if __name__ == "__main__":
       QuotedText(finding.family + ": " + Title(finding)), QuotedText(model),
       PythonList(graph.inputs(), graph), PythonList(graph.outputs(), graph),
       needs(kSeveralThreadsAttribute) ? kSeveralThreads : 1,
-      needs(kLaterRunAttribute) && sequence.empty() ? "True" : "False", timeout_seconds,
-      PythonSteps(sequence), PythonState(sequence), written.keeps_state ? "True" : "False",
-      written.needs_reloading ? "True" : "False", files.argument,
-      needs(kReloadedAttribute) ? ", reload_optimized=True" : "");
+      (needs(kLaterRunAttribute) || varies) && sequence.empty() ? "True" : "False",
+      varies ? "True" : "False", timeout_seconds, PythonSteps(sequence), PythonState(sequence),
+      written.keeps_state ? "True" : "False", written.needs_reloading ? "True" : "False",
+      files.argument, needs(kReloadedAttribute) ? ", reload_optimized=True" : "");
   WriteFile(folder / "repro.py", script);
   for (const auto& [name, text] : files.modules) WriteFile(folder / name, text);
 }

@@ -12,9 +12,9 @@ namespace lockstep {
 namespace {
 
 // By RunSymptom.
-constexpr auto kSymptomAttributes = std::to_array<std::string_view>(
-    {"", kLaterRunAttribute, "results that vary between runs", "overwritten inputs",
-     kSeveralSizesAttribute, kStateAttribute});
+constexpr auto kSymptomAttributes =
+    std::to_array<std::string_view>({"", kLaterRunAttribute, kVariesAttribute, "overwritten inputs",
+                                     kSeveralSizesAttribute, kStateAttribute});
 
 // Returns whether it fails under that plan, and if so takes the plan.
 bool TryPlan(Runner& runner, const RunPlan& plan, FailingCase& failing) {

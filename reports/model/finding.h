@@ -219,6 +219,7 @@ inline std::string DirectoryOf(const Finding& finding) { return "findings/" + fi
 
 // The attributes of a finding that needs more than one run of a loaded model.
 inline constexpr std::string_view kLaterRunAttribute = "a later run";
+inline constexpr std::string_view kVariesAttribute = "results that vary between runs";
 inline constexpr std::string_view kSeveralSizesAttribute = "several sizes";
 inline constexpr std::string_view kStateAttribute = "state";
 

@@ -54,6 +54,22 @@ def on_run(model, number, inputs, outputs):
                 self.fault.unlink()
                 self.assertIn("the results are right", self.repro(folder, 0))
 
+    def test_it_fails_while_results_vary_within_their_bounds(self):
+        varies = self.folder / "varies"
+        varies.touch()
+        target = self.small_runtime(f"""
+KERNELS[b"Exp"] = lambda x: np.exp(np.float64(x)).astype(x.dtype)
+def on_run(model, number, inputs, outputs):
+    if os.path.exists({str(varies)!r}) and number and "Exp" in model.ops:
+        return [np.where((0.1 < y) & (y < 9), np.nextafter(y, 0), y) for y in outputs]""")
+        flags = "--ops exp --dtypes f32 --nodes 1 --cases 8"
+        self.fuzz(1, flags, self.out, "--target", target)
+        (finding,) = findings_of_target(self.out)
+        self.assertIn("results that vary between runs", finding["attributes"])
+        self.assertIn("and now is", self.repro(self.out / finding["directory"], 1))
+        varies.unlink()
+        self.repro(self.out / finding["directory"], 0)
+
     def test_it_says_when_it_cannot_run(self):
         folder = self.folder_of("return [outputs[0] + 1]")
         self.assertIn("numpy", self.repro(folder, 2, "-S"))
