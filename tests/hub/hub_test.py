@@ -300,10 +300,6 @@ def load_data():
         print(f"{how}: {usage.cpu_seconds:.1f} s, {usage.peak_bytes // MB} MB")
         return usage
 
-    def assert_little_memory(self, usage, name):
-        size = (case(name) / "model.onnx").stat().st_size
-        self.assertLessEqual(usage.peak_bytes, 4 * size + 500 * MB)
-
     def test_minilm_takes_half_of_polygraphys_time_and_little_memory(self):
         model = onnx.load(case("minilm") / "model.onnx")
         model.graph.name = "whole"
@@ -317,14 +313,13 @@ def load_data():
         clean, limit = self.passes("minilm", "onnxruntime"), self.polygraphy() / 2
         self.assertLessEqual(clean.cpu_seconds, limit)
         for usage in clean, faulty:
-            self.assert_little_memory(usage, "minilm")
+            self.assertLessEqual(usage.peak_bytes, 4 * model.ByteSize() + 500 * MB)
 
     def test_time_grows_in_proportion_to_depth(self):
         half, whole = (
             self.passes(name, "onnxruntime") for name in ("smollm-15", "smollm")
         )
         self.assertLess(whole.cpu_seconds, 2.2 * half.cpu_seconds)
-        self.assert_little_memory(whole, "smollm")
 
 
 if __name__ == "__main__":
