@@ -36,12 +36,12 @@ std::vector<std::string> FixedWordsIn(std::string_view message, size_t most) {
   for (size_t start = 0, end = 0; start < message.size(); start = end + 1) {
     end = std::min(message.find_first_of("0123456789'\"()[]{}/\n", start), message.size());
     std::string stretch(message.substr(start, end - start));
-    if (!stretch.contains("::") && !std::ranges::contains(stretches, stretch))
+    if (stretch.size() >= kShortest && !stretch.contains("::") &&
+        !std::ranges::contains(stretches, stretch))
       stretches.push_back(std::move(stretch));
   }
   std::ranges::stable_sort(stretches, std::greater(), &std::string::size);
-  while (stretches.size() > most || (stretches.size() > 1 && stretches.back().size() < kShortest))
-    stretches.pop_back();
+  stretches.resize(std::min(stretches.size(), most));
   return stretches;
 }
 
@@ -146,6 +146,7 @@ std::optional<FindingPattern> TriggerInWords(const Finding& finding, FindingPatt
     trigger.texts = FixedWordsIn(finding.message.substr(finding.message.rfind(source_line)), 1);
     trigger.texts.push_back(source_line);
   }
+  if (trigger.texts.empty()) return std::nullopt;
   trigger.dtype_classes.clear();
   if (needs_one_pass) trigger.with_ops.clear();
   return OnAnyPath(std::move(trigger));
