@@ -44,7 +44,9 @@ TEST(Formulas, TheBoundsHoldTheTrueValueAndLittleElse) {
       const Scalar right = static_cast<float>(function(values[i]));
       EXPECT_TRUE(std::isnan(right) ? y.At(i).nan : y.At(i).Contains(right))
           << name << " of " << values[i];
-      if (i < 2 && !std::isnan(right)) EXPECT_LT(y.At(i).hi - y.At(i).lo, 1e-5 * fabsl(right));
+      if (i < 2 && !std::isnan(right)) {
+        EXPECT_LT(y.At(i).hi - y.At(i).lo, 1e-5 * fabsl(right));
+      }
     }
   }
 }
