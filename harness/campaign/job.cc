@@ -203,7 +203,13 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
       result.model_runs += {member.runner.runs() - runs_before, own.checked.runs_on_known_faults};
     }
   }
+  JudgeOutputs(model, std::move(results), pytorch_is_wrong, result);
+  for (Member& member : members_) member.runner.BeginCase();
+  return result;
+}
 
+void Job::JudgeOutputs(const ModelUnderCheck& model, std::vector<ModelResult> results,
+                       bool pytorch_is_wrong, TaskResult& result) {
   std::vector<std::optional<double>> pytorch_errors;
   if (model.is_small()) pytorch_errors = ErrorsOfWitness(model, witness());
   std::vector<CaseResult> of_named;
@@ -220,8 +226,6 @@ TaskResult Job::CheckUserModel(const Task& task, int64_t index) {
     of_named.push_back(std::move(own.checked));
   }
   CountOverTargets(model.test_case(), of_named, result.tally);
-  for (Member& member : members_) member.runner.BeginCase();
-  return result;
 }
 
 void Job::Record(Member& member, const Task& task, int64_t index, CaseResult& checked,

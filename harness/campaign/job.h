@@ -9,6 +9,7 @@
 #include "harness/api/registry.h"
 #include "harness/campaign/finding_folder.h"
 #include "harness/campaign/tasks.h"
+#include "harness/check/model_checker.h"
 #include "harness/triage/case_checker.h"
 #include "harness/triage/known_faults.h"
 #include "harness/triage/support_findings.h"
@@ -83,6 +84,9 @@ class Job {
   Features RecordedSupport(const std::string& name, OpAndDType pair);
   Counterpart CounterpartOf(const Member& member);
   TaskResult CheckUserModel(const Task& task, int64_t index);
+  // Adds what the model's outputs show of each named target. `results` are by member.
+  void JudgeOutputs(const ModelUnderCheck& model, std::vector<ModelResult> results,
+                    bool pytorch_is_wrong, TaskResult& result);
   // Adds what one case showed of one member.
   void Record(Member& member, const Task& task, int64_t index, CaseResult& checked,
               TaskResult& result);
