@@ -53,34 +53,43 @@ def total_kib(supervisor, field):
     return 0
 
 
+def run_sampled(command, sample, interval):
+    """Runs a campaign, calling `sample` with its process id. Returns its CPU-seconds."""
+    run = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    while not (ended := os.wait4(run.pid, os.WNOHANG))[0]:
+        sample(run.pid)
+        time.sleep(interval)
+    _, status, usage = ended
+    run.returncode = os.waitstatus_to_exitcode(status)
+    if run.returncode not in (0, 1):
+        raise subprocess.CalledProcessError(run.returncode, run.args)
+    # The usage includes the workers', since the supervisor has waited for them.
+    return usage.ru_utime + usage.ru_stime
+
+
 def measure(command, cases):
+    # Sampling may miss a peak. The high-water marks miss none, but need not coincide.
+    resident, high_water = [], []
+
+    def sample(supervisor):
+        resident.append(total_kib(supervisor, "VmRSS:"))
+        high_water.append(total_kib(supervisor, "VmHWM:"))
+
     with tempfile.TemporaryDirectory() as out:
-        run = subprocess.Popen(
-            [*command, "--cases", str(cases), "--out", out],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+        cpu_seconds = run_sampled(
+            [*command, "--cases", str(cases), "--out", out], sample, 0.01
         )
-        # Sampling may miss a peak. The high-water marks miss none, but need not coincide.
-        resident = []
-        high_water = 0
-        # The usage includes the workers', since the supervisor has waited for them.
-        while not (ended := os.wait4(run.pid, os.WNOHANG))[0]:
-            resident.append(total_kib(run.pid, "VmRSS:"))
-            high_water = max(high_water, total_kib(run.pid, "VmHWM:"))
-            time.sleep(0.01)
-        _, status, usage = ended
-        run.returncode = os.waitstatus_to_exitcode(status)
-        if run.returncode not in (0, 1):
-            raise subprocess.CalledProcessError(run.returncode, run.args)
         report = json.loads(Path(out, "report.json").read_text())
         files = filter(Path.is_file, Path(out).rglob("*"))
         return Measurement(
             report["summary"]["cases"],
-            usage.ru_utime + usage.ru_stime,
+            cpu_seconds,
             report["summary"]["median_elements"],
             statistics.median(resident),
             max(resident),
-            high_water,
+            max(high_water),
             len(report["findings"]),
             sum(file.stat().st_size for file in files) / 1024,
         )

@@ -106,11 +106,16 @@ def listed(programs, target, seed, seconds):
         print(f"{program}: {count} of {len(times)} faults; {shares}")
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("faults", choices=["planted", "listed"])
-parser.add_argument("programs", nargs="+")
-parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--target", default="onnxruntime")
-parser.add_argument("--seconds", type=int, default=15, help="for each campaign")
-arguments = vars(parser.parse_args())
-{"planted": planted, "listed": listed}[arguments.pop("faults")](**arguments)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("faults", choices=["planted", "listed"])
+    parser.add_argument("programs", nargs="+")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--target", default="onnxruntime")
+    parser.add_argument("--seconds", type=int, default=15, help="for each campaign")
+    arguments = vars(parser.parse_args())
+    {"planted": planted, "listed": listed}[arguments.pop("faults")](**arguments)
+
+
+if __name__ == "__main__":
+    main()
