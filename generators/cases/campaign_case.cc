@@ -7,6 +7,7 @@
 #include "generators/cases/mutations.h"
 #include "generators/cases/quantizer.h"
 #include "generators/graphs/form_rules.h"
+#include "generators/shrink/variants.h"
 #include "generators/steps/random_steps.h"
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
@@ -66,13 +67,15 @@ class CaseDrawer {
       case Origin::kRandomGraph:
         return GenerateCase({settings_.seed, settings_.nodes, support_, dialects_}, index_);
       case Origin::kBlock:
-        return Block();
+        return Block().and_then(std::bind_front(&CaseDrawer::Varied, this));
       case Origin::kFormula:
-        return FormulaCase();
+        return Evaluated(FormulaCase(random_.PickWeighted(odds::kInputModes)));
       case Origin::kQuantizedGraph:
         return QuantizedGraph();
       case Origin::kLayer:
         return Layer();
+      case Origin::kCorner:
+        return Corner();
       case Origin::kHugeTensor:
         return HugeTensor();
     }
@@ -143,7 +146,7 @@ class CaseDrawer {
     return ExtendCase(std::move(start), longer, index_);
   }
 
-  std::optional<EvaluatedCase> Block() {
+  std::optional<Case> Block() {
     const DType dtype = random_.PickWeighted(odds::kBlockDTypes);
     Case block = RandomBlock(random_, dtype, random_.PickWeighted(odds::kBlockInputModes));
     if (random_.Chance(odds::kExportersSpelling)) UseSpelling(block.spelling);
@@ -152,14 +155,14 @@ class CaseDrawer {
       if (!in_floats) return std::nullopt;
       block = Quantized(*in_floats);
     }
-    return Varied(std::move(block));
+    return block;
   }
 
-  std::optional<EvaluatedCase> FormulaCase() {
+  Case FormulaCase(InputMode mode) {
     const DType dtype = random_.PickWeighted(odds::kFormulaDTypes);
-    Case formula = RandomFormula(random_, dtype, random_.PickWeighted(odds::kInputModes));
+    Case formula = RandomFormula(random_, dtype, mode);
     UseSpelling(formula.spelling);
-    return Evaluated(std::move(formula));
+    return formula;
   }
 
   std::optional<EvaluatedCase> QuantizedGraph() {
@@ -181,7 +184,7 @@ class CaseDrawer {
       support = support & Support::Of(ops, {DType::kF32});
     GeneratorSettings one = GraphSettings(1, support);
     one.size_class = size;
-    one.mode = random_.Chance(odds::kExactLayer) ? InputMode::kExact : InputMode::kOrdinary;
+    one.mode = random_.PickWeighted(odds::kLayerInputModes);
     return GenerateCase(one, index_);
   }
 
@@ -202,6 +205,35 @@ class CaseDrawer {
     std::optional<EvaluatedCase> layer = OneNode(ops, kAllDTypes, size);
     if (!layer) return std::nullopt;
     return Extended(*std::move(layer));
+  }
+
+  // With some axes shortened or left out, throughout the graph.
+  Case CutDown(Case test_case) {
+    TracedCase traced = TracedCase::Original(std::move(test_case));
+    for (int64_t cuts = random_.Between(1, odds::kMostCutsInCorner); cuts > 0; --cuts) {
+      const TracedCase from = traced;
+      for (std::optional<TracedCase> smaller : SmallerShapes(from)) {
+        if (!smaller || random_.Chance(0.5)) continue;
+        traced = *std::move(smaller);
+        break;
+      }
+    }
+    return std::move(traced.test_case);
+  }
+
+  // As small as the models that people attach to their reports, and as odd.
+  std::optional<EvaluatedCase> Corner() {
+    const InputMode mode = random_.PickWeighted(odds::kCornerInputModes);
+    const double kind = random_.Fraction();
+    if (kind < odds::kFormulaInCorner) return Evaluated(CutDown(FormulaCase(mode)));
+    if (kind < odds::kFormulaInCorner + odds::kBlockInCorner)
+      return Block().and_then([&](Case block) { return Varied(CutDown(std::move(block))); });
+    GeneratorSettings few = GraphSettings(
+        std::min(random_.PickWeighted(odds::kCornerNodes), settings_.nodes), support_);
+    few.size_class = odds::kDegenerate;
+    few.mode = mode;
+    few.share_of_patterns = odds::kPatternsInCorner;
+    return GenerateCase(few, index_);
   }
 
   // The cost of these operators grows no faster than their data.

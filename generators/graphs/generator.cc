@@ -43,6 +43,7 @@ class Generator {
         profile_(RandomProfile(random_, settings.support)) {
     profile_.size = settings.size_class.value_or(profile_.size);
     profile_.mode = settings.mode.value_or(profile_.mode);
+    profile_.share_of_patterns = settings.share_of_patterns.value_or(profile_.share_of_patterns);
   }
 
   EvaluatedCase RunAfter(EvaluatedCase start) && {
@@ -122,6 +123,7 @@ class Generator {
   }
 
   Shape ShapeIn(Layout layout, int64_t rank, int64_t bits) {
+    if (layout == Layout::kDegenerate) return RandomDegenerateShape(random_);
     if (layout == Layout::kImage) return RandomImageShape(random_, bits);
     if (layout == Layout::kManyChannels) return RandomDeepImage(random_, bits);
     return (layout == Layout::kLongRows ? RandomLongRows : RandomShape)(random_, rank, bits);
@@ -138,8 +140,10 @@ class Generator {
       const int64_t bits = random_.Between(profile_.size.fewest_bits, profile_.size.most_bits);
       type.shape = ShapeIn(layout, rank, bits);
       // The operator may take no image, or no long axis.
-      if (layout != Layout::kLongRows || RuleFor(op).longest_axis < kMaxElements)
-        layout = Layout::kAny;
+      const bool may_suit =
+          layout == Layout::kDegenerate ||
+          (layout == Layout::kLongRows && RuleFor(op).longest_axis >= kMaxElements);
+      if (!may_suit) layout = Layout::kAny;
       if (RuleFor(op).prefers_whole_blocks && rank > 0 && random_.Chance(odds::kWholeBlocks)) {
         const int64_t length = type.shape.back();
         type.shape = RandomShape(random_, rank - 1,
@@ -168,6 +172,13 @@ class Generator {
     return kWeightedOps.contains(op) && x.dtype == DType::kF32 && !settings_.dialects.empty() &&
            std::ranges::all_of(settings_.dialects, &Dialect::dynamic_range) &&
            settings_.support.dtypes().contains(DType::kI8) && random_.Chance(odds::kDynamicRange);
+  }
+
+  // Where the inputs are meant to be odd, so are the results.
+  bool IsWanted(Quality quality) const {
+    const bool is_odd =
+        profile_.mode == InputMode::kUniform || profile_.size.layout == Layout::kDegenerate;
+    return is_odd ? quality != Quality::kVacuous : quality == Quality::kGood;
   }
 
   // Returns null if the result is too large, or is constant, mostly NaN or vacuous and cannot be
@@ -202,7 +213,7 @@ class Generator {
       quality = Assess(trial->results.front());
     }
     if (!FormatsHold(trial->proposal)) return nullptr;
-    if (quality != Quality::kGood && poor_tries_++ < kTriesBeforeAnything &&
+    if (!IsWanted(quality) && poor_tries_++ < kTriesBeforeAnything &&
         !random_.Chance(odds::kKeepPoorResult)) {
       return nullptr;
     }

@@ -11,7 +11,7 @@
 namespace lockstep {
 
 // Changes whenever a seed would give other cases, so that resume and merge can refuse to mix them.
-inline constexpr int kGeneratorVersion = 8;
+inline constexpr int kGeneratorVersion = 9;
 
 struct GeneratorSettings {
   uint64_t seed = 0;
@@ -25,6 +25,7 @@ struct GeneratorSettings {
   // These are drawn for each case, unless they are set.
   std::optional<SizeClass> size_class;
   std::optional<InputMode> mode;
+  std::optional<double> share_of_patterns;
 };
 
 // From a stream of its own, so that a case is the same with and without one.

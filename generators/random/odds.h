@@ -19,6 +19,9 @@ enum class InputMode : uint8_t {
   kExtreme,
   // Nothing but a handful of limits, so that every pair of them meets in some operator.
   kLimits,
+  // One such limit throughout a tensor, as in a mask that hides everything, or in the sum that
+  // overflows first.
+  kUniform,
 };
 
 // Whether a case's chains start from plain tensors, from quantised ones, or from both.
@@ -34,6 +37,8 @@ enum class Distribution : uint8_t { kBell, kSmallIntegers, kTies, kAnyMagnitude,
 // makes one.
 enum class Layout : uint8_t {
   kAny,
+  // Few axes, of lengths from 0 to 3.
+  kDegenerate,
   // Images of some dozen channels.
   kImage,
   // A few rows that are long, or a few pixels with many channels.
@@ -60,6 +65,7 @@ enum class Origin : uint8_t {
   kFormula,
   kQuantizedGraph,
   kLayer,
+  kCorner,
   kHugeTensor
 };
 
@@ -69,11 +75,12 @@ template <class T, size_t kSize>
 using Table = std::array<Weighted<T>, kSize>;
 
 // Each case.
-inline constexpr Table<Origin, 6> kOrigins = {{{Origin::kRandomGraph, 64},
+inline constexpr Table<Origin, 7> kOrigins = {{{Origin::kRandomGraph, 56},
                                                {Origin::kBlock, 20},
                                                {Origin::kFormula, 4},
                                                {Origin::kQuantizedGraph, 6},
                                                {Origin::kLayer, 6},
+                                               {Origin::kCorner, 8},
                                                {Origin::kHugeTensor, 0.02}}};
 inline constexpr Table<InputMode, 4> kInputModes = {{{InputMode::kOrdinary, 52},
                                                      {InputMode::kExact, 20},
@@ -163,8 +170,22 @@ inline constexpr double kMatMulLayer = 0.33;
 inline constexpr double kConvLayer = 0.33;
 inline constexpr double kLayerInF32 = 0.5;
 // Rounding errors grow with a sum's length, and would hide a lost term.
-inline constexpr double kExactLayer = 0.5;
+inline constexpr Table<InputMode, 3> kLayerInputModes = {
+    {{InputMode::kExact, 48}, {InputMode::kOrdinary, 44}, {InputMode::kUniform, 8}}};
 inline constexpr double kLongLastAxis = 0.8;
+
+// Corners.
+inline constexpr SizeClass kDegenerate = {0, 4, Layout::kDegenerate};
+inline constexpr Table<int64_t, 6> kDegenerateRanks = {
+    {{0, 2}, {1, 5}, {2, 6}, {3, 4}, {4, 4}, {5, 1}}};
+inline constexpr Table<int64_t, 4> kDegenerateLengths = {{{0, 1}, {1, 4}, {2, 3}, {3, 2}}};
+inline constexpr Table<InputMode, 3> kCornerInputModes = {
+    {{InputMode::kOrdinary, 5}, {InputMode::kLimits, 2}, {InputMode::kUniform, 3}}};
+inline constexpr Table<int64_t, 3> kCornerNodes = {{{1, 3}, {2, 4}, {3, 3}}};
+inline constexpr double kPatternsInCorner = 0.6;
+inline constexpr double kBlockInCorner = 0.2;
+inline constexpr double kFormulaInCorner = 0.1;
+inline constexpr int64_t kMostCutsInCorner = 8;
 
 // Structure.
 inline constexpr double kNearMiss = 0.2;
@@ -173,7 +194,7 @@ inline constexpr double kNoOp = 0.12;
 inline constexpr double kDuplicate = 0.015;
 // By InputMode. Edge values are in inputs and constants, and few survive a node, so those modes
 // start new chains more often.
-inline constexpr std::array kNewChain = {0.04, 0.04, 0.12, 0.6};
+inline constexpr std::array kNewChain = {0.04, 0.04, 0.12, 0.6, 0.12};
 inline constexpr double kConstantStartsChain = 0.08;
 inline constexpr double kUnusedValueFirst = 0.75;
 inline constexpr double kSmallData = 0.3;

@@ -58,6 +58,12 @@ Shape RandomShape(Random& random, int64_t rank, int64_t bits) {
   return shape;
 }
 
+Shape RandomDegenerateShape(Random& random) {
+  Shape shape(random.PickWeighted(odds::kDegenerateRanks));
+  for (int64_t& length : shape) length = random.PickWeighted(odds::kDegenerateLengths);
+  return shape;
+}
+
 Shape RandomImageShape(Random& random, int64_t bits) {
   const int64_t channel_bits = random.Between(3, 5);
   const int64_t height_bits = (bits - channel_bits) / 2;

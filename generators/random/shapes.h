@@ -19,6 +19,9 @@ int64_t RandomDivisor(Random& random, int64_t number);
 // With about 2^bits elements.
 Shape RandomShape(Random& random, int64_t rank, int64_t bits);
 
+// With up to 3 elements along each axis, and often none.
+Shape RandomDegenerateShape(Random& random);
+
 // Of rank 4, with 8 to 32 channels or so, and about 2^bits elements in each image.
 Shape RandomImageShape(Random& random, int64_t bits);
 

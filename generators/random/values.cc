@@ -135,17 +135,23 @@ Tensor RandomQuantized(Random& random, const TensorType& type, InputMode mode) {
   return MakeTensor(type, scalars);
 }
 
-Tensor RandomLimits(Random& random, const TensorType& type) {
+std::vector<Scalar> LimitsOf(DType dtype) {
   std::vector<Scalar> limits = {0, 1};
-  if (HasFloatScalars(type.dtype)) {
-    const FloatFormat format = FormatOf(type.dtype);
+  if (HasFloatScalars(dtype)) {
+    const FloatFormat format = FormatOf(dtype);
     limits.append_range(std::array{-0.0, -1.0, 0.5, 2.0, HUGE_VAL, -HUGE_VAL, std::nan(""),
                                    format.max, -format.max, format.min_subnormal});
   } else {
-    limits.push_back(LowestInteger(type.dtype));
-    limits.push_back(HighestInteger(type.dtype));
-    limits.push_back(WrapTo<Scalar>(~uint64_t{0}, type.dtype));
+    limits.push_back(LowestInteger(dtype));
+    limits.push_back(HighestInteger(dtype));
+    limits.push_back(WrapTo<Scalar>(~uint64_t{0}, dtype));
   }
+  return limits;
+}
+
+Tensor RandomLimits(Random& random, const TensorType& type, InputMode mode) {
+  std::vector<Scalar> limits = LimitsOf(type.dtype);
+  if (mode == InputMode::kUniform) limits = {random.Pick(limits)};
   std::vector<Scalar> scalars(type.scalar_count());
   for (Scalar& scalar : scalars) scalar = random.Pick(limits);
   return MakeTensor(type, scalars);
@@ -162,7 +168,7 @@ Tensor RandomBools(Random& random, const TensorType& type) {
 
 Tensor RandomTensor(Random& random, const TensorType& type, const ValueStyle& style) {
   if (type.dtype == DType::kBool) return RandomBools(random, type);
-  if (style.mode == InputMode::kLimits) return RandomLimits(random, type);
+  if (style.mode >= InputMode::kLimits) return RandomLimits(random, type, style.mode);
   if (HasFloatScalars(type.dtype)) return RandomFloats(random, type, style);
   if (type.quantization && kQuantizable.contains(type.dtype))
     return RandomQuantized(random, type, style.mode);

@@ -80,6 +80,23 @@ TEST(CampaignCase, LayersReachRealSizes) {
   EXPECT_GT(LargestTensor(huge.graph), 500'000);
 }
 
+TEST(CampaignCase, CornersAreOftenEmptyOrOfOneValue) {
+  constexpr int kCases = 400;
+  int empty = 0;
+  int uniform = 0;
+  for (int64_t index = 0; index < kCases; ++index) {
+    const Case corner = CampaignCase({.origin = Origin::kCorner}, index).test_case;
+    const auto is_uniform = [](const Tensor& input) {
+      const std::vector<Scalar> scalars = ReadScalars(input);
+      return scalars.size() > 2 && std::ranges::count(scalars, scalars[0]) == std::ssize(scalars);
+    };
+    empty += HasEmptyTensor(corner.graph) ? 1 : 0;
+    uniform += std::ranges::any_of(corner.inputs, is_uniform) ? 1 : 0;
+  }
+  EXPECT_GT(empty, kCases / 8);
+  EXPECT_GT(uniform, kCases / 16);
+}
+
 TEST(Blocks, EveryDrawIsAValidGraph) {
   for (uint64_t index = 0; index < 2000; ++index) {
     Random random(1, index);

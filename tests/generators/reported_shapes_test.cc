@@ -76,6 +76,16 @@ std::map<std::string, NodeTest> ReportedShapes() {
          return node.op == Op::kMatMul && each.graph.DTypeOf(node) == DType::kF16 &&
                 HasSeveralSizes(each);
        }},
+      {"two reshapes of an empty tensor",
+       [](const Case& each, const Node& node) {
+         return node.op == Op::kReshape && ComesFrom(each.graph, node.operands[0], Op::kReshape) &&
+                each.graph.TypeOf(node.results[0]).element_count() == 0;
+       }},
+      {"a norm of a vector that is written out",
+       [](const Case& each, const Node& node) {
+         return node.op == Op::kReduceMean && ComesFrom(each.graph, node.operands[0], Op::kPow) &&
+                each.graph.TypeOf(node.operands[0]).rank() == 1 && each.graph.nodes().size() > 5;
+       }},
       {"operands that broadcast in only some runs",
        [](const Case& each, const Node& node) {
          if (SpecOf(node.op).form != Form::kBinary) return false;
