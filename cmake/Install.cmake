@@ -47,7 +47,8 @@ add_executable(Lockstep::lockstep ALIAS lockstep)
 include(${CMAKE_CURRENT_LIST_DIR}/LockstepAddTest.cmake)
 
 install(TARGETS lockstep lockstep_library EXPORT Lockstep LIBRARY DESTINATION lib)
-install(TARGETS lockstep_pytorch lockstep_torch_jit neuralnetworks LIBRARY DESTINATION lib)
+install(TARGETS lockstep_backtrace lockstep_pytorch lockstep_torch_jit neuralnetworks
+  LIBRARY DESTINATION lib)
 install(DIRECTORY harness/shipped/ DESTINATION share/lockstep USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE)
 install(FILES specs/schemas/baseline.schema.json specs/schemas/diff.schema.json

@@ -10,7 +10,7 @@ foreach(target IN ITEMS lockstep lockstep_torch_files neuralnetworks)
 endforeach()
 
 install(TARGETS lockstep RUNTIME DESTINATION bin COMPONENT wheel)
-install(TARGETS neuralnetworks LIBRARY DESTINATION lib COMPONENT wheel)
+install(TARGETS lockstep_backtrace neuralnetworks LIBRARY DESTINATION lib COMPONENT wheel)
 # It goes in under the name that the program loads. Installing a plain file does not strip it.
 target_link_options(lockstep_torch_files PRIVATE -s)
 install(PROGRAMS $<TARGET_FILE:lockstep_torch_files> RENAME liblockstep_torch_jit.so

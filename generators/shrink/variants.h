@@ -4,6 +4,7 @@
 #pragma once
 
 #include <generator>
+#include <map>
 
 #include "generators/shrink/editable_case.h"
 
@@ -55,6 +56,8 @@ TracedCase WithLongerRows(const TracedCase& source);
 // The same graph with zeros in the place of its empty leaves, if it has any.
 std::optional<TracedCase> WithoutEmptyAxes(const TracedCase& source);
 
+// The same case with other dtypes, but for its indices.
+std::optional<TracedCase> Retyped(const TracedCase& source, const std::map<DType, DType>& renames);
 // The same case with f32 or i32 in the place of other dtypes, quantised ones too.
 VariantSource PlainerDTypes;
 

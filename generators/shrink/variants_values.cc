@@ -63,20 +63,6 @@ Tensor Converted(const Tensor& tensor, DType to) {
   return MakeTensor({to, tensor.shape()}, scalars);
 }
 
-std::optional<TracedCase> Retyped(const TracedCase& source, const std::map<DType, DType>& renames) {
-  EditableCase editable(source);
-  for (ValueId id = 0; id < editable.leaves.size(); ++id) {
-    if (!editable.leaves[id] || Selects(source.graph(), id)) continue;
-    Tensor& tensor = editable.leaves[id]->tensor;
-    if (renames.contains(tensor.dtype())) tensor = Converted(tensor, renames.at(tensor.dtype()));
-  }
-  for (Node& node : editable.nodes) {
-    if (node.op != Op::kCast || !renames.contains(node.attributes.Type(Attr::kTo))) continue;
-    node.attributes.Set(Attr::kTo, renames.at(node.attributes.Type(Attr::kTo)));
-  }
-  return editable.Build();
-}
-
 std::optional<TracedCase> Dequantized(const TracedCase& source) {
   EditableCase editable(source);
   bool any = false;
@@ -206,6 +192,20 @@ Variants PlainerQuantization(const TracedCase& source) {
       co_yield editable.Build();
     }
   }
+}
+
+std::optional<TracedCase> Retyped(const TracedCase& source, const std::map<DType, DType>& renames) {
+  EditableCase editable(source);
+  for (ValueId id = 0; id < editable.leaves.size(); ++id) {
+    if (!editable.leaves[id] || Selects(source.graph(), id)) continue;
+    Tensor& tensor = editable.leaves[id]->tensor;
+    if (renames.contains(tensor.dtype())) tensor = Converted(tensor, renames.at(tensor.dtype()));
+  }
+  for (Node& node : editable.nodes) {
+    if (node.op != Op::kCast || !renames.contains(node.attributes.Type(Attr::kTo))) continue;
+    node.attributes.Set(Attr::kTo, renames.at(node.attributes.Type(Attr::kTo)));
+  }
+  return editable.Build();
 }
 
 Variants PlainerDTypes(const TracedCase& source) {

@@ -11,7 +11,6 @@
 #include <cstring>
 #include <tuple>
 
-namespace lockstep {
 namespace {
 
 constexpr int kMostFrames = 14;
@@ -43,7 +42,7 @@ void OnCrash(int signal) {
 
 }  // namespace
 
-void PrintBacktraceOnCrash() {
+void LockstepPrintBacktraceOnCrash() {
   // The first call loads the unwinder, which allocates.
   void* frame = nullptr;
   backtrace(&frame, 1);
@@ -59,5 +58,3 @@ void PrintBacktraceOnCrash() {
     if (earlier.sa_handler == SIG_DFL) sigaction(signal, &action, nullptr);
   }
 }
-
-}  // namespace lockstep

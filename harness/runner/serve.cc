@@ -167,7 +167,7 @@ void ServeIfWorker(int argc, char** argv,
   if (argc != 4 || argv[1] != kWorkerFlag) return;
   fcntl(kWorkerSocket, F_SETFD, FD_CLOEXEC);
   ForbidCoreFiles();
-  PrintBacktraceOnCrash();
+  LockstepPrintBacktraceOnCrash();
   LimitMemory(std::strtoll(argv[3], nullptr, 10) << 20);
   // What a target prints just before it crashes must not be lost in a buffer.
   std::setvbuf(stdout, nullptr, _IONBF, 0);

@@ -6,6 +6,7 @@ Tensors of the dtypes that NumPy lacks, such as bf16 and i4, also need the packa
 
 from __future__ import annotations
 
+import ctypes
 import json
 import mmap
 import os
@@ -107,6 +108,9 @@ def serve(
     replies = os.fdopen(os.dup(1), "wb")
     # From here on, whatever the runtime prints cannot land inside a message.
     os.dup2(2, 1)
+    # On another machine, or in a container, the library is not there.
+    with suppress(KeyError, OSError):
+        ctypes.CDLL(os.environ["LOCKSTEP_BACKTRACE"]).LockstepPrintBacktraceOnCrash()
     greeting = {"protocol": PROTOCOL, "version": version, "passes": list(passes)}
     greeting.update(keeps_models=load is not None, reports_crashes=forkable)
     _send(replies, {**greeting, "restarts": forkable, "low_bit": True})

@@ -38,7 +38,7 @@ target_include_directories(lockstep_pytorch PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 target_link_libraries(lockstep_pytorch PRIVATE lockstep_api lockstep_libtorch)
 
 # Every program that links the targets can load these.
-add_dependencies(lockstep_targets neuralnetworks)
+add_dependencies(lockstep_targets lockstep_backtrace neuralnetworks)
 if(NOT LOCKSTEP_WHEEL)
   add_dependencies(lockstep_targets lockstep_pytorch)
 endif()

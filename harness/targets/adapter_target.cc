@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <deque>
 #include <new>
 #include <optional>
@@ -6,6 +7,7 @@
 #include "harness/process/heap.h"
 #include "harness/targets/adapter_process.h"
 #include "harness/targets/foreign_targets.h"
+#include "harness/targets/installation.h"
 
 namespace lockstep {
 namespace {
@@ -130,6 +132,8 @@ class AdapterTarget : public FileTarget {
 }  // namespace
 
 std::unique_ptr<FileTarget> CreateAdapterTarget(Command command, const Format& format) {
+  setenv("LOCKSTEP_BACKTRACE", (InstallPrefix() / "lib/liblockstep_backtrace.so").c_str(),
+         /*overwrite=*/1);
   return std::make_unique<AdapterTarget>(std::move(command), format);
 }
 

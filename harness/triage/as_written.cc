@@ -75,6 +75,23 @@ std::optional<FailingCase> InSharedForm(const FailingCase& failing, const Probed
   return std::nullopt;
 }
 
+std::optional<FailingCase> AsWrongLaterRun(const FailingCase& failing, const FailureTest& test) {
+  constexpr int kDraws = 3;
+  if (failing.fault.symptom != RunSymptom::kVaries) return std::nullopt;
+  std::vector<std::optional<TracedCase>> nodes(std::from_range, SingleNodes(failing.traced));
+  if (failing.traced.origins.size() == 1) nodes = {failing.traced};
+  for (const std::optional<TracedCase>& node : nodes) {
+    for (int draw = 0; node && draw < kDraws; ++draw) {
+      TracedCase variant = WithSmallIntegers(*node, draw);
+      variant.test_case.spelling = failing.traced.test_case.spelling;
+      std::optional<Fault> fault = test.fault_in(variant.test_case);
+      if (fault && fault->wrong && fault->symptom == RunSymptom::kLaterRun)
+        return FailingCase{std::move(variant), *std::move(fault), failing.plan};
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& /*format*/,
                                           const FailureTest& /*test*/) {

@@ -29,6 +29,9 @@ std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner
 std::optional<FailingCase> InSharedForm(const FailingCase& failing, const ProbedFormat& format,
                                         const FailureTest& test);
 
+// For results that only vary between runs: one of the nodes, on values that make a later run wrong.
+std::optional<FailingCase> AsWrongLaterRun(const FailingCase& failing, const FailureTest& test);
+
 // The case without the steps that only its other nodes needed, if there are any.
 std::optional<FailingCase> WithFewerSteps(const FailingCase& failing, Runner& target,
                                           const ProbedFormat& format, const FailureTest& test);

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "generators/shrink/variants.h"
+#include "harness/triage/integer_range.h"
 #include "harness/triage/severity.h"
 #include "specs/types/scalars.h"
 
@@ -108,7 +109,7 @@ std::optional<TracedCase> WithoutScalars(const TracedCase& source) {
 
 Conditions ConditionsOf(const Case& test_case) {
   const Graph& graph = test_case.graph;
-  Conditions found;
+  Conditions found = IntegerConditionsOf(test_case);
   for (const Tensor& input : test_case.inputs) AddValueClasses(input, found);
   for (const Value& value : graph.values()) {
     if (value.constant) AddValueClasses(*value.constant, found);
@@ -132,6 +133,7 @@ std::optional<TracedCase> Without(Condition condition, const TracedCase& source)
     return WithoutEmptyAxes(source).transform(std::bind_back(WithSmallIntegers, 0));
   }
   if (condition == Condition::kScalar) return WithoutScalars(source);
+  if (kConditionsOfIntegers.contains(condition)) return WithinRange(condition, source);
   const auto* values = std::ranges::find(kValueClasses, condition, &ValueClass::condition);
   if (values == kValueClasses.end()) return std::nullopt;
   EditableCase editable(source);

@@ -95,6 +95,8 @@ bool NeedsOperators(Runner& runner, std::span<const std::string> ops, const Fail
 // For a trigger with no such condition. Its passes are known to be needed.
 bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& failing) {
   const FindingPattern& pattern = trigger.pattern;
+  // No values were found that avoid it, so nothing shows that it matters.
+  if (!(pattern.conditions & kConditionsOfIntegers).empty()) return false;
   for (const std::string& attribute : pattern.attributes) {
     if (const std::optional<Case> edited = WithoutAttribute(attribute, failing.traced)) {
       return Passes(runner, *edited, failing.plan);

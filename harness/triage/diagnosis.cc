@@ -181,6 +181,7 @@ void AttachReproducer(Triage& triage, const FailingCase& failing, Finding& findi
   if (!NeedsShrinking(finding)) return;
   finding.passes = NeededPasses(triage.target, failing, finding.flaky);
   finding.near_misses = FindNearMisses(triage.target, finding.reproducer);
+  finding.shared = FindSharedFault(triage.target, finding, triage.history.shared_faults);
   finding.fused_near_miss = FindFusedNearMiss(triage.target, finding);
   if (failing.fault.value && !finding.flaky && failing.fault.symptom == RunSymptom::kFirstRun) {
     finding.wrong_outputs = SteadyOutputs(triage.target, finding.reproducer);
@@ -266,12 +267,18 @@ struct Isolated {
   Finding finding;
 };
 
-// Isolation and shrinking make a scalar of any tensor that can be one.
-bool NeedsScalar(Runner& runner, const FailingCase& failing, bool flaky) {
-  std::optional<TracedCase> edited = Without(Condition::kScalar, failing.traced);
-  if (!edited) return false;
-  edited->test_case.spelling = failing.traced.test_case.spelling;
-  return !TestOn(runner, failing.plan, flaky).fault_in(edited->test_case);
+// Isolation does not remove these: it makes a scalar of any tensor that can be one, and even small
+// integers may overflow. So they count only if the case passes without them.
+Conditions ShownConditions(Runner& runner, const FailingCase& failing, bool flaky) {
+  Conditions conditions = ConditionsOf(failing);
+  const Conditions in_doubt = conditions & (kConditionsOfIntegers | Conditions{Condition::kScalar});
+  for (Condition condition : in_doubt.Members()) {
+    std::optional<TracedCase> edited = Without(condition, failing.traced);
+    if (edited) edited->test_case.spelling = failing.traced.test_case.spelling;
+    if (!edited || TestOn(runner, failing.plan, flaky).fault_in(edited->test_case))
+      conditions = conditions - Conditions{condition};
+  }
+  return conditions;
 }
 
 // The full test. Nothing if the failure does not recur.
@@ -284,10 +291,7 @@ std::optional<Isolated> IsolateAndClassify(Triage& triage, const FailingCase& of
     const FailureTest test = TestFor(triage, reduced, flaky);
     reduced = IsolateAttributes(IsolateNodes(std::move(reduced), test), test);
   }
-  Conditions conditions = ConditionsOf(reduced);
-  if (conditions.contains(Condition::kScalar) && !NeedsScalar(triage.target, reduced, flaky)) {
-    conditions = conditions - Conditions{Condition::kScalar};
-  }
+  const Conditions conditions = ShownConditions(triage.target, reduced, flaky);
   Finding finding = Classify(triage, Name(triage.target, reduced, flaky), reduced, conditions);
   return Isolated{std::move(reduced), std::move(finding)};
 }
@@ -296,8 +300,11 @@ std::optional<Isolated> IsolateAndClassify(Triage& triage, const FailingCase& of
 // last, so that an entry which was made of the first form still holds.
 Isolated SharedIfNew(Triage& triage, Isolated isolated) {
   if (isolated.finding.known || isolated.finding.flaky) return isolated;
+  const FailureTest test = TestFor(triage, isolated.failing);
   const std::optional<FailingCase> shared =
-      InSharedForm(isolated.failing, triage.format, TestFor(triage, isolated.failing));
+      InSharedForm(isolated.failing, triage.format, test).or_else([&] {
+        return AsWrongLaterRun(isolated.failing, test);
+      });
   return (shared ? IsolateAndClassify(triage, *shared) : std::nullopt).value_or(isolated);
 }
 

@@ -11,6 +11,7 @@
 
 #include "harness/runner/support_probe.h"
 #include "harness/triage/counterpart.h"
+#include "harness/triage/shared_faults.h"
 #include "reports/baseline/active_entries.h"
 
 namespace lockstep {
@@ -24,6 +25,7 @@ struct TriageHistory {
   std::set<std::string> confirmed_hangs;
   // By RunAttributes: what StrikesAnyOperator has answered.
   std::map<std::vector<std::string>, bool> strikes_any_operator;
+  SharedFaultMemo shared_faults;
 };
 
 // All that the failures of one target are examined with.

@@ -10,6 +10,7 @@
 #include "generators/random/scales.h"
 #include "generators/shrink/variants.h"
 #include "harness/triage/identity.h"
+#include "harness/verdict/sequence.h"
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/types/scalars.h"
@@ -427,22 +428,44 @@ FailingCase WithFewestSteps(FailingCase failing, const FailureTest& test) {
   return failing;
 }
 
+// Where the reference allows many values, the fault may need the state that the target computed.
+std::optional<TracedCase> OwnStepOnTargetsState(TracedCase traced, const FailureTest& test) {
+  Case& test_case = traced.test_case;
+  const Sequence& sequence = test_case.sequence;
+  if (sequence.state.empty() || sequence.before.empty()) return std::nullopt;
+  const std::optional<std::vector<Tensor>> earlier =
+      test.outputs_of(FocusedOn(test_case, sequence.before.size() - 1));
+  if (!earlier) return std::nullopt;
+  for (const State& link : sequence.state) {
+    const Tensor& given = (*earlier)[link.output];
+    Tensor& input = test_case.inputs[link.input];
+    if (given.dtype() != input.dtype() || given.shape() != input.shape()) return std::nullopt;
+    input = Tensor(input.type(), given.bytes());
+  }
+  test_case.sequence = {};
+  return traced;
+}
+
 }  // namespace
 
 FailingCase IsolateSteps(FailingCase failing, const FailureTest& test) {
   failing = WithFewestSteps(std::move(failing), test);
-  // Where sizes change, a writer may have to leave out a respelling. A fault that this respelling
-  // avoids would then seem to need the steps.
-  if (test.takes_files && HasSeveralSizes(failing.traced.test_case)) {
-    Reducer reducer(failing, test);
-    if (reducer.Respell()) failing = WithFewestSteps(std::move(reducer).Result(), test);
-  }
   // A target that loses its state would get one finding for each operator that reads it.
   for (const State& link : failing.traced.test_case.sequence.state) {
     TracedCase only = OnlyState(failing.traced, link);
     if (std::optional<Fault> fault = test.fault_in(only.test_case)) {
       return {std::move(only), *std::move(fault), failing.plan};
     }
+  }
+  if (std::optional<TracedCase> alone = OwnStepOnTargetsState(failing.traced, test)) {
+    if (std::optional<Fault> fault = test.fault_in(alone->test_case))
+      return {*std::move(alone), *std::move(fault), failing.plan};
+  }
+  // Where sizes change, a writer may have to leave out a respelling. A fault that this respelling
+  // avoids would then seem to need the steps.
+  if (test.takes_files && HasSeveralSizes(failing.traced.test_case)) {
+    Reducer reducer(failing, test);
+    if (reducer.Respell()) failing = WithFewestSteps(std::move(reducer).Result(), test);
   }
   return failing;
 }

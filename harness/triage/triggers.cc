@@ -42,8 +42,12 @@ Trigger InTermsOfNodes(FindingPattern pattern, const BaselineEntry& entry, const
   pattern.id.clear();
   pattern.ops = pattern.with_ops = signature.ops;
   pattern.attributes = signature.attributes;
-  if ((pattern.conditions & kConditionsOfAnyDType).empty() || signature.ops.empty())
+  if ((pattern.conditions & kConditionsOfAnyDType).empty() || signature.ops.empty()) {
     pattern.dtype_classes = {signature.dtype_class};
+  } else {
+    // It may take a further node to show what was done with such a value.
+    pattern.ops.clear();
+  }
   return {&entry, pattern, /*is_exact=*/true};
 }
 
@@ -114,8 +118,12 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
   std::erase_if(triggers, [&](const Trigger& trigger) {
     // To a pattern, no operator means any. An id that has none is of a graph without nodes.
     const bool has_other_nodes =
-        trigger.is_exact && trigger.pattern.ops.empty() && !unreduced.ops.empty();
-    return has_other_nodes || !MatchesButForPasses(trigger.pattern, unreduced, conditions);
+        trigger.is_exact && trigger.pattern.with_ops.empty() && !unreduced.ops.empty();
+    // A further node may have made something finite of the wrong value.
+    Conditions met = conditions;
+    if (trigger.is_exact && unreduced.ops.size() > trigger.pattern.with_ops.size())
+      met.Insert(Condition::kNonFiniteResult);
+    return has_other_nodes || !MatchesButForPasses(trigger.pattern, unreduced, met);
   });
   return triggers;
 }

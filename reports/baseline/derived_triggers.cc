@@ -4,71 +4,20 @@
 #include <functional>
 #include <ranges>
 
+#include "reports/baseline/error_text.h"
+
 namespace lockstep {
 namespace {
 
 // Reduction puts this in the place of any operator that a fault can do without.
 constexpr std::string_view kAnyOperator = "neg";
-
-// The last place in the runtime's source that the message names, such as "pooling.cpp:212". Those
-// before it only passed the error on.
-std::string SourceLineIn(const std::string& message) {
-  std::string place;
-  for (size_t colon = message.find(':'); colon != std::string::npos;
-       colon = message.find(':', colon + 1)) {
-    const size_t end = std::min(message.find_first_not_of("0123456789", colon + 1), message.size());
-    const size_t start = message.find_last_of("/ (\n", colon) + 1;
-    const std::string_view file = std::string_view(message).substr(start, colon - start);
-    const auto is_ending = [&](std::string_view ending) { return file.ends_with(ending); };
-    if (end > colon + 1 &&
-        std::ranges::any_of(std::array{".cc", ".cpp", ".h", ".hpp"}, is_ending)) {
-      place = message.substr(start, end - start);
-    }
-  }
-  return place;
-}
-
-// The longest stretches of the message between its numbers, slashes, quotes and brackets. Those
-// mark what differs from one case to the next: sizes, paths and names. C++ signatures are left out.
-std::vector<std::string> FixedWordsIn(std::string_view message, size_t most) {
-  constexpr size_t kShortest = 4;
-  std::vector<std::string> stretches;
-  for (size_t start = 0, end = 0; start < message.size(); start = end + 1) {
-    end = std::min(message.find_first_of("0123456789'\"()[]{}/\n", start), message.size());
-    std::string stretch(message.substr(start, end - start));
-    if (stretch.size() >= kShortest && !stretch.contains("::") &&
-        !std::ranges::contains(stretches, stretch))
-      stretches.push_back(std::move(stretch));
-  }
-  std::ranges::stable_sort(stretches, std::greater(), &std::string::size);
-  stretches.resize(std::min(stretches.size(), most));
-  return stretches;
-}
-
-// The first three frames of a crash's stack, as the worker printed them, after any call of abort.
-// Nothing if the C library failed: that is where a broken heap shows, whatever broke it.
-std::string TopOfStackIn(std::string_view output) {
-  constexpr int kFrames = 3;
-  const size_t start = output.rfind("#0 ");
-  if (start == std::string_view::npos) return "";
-  const size_t abort = output.find(" abort\n", start);
-  const std::string_view stack =
-      output.substr(abort == std::string_view::npos ? start : output.find('\n', abort) + 1);
-  std::string top;
-  int frames = 0;
-  for (const auto line : stack | std::views::split('\n')) {
-    const std::string_view frame(line);
-    if (!frame.starts_with('#') || frame.contains(" libc.so")) break;
-    top += StrFormat("{}\n", frame);
-    if (!frame.contains(" libstdc++.so") && ++frames == kFrames) return top;
-  }
-  return "";
-}
+constexpr std::string_view kConstant = "a constant";
 
 // The finding's own operators, dtype, tags, passes and conditions. Nothing if it is not one fault
 // that shows every time.
 std::optional<FindingPattern> AllThatItNeeds(const Finding& finding) {
-  if (finding.symptoms.size() != 1 || finding.flaky || finding.ops.empty()) return std::nullopt;
+  if (finding.symptoms.size() != 1 || finding.flaky || finding.dtype_class.empty())
+    return std::nullopt;
   const std::vector<Conditions> needed =
       NeededConditions(finding.symptoms.front(), finding.evidence.conditions);
   if (needed.size() > 1) return std::nullopt;
@@ -101,16 +50,15 @@ FindingPattern OnAnyPath(FindingPattern trigger) {
 // could be taken away from a failing case, to show at each occurrence that it is to blame.
 std::optional<FindingPattern> TriggerInCase(const Finding& finding, FindingPattern trigger) {
   const bool is_refusal = finding.kind == FindingKind::kRefused;
-  const std::string source_line = is_refusal ? SourceLineIn(finding.message) : "";
-  if (is_refusal)
-    trigger.texts =
-        source_line.empty() ? FixedWordsIn(finding.message, 1) : std::vector{source_line};
+  const std::optional<FailedCheck> check = FailedCheckOf(finding);
+  if (is_refusal) trigger.texts = check ? check->places : FixedWordsIn(finding.message, 1);
 
   const bool is_special = !(trigger.conditions & kConditionsOfAnyDType).empty();
   // Most graphs have a constant, so that alone tells few faults apart.
   const bool has_attribute = std::ranges::any_of(
-      trigger.attributes, [](const std::string& each) { return each != "a constant"; });
-  if (!is_special && !has_attribute && !is_refusal && trigger.passes.empty()) {
+      trigger.attributes, [](const std::string& each) { return each != kConstant; });
+  if (!has_attribute &&
+      (finding.ops.empty() || (!is_special && !is_refusal && trigger.passes.empty()))) {
     return std::nullopt;
   }
   if (is_special || finding.kind != FindingKind::kValue) trigger.dtype_classes.clear();
@@ -119,15 +67,19 @@ std::optional<FindingPattern> TriggerInCase(const Finding& finding, FindingPatte
     trigger.kind.reset();
     trigger.conditions = {Condition::kEmptyTensor};
   }
+  const bool is_among_any = has_attribute && finding.reproducer.graph.nodes().size() > 1;
   const bool has_neighbour =
-      finding.ops.size() > 1 && std::ranges::contains(finding.ops, kAnyOperator);
+      (finding.ops.size() > 1 || is_among_any) && std::ranges::contains(finding.ops, kAnyOperator);
   if (has_neighbour) {
     std::erase(trigger.with_ops, kAnyOperator);
     trigger.least_nodes = 2;
   }
-  if (has_neighbour || !source_line.empty()) trigger.ops.clear();
+  if (has_neighbour && trigger.with_ops.empty()) trigger.dtype_classes.clear();
+  // An operator may bring a constant of its own into the file.
+  if (finding.ops.empty()) std::erase(trigger.attributes, kConstant);
+  if (has_neighbour || check) trigger.ops.clear();
   // Many operators share a check, such as one for empty tensors.
-  if (!source_line.empty() && (is_special || has_attribute)) trigger.with_ops.clear();
+  if (check && (is_special || has_attribute)) trigger.with_ops.clear();
   return trigger;
 }
 
@@ -135,16 +87,16 @@ std::optional<FindingPattern> TriggerInCase(const Finding& finding, FindingPatte
 // a group of passes.
 std::optional<FindingPattern> TriggerInWords(const Finding& finding, FindingPattern trigger) {
   constexpr size_t kMostStretches = 8;
-  const std::string source_line = SourceLineIn(finding.message);
+  const std::optional<FailedCheck> check = FailedCheckOf(finding);
   const bool needs_one_pass = trigger.passes.size() > 1;
-  if (finding.kind != FindingKind::kRefused || (source_line.empty() && !needs_one_pass))
+  if (finding.kind != FindingKind::kRefused || (!check && !needs_one_pass) || finding.ops.empty())
     return std::nullopt;
-  if (source_line.empty()) {
+  if (!check) {
     trigger.texts = FixedWordsIn(finding.message, kMostStretches);
   } else {
     // One line may report many errors, so the words after it count too.
-    trigger.texts = FixedWordsIn(finding.message.substr(finding.message.rfind(source_line)), 1);
-    trigger.texts.push_back(source_line);
+    trigger.texts = FixedWordsIn(check->words, 1);
+    trigger.texts.append_range(check->places);
   }
   if (trigger.texts.empty()) return std::nullopt;
   trigger.dtype_classes.clear();
@@ -163,6 +115,18 @@ std::optional<FindingPattern> TriggerInFusion(const Finding& finding, FindingPat
   return OnAnyPath(std::move(trigger));
 }
 
+std::optional<FindingPattern> TriggerInDType(const Finding& finding, FindingPattern trigger) {
+  if (!finding.shared || !(finding.shared->conditions - trigger.conditions).empty())
+    return std::nullopt;
+  // A cast to other integers may be what shows an overflow. But a slight error is that of a kernel.
+  if (!(finding.shared->conditions & kConditionsOfIntegers).empty()) trigger.dtype_classes.clear();
+  return FindingPattern{.kind = finding.kind,
+                        .dtype_classes = trigger.dtype_classes,
+                        .tensor_dtypes = finding.shared->dtypes,
+                        .conditions = finding.shared->conditions,
+                        .least_nodes = finding.reproducer.graph.nodes().size() > 1 ? 2 : 0};
+}
+
 }  // namespace
 
 std::vector<Conditions> NeededConditions(const Symptom& symptom, Conditions of_reproducer) {
@@ -176,16 +140,16 @@ std::vector<Conditions> NeededConditions(const Symptom& symptom, Conditions of_r
 std::vector<FindingPattern> TriggersOfCause(const Finding& finding) {
   std::vector<FindingPattern> triggers;
   if (const std::optional<FindingPattern> needs = AllThatItNeeds(finding)) {
-    for (const auto derive : {TriggerInCase, TriggerInWords, TriggerInFusion}) {
+    for (const auto derive : {TriggerInCase, TriggerInWords, TriggerInFusion, TriggerInDType}) {
       if (std::optional<FindingPattern> trigger = derive(finding, *needs))
         triggers.push_back(*std::move(trigger));
     }
   }
   // A crash is also told by its place, however a case gets there. That holds for one build of the
   // runtime only, so the other triggers stay.
-  const std::string place = TopOfStackIn(finding.evidence.output);
+  const std::vector<std::string> place = PlaceOfCrash(finding.evidence.output);
   if (finding.kind == FindingKind::kCrash && !finding.flaky && !place.empty())
-    triggers.push_back({.kind = finding.kind, .texts = {place}});
+    triggers.push_back({.kind = finding.kind, .texts = place});
   return triggers;
 }
 

@@ -14,6 +14,8 @@ enum class Condition : uint8_t {
   kNaN,
   kInfinity,
   kEmptyTensor,
+  kWideInteger,
+  kOverflow,
   kExtremeValues,
   kOtherValues,
   kSlightError,
@@ -29,9 +31,10 @@ enum class Condition : uint8_t {
 };
 
 inline constexpr auto kConditionNames = std::to_array<std::string_view>(
-    {"NaN", "infinity", "an empty tensor", "extreme values", "values other than small integers",
-     "a slight error", "a saturated result", "a non-finite result", "extreme scales", "a scalar",
-     "broadcasting", "rank above 4", "rank above 6", "size above 256", "size above 4096"});
+    {"NaN", "infinity", "an empty tensor", "an integer beyond 2^24", "an overflow",
+     "extreme values", "values other than small integers", "a slight error", "a saturated result",
+     "a non-finite result", "extreme scales", "a scalar", "broadcasting", "rank above 4",
+     "rank above 6", "size above 256", "size above 4096"});
 
 constexpr std::string_view ToString(Condition condition) {
   return kConditionNames[static_cast<size_t>(condition)];
@@ -42,5 +45,7 @@ using Conditions = EnumSet<Condition, kConditionNames.size()>;
 // A mistake on one of these is usually in the code that all dtypes share.
 inline constexpr Conditions kConditionsOfAnyDType = {Condition::kNaN, Condition::kInfinity,
                                                      Condition::kEmptyTensor};
+
+inline constexpr Conditions kConditionsOfIntegers = {Condition::kWideInteger, Condition::kOverflow};
 
 }  // namespace lockstep

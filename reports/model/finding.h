@@ -120,6 +120,14 @@ struct Symptom {
   bool operator==(const Symptom&) const = default;
 };
 
+// A fault that many operators have, on these dtypes and under this one condition.
+struct SharedFault {
+  Conditions conditions;
+  DTypeSet dtypes;
+
+  bool operator==(const SharedFault&) const = default;
+};
+
 // The failures that reduce to one id, or that one entry explains.
 struct Finding {
   // Twelve hexadecimal digits, hashed from the next five fields. If a baseline's entry excuses it,
@@ -173,6 +181,7 @@ struct Finding {
   std::vector<std::string> written_as;
   // Each of these alone would allow the wrong values of all its cases. The likeliest is first.
   std::vector<Relaxation> cleared_by;
+  std::optional<SharedFault> shared;
   // For check: the first few places where it showed.
   std::vector<Place> places;
   Case reproducer;

@@ -141,6 +141,10 @@ inline constexpr auto kFields<Evidence> = std::tuple{
     Field{"conditions", &Evidence::conditions, false}};
 
 template <>
+inline constexpr auto kFields<SharedFault> = std::tuple{
+    Field{"conditions", &SharedFault::conditions}, Field{"dtypes", &SharedFault::dtypes}};
+
+template <>
 inline constexpr auto kFields<Symptom> =
     std::tuple{Field{"id", &Symptom::id}, Field{"title", &Symptom::title},
                Field{"conditions", &Symptom::conditions}};
@@ -201,7 +205,8 @@ inline constexpr auto kFields<Finding> =
                Field{"accepted", &Finding::accepted, false},
                Field{"cause", &Finding::cause, false},
                Field{"written_as", &Finding::written_as, false},
-               Field{"cleared_by", &Finding::cleared_by, false}};
+               Field{"cleared_by", &Finding::cleared_by, false},
+               Field{"shared", &Finding::shared, false}};
 
 template <>
 inline constexpr auto kFields<Replay> =

@@ -21,7 +21,14 @@ KERNELS = {
     b"Floor": np.floor,
     b"Identity": np.copy,
 }
-DTYPES = {1: np.float32, 10: np.float16, 11: np.float64, 16: ml_dtypes.bfloat16}
+DTYPES = {
+    1: np.float32,
+    3: np.int8,
+    6: np.int32,
+    10: np.float16,
+    11: np.float64,
+    16: ml_dtypes.bfloat16,
+}
 
 
 class Model:
@@ -48,7 +55,9 @@ class Model:
     def __call__(self, inputs):
         values = self.weights | dict(zip(self.inputs, inputs, strict=True))
         for node in self.nodes:
-            values[node[2][0]] = KERNELS[node[4][0]](values[node[1][0]])
+            values[node[2][0]] = KERNELS[node[4][0]](
+                *(values[name] for name in node[1])
+            )
         outputs = [np.array(values[name]) for name in self.outputs]
         return on_run(self, next(self.runs), inputs, outputs) or outputs
 

@@ -1,0 +1,94 @@
+#include "reports/baseline/error_text.h"
+
+#include <algorithm>
+#include <functional>
+#include <ranges>
+
+#include "reports/model/text.h"
+
+namespace lockstep {
+namespace {
+
+// A broken heap shows in the C library, whatever broke it. And Python's frames are the same for
+// every line of an adapter.
+constexpr auto kUntellingLibraries =
+    std::to_array<std::string_view>({" libc.so", " python", " libpython", " _ctypes"});
+
+std::vector<FailedCheck> ChecksIn(const std::string& text) {
+  std::vector<FailedCheck> checks;
+  for (size_t colon = text.find(':'); colon != std::string::npos;
+       colon = text.find(':', colon + 1)) {
+    const size_t end = std::min(text.find_first_not_of("0123456789", colon + 1), text.size());
+    const size_t start = text.find_last_of("/ ([\n", colon) + 1;
+    const std::string_view file = std::string_view(text).substr(start, colon - start);
+    const auto is_ending = [&](std::string_view ending) { return file.ends_with(ending); };
+    if (end > colon + 1 &&
+        std::ranges::any_of(std::array{".cc", ".cpp", ".h", ".hpp"}, is_ending)) {
+      checks.emplace_back(std::vector{text.substr(start, end - start)},
+                          text.substr(start, text.find('\n', end) - start));
+    }
+  }
+  return checks;
+}
+
+std::string TopOf(std::string_view stack) {
+  constexpr int kFrames = 3;
+  std::string top;
+  int frames = 0;
+  for (const auto line : stack | std::views::split('\n')) {
+    const std::string_view frame(line);
+    const auto is_in = [&](std::string_view library) { return frame.contains(library); };
+    if (!frame.starts_with('#') || std::ranges::any_of(kUntellingLibraries, is_in)) break;
+    top += StrFormat("{}\n", frame);
+    if (!is_in(" libstdc++.so") && ++frames == kFrames) return top;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::optional<FailedCheck> FailedCheckOf(const Finding& finding) {
+  if (finding.kind != FindingKind::kRefused) return std::nullopt;
+  // The places before the last only passed the error on.
+  if (const std::vector checks = ChecksIn(finding.message); !checks.empty()) return checks.back();
+  // Any line of a log may be one that the runtime always prints, so all of them count.
+  const std::vector logged = ChecksIn(finding.evidence.output);
+  if (logged.empty()) return std::nullopt;
+  FailedCheck all = logged.front();
+  for (const FailedCheck& check : logged) {
+    if (!std::ranges::contains(all.places, check.places.front()))
+      all.places.append_range(check.places);
+  }
+  return all;
+}
+
+std::vector<std::string> FixedWordsIn(std::string_view message, size_t most) {
+  constexpr size_t kShortest = 4;
+  std::vector<std::string> stretches;
+  for (size_t start = 0, end = 0; start < message.size(); start = end + 1) {
+    end = std::min(message.find_first_of("0123456789'\"()[]{}/\n", start), message.size());
+    std::string stretch(message.substr(start, end - start));
+    if (stretch.size() >= kShortest && !stretch.contains("::") &&
+        !std::ranges::contains(stretches, stretch))
+      stretches.push_back(std::move(stretch));
+  }
+  std::ranges::stable_sort(stretches, std::greater(), &std::string::size);
+  stretches.resize(std::min(stretches.size(), most));
+  return stretches;
+}
+
+std::vector<std::string> PlaceOfCrash(std::string_view output) {
+  const size_t start = output.rfind("#0 ");
+  if (start == std::string_view::npos) return {};
+  const size_t abort = output.find(" abort\n", start);
+  const bool has_aborted = abort != std::string_view::npos;
+  const std::string top = TopOf(output.substr(has_aborted ? output.find('\n', abort) + 1 : start));
+  if (top.empty()) return {};
+  // All of a runtime's failed checks may end in the same few functions.
+  std::vector<std::string> texts;
+  if (has_aborted) texts = FixedWordsIn(LastLine(output.substr(0, start)), 1);
+  texts.push_back(top);
+  return texts;
+}
+
+}  // namespace lockstep

@@ -1,0 +1,138 @@
+"""One entry explains a cause that many graphs show, and hides no other fault in those graphs."""
+
+import unittest
+
+from command_line import CommandLineTest, findings_of_target, validated
+
+ARITHMETIC = """
+KERNELS.update({b"Add": np.add, b"Sub": np.subtract, b"Mul": np.multiply})
+KERNELS.update({b"Max": np.maximum, b"Min": np.minimum, b"Less": np.less})
+"""
+
+
+def wrapped(names, expression):
+    """Those kernels give the expression, of their operands `xs` and their right result `y`."""
+    return f"""
+for name in {names!r}.encode().split():
+    KERNELS[name] = lambda *xs, right=KERNELS[name]: (lambda y: np.asarray({expression}, y.dtype))(np.asarray(right(*xs)))
+"""
+
+
+IN_F32 = "np.clip(y.astype(np.float32).astype(np.int64), -2**31, 2**31 - 1)"
+# Far outside the process's memory, and so a crash inside NumPy.
+WILD = "np.lib.stride_tricks.as_strided(np.ones(2), (2,), (1 << 44,))"
+
+
+class SharedFaults(CommandLineTest):
+    def campaign(self, status, fault, flags, *more, **keys):
+        target = self.small_runtime(ARITHMETIC + fault, **keys)
+        baseline = "--baseline", self.folder / "known.json"
+        flags = f"--nodes 1 --cases 80 {flags}" if "--nodes" not in flags else flags
+        return self.fuzz(status, flags, self.out, "--target", target, *baseline, *more)
+
+    def accept(self, fault, flags, **keys):
+        self.campaign(0, fault, flags, "--update-baseline", **keys)
+        return validated(self.folder / "known.json", "baseline")["entries"]
+
+    def new_operators(self):
+        findings = findings_of_target(self.out)
+        return {op for f in findings if f["status"] == "new" for op in f["ops"]}
+
+    def test_integers_that_go_through_f32_are_one_cause(self):
+        fault = wrapped("Abs Neg Add Sub Max Min", IN_F32)
+        (entry,) = self.accept(fault, "--ops abs,neg,add --dtypes i32")
+        self.assertIn("an integer beyond 2^24", entry["conditions"])
+        unseen = "--ops minimum,sub --dtypes i32 --seed 9"
+        self.campaign(0, fault, unseen)
+        for second in "-y", "y + (np.arange(y.size).reshape(y.shape) == 100)":
+            with self.subTest(second):
+                self.campaign(1, fault + wrapped("Min", second), unseen)
+                self.assertEqual(self.new_operators(), {"minimum"})
+
+    def test_one_operator_that_goes_through_f32_excuses_no_other(self):
+        flags = "--ops abs,neg --dtypes i32"
+        self.accept(wrapped("Abs", IN_F32), flags)
+        self.campaign(1, wrapped("Abs Neg", IN_F32), flags)
+        self.assertEqual(self.new_operators(), {"neg"})
+
+    def test_bytes_that_saturate_are_one_cause(self):
+        fault = """
+for name in b"Abs Neg Add Sub Mul".split():
+    KERNELS[name] = lambda *xs, right=KERNELS[name]: np.clip(right(*(x.astype(int) for x in xs)), -128, 127).astype(np.int8)
+"""
+        (entry,) = self.accept(fault, "--ops add,sub --dtypes i8")
+        self.assertIn("an overflow", entry["conditions"])
+        unseen = "--ops mul --dtypes i8 --seed 9"
+        self.campaign(0, fault, unseen)
+        self.campaign(1, fault + wrapped("Mul", "y - (y.size > 100)"), unseen)
+
+    def test_a_slight_error_of_every_half_kernel_excuses_no_larger_one(self):
+        slight = "np.where((abs(y) % 1 > 0.1) & (y.itemsize == {}), y * 1.004, y)"
+        fault = wrapped("Abs Neg Add Sub Mul Max", slight.format(2))
+        self.assertEqual(len(self.accept(fault, "--ops abs,neg,add --dtypes f16")), 1)
+        self.campaign(0, fault, "--ops maximum --dtypes f16 --seed 9")
+        in_f32 = wrapped("Max", slight.format(4))
+        self.campaign(1, fault + in_f32, "--ops maximum --dtypes f32")
+        self.campaign(
+            1, fault + wrapped("Max", "y * 1.03"), "--ops maximum --dtypes f16"
+        )
+
+    def test_a_mistake_on_nan_is_known_where_only_a_further_node_shows_it(self):
+        alone = wrapped("Abs", "np.where(np.isnan(y) & (y.itemsize == 4), 4, y)")
+        self.accept(alone, "--ops abs --dtypes f32")
+        together = """
+def on_run(model, number, inputs, outputs):
+    return [np.where({}, 4, y).astype(y.dtype) for y in outputs] if model.ops >= {} else None"""
+        flags = "--ops abs,neg --dtypes f64 --nodes 2 --cases 150"
+        self.campaign(0, alone + together.format("np.isnan(y)", {"Abs", "Neg"}), flags)
+        self.assertEqual(len(findings_of_target(self.out)), 1)
+        for second in ("y < -1", {"Abs", "Neg"}), ("np.isnan(y)", {"Neg"}):
+            with self.subTest(second):
+                self.campaign(1, alone + together.format(*second), flags)
+
+    def test_crashes_in_an_adapter_are_told_apart_by_their_stacks(self):
+        fault = wrapped("Abs Neg", f"y + {WILD}.sum() if y.size > 100 else y")
+        self.accept(fault, "--ops abs --dtypes f32")
+        (finding,) = findings_of_target(self.out)
+        text = (self.out / finding["directory"] / "finding.md").read_text()
+        self.assertRegex(text, r"#0 \S+\+0x")
+        self.campaign(0, fault, "--ops neg --dtypes f32")
+        elsewhere = wrapped("Floor", f"y + ({WILD} < 1)[0] if y.size > 100 else y")
+        self.campaign(1, fault + elsewhere, "--ops floor --dtypes f32")
+
+    def test_the_frames_of_python_tell_nothing(self):
+        aborts = "os.abort() if y.size > 100 else y"
+        self.accept(wrapped("Abs", aborts), "--ops abs --dtypes f32")
+        self.campaign(1, wrapped("Abs Neg", aborts), "--ops neg --dtypes f32")
+
+    def test_a_refusal_is_known_by_all_the_places_in_its_log(self):
+        def logged(line):
+            return f"""
+def on_load(model, earlier=on_load):
+    earlier(model)
+    if "Identity" not in model.ops and any(x.size == 0 for x in model.request.inputs) and {line}:
+        print(f"[io.cc:5] reading\\n[kernel.cc:{{{line}}}] no elements", flush=True)
+        raise RuntimeError("assertion")
+"""
+
+        self.accept(logged(12), "--ops abs --dtypes f32")
+        self.campaign(0, logged(12), "--ops neg --dtypes f32")
+        self.campaign(1, logged(40), "--ops neg --dtypes f32")
+
+    def test_a_fault_of_a_respelling_between_any_two_nodes_is_one_cause(self):
+        fault = """
+def on_run(model, number, inputs, outputs):
+    nodes = [node for node in model.nodes if node[4][0] != b"Identity"]
+    return [y + 1 for y in outputs] if len(nodes) > 1 and model.opset < {} else None"""
+        keys = {"spellings": ["oldest_version"]}
+        flags = "--dtypes f32 --nodes 2 --cases 50 --ops"
+        self.accept(fault.format(18), f"{flags} neg", **keys)
+        self.campaign(0, fault.format(18), f"{flags} add,floor", **keys)
+        self.assertEqual(len(findings_of_target(self.out)), 1)
+        for second in fault.format(99), fault.format(18) + wrapped("Floor", "y + 1"):
+            with self.subTest(second):
+                self.campaign(1, second, f"{flags} add,floor", **keys)
+
+
+if __name__ == "__main__":
+    unittest.main()
