@@ -352,6 +352,11 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   std::optional<Isolated> isolated = IsolateAndClassify(triage, of_nodes.failing);
   if (!isolated) return OfUnrepeated(triage, failing);
   failing_nodes = isolated->failing.traced.origins;
+  if (!isolated->finding.known && !isolated->finding.flaky) {
+    // Only what is left of a loop or a composite may fail in its parts.
+    const Explanation of_parts = ExplainOnFewestPrimitives(triage, isolated->failing);
+    if (of_parts.known) return OfKnown(triage, of_parts, failing_nodes);
+  }
   if (as_written && !isolated->finding.known) {
     if (auto part = IsolateAndClassify(triage, as_written->failing)) isolated = std::move(part);
   }

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "reports/baseline/error_text.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 namespace {
@@ -115,6 +116,34 @@ std::optional<FindingPattern> TriggerInFusion(const Finding& finding, FindingPat
   return OnAnyPath(std::move(trigger));
 }
 
+bool HasTagAmong(std::span<const std::string> tags, const Node& node) {
+  const auto is_tag = [&](std::string_view text) { return std::ranges::contains(tags, text); };
+  const auto is_named = [&](const Attribute& attribute) {
+    return !IsDefault(node.op, attribute) &&
+           (is_tag(SpecOf(attribute.attr).name) || is_tag(ToString(attribute)));
+  };
+  return std::ranges::any_of(node.attributes, is_named) ||
+         std::ranges::any_of(RegionFeatures(node.attributes), is_tag);
+}
+
+// A node that mishandles one of its attributes may leave a result of the wrong size. Whatever reads
+// that then stops, each operator in its own words.
+std::optional<FindingPattern> TriggerInProducer(const Finding& finding, FindingPattern trigger) {
+  const Graph& graph = finding.reproducer.graph;
+  if (finding.kind == FindingKind::kValue || graph.nodes().size() < 2) return std::nullopt;
+  const Node& first = graph.nodes().front();
+  const auto has_tag = std::bind_front(HasTagAmong, std::span(trigger.attributes));
+  if (!has_tag(first) || std::ranges::any_of(graph.nodes().subspan(1), has_tag))
+    return std::nullopt;
+  trigger.ops.clear();
+  trigger.dtype_classes.clear();
+  trigger.with_ops = {std::string(ToString(first.op))};
+  std::erase(trigger.attributes, kConstant);
+  trigger.conditions = trigger.conditions & kConditionsOfAnyDType;
+  trigger.least_nodes = 2;
+  return trigger;
+}
+
 std::optional<FindingPattern> TriggerInDType(const Finding& finding, FindingPattern trigger) {
   if (!finding.shared || !(finding.shared->conditions - trigger.conditions).empty())
     return std::nullopt;
@@ -140,7 +169,8 @@ std::vector<Conditions> NeededConditions(const Symptom& symptom, Conditions of_r
 std::vector<FindingPattern> TriggersOfCause(const Finding& finding) {
   std::vector<FindingPattern> triggers;
   if (const std::optional<FindingPattern> needs = AllThatItNeeds(finding)) {
-    for (const auto derive : {TriggerInCase, TriggerInWords, TriggerInFusion, TriggerInDType}) {
+    for (const auto derive :
+         {TriggerInCase, TriggerInWords, TriggerInFusion, TriggerInProducer, TriggerInDType}) {
       if (std::optional<FindingPattern> trigger = derive(finding, *needs))
         triggers.push_back(*std::move(trigger));
     }

@@ -133,6 +133,37 @@ TEST(Causes, CrashesWithOneStackAreOneUnlessTheCLibraryFailed) {
   EXPECT_EQ(entries.Explaining(findings[2], {}, needs_no_pass), nullptr);
 }
 
+TEST(Causes, ARefusalAfterANodeWithATagIsOneWhateverReadsThatNode) {
+  const auto refusal = [](Op reader, Attr tag, bool is_tagged_first = true) {
+    GraphBuilder builder;
+    ValueId x = builder.AddInput({DType::kF32, {4}});
+    if (!is_tagged_first) x = builder.Add(reader, {x});
+    x = builder.Add(Op::kCumSum, {x}, {{Attr::kAxis, int64_t{0}}, {tag, true}});
+    if (is_tagged_first) x = builder.Add(reader, {x});
+    return Finding{.id = IdOf(std::to_underlying(reader)),
+                   .family = "simd",
+                   .kind = FindingKind::kRefused,
+                   .ops = {"cumsum", std::string(ToString(reader))},
+                   .dtype_class = "f32",
+                   .attributes = {std::string(SpecOf(tag).name)},
+                   .message = StrFormat("{} has a bad operand", reader),
+                   .symptoms = {{IdOf(std::to_underlying(reader)), "", {Conditions()}}},
+                   .reproducer = {std::move(builder).Build({x})}};
+  };
+  const auto explains = [](const Finding& accepted, const Finding& later) {
+    const Baseline baseline = {{EntryFor(accepted, {})}};
+    const ActiveEntries entries({{BaselineUse{&baseline, false, true}}}, {.family = "simd"}, {});
+    return entries.Explaining(later, {}, [](const std::string&) { return false; }) != nullptr;
+  };
+  const Finding accepted = refusal(Op::kAbs, Attr::kReverse);
+  Finding later = refusal(Op::kFloor, Attr::kReverse);
+  EXPECT_TRUE(explains(accepted, later));
+  EXPECT_FALSE(explains(accepted, refusal(Op::kFloor, Attr::kExclusive)));
+  EXPECT_FALSE(explains(refusal(Op::kAbs, Attr::kReverse, false), later));
+  later.kind = FindingKind::kValue;
+  EXPECT_FALSE(explains(accepted, later));
+}
+
 class BaselineFile : public InScratchFolder {
  protected:
   std::filesystem::path Path(const std::string& suffix = "") const {
