@@ -42,6 +42,11 @@ bool Says(const RunFailure& refusal, std::span<const std::string_view> words) {
   return Mentions(refusal, words) && !StatesALimit(refusal);
 }
 
+std::string WithoutDigits(std::string text) {
+  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
+  return text;
+}
+
 // Passes may break a node that has a kernel, or remove one that has none.
 RunOptions WithoutPasses(const Runner& runner) {
   RunOptions options;
@@ -88,10 +93,10 @@ class NodeQuestions {
   }
 
   // If sizes change, a writer may have to leave out respellings, and then writes another operator.
-  // Only the very same refusal shows that.
+  // Only the same refusal shows that, but for the numbers in the names of values.
   void FindLackingIfPlain(RunFailure& refusal) {
     for (NodeId id = 0; id < graph().nodes().size(); ++id) {
-      if (Lack(std::array{id}, {}) == refusal.Reason())
+      if (Lack(std::array{id}, {}).transform(WithoutDigits) == WithoutDigits(refusal.Reason()))
         refusal.refused_nodes[id] = refusal.Reason();
     }
   }

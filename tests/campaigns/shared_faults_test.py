@@ -90,6 +90,20 @@ def on_run(model, number, inputs, outputs):
             with self.subTest(second):
                 self.campaign(1, alone + together.format(*second), flags)
 
+    def test_results_that_vary_are_a_symptom_of_a_later_run_that_is_wrong(self):
+        fault = """
+def on_run(model, number, inputs, outputs):
+    is_whole = all(np.all(x == np.rint(x)) for x in inputs)
+    return [y + np.float32(1 if is_whole else 1e-4) for y in outputs] if number and "{}" in model.ops else None"""
+        keys = {
+            "contract": [{"kind": "absolute", "amount": 1e-3, "reason": "A table."}]
+        }
+        flags = "--ops abs,neg --dtypes f32"
+        (entry,) = self.accept(fault.format("Abs"), flags, **keys)
+        self.assertIn("a later run", entry["title"])
+        only_varies = fault.format("Neg").replace("1 if is_whole", "1e-4 if is_whole")
+        self.assertIn("vary", self.campaign(1, only_varies, flags, **keys).stdout)
+
     def test_crashes_in_an_adapter_are_told_apart_by_their_stacks(self):
         fault = wrapped("Abs Neg", f"y + {WILD}.sum() if y.size > 100 else y")
         self.accept(fault, "--ops abs --dtypes f32")

@@ -32,6 +32,45 @@ TEST(Reducer, ADivisionByAWrongZeroIsBlamedOnWhatComputedIt) {
   EXPECT_EQ(isolated.traced.origins, std::vector<NodeId>{0});
 }
 
+TEST(Reducer, AStepThatFailsOnTheTargetsOwnStateNeedsNoOtherStep) {
+  const auto scalar = [](double value) { return MakeTensor<double>({DType::kF32, {}}, {value}); };
+  GraphBuilder builder;
+  const ValueId y = builder.Add(Op::kNeg, {builder.AddInput(scalar(0).type())});
+  const Case stateful = {std::move(builder).Build({y}),
+                         {scalar(-1)},
+                         {},
+                         {.before = {{scalar(1)}}, .state = {{0, 0}}}};
+  // Its first step gives 7, and it is wrong on that.
+  const FailureTest test = {
+      [&](const Case& each) {
+        const bool gets_seven = each.inputs[0] == scalar(7) || each.sequence == stateful.sequence;
+        return gets_seven && !each.graph.nodes().empty() ? std::optional(Fault{FindingKind::kValue})
+                                                         : std::nullopt;
+      },
+      [&](const Case&) { return std::vector{scalar(7)}; }};
+  const Case alone =
+      IsolateSteps({TracedCase::Original(stateful), {FindingKind::kValue}}, test).traced.test_case;
+  EXPECT_TRUE(alone.sequence.empty());
+  EXPECT_EQ(alone.inputs[0], scalar(7));
+}
+
+TEST(Reducer, AnAttributeThatTheTargetLacksIsNoFaultAtSeveralSizes) {
+  const auto step = [](int64_t tokens) {
+    return std::vector(3, Tensor({DType::kF32, {1, 1, tokens, 1}}));
+  };
+  GraphBuilder builder;
+  std::vector<ValueId> operands;
+  for (const Tensor& input : step(1)) operands.push_back(builder.AddInput(input.type()));
+  const ValueId y = builder.Add(Op::kAttention, operands, {{Attr::kWindow, Ints{1, -1}}});
+  const ValueId negated = builder.Add(Op::kNeg, {y});
+  const Case windowed = {std::move(builder).Build({negated}),
+                         step(1),
+                         {Respelling::kDecomposed},
+                         {.after = {step(2)}}};
+  Runner target("onnxruntime@1.24.2");
+  EXPECT_TRUE(FailedAs(target.Run(windowed), RunFailure::Kind::kUnsupported));
+}
+
 // ONNX Runtime's QLinearSoftmax is a step short here. Blocked scales keep it from being fused, but
 // the writer has none for a model in which a quantised tensor may be empty.
 TEST(Reducer, AFaultThatARespellingAvoidsNeedsNoSteps) {
