@@ -34,8 +34,11 @@ bool Strikes(Runner& runner, Condition condition, Op op, DType dtype, int64_t no
   const Support support =
       runner.info().support & Support::Of({op, nodes > 1 ? Op::kSub : op}, {dtype});
   if (!support[op].contains(dtype) || !SpecOf(op).dtypes.contains(dtype)) return false;
-  const GeneratorSettings settings = {
-      .nodes = nodes, .support = support, .size_class = odds::kUsual, .mode = InputMode::kOrdinary};
+  const GeneratorSettings settings = {.seed = std::to_underlying(op),
+                                      .nodes = nodes,
+                                      .support = support,
+                                      .size_class = odds::kUsual,
+                                      .mode = InputMode::kOrdinary};
   for (int draw = 0, tries = 0; draw < kDrawsOfOperator && tries < kRunsOfOperator; ++draw) {
     const Case drawn = GenerateCase(settings, draw).test_case;
     if (drawn.graph.nodes().back().op != op ||

@@ -55,8 +55,8 @@ TEST(Reducer, AStepThatFailsOnTheTargetsOwnStateNeedsNoOtherStep) {
 }
 
 TEST(Reducer, AnAttributeThatTheTargetLacksIsNoFaultAtSeveralSizes) {
-  const auto step = [](int64_t tokens) {
-    return std::vector(3, Tensor({DType::kF32, {1, 1, tokens, 1}}));
+  const auto step = [](int64_t width) {
+    return std::vector(3, Tensor({DType::kF32, {1, 1, 1, width}}));
   };
   GraphBuilder builder;
   std::vector<ValueId> operands;
