@@ -144,7 +144,8 @@ class Generator {
           layout == Layout::kDegenerate ||
           (layout == Layout::kLongRows && RuleFor(op).longest_axis >= kMaxElements);
       if (!may_suit) layout = Layout::kAny;
-      if (RuleFor(op).prefers_whole_blocks && rank > 0 && random_.Chance(odds::kWholeBlocks)) {
+      if (RuleFor(op).prefers_whole_blocks && layout != Layout::kDegenerate && rank > 0 &&
+          random_.Chance(odds::kWholeBlocks)) {
         const int64_t length = type.shape.back();
         type.shape = RandomShape(random_, rank - 1,
                                  layout == Layout::kLongRows ? 1 : std::max<int64_t>(bits - 5, 0));

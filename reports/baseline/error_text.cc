@@ -11,8 +11,8 @@ namespace {
 
 // A broken heap shows in the C library, whatever broke it. And Python's frames are the same for
 // every line of an adapter.
-constexpr auto kUntellingLibraries =
-    std::to_array<std::string_view>({" libc.so", " python", " libpython", " _ctypes"});
+constexpr auto kUntellingLibraries = std::to_array<std::string_view>(
+    {" libc.so", " libc_malloc_debug", " python", " libpython", " _ctypes"});
 
 std::vector<FailedCheck> ChecksIn(const std::string& text) {
   std::vector<FailedCheck> checks;

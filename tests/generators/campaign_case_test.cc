@@ -12,6 +12,7 @@
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/ir/graph_text.h"
+#include "specs/types/scalars.h"
 
 namespace lockstep {
 namespace {
@@ -95,6 +96,17 @@ TEST(CampaignCase, CornersAreOftenEmptyOrOfOneValue) {
   }
   EXPECT_GT(empty, kCases / 8);
   EXPECT_GT(uniform, kCases / 16);
+}
+
+TEST(CampaignCase, EveryOperatorHasCorners) {
+  for (Op op : OpSet::All().Members()) {
+    const CaseSettings settings = {
+        .nodes = 1, .support = Support::Of({op}), .origin = Origin::kCorner};
+    for (int64_t index = 0; index < 20; ++index) {
+      const auto [corner, bounds] = CampaignCase(settings, index);
+      EXPECT_TRUE(InDomain(corner.graph, bounds)) << ToString(corner.graph);
+    }
+  }
 }
 
 TEST(Blocks, EveryDrawIsAValidGraph) {

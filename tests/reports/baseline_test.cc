@@ -118,13 +118,14 @@ TEST(Causes, CrashesWithOneStackAreOneUnlessTheCLibraryFailed) {
   const std::string aborted = "#0 libc.so.6+0x1 abort\n";
   const std::string by_a_check = aborted + "#1 libstdc++.so.6+0x2 \n#3 npu.so+0x3 \n";
   const std::string by_the_heap = aborted + "#1 libc.so.6+0x2 free\n#3 npu.so+0x3 \n";
+  const std::string by_its_check = "#0 libc_malloc_debug.so.0+0x2 \n#3 npu.so+0x3 \n";
   for (const std::string& first_frames :
-       {std::string("#0 npu.so+0x3 \n"), by_a_check, by_the_heap}) {
+       {std::string("#0 npu.so+0x3 \n"), by_a_check, by_the_heap, by_its_check}) {
     for (int caller : {50, 50, 51}) crash(first_frames, caller);
   }
   GroupByCause(findings);
   EXPECT_THAT(std::vector(std::from_range, findings | std::views::transform(&Finding::cause)),
-              testing::ElementsAre("", IdOf(1), "", "", IdOf(4), "", "", "", ""));
+              testing::ElementsAre("", IdOf(1), "", "", IdOf(4), "", "", "", "", "", "", ""));
 
   const Baseline baseline = {{EntryFor(findings[0], {})}};
   const ActiveEntries entries({{BaselineUse{&baseline, false, true}}}, {.family = "simd"}, {});
