@@ -236,8 +236,10 @@ class ModelChecker {
     return FindingInModel(triage, model_, suspect.fault, &suspect, production_);
   }
 
-  // A fusion may need a few nodes around those whose result is wrong.
+  // A fusion may need a few nodes around those whose result is wrong. A model that needs all its
+  // nodes, as a finding's reproducer does, has no other fault to end at.
   bool IsOfSuspect(const ModelFinding& found, const Suspect& suspect) const {
+    if (found.finding.reproducer.graph.nodes().size() == model_.graph().nodes().size()) return true;
     const std::vector<NodeName>& needed = found.finding.places[0].nodes;
     const std::vector<NodeName> wrong = model_.NamesOf(suspect.alone.origins);
     if (needed.size() <= wrong.size())

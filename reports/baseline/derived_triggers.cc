@@ -47,6 +47,20 @@ FindingPattern OnAnyPath(FindingPattern trigger) {
   return trigger;
 }
 
+// Those of the nodes that read or give an empty tensor.
+std::vector<std::string> OperatorsOnEmptyTensors(const Graph& graph) {
+  const auto is_empty = [&](ValueId id) { return graph.TypeOf(id).element_count() == 0; };
+  std::vector<std::string> ops;
+  for (const Node& node : graph.nodes()) {
+    const std::string op(ToString(node.op));
+    if ((std::ranges::any_of(node.operands, is_empty) ||
+         std::ranges::any_of(node.results, is_empty)) &&
+        op != kAnyOperator && !std::ranges::contains(ops, op))
+      ops.push_back(op);
+  }
+  return ops;
+}
+
 // All that the cause needs, without what only this symptom of it has. Nothing if no part of that
 // could be taken away from a failing case, to show at each occurrence that it is to blame.
 std::optional<FindingPattern> TriggerInCase(const Finding& finding, FindingPattern trigger) {
@@ -144,6 +158,19 @@ std::optional<FindingPattern> TriggerInProducer(const Finding& finding, FindingP
   return trigger;
 }
 
+// An empty tensor may upset a runtime's buffers, and then any other node may show that.
+std::optional<FindingPattern> TriggerInEmptyTensor(const Finding& finding, FindingPattern trigger) {
+  trigger.with_ops = OperatorsOnEmptyTensors(finding.reproducer.graph);
+  if (!trigger.conditions.contains(Condition::kEmptyTensor) ||
+      finding.kind == FindingKind::kRefused || trigger.with_ops.empty() ||
+      trigger.with_ops.size() == finding.ops.size())
+    return std::nullopt;
+  return FindingPattern{.with_ops = trigger.with_ops,
+                        .passes = trigger.passes,
+                        .conditions = {Condition::kEmptyTensor},
+                        .least_nodes = std::ssize(trigger.with_ops) + 1};
+}
+
 std::optional<FindingPattern> TriggerInDType(const Finding& finding, FindingPattern trigger) {
   if (!finding.shared || !(finding.shared->conditions - trigger.conditions).empty())
     return std::nullopt;
@@ -169,8 +196,8 @@ std::vector<Conditions> NeededConditions(const Symptom& symptom, Conditions of_r
 std::vector<FindingPattern> TriggersOfCause(const Finding& finding) {
   std::vector<FindingPattern> triggers;
   if (const std::optional<FindingPattern> needs = AllThatItNeeds(finding)) {
-    for (const auto derive :
-         {TriggerInCase, TriggerInWords, TriggerInFusion, TriggerInProducer, TriggerInDType}) {
+    for (const auto derive : {TriggerInCase, TriggerInWords, TriggerInFusion, TriggerInProducer,
+                              TriggerInEmptyTensor, TriggerInDType}) {
       if (std::optional<FindingPattern> trigger = derive(finding, *needs))
         triggers.push_back(*std::move(trigger));
     }

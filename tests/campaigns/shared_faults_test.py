@@ -90,6 +90,18 @@ def on_run(model, number, inputs, outputs):
             with self.subTest(second):
                 self.campaign(1, alone + together.format(*second), flags)
 
+    def test_an_empty_tensor_that_spoils_other_nodes_is_one_cause(self):
+        fault = """
+def on_run(model, number, inputs, outputs):
+    sizes = dict(zip(model.inputs, (x.size for x in inputs)))
+    if any(node[4][0] == b"{}" and sizes.get(node[1][0]) == 0 for node in model.nodes) and len(model.ops - {{"Identity"}}) > 1:
+        return [y + 1 for y in outputs]"""
+        flags = "--dtypes f32 --nodes 3 --cases 1000 --ops"
+        self.accept(fault.format("Abs"), f"{flags} abs,floor")
+        self.campaign(0, fault.format("Abs"), f"{flags} abs,add")
+        self.assertEqual(len(findings_of_target(self.out)), 1)
+        self.campaign(1, fault.format("Add"), f"{flags} abs,add")
+
     def test_results_that_vary_are_a_symptom_of_a_later_run_that_is_wrong(self):
         fault = """
 def on_run(model, number, inputs, outputs):
