@@ -4,132 +4,128 @@ import numpy as np
 from onnxruntime_model import Model
 
 
-def onnxruntime_13418():
-    graph = "(double[3] x) => (bool[3] y) { i = Cast<to = 6>(x)  y = Cast<to = 9>(i) }"
-    x = np.array([0.25, -0.75, 1.5])
-    return Model(graph, 18, x=x).run, np.trunc(x) != 0
+def onnxruntime_24711():
+    graph = """(uint8[1,1,1,1] x) => (uint8[1,1,1,1] y) <float s = {1}, float t = {4},
+        uint8 z = {0}, int8 v = {0}, int8[1,1,1,1] w = {2}, int32[1] b = {10}> {
+        d = DequantizeLinear(x, s, z)  k = DequantizeLinear(w, s, v)
+        e = DequantizeLinear(b, t)  c = Conv(d, k, e)  y = QuantizeLinear(c, s, z) }"""
+    return Model(graph, 19, x=3).run, [[[[3 * 2 + 10 * 4]]]]
 
 
-def onnxruntime_32413():
-    graph = """(float[2] x) => (float[2] y) <float one = {1}> {
-        i = Identity(x)  r = Div(one, one)  y = Mul(i, r) }"""
-    return Model(graph, 18, x=[3, 5]).run, [3, 5], "is not a graph input"
+def onnxruntime_25259():
+    graph = """(float[3] x) => (float[3] y)
+        <float coarse = {8}, float fine = {1}, uint8 z = {0}> {
+        p = QuantizeLinear(x, coarse, z)  d = DequantizeLinear(p, coarse, z)
+        q = QuantizeLinear(d, fine, z)  y = DequantizeLinear(q, fine, z) }"""
+    x = np.array([3, 13, 42])
+    return Model(graph, 19, x=x).run, np.rint(x / 8) * 8
 
 
-def onnxruntime_30513():
-    graph = """(float[2,2] x) => (float[2,2] y)
-        <float two = {2}, float epsilon = {1e-5}, float[2] g = {2, 3}> {
-        m = ReduceMean<axes = [-1], keepdims = 0>(x)  c = Sub(x, m)  p = Pow(c, two)
-        v = ReduceMean<axes = [-1], keepdims = 0>(p)  e = Add(v, epsilon)  d = Sqrt(e)
-        n = Div(c, d)  y = Mul(n, g) }"""
-    x = np.array([[1, 3], [8, 20]])
-    centred = x - x.mean(-1)
-    right = centred / np.sqrt((centred**2).mean(-1) + 1e-5) * [2, 3]
-    return Model(graph, 17, x=x).run, right
+def onnxruntime_11107():
+    graph = """(float[3] x) => (float[N] y) <int64[1] back = {-1}, int64[1] axes = {0},
+        int64[1] end = {9223372036854775807}> { y = Slice(x, back, end, axes, back) }"""
+    x = np.array([1, 2, 3])
+    return Model(graph, 13, x=x).run, x[-1 : 2**63 - 1 : -1]
 
 
-def onnxruntime_28448():
-    graph = """(int8[1,1,1,2] x) => (int8[1,1,1,4] y)
-        <float s = {1}, int8 z = {0}, int64[4] sizes = {1, 1, 1, 4}> {
-        d = DequantizeLinear(x, s, z)  r = Resize<mode = "linear">(d, , , sizes)
-        y = QuantizeLinear(r, s, z) }"""
-    # No value lies halfway between two levels.
-    exact = np.interp((np.arange(4) + 0.5) / 2 - 0.5, [0, 1], [2, 7])
-    return Model(graph, 19, x=[2, 7]).run, [[[np.rint(exact)]]]
+def onnxruntime_18227():
+    graph = """(float16[2] x, float16[1] c) => (int64[1] y) {
+        a = Add(x, c)  d = Cast<to = 11>(a)  y = ArgMax(d) }"""
+    # Both sums round to 1024, and the first of equal values wins.
+    x, c = np.float16([0.125, 0.25]), np.float16([1024])
+    return Model(graph, 14, x=x, c=c).run, [np.argmax(x + c)]
 
 
-def onnxruntime_25234():
-    graph = """(float[1,1,4,2] x) => (float[1,1,H,W] y) {
-        y = MaxPool<kernel_shape = [3, 3], strides = [2, 2]>(x) }"""
-    return Model(graph, 18).run, np.zeros((1, 1, (4 - 3) // 2 + 1, (2 - 3) // 2 + 1))
+def onnxruntime_11232():
+    graph = "(float x) => (int64[R,N] y) { y = NonZero(x) }"
+    return Model(graph, 13, x=7).run, np.zeros((0, 1))
 
 
-def onnxruntime_801():
-    graph = """(float[1,1,4] x) => (float[1,1,3] y) {
-        y = AveragePool<kernel_shape = [2], strides = [2], pads = [2, 0], count_include_pad = 1>(x) }"""
-    x = [2, 4, 8, 16]
-    right = [[np.pad(x, (2, 0)).reshape(3, 2).mean(1)]]
-    return Model(graph, 18, x=x).run, right, "smaller than kernel"
+def onnxruntime_27160():
+    graph = "(float[2] x) => (float[2] y) { y = LpNormalization(x) }"
+    return Model(graph, 22, x=[3, 4]).run, [0.6, 0.8], "Could not find an impl"
 
 
-def onnxruntime_18654():
-    graph = '(float[3,2,5] x) => (float[5,3] y) { y = Einsum<equation = "abc->ca">(x) }'
-    x = np.arange(30).reshape(3, 2, 5)
-    return Model(graph, 18, x=x).run, x.sum(1).T, "size does not match"
+def onnxruntime_16163():
+    graph = """(float[1,400,1] x) => (float[1,1,201,2] y)
+        <int64 length = {400}> { y = STFT(x, length, , length) }"""
+    # One strong tone, and an impulse that gives every other bin a magnitude of 1.
+    x = np.float32(4 * np.cos(np.arange(400) * np.pi / 4 + 1))
+    x[1] += 1
+    spectrum = np.fft.rfft(x.astype(np.float64))
+    model = Model(graph, 17, x=x)
+
+    def magnitudes():
+        return np.linalg.norm(model.run()[0, 0], axis=-1)
+
+    return magnitudes, np.abs(spectrum)
 
 
-def onnxruntime_24681():
-    graph = """(float[1,1,3,1] x) => (float[1,1,3,1] y) {
-        y = AveragePool<kernel_shape = [3, 1], auto_pad = "SAME_LOWER", count_include_pad = 1>(x) }"""
-    x = [3, 6, 12]
-    right = np.convolve(x, np.ones(3) / 3, "same")
-    return Model(graph, 19, x=x).run, right.reshape(1, 1, 3, 1)
+def onnxruntime_27897():
+    graph = """(uint8[2,2] a, int8[2,2] b, uint8[2] z) => (int32[2,2] y) {
+        y = MatMulInteger(a, b, z) }"""
+    a, b, z = np.array([[3, 4], [5, 9]]), [[1, -2], [3, 5]], [[1], [2]]
+    return Model(graph, 18, a=a, b=b, z=z).run, (a - z) @ b, "must be a scalar"
 
 
-def onnxruntime_27455():
-    graph = """(float[1,1,3] x, float[1,1,3] skip) => (float[1,1,3] y)
-        <float[1,1,3] g = {1, 2, 3}, float[1,1,3] b = {4, 4, 4}> {
-        a = Add(x, skip)  y = LayerNormalization(a, g, b) }"""
-    x, skip = np.array([[[1, 2, 6]]]), [0, 3, 1]
-    a = x + skip
-    right = (a - a.mean()) / np.sqrt(a.var() + 1e-5) * [1, 2, 3] + 4
-    return Model(graph, 18, x=x, skip=skip).run, right, "gamma is expected"
+def onnxruntime_32105():
+    graph = """(float[2,2] x, int64[1,1] s) => (float[4] y) <int64[1] flat = {1}> {
+        r = Reshape(s, flat)  y = Reshape(x, r) }"""
+    x = [1, 2, 3, 4]
+    return Model(graph, 18, x=x, s=4).run, x, "_new_reshape"
 
 
-def onnxruntime_10936():
-    graph = """(double[3] x) => (double[3] y) <double low = {-2}, double high = {4}> {
-        r = Relu(x)  y = Clip(r, low, high) }"""
-    x = [-1, 3, 7]
-    return Model(graph, 14, x=x).run, np.clip(x, 0, 4), "Unexpected data type for Clip"
+def onnxruntime_29020():
+    graph = """(float[1,1,1,2] q, float[1,1,3,2] k, float[1,1,3,2] v) => (float[1,1,1,2] y) {
+        y = Attention<is_causal = 1>(q, k, v) }"""
+    # With no past, the first query sees only the first key.
+    v = np.arange(1, 7).reshape(1, 1, 3, 2)
+    return Model(graph, 23, q=1, k=1, v=v).run, v[:, :, :1]
 
 
-def onnxruntime_26717():
-    def norm(x, y):
-        return f"""p{y} = Pow({x}, two)  m{y} = ReduceMean<axes = [-1]>(p{y})
-            e{y} = Add(m{y}, epsilon)  d{y} = Sqrt(e{y})  n{y} = Div({x}, d{y})
-            {y} = Mul(n{y}, g{y})"""
-
-    # The text syntax gives a float16 by its bits: these are 2, about 1e-5, 1 and 4.
-    graph = f"""(float16[1,1,2] x) => (float16[1,1,2] y)
-        <float16 two = {{16384}}, float16 epsilon = {{168}},
-         float16[2] gt = {{15360, 15360}}, float16[2] gy = {{17408, 17408}}> {{
-        {norm("x", "t")}  {norm("t", "y")} }}"""
-    # Values of equal size normalise to their signs.
-    x = [[[8, -8]]]
-    return Model(graph, 14, x=x).run, np.sign(x) * 4, "InsertedPrecisionFreeCast"
+def onnxruntime_6146():
+    graph = """(float[1,1,2,2] x, float[1,4] box, int64[1] batch) => (float[1,1,1,1] y) {
+        y = RoiAlign<mode = "max", sampling_ratio = 2>(x, box, batch) }"""
+    # Every interpolated sample of an even image has the image's value.
+    return Model(graph, 16, x=8, box=[0.5, 0.5, 1.5, 1.5]).run, [[[[8]]]]
 
 
-def onnxruntime_16203():
-    graph = """(float[1,1,4] x) => (float[1,1,3] y) { y = AveragePool
-        <kernel_shape = [3], strides = [2], pads = [1, 1], ceil_mode = 1, count_include_pad = 1>(x) }"""
-    x = [3, 6, 12, 24]
-    right = [[[np.pad(x, 1)[start : start + 3].mean() for start in (0, 2, 4)]]]
-    return Model(graph, 18, x=x).run, right
+def onnxruntime_32191():
+    graph = """(bool[2] c, float[2] a, float[2] b) => (float[2] y) {
+        w = Where(c, a, b)  y = Reciprocal(w) }"""
+    # The reciprocal shows the sign of the zero.
+    return Model(graph, 18, c=[1, 0], a=-0.0, b=2).run, [-np.inf, 0.5]
 
 
-def onnxruntime_11895():
-    graph = "(float[0,3] x, float[3] v) => (float[0] y) { y = MatMul(x, v) }"
-    return Model(graph, 18).run, np.zeros((0, 3)) @ np.zeros(3), "cannot broadcast"
+def onnxruntime_28262():
+    graph = """(uint64[2] x, uint64[2] n) => (uint64[2] y) {
+        y = BitShift<direction = "RIGHT">(x, n) }"""
+    return Model(graph, 18, x=[9, 77], n=[64, 1]).run, [9 >> 64, 77 >> 1]
 
 
-def onnxruntime_32421():
-    graph = """(double[2] x) => (double[2] y) <double k = {1.702}> {
-        a = Mul(x, k)  s = Sigmoid(a)  y = Mul(x, s) }"""
-    x = np.array([-1, 2])
-    return Model(graph, 18, x=x).run, x / (1 + np.exp(-1.702 * x)), "QuickGelu"
+def onnxruntime_16449():
+    graph = """(float16[2] x) => (float16[2] y) {
+        y = RandomNormalLike<mean = 3.0, scale = 1e-6>(x) }"""
+    # So little spread rounds away in float16.
+    return Model(graph, 1).run, [3, 3], "Mismatched attribute type"
 
 
-def onnxruntime_21935():
-    graph = """(float[256] x, float[256] g, float[256] b) => (float[256] y) {
-        y = LayerNormalization(x, g, b) }"""
-    # Equal values normalise to 0, which leaves the bias.
-    return Model(graph, 18, x=1234, g=1, b=5).run, np.full(256, 5)
+def onnxruntime_28130():
+    graph = """(uint8[1,1] x) => (uint8[1,1] y)
+        <float s = {1}, uint8 z = {0}, int8 v = {0}, int8[1,1] w = {2}, int32[1] b = {10}> {
+        d = DequantizeLinear(x, s, z)  k = DequantizeLinear(w, s, v)  e = DequantizeLinear(b, s)
+        g = Gemm<alpha = 3.0>(d, k, e)  y = QuantizeLinear(g, s, z) }"""
+    return Model(graph, 19, x=5).run, [[3 * 5 * 2 + 10]]
 
 
-def onnxruntime_18156():
-    graph = """(float[1,8,1] x) => (float[1,1,3,3,3] y)
-        <int64[3] image = {3, 3, 3}, int64[3] block = {2, 2, 2}> {
-        y = Col2Im<dilations = [2, 2, 2]>(x, image, block) }"""
-    x, right = np.arange(1, 9), np.zeros((1, 1, 3, 3, 3))
-    right[0, 0, ::2, ::2, ::2] = x.reshape(2, 2, 2)
-    return Model(graph, 18, x=x).run, right
+def onnxruntime_25001():
+    graph = """(int32[2] x) => (float[1,2] y)
+        <float s = {0.5}, int32 z = {0}, int64[2] shape = {1, 2}> {
+        d = DequantizeLinear(x, s, z)  y = Reshape(d, shape) }"""
+    return Model(graph, 19, x=[3, -8]).run, [[1.5, -4]], "(QuantizeLinear)"
+
+
+def onnxruntime_24819():
+    graph = """(float[1,1,4] x) => (float[1,1,2] y) {
+        y = MaxPool<kernel_shape = [2], strides = [2]>(x) }"""
+    return Model(graph, 18, x=[np.nan, np.nan, 1, 2]).run, [[[np.nan, 2]]]
