@@ -22,7 +22,7 @@ constexpr int kTriesForPiece = 4096;
 constexpr int kTriesForMutation = 4;
 
 // Whether enough of its outputs could fail.
-bool IsTelling(const EvaluatedCase& evaluated) {
+bool IsTelling(const EvaluatedCase& evaluated, double most_nan = odds::kMostNaN) {
   Sharpness all;
   for (ValueId id : evaluated.test_case.graph.outputs()) {
     const Sharpness each = MeasureSharpness(evaluated.bounds[id]);
@@ -32,7 +32,7 @@ bool IsTelling(const EvaluatedCase& evaluated) {
   }
   const auto scalars = static_cast<double>(all.scalars);
   return static_cast<double>(all.vacuous) <= odds::kMostVacuousInBlock * scalars &&
-         static_cast<double>(all.only_nan) <= odds::kMostNaN * scalars;
+         static_cast<double>(all.only_nan) <= most_nan * scalars;
 }
 
 class CaseDrawer {
@@ -74,8 +74,10 @@ class CaseDrawer {
         return QuantizedGraph();
       case Origin::kLayer:
         return Layer();
-      case Origin::kCorner:
-        return Corner();
+      case Origin::kCorner: {
+        std::optional<EvaluatedCase> corner = Corner();
+        return corner && IsTelling(*corner, /*most_nan=*/1) ? corner : std::nullopt;
+      }
       case Origin::kHugeTensor:
         return HugeTensor();
     }

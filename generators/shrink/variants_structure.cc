@@ -2,10 +2,12 @@
 #include <array>
 
 #include "generators/random/values.h"
+#include "generators/shrink/resized.h"
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/ir/decompose.h"
+#include "specs/ops/operand_types.h"
 #include "specs/ops/signature.h"
 
 namespace lockstep {
@@ -53,6 +55,25 @@ bool ArePackedCodes(const Graph& graph, ValueId id) {
          std::ranges::any_of(graph.nodes(), [&](const Node& node) {
            return IsComposite(node.op) && std::ranges::contains(node.operands, id);
          });
+}
+
+// The weights for all channels in one group may be too large. Those for a few channels are not, and
+// nor are those of one filter.
+Variants InOneSmallGroup(const TracedCase& source, NodeId n) {
+  const Node& node = source.graph().nodes()[n];
+  EditableCase editable(source);
+  if (editable.leaves[node.operands[0]]) {
+    editable.KeepGroups(n, 1);
+    co_yield editable.Build();
+  }
+  editable = EditableCase(source);
+  if (!kWeightedOps.contains(node.op) || !editable.leaves[node.operands[1]]) co_return;
+  Tensor& weights = editable.leaves[node.operands[1]]->tensor;
+  Shape shape = weights.shape();
+  shape[0] = 1;
+  weights = Resized(weights, shape, false);
+  editable.nodes[n].attributes.Set(Attr::kGroups, int64_t{1});
+  co_yield editable.Build();
 }
 
 }  // namespace
@@ -228,12 +249,7 @@ Variants DefaultAttributes(const TracedCase& source) {
         editable.nodes[n].operands.push_back(editable.AddLeaf({zero, false}));
       }
       co_yield editable.Build();
-      // The weights for all channels in one group may be too large, but not those for a few.
-      if (attr == Attr::kGroups && editable.leaves[node.operands[0]]) {
-        editable = EditableCase(source);
-        editable.KeepGroups(n, 1);
-        co_yield editable.Build();
-      }
+      if (attr == Attr::kGroups) co_yield std::ranges::elements_of(InOneSmallGroup(source, n));
     }
   }
 }

@@ -171,6 +171,21 @@ std::optional<FindingPattern> TriggerInEmptyTensor(const Finding& finding, Findi
                         .least_nodes = std::ssize(trigger.with_ops) + 1};
 }
 
+// A planner that misjudges how long a region needs its operands spoils any node that is near.
+std::optional<FindingPattern> TriggerInControlFlow(const Finding& finding, FindingPattern trigger) {
+  constexpr int64_t kFewestNodes = 3;
+  if (!HasControlFlow(finding.reproducer.graph) || IsOnlyInModel(finding)) return std::nullopt;
+  std::erase_if(trigger.with_ops,
+                [](const std::string& op) { return !kControlFlowOps.contains(ParseOp(op)); });
+  if (finding.kind != FindingKind::kValue || !std::ranges::contains(finding.ops, kAnyOperator) ||
+      std::ssize(finding.reproducer.graph.nodes()) < kFewestNodes)
+    return std::nullopt;
+  trigger.ops.clear();
+  trigger.dtype_classes.clear();
+  trigger.least_nodes = kFewestNodes;
+  return trigger;
+}
+
 std::optional<FindingPattern> TriggerInDType(const Finding& finding, FindingPattern trigger) {
   if (!finding.shared || !(finding.shared->conditions - trigger.conditions).empty())
     return std::nullopt;
@@ -197,7 +212,7 @@ std::vector<FindingPattern> TriggersOfCause(const Finding& finding) {
   std::vector<FindingPattern> triggers;
   if (const std::optional<FindingPattern> needs = AllThatItNeeds(finding)) {
     for (const auto derive : {TriggerInCase, TriggerInWords, TriggerInFusion, TriggerInProducer,
-                              TriggerInEmptyTensor, TriggerInDType}) {
+                              TriggerInEmptyTensor, TriggerInControlFlow, TriggerInDType}) {
       if (std::optional<FindingPattern> trigger = derive(finding, *needs))
         triggers.push_back(*std::move(trigger));
     }

@@ -3,6 +3,7 @@
 #include "reports/baseline/active_entries.h"
 
 #include "specs/io/files.h"
+#include "specs/ir/regions.h"
 #include "tests/reports/examples.h"
 #include "tests/reports/scratch_folder.h"
 
@@ -105,6 +106,12 @@ TEST(BaselineEntry, CoversAFindingThatMeetsEachPartOfAPattern) {
   EXPECT_FALSE(covers(R"({"ops": ["conv"]})"));
 }
 
+bool Explains(const Finding& accepted, const Finding& later) {
+  const Baseline baseline = {{EntryFor(accepted, {})}};
+  const ActiveEntries entries({{BaselineUse{&baseline, false, true}}}, {.family = "simd"}, {});
+  return entries.Explaining(later, {}, [](const std::string&) { return false; }) != nullptr;
+}
+
 TEST(Causes, CrashesWithOneStackAreOneUnlessTheCLibraryFailed) {
   std::vector<Finding> findings;
   const auto crash = [&](const std::string& first_frames, int caller) {
@@ -127,11 +134,8 @@ TEST(Causes, CrashesWithOneStackAreOneUnlessTheCLibraryFailed) {
   EXPECT_THAT(std::vector(std::from_range, findings | std::views::transform(&Finding::cause)),
               testing::ElementsAre("", IdOf(1), "", "", IdOf(4), "", "", "", "", "", "", ""));
 
-  const Baseline baseline = {{EntryFor(findings[0], {})}};
-  const ActiveEntries entries({{BaselineUse{&baseline, false, true}}}, {.family = "simd"}, {});
-  const auto needs_no_pass = [](const std::string&) { return false; };
-  EXPECT_NE(entries.Explaining(findings[1], {}, needs_no_pass), nullptr);
-  EXPECT_EQ(entries.Explaining(findings[2], {}, needs_no_pass), nullptr);
+  EXPECT_TRUE(Explains(findings[0], findings[1]));
+  EXPECT_FALSE(Explains(findings[0], findings[2]));
 }
 
 TEST(Causes, ARefusalAfterANodeWithATagIsOneWhateverReadsThatNode) {
@@ -151,18 +155,44 @@ TEST(Causes, ARefusalAfterANodeWithATagIsOneWhateverReadsThatNode) {
                    .symptoms = {{IdOf(std::to_underlying(reader)), "", {Conditions()}}},
                    .reproducer = {std::move(builder).Build({x})}};
   };
-  const auto explains = [](const Finding& accepted, const Finding& later) {
-    const Baseline baseline = {{EntryFor(accepted, {})}};
-    const ActiveEntries entries({{BaselineUse{&baseline, false, true}}}, {.family = "simd"}, {});
-    return entries.Explaining(later, {}, [](const std::string&) { return false; }) != nullptr;
-  };
   const Finding accepted = refusal(Op::kAbs, Attr::kReverse);
   Finding later = refusal(Op::kFloor, Attr::kReverse);
-  EXPECT_TRUE(explains(accepted, later));
-  EXPECT_FALSE(explains(accepted, refusal(Op::kFloor, Attr::kExclusive)));
-  EXPECT_FALSE(explains(refusal(Op::kAbs, Attr::kReverse, false), later));
+  EXPECT_TRUE(Explains(accepted, later));
+  EXPECT_FALSE(Explains(accepted, refusal(Op::kFloor, Attr::kExclusive)));
+  EXPECT_FALSE(Explains(refusal(Op::kAbs, Attr::kReverse, false), later));
   later.kind = FindingKind::kValue;
-  EXPECT_FALSE(explains(accepted, later));
+  EXPECT_FALSE(Explains(accepted, later));
+}
+
+TEST(Causes, WrongValuesBesideControlFlowAreOneWhateverTheOtherNodesAre) {
+  const auto wrong_values = [](const std::vector<Op>& chain) {
+    const TensorType type = {DType::kF32, {2}};
+    GraphBuilder inner;
+    const std::vector passed_on = {inner.AddInput(type)};
+    const Region branch = AsRegion(std::move(inner).Build(passed_on));
+    const Attributes branches = {
+        {Attr::kThen, branch}, {Attr::kElse, branch}, {Attr::kResults, TensorTypes{type}}};
+    Finding finding = {.family = "simd", .dtype_class = "f32"};
+    GraphBuilder builder;
+    ValueId x = builder.AddInput(type);
+    for (Op op : chain) {
+      x = op == Op::kIf ? builder.Add(op, {x, builder.AddInput({DType::kBool})}, branches)
+                        : builder.Add(op, {x});
+      finding.ops.emplace_back(ToString(op));
+    }
+    finding.id = IdOf(std::hash<std::string>()(StrFormat("{}", finding.ops)));
+    finding.symptoms = {{finding.id, "", {Conditions()}}};
+    finding.reproducer = {std::move(builder).Build({x})};
+    return finding;
+  };
+  using enum Op;
+  const Finding accepted = wrong_values({kNeg, kIf, kAbs});
+  const Finding later = wrong_values({kFloor, kExp, kIf});
+  EXPECT_TRUE(Explains(accepted, later));
+  EXPECT_FALSE(Explains(accepted, wrong_values({kIf})));
+  EXPECT_FALSE(Explains(accepted, wrong_values({kFloor, kIf})));
+  EXPECT_FALSE(Explains(accepted, wrong_values({kNeg, kFloor, kAbs})));
+  EXPECT_FALSE(Explains(wrong_values({kSin, kIf, kAbs}), later));
 }
 
 class BaselineFile : public InScratchFolder {
