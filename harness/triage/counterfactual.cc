@@ -92,6 +92,14 @@ bool NeedsOperators(Runner& runner, std::span<const std::string> ops, const Fail
   });
 }
 
+// A refusal is gone once the edited case runs. Any wrong result is then another fault, and one that
+// the case itself could not have shown.
+bool IsGone(const Fault& fault, const WholeGraphResult& edited) {
+  return fault.kind == FindingKind::kRefused
+             ? edited.run.has_value() && (!edited.fault || edited.fault->value)
+             : edited.passed();
+}
+
 // For a trigger with no such condition. Its passes are known to be needed.
 bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& failing) {
   const FindingPattern& pattern = trigger.pattern;
@@ -99,7 +107,7 @@ bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& f
   if (!(pattern.conditions & kConditionsOfIntegers).empty()) return false;
   for (const std::string& attribute : pattern.attributes) {
     if (const std::optional<Case> edited = WithoutAttribute(attribute, failing.traced)) {
-      return Passes(runner, *edited, failing.plan);
+      return IsGone(failing.fault, EvaluateAndJudge(runner, *edited, failing.plan));
     }
   }
   // The match itself has shown that a bounded relaxation, or switching off a pass, clears the
@@ -139,7 +147,7 @@ Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
     if (edited && !tried.insert(Fingerprint(edited->test_case)).second) continue;
     std::optional<WholeGraphResult> without;
     if (edited) without = EvaluateAndJudge(runner, edited->test_case, failing.plan);
-    if (without ? without->passed() : IsShownToCause(runner, trigger, failing)) {
+    if (without ? IsGone(failing.fault, *without) : IsShownToCause(runner, trigger, failing)) {
       finding.attributes = pattern.attributes;
       finding.passes = pattern.passes;
       AssignTo(*trigger.entry, /*excuses=*/true, finding);

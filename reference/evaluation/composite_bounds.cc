@@ -90,6 +90,12 @@ std::vector<Bounds> EvaluateComposite(Op op, std::span<const Bounds* const> oper
 
   std::vector<Bounds> results;
   for (size_t id : decomposition.results()) {
+    // An operand that it only passes on may go through a copy.
+    if (id < operands.size() && !of_steps.relaxations.empty()) {
+      const Attributes same_shape = {{Attr::kShape, types[id].shape}};
+      bounds[id] = operands[id]->Or(
+          {EvaluateOp(Op::kReshape, operands.subspan(id, 1), same_shape, of_steps)[0]});
+    }
     results.push_back(absolute > 0 ? Allowed(bounds[id].value(), {}, {.absolute = absolute})
                                    : bounds[id].value());
   }

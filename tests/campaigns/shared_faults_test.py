@@ -145,6 +145,18 @@ def on_load(model, earlier=on_load):
         self.campaign(0, logged(12), "--ops neg --dtypes f32")
         self.campaign(1, logged(40), "--ops neg --dtypes f32")
 
+    def test_a_known_refusal_hides_no_wrong_result_of_what_runs(self):
+        refuses = """
+def on_load(model):
+    assert model.opset >= 18 or "Abs" not in model.ops, "assertion"
+"""
+        flags, keys = "--ops abs --dtypes f32", {"spellings": ["oldest_version"]}
+        self.accept(refuses, flags, **keys)
+        self.campaign(1, refuses + wrapped("Abs", "y + (y.size > 100)"), flags, **keys)
+        findings = findings_of_target(self.out)
+        kinds = {each["kind"]: each["status"] for each in findings}
+        self.assertEqual(kinds, {"refused": "known", "value": "new"})
+
     def test_a_fault_of_a_respelling_between_any_two_nodes_is_one_cause(self):
         fault = """
 def on_run(model, number, inputs, outputs):

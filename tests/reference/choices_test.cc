@@ -203,6 +203,18 @@ TEST(ALeafThatIsAnOutput, HasTheRelaxationsOfACopy) {
   EXPECT_FALSE(MayHandBack({{{Kind::kFlushSubnormals, {Op::kAdd}, kFloats}}}, kF32, 0x1p-130, 0));
 }
 
+TEST(AnOperandThatACompositePassesOn, HasTheRelaxationsOfACopy) {
+  const auto keys_may_be_zero = [](const Contract& contract, Scalar key) {
+    const Bounds x(MakeTensor({kF32, {1, 1, 1, 1}}, Scalars{key}));
+    const Attributes with_cache = CompleteAttributes(Op::kAttention, {{Attr::kPresent, true}});
+    return Passes(EvaluateOp(Op::kAttention, std::array{&x, &x, &x}, with_cache, contract)[1], {0});
+  };
+  const Contract flush = {{{Kind::kFlushSubnormals, OpSet::All(), kFloats}}};
+  EXPECT_TRUE(keys_may_be_zero(flush, 0x1p-130));
+  EXPECT_FALSE(keys_may_be_zero(flush, 0x1p-126));
+  EXPECT_FALSE(keys_may_be_zero({}, 0x1p-130));
+}
+
 TEST(ALeafThatIsAnOutput, MayHaveScalesPerAxis) {
   GraphBuilder builder;
   const TensorType type = {kI8, {2}, Quantization{{1, 2}, {0, 0}, 0}};
