@@ -308,6 +308,25 @@ Isolated SharedIfNew(Triage& triage, Isolated isolated) {
   return (shared ? IsolateAndClassify(triage, *shared) : std::nullopt).value_or(isolated);
 }
 
+// The quick test once more, since only what isolation leaves of a loop or a composite may fail in
+// its parts. Nothing unless that makes a new finding known.
+std::optional<Explanation> ExplainIsolated(const Triage& triage, const Isolated& isolated) {
+  if (isolated.finding.known || isolated.finding.flaky) return std::nullopt;
+  Explanation explained = ExplainOnFewestPrimitives(triage, isolated.failing);
+  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+}
+
+// Returns false if it is a timeout that only the runner's short limit caused.
+bool ConfirmIfHang(Triage& triage, FailingCase& reduced, Finding& finding, bool is_first) {
+  std::set<std::string>& confirmed = triage.history.confirmed_hangs;
+  if (finding.kind != FindingKind::kTimeout || (!is_first && confirmed.contains(finding.id)))
+    return true;
+  const bool limit_was_short = triage.target.LimitIsShort();
+  if (!ConfirmHang(triage.target, reduced, finding) && limit_was_short) return false;
+  confirmed.insert(finding.id);
+  return true;
+}
+
 Diagnosis OfUnrepeated(Triage& triage, const FailingCase& failing) {
   Finding finding = Identify(triage.target, failing.fault.kind, SignatureOfUnrepeated(failing));
   finding.flaky = true;
@@ -352,11 +371,8 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   std::optional<Isolated> isolated = IsolateAndClassify(triage, of_nodes.failing);
   if (!isolated) return OfUnrepeated(triage, failing);
   failing_nodes = isolated->failing.traced.origins;
-  if (!isolated->finding.known && !isolated->finding.flaky) {
-    // Only what is left of a loop or a composite may fail in its parts.
-    const Explanation of_parts = ExplainOnFewestPrimitives(triage, isolated->failing);
-    if (of_parts.known) return OfKnown(triage, of_parts, failing_nodes);
-  }
+  if (std::optional<Explanation> of_parts = ExplainIsolated(triage, *isolated))
+    return OfKnown(triage, *of_parts, failing_nodes);
   if (as_written && !isolated->finding.known) {
     if (auto part = IsolateAndClassify(triage, as_written->failing)) isolated = std::move(part);
   }
@@ -373,12 +389,7 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
     const FailureTest test = TestFor(triage, reduced, flaky);
     reduced = Shrink(std::move(reduced), test, !flaky && !CostsProcess(finding.kind));
   }
-  if (finding.kind == FindingKind::kTimeout &&
-      (is_first || !history.confirmed_hangs.contains(finding.id))) {
-    const bool limit_was_short = target.LimitIsShort();
-    if (!ConfirmHang(target, reduced, finding) && limit_was_short) return std::nullopt;
-    history.confirmed_hangs.insert(finding.id);
-  }
+  if (!ConfirmIfHang(triage, reduced, finding, is_first)) return std::nullopt;
   if (is_first) AttachReproducer(triage, reduced, finding);
   return diagnosis;
 }
