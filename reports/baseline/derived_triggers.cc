@@ -98,14 +98,23 @@ std::optional<FindingPattern> TriggerInCase(const Finding& finding, FindingPatte
   return trigger;
 }
 
-// A refusal is told by its words, if they name the check that fails or if it needs one pass within
-// a group of passes.
+// Words that name a node which runs alone are not those of every refusal.
+bool NamesOneOfSeveralNodes(const Finding& finding) {
+  const auto is_named = [&](const std::string& op) { return finding.message.contains(op); };
+  return finding.reproducer.graph.nodes().size() > 1 &&
+         std::ranges::any_of(finding.written_as, is_named);
+}
+
+// A refusal is told by its words, if they name the check that fails or one of several nodes, or if
+// it needs one pass within a group of passes.
 std::optional<FindingPattern> TriggerInWords(const Finding& finding, FindingPattern trigger) {
   constexpr size_t kMostStretches = 8;
   const std::optional<FailedCheck> check = FailedCheckOf(finding);
   const bool needs_one_pass = trigger.passes.size() > 1;
-  if (finding.kind != FindingKind::kRefused || (!check && !needs_one_pass) || finding.ops.empty())
+  const bool is_telling = check || needs_one_pass || NamesOneOfSeveralNodes(finding);
+  if (finding.kind != FindingKind::kRefused || !is_telling || finding.ops.empty())
     return std::nullopt;
+  if (!check && !needs_one_pass) trigger.least_nodes = 2;
   if (!check) {
     trigger.texts = FixedWordsIn(finding.message, kMostStretches);
   } else {

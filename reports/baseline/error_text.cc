@@ -39,7 +39,9 @@ std::string TopOf(std::string_view stack) {
     const std::string_view frame(line);
     const auto is_in = [&](std::string_view library) { return frame.contains(library); };
     if (!frame.starts_with('#') || std::ranges::any_of(kUntellingLibraries, is_in)) break;
-    top += StrFormat("{}\n", frame);
+    // One function may stop in any of its loops, so its name is better than the offset.
+    const std::string_view name = frame.substr(frame.rfind(' ') + 1);
+    top += StrFormat("{}\n", top.empty() && !name.empty() ? name : frame);
     if (!is_in(" libstdc++.so") && ++frames == kFrames) return top;
   }
   return "";

@@ -138,6 +138,38 @@ TEST(Causes, CrashesWithOneStackAreOneUnlessTheCLibraryFailed) {
   EXPECT_FALSE(Explains(findings[0], findings[2]));
 }
 
+TEST(Causes, CrashesAnywhereInOneFunctionAreOne) {
+  const auto crash = [](std::string_view first_frame) {
+    Finding finding = CrashFinding();
+    finding.id = IdOf(std::hash<std::string_view>()(first_frame));
+    finding.flaky = false;
+    finding.evidence.output =
+        StrFormat("#0 npu.so+{}\n#1 npu.so+0x4 \n#2 npu.so+0x5 \n", first_frame);
+    return finding;
+  };
+  EXPECT_TRUE(Explains(crash("0x10 Pool"), crash("0x20 Pool")));
+  EXPECT_FALSE(Explains(crash("0x10 Pool"), crash("0x30 Conv")));
+  EXPECT_FALSE(Explains(crash("0x10 "), crash("0x20 ")));
+}
+
+TEST(Causes, ARefusalThatNamesOneOfItsNodesIsOneWhateverItsTags) {
+  const auto refusal = [](const std::string& tag, const std::string& message) {
+    Finding finding = FusionFinding();
+    finding.id = IdOf(std::hash<std::string>()(tag + message));
+    finding.kind = FindingKind::kRefused;
+    finding.attributes = {"spelling=" + tag};
+    finding.passes.clear();
+    finding.written_as = {"Conv", "Relu"};
+    finding.message = message;
+    finding.symptoms = {{finding.id, "", {Conditions()}}};
+    return finding;
+  };
+  const std::string named = "no kernel is left for Conv";
+  EXPECT_TRUE(Explains(refusal("synonyms", named), refusal("in_place", named)));
+  EXPECT_FALSE(Explains(refusal("synonyms", named), refusal("in_place", "Conv is out of room")));
+  EXPECT_FALSE(Explains(refusal("synonyms", "it failed"), refusal("in_place", "it failed")));
+}
+
 TEST(Causes, ARefusalAfterANodeWithATagIsOneWhateverReadsThatNode) {
   const auto refusal = [](Op reader, Attr tag, bool is_tagged_first = true) {
     GraphBuilder builder;
