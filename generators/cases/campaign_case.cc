@@ -187,7 +187,10 @@ class CaseDrawer {
     GeneratorSettings one = GraphSettings(1, support);
     one.size_class = size;
     one.mode = random_.PickWeighted(odds::kLayerInputModes);
-    return GenerateCase(one, index_);
+    EvaluatedCase layer = GenerateCase(one, index_);
+    // A long sum of the largest floats may be anything, and one of NaN tests no accumulator.
+    if (one.mode == InputMode::kUniform && !IsTelling(layer)) return std::nullopt;
+    return layer;
   }
 
   std::optional<EvaluatedCase> Layer() {
