@@ -188,8 +188,10 @@ class CaseDrawer {
     one.size_class = size;
     one.mode = random_.PickWeighted(odds::kLayerInputModes);
     EvaluatedCase layer = GenerateCase(one, index_);
-    // A long sum of the largest floats may be anything, and one of NaN tests no accumulator.
-    if (one.mode == InputMode::kUniform && !IsTelling(layer)) return std::nullopt;
+    // Long sums of the limits of floats may be anything, so they test no accumulator.
+    const Graph& graph = layer.test_case.graph;
+    if (one.mode == InputMode::kUniform && !kIntegers.contains(graph.DTypeOf(graph.nodes()[0])))
+      return std::nullopt;
     return layer;
   }
 
