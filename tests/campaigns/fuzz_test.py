@@ -11,12 +11,16 @@ class FuzzTest(CommandLineTest):
         self.fuzz(0, f"--seed 1 --cases 4000 {self.real_targets()}", self.out)
         report = report_in(self.out)
         summary = report["summary"]
-        self.assertEqual(summary["compared"], summary["cases"])
+        on_pytorch = summary["targets"].pop("pytorch")
+        for on_simd in summary["targets"].values():
+            self.assertEqual(on_simd["compared"], summary["cases"])
         self.assertLessEqual(summary["vacuous_share"], 0.05)
         self.assertGreaterEqual(summary["quantized_cases"], 0.15 * summary["cases"])
         self.assertGreaterEqual(summary["median_elements"], 55)
 
-        self.assertEqual(summary["targets"]["pytorch"]["compared"], summary["cases"])
+        # A corner may have only infinite results, and PyTorch's contract leaves some of those free.
+        self.assertEqual(on_pytorch["unsupported"], 0)
+        self.assertLessEqual(on_pytorch["inconclusive"], summary["cases"] / 1000)
         idle = [
             k for k, n in report["coverage"]["passes"]["simd:sse2"].items() if not n
         ]

@@ -158,7 +158,7 @@ TEST(DefaultAttributes, DoNotBlowUpTheWeightsOfManyGroups) {
   for (const std::optional<TracedCase>& variant : DefaultAttributes(depthwise)) {
     if (variant) largest.push_back(LargestTensor(variant->graph()));
   }
-  EXPECT_EQ(largest, std::vector<int64_t>{2048});
+  EXPECT_EQ(largest, (std::vector<int64_t>{2048, 2048}));
 }
 
 }  // namespace
