@@ -54,6 +54,14 @@ Bounds Allowed(const Bounds& value, const Allowance& allowance, const Accuracy& 
   });
 }
 
+// An operand that a composite only passes on may go through a copy.
+// NOLINTNEXTLINE(misc-no-recursion): a reshape is no composite.
+Bounds PassedOn(const Bounds& operand, const Contract& contract) {
+  if (contract.relaxations.empty()) return operand;
+  const Attributes same_shape = {{Attr::kShape, operand.type().shape}};
+  return operand.Or({EvaluateOp(Op::kReshape, std::array{&operand}, same_shape, contract)[0]});
+}
+
 }  // namespace
 
 // NOLINTBEGIN(misc-no-recursion): a composite's steps are primitives.
@@ -90,12 +98,7 @@ std::vector<Bounds> EvaluateComposite(Op op, std::span<const Bounds* const> oper
 
   std::vector<Bounds> results;
   for (size_t id : decomposition.results()) {
-    // An operand that it only passes on may go through a copy.
-    if (id < operands.size() && !of_steps.relaxations.empty()) {
-      const Attributes same_shape = {{Attr::kShape, types[id].shape}};
-      bounds[id] = operands[id]->Or(
-          {EvaluateOp(Op::kReshape, operands.subspan(id, 1), same_shape, of_steps)[0]});
-    }
+    if (id < operands.size()) bounds[id] = PassedOn(*operands[id], of_steps);
     results.push_back(absolute > 0 ? Allowed(bounds[id].value(), {}, {.absolute = absolute})
                                    : bounds[id].value());
   }
