@@ -84,7 +84,7 @@ fs::path EnvironmentFile(const std::string& family) {
 bool NamesRelease(std::string_view name) {
   const std::string family = FamilyOf(name);
   return name.starts_with(family + '@') && !family.contains('/') &&
-         fs::exists(EnvironmentFile(family)) && !fs::exists(name);
+         fs::exists(EnvironmentFile(family)) && !fs::is_regular_file(name);
 }
 
 // It is the first that its environment has from PyPI.

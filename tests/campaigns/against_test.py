@@ -108,6 +108,8 @@ def on_run(model, number, inputs, outputs):
         self.assert_one_line(run, "one --target")
 
     def test_a_release_is_named_after_an_at_sign(self):
+        # An output folder may well have the name of its target.
+        (self.shared / "onnxruntime@1.24.2:none").mkdir()
         self.fuzz(0, "--target onnxruntime@1.24.2:none --ops erf --cases 20", self.out)
         run = self.fuzz(2, "--target litert@0.0.1", self.out)
         self.assert_one_line(run, "./run install litert@0.0.1")
