@@ -218,6 +218,10 @@ Explanation ExplainOnFewestPrimitives(const Triage& triage, const FailingCase& f
   return explained;
 }
 
+std::optional<Explanation> IfKnown(Explanation explained) {
+  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+}
+
 // A fault that needs a later run passes under each simpler plan, and making sure of that takes
 // dozens of runs. So the quick test comes first, on a node that meets a trigger. Nothing unless it
 // is known.
@@ -231,8 +235,7 @@ std::optional<Explanation> ExplainLaterRun(const Triage& triage, FailingCase fai
   failing = CutToTrigger(triage.target, std::move(failing), triage.entries, test);
   if (failing.traced.origins.size() != 1) return std::nullopt;
   if (nodes == 1 && had_options && !test.fault_in(failing.traced.test_case)) return std::nullopt;
-  Explanation explained = ExplainByCounterfactual(triage.target, failing, triage.entries);
-  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+  return IfKnown(ExplainByCounterfactual(triage.target, failing, triage.entries));
 }
 
 // The quick test for each of the target's own operators that is at fault: the first that is not
@@ -253,8 +256,7 @@ std::optional<Explanation> ExplainAsWritten(const Triage& triage, const FailingC
 std::optional<Explanation> ExplainInPlainerForm(const Triage& triage, const FailingCase& failing) {
   const FailureTest test = TestFor(triage, failing);
   const auto if_known = [&](FailingCase form) {
-    Explanation explained = ExplainByCounterfactual(triage.target, std::move(form), triage.entries);
-    return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+    return IfKnown(ExplainByCounterfactual(triage.target, std::move(form), triage.entries));
   };
   return InSharedForm(failing, triage.format, test).and_then(if_known).or_else([&] {
     return InPlainerTerms(failing, test).and_then(if_known);
@@ -312,8 +314,7 @@ Isolated SharedIfNew(Triage& triage, Isolated isolated) {
 // its parts. Nothing unless that makes a new finding known.
 std::optional<Explanation> ExplainIsolated(const Triage& triage, const Isolated& isolated) {
   if (isolated.finding.known || isolated.finding.flaky) return std::nullopt;
-  Explanation explained = ExplainOnFewestPrimitives(triage, isolated.failing);
-  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
+  return IfKnown(ExplainOnFewestPrimitives(triage, isolated.failing));
 }
 
 // Returns false if it is a timeout that only the runner's short limit caused.
