@@ -1,3 +1,3 @@
-foreach(folder IN ITEMS random graphs conformance shrink steps blocks cases)
+foreach(folder IN ITEMS random graphs conformance shrink steps blocks cases native)
   add_subdirectory(${folder})
 endforeach()

@@ -35,6 +35,12 @@ bool IsTelling(const EvaluatedCase& evaluated, double most_nan = odds::kMostNaN)
          static_cast<double>(all.only_nan) <= most_nan * scalars;
 }
 
+std::optional<EvaluatedCase> IfInDomain(Case test_case) {
+  std::vector<Bounds> bounds = EvaluateGraph(test_case.graph, test_case.inputs);
+  if (!InDomain(test_case.graph, bounds)) return std::nullopt;
+  return EvaluatedCase{std::move(test_case), std::move(bounds)};
+}
+
 class CaseDrawer {
  public:
   CaseDrawer(const CaseSettings& settings, int64_t index)
@@ -44,6 +50,7 @@ class CaseDrawer {
         random_(settings.seed + 1, ~static_cast<uint64_t>(index) - 1) {}
 
   EvaluatedCase Run() && {
+    if (std::optional<EvaluatedCase> native = NativeNode()) return *std::move(native);
     const Origin origin = settings_.origin.value_or(random_.PickWeighted(odds::kOrigins));
     std::optional<EvaluatedCase> drawn;
     const int most_tries = settings_.models.empty() ? kTriesForBlock : kTriesForPiece;
@@ -61,6 +68,24 @@ class CaseDrawer {
   }
 
  private:
+  // With a stream of its own, so that the other cases are the same on every target.
+  std::optional<EvaluatedCase> NativeNode() {
+    Random random(settings_.seed + 2, index_);
+    const bool is_chosen = settings_.only_native || random.Chance(odds::kNativeNode);
+    if (!settings_.draw_native || !settings_.models.empty() || !is_chosen) return std::nullopt;
+    // It is not written from its graph. But a target with few operators is likely to lack it.
+    const auto is_known = [&](const Node& node) { return !support_[node.op].empty(); };
+    const int most_tries = settings_.only_native ? kTriesForPiece : kTriesForBlock;
+    for (int tries = 0; tries < most_tries; ++tries) {
+      std::optional<Case> native = settings_.draw_native(random);
+      if (!native || !std::ranges::all_of(native->graph.nodes(), is_known)) continue;
+      std::optional<EvaluatedCase> evaluated = IfInDomain(*std::move(native));
+      if (evaluated && IsTelling(*evaluated)) return evaluated;
+    }
+    if (settings_.only_native) Fail("the targets support too little for any such native node");
+    return std::nullopt;
+  }
+
   std::optional<EvaluatedCase> Draw(Origin origin) {
     UseSpelling(RandomSpelling(settings_.seed, index_));
     switch (origin) {
@@ -109,10 +134,7 @@ class CaseDrawer {
   }
 
   std::optional<EvaluatedCase> Evaluated(Case test_case) const {
-    if (!IsAllowed(test_case.graph)) return std::nullopt;
-    std::vector<Bounds> bounds = EvaluateGraph(test_case.graph, test_case.inputs);
-    if (!InDomain(test_case.graph, bounds)) return std::nullopt;
-    return EvaluatedCase{std::move(test_case), std::move(bounds)};
+    return IsAllowed(test_case.graph) ? IfInDomain(std::move(test_case)) : std::nullopt;
   }
 
   bool CanQuantize() const {

@@ -26,6 +26,9 @@ struct CaseSettings {
   std::span<const SourceModel> models;
   // It is drawn for each case, unless it is set.
   std::optional<Origin> origin;
+  // Set if a target's format has native nodes.
+  std::function<std::optional<Case>(Random&)> draw_native;
+  bool only_native = false;
 };
 
 // A valid case, with its spelling and its other steps. It depends on nothing but the arguments. If

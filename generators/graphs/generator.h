@@ -11,7 +11,7 @@
 namespace lockstep {
 
 // Changes whenever a seed would give other cases, so that resume and merge can refuse to mix them.
-inline constexpr int kGeneratorVersion = 9;
+inline constexpr int kGeneratorVersion = 10;
 
 struct GeneratorSettings {
   uint64_t seed = 0;

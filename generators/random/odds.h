@@ -82,6 +82,8 @@ inline constexpr Table<Origin, 7> kOrigins = {{{Origin::kRandomGraph, 56},
                                                {Origin::kLayer, 6},
                                                {Origin::kCorner, 8},
                                                {Origin::kHugeTensor, 0.02}}};
+// For a format that has them, before any of those. They are tiny, and take little of the time.
+inline constexpr double kNativeNode = 0.25;
 inline constexpr Table<InputMode, 4> kInputModes = {{{InputMode::kOrdinary, 52},
                                                      {InputMode::kExact, 20},
                                                      {InputMode::kExtreme, 20},

@@ -58,6 +58,7 @@ ProbedFormat ProbedFormatOf(const TargetInfo& info) {
   if (!writer.format->write) return probed;
   probed.applies = std::bind_front(&Writer::Applies, writer);
   probed.operators = std::bind_front(&Writer::Operators, writer);
+  probed.similar_native = writer.format->similar_native;
   // Reading a program runs it, which is for a worker to do.
   if (!writer.format->is_program) probed.read_back = std::bind_front(&Writer::ReadBack, writer);
   return probed;

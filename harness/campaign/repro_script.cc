@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "harness/triage/attribution.h"
+#include "reference/evaluation/allowed_outputs.h"
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/flatten.h"
 #include "reference/evaluation/fusion.h"
@@ -101,7 +102,8 @@ std::vector<Bounds> AllowedOutputsOf(const Case& reproducer, const Contract& con
   std::vector<Bounds> allowed;
   for (ValueId id : graph.outputs()) {
     const std::optional<Bounds> likely = LikelyBoundsOfOutput(reproducer, id, contract);
-    allowed.push_back(likely ? Within(bounds[id], *likely) : bounds[id]);
+    allowed.push_back(
+        ForAnyKernel(graph, bounds, likely ? Within(bounds[id], *likely) : bounds[id]));
   }
   return allowed;
 }

@@ -59,6 +59,9 @@ void CountForTarget(const std::string& target, const Graph& graph, const CaseRes
     const Node& node = graph.nodes()[id];
     tally.refusals[target][StrFormat("{} on {}", node.op, graph.DTypeOf(node))] += {1, reason};
   }
+  if (!result.refused_native_op.empty()) {
+    tally.refusals[target][result.refused_native_op] += {1, result.reason};
+  }
   if (!result.refusal_of_steps.empty()) {
     tally.refusals[target]["several steps"] += {1, result.refusal_of_steps};
   }

@@ -27,12 +27,28 @@ std::vector<Dialect> DialectsOf(const Config& config, Spelling spelling) {
   return dialects;
 }
 
+// --ops and --dtypes choose among a graph's, which a native node is not made of.
+decltype(CaseSettings::draw_native) NativeNodesOf(const Config& config) {
+  if (config.ops != OpSet::All() || config.dtypes != kAllDTypes) return nullptr;
+  for (const TargetRecord& target : config.targets) {
+    if (target.format.empty() || !FindFormat(target.format).draw_native) continue;
+    return std::bind_front(FindFormat(target.format).draw_native, std::span(config.native_ops));
+  }
+  if (!config.native_ops.empty()) Fail("--native needs a target that takes ONNX files");
+  return nullptr;
+}
+
 }  // namespace
 
 Task RandomTask(std::span<const SourceModel> models, const Config& config, int64_t index) {
-  const CaseSettings settings = {config.seed, config.nodes,
+  const CaseSettings settings = {config.seed,
+                                 config.nodes,
                                  config.support & Support::Of(config.ops, config.dtypes),
-                                 std::bind_front(DialectsOf, std::cref(config)), models};
+                                 std::bind_front(DialectsOf, std::cref(config)),
+                                 models,
+                                 std::nullopt,
+                                 NativeNodesOf(config),
+                                 !config.native_ops.empty()};
   for (const auto& [model, path] : std::views::zip(models, config.paths)) {
     if (!model.HasPieces(settings.support)) Fail("the targets support no node of {:?}", path);
   }
@@ -57,7 +73,8 @@ Task UserModelTask(LoadedCase loaded) {
   // Only a .lsir file has these. Such a case is judged as it was when it was found.
   Case& test_case = loaded.test_case;
   if (loaded.stored_outputs.empty() &&
-      (!test_case.sequence.empty() || HasDynamicNode(test_case.graph))) {
+      (!test_case.sequence.empty() || HasDynamicNode(test_case.graph) ||
+       test_case.graph.native_file())) {
     std::vector<Bounds> bounds = EvaluateGraph(test_case.graph, test_case.inputs);
     return {{std::move(test_case), std::move(bounds)}, {std::from_range, EveryRunPlan()}};
   }

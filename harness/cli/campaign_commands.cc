@@ -89,6 +89,19 @@ void Select(const SelectionFlags& flags, Config& config) {
   }
 }
 
+std::vector<std::string> ParseNativeOps(const std::vector<std::string>& names) {
+  std::vector<std::string> all;
+  for (const Format& format : Formats()) {
+    if (format.native_ops) all.append_range(format.native_ops());
+  }
+  if (names == std::vector<std::string>{"all"}) return all;
+  for (const std::string& name : names) {
+    if (!std::ranges::contains(all, name))
+      Fail("{:?} has no native nodes; the operators that have are {:n:s}", name, all);
+  }
+  return names;
+}
+
 Config DefaultFuzzConfig() {
   return {.nodes = GeneratorSettings().nodes,
           .ops = OpSet::All(),
@@ -116,6 +129,7 @@ Config ApplyFuzzFlags(const FuzzFlags& flags, Config config) {
     config.paths = flags.from;
     config.shapes = flags.shapes;
   }
+  if (!flags.native.empty()) config.native_ops = ParseNativeOps(flags.native);
   if (flags.cases || flags.generated.time) {
     config.cases = flags.cases;
     config.seconds.reset();

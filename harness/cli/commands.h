@@ -57,6 +57,7 @@ struct FuzzFlags {
   std::optional<int64_t> cases;
   std::optional<int64_t> nodes;
   std::vector<std::string> from;
+  std::vector<std::string> native;
   std::vector<std::string> shapes;
 };
 

@@ -142,6 +142,10 @@ void AddFuzzFlags(CLI::App& command, FuzzFlags& flags) {
           ->allow_extra_args(false);
   AddShapeFlag(command, flags.shapes)->needs(from);
   AddGeneratedFlags(command, flags.generated);
+  command.add_option("--native", flags.native, "Only native nodes of these ONNX operators, or all")
+      ->delimiter(',')
+      ->type_name("A,B")
+      ->excludes("--from", "--ops", "--dtypes", "--nodes");
 }
 
 void AddDiffFlags(CLI::App& command, DiffFlags& flags) {

@@ -7,7 +7,7 @@ lockstep_add_library(formats COLD
     nnapi_test_vector.cc onnx.cc pytorch.cc random_inputs.cc samples.cc tensor_file.cc tflite.cc
     zip_archive.cc
   USES
-    process random
+    native process random
     mslite_reader nnapi_reader onnx_reader pytorch_reader tflite_reader
     mslite_writer nnapi_client onnx_writer pytorch_writer tflite_writer)
 lockstep_add_flatbuffer(lockstep_formats read_model)

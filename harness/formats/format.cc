@@ -4,6 +4,8 @@
 #include <ranges>
 
 #include "harness/formats/narrowed_format.h"
+#include "reference/evaluation/domain.h"
+#include "reference/evaluation/evaluate.h"
 #include "specs/io/lsir.h"
 
 namespace lockstep {
@@ -87,6 +89,15 @@ const Format& FindFormat(std::string_view name) {
          Formats() | std::views::transform(&Format::name));
   }
   return *format;
+}
+
+std::vector<Tensor> ComputeOnReference(const Case& node) {
+  const std::vector<Bounds> bounds = EvaluateGraph(node.graph, node.inputs);
+  if (!InDomain(node.graph, bounds))
+    Fail("a constant index is out of range, or a constant divisor is 0");
+  std::vector<Tensor> results;
+  for (ValueId id : node.graph.outputs()) results.push_back(bounds[id].Representative());
+  return results;
 }
 
 DTypeSet DTypesOf(const Format& format) {

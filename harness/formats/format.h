@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "generators/random/random.h"
 #include "reference/converters/common/legalize.h"
 #include "runtime_under_test/converters/common/model.h"
 #include "specs/io/file_splice.h"
@@ -60,11 +61,21 @@ struct Format {
       with_draws;
   // For a format with several entry points: the file with this one as its main graph.
   std::function<Bytes(ByteView file, const std::string& key)> with_signature;
+
+  // For a format that has native nodes: their operators; a valid node of one of `ops`, or of any if
+  // that is empty; and valid ones that have no tag which a given one lacks. A draw may find none.
+  std::function<std::vector<std::string>()> native_ops;
+  std::function<std::optional<Case>(std::span<const std::string> ops, Random& random)> draw_native;
+  std::function<std::vector<Case>(const Case& native)> similar_native;
 };
 
 std::span<const Format> Formats();
 // Throws an Error that lists the names.
 const Format& FindFormat(std::string_view name);
+
+// For ReadOptions::compute. What a reader builds into a graph must not come from the runtime that
+// is then tested on it.
+std::vector<Tensor> ComputeOnReference(const Case& node);
 
 // Those that a format with a dialect can hold, quantised or not.
 DTypeSet DTypesOf(const Format& format);

@@ -98,16 +98,6 @@ void CheckByteCounts(const Graph& graph, uint64_t external_size) {
   CheckByteCount(inputs, "its inputs");
 }
 
-// What a reader builds into the graph must not come from the runtime that is then tested on it.
-std::vector<Tensor> ComputeOnReference(const Case& node) {
-  const std::vector<Bounds> bounds = EvaluateGraph(node.graph, node.inputs);
-  if (!InDomain(node.graph, bounds))
-    Fail("a constant index is out of range, or a constant divisor is 0");
-  std::vector<Tensor> results;
-  for (ValueId id : node.graph.outputs()) results.push_back(bounds[id].Representative());
-  return results;
-}
-
 Bytes EncodeReadModel(const runtime::Model& model) {
   flatbuffers::FlatBufferBuilder out;
   const auto put = [&](const Bytes& bytes) {

@@ -1,3 +1,5 @@
+#include "generators/native/onnx.h"
+
 #include "harness/formats/format.h"
 #include "reference/converters/onnx/writer.h"
 #include "runtime_under_test/converters/onnx/added_outputs.h"
@@ -15,6 +17,12 @@ Tolerance OnnxTolerance(const Graph& graph, ValueId output) {
   return {.absolute = 1e-7, .of_element = dtype == DType::kBF16 ? 0x1p-6 : 1e-3};
 }
 
+Graph ReadNative(ByteView file, std::span<const Tensor> inputs) {
+  runtime::ReadOptions options = {.compute = ComputeOnReference};
+  for (const Tensor& input : inputs) options.inputs.push_back(runtime::GivenInput::Of(input));
+  return runtime::ReadOnnx(file, options).graph;
+}
+
 }  // namespace
 
 std::vector<Format> OnnxFormats() {
@@ -28,7 +36,10 @@ std::vector<Format> OnnxFormats() {
            .add_outputs = runtime::AddOnnxOutputs,
            .size_of_external_data = runtime::SizeOfExternalData,
            .with_external_data = runtime::WithExternalDataInside,
-           .with_draws = runtime::WithOnnxDraws}};
+           .with_draws = runtime::WithOnnxDraws,
+           .native_ops = NativeOnnxOperators,
+           .draw_native = std::bind_front(DrawOnnxNode, ReadNative),
+           .similar_native = std::bind_front(SimilarOnnxNodes, ReadNative)}};
 }
 
 }  // namespace lockstep

@@ -253,6 +253,12 @@ void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& re
 // NOLINTEND(misc-no-recursion)
 
 void ExplainRefusal(Runner& runner, const Case& test_case, RefusalMemo& memo, RunFailure& refusal) {
+  // A native node is alone already, and the nodes of its graph are not in its file.
+  if (runner.SendsNativeFile(test_case.graph)) {
+    if (!IsFailedAssertion(refusal) && !Says(refusal, kFailedCheckWords))
+      refusal.kind = RunFailure::Kind::kUnsupported;
+    return;
+  }
   const auto lacks_something = [&] {
     return !refusal.refused_nodes.empty() || !refusal.refused_spellings.empty();
   };

@@ -117,6 +117,10 @@ bool Runner::SendsUserFile(const Graph& graph) const {
          user_model_->format() == info_.format && user_model_->graph() == graph;
 }
 
+bool Runner::SendsNativeFile(const Graph& graph) const {
+  return graph.native_file() && graph.native_file()->format == info_.format;
+}
+
 bool Runner::TakesSteps(const Case& test_case) const {
   const bool resizes = info_.format.empty() || UsedSpellings().contains(Respelling::kOpenShapes);
   return info_.takes_models && !info_.loads_for_each_run &&
@@ -153,7 +157,8 @@ RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOption
       break;
     }
     // If the model has run once, a later refusal cannot be due to a missing kernel.
-    if (!info_.probed || !IsRefusal(run) || run.error().steps_done > 0) break;
+    const bool may_lack_it = info_.probed || SendsNativeFile(test_case.graph);
+    if (!may_lack_it || !IsRefusal(run) || run.error().steps_done > 0) break;
     ExplainRefusal(*this, test_case, refusals_, run.error());
     if (!RestartIfDegraded()) break;
     refusals_ = {};

@@ -71,6 +71,7 @@ class Runner {
   // its format is given the file in the place of its graph. The model must outlive the case.
   void BeginCase(const UserModel* model = nullptr);
   bool SendsUserFile(const Graph& graph) const;
+  bool SendsNativeFile(const Graph& graph) const;
 
   // A model that gave wrong results may also have damaged the process, and a later case would be
   // blamed for that. See PrepareOptions::follows_fault.

@@ -22,6 +22,8 @@ struct ProbedFormat {
   std::function<std::vector<std::string>(const Case& test_case)> operators;
   // That file, read again: the same computation, with a node for each of those operators.
   std::function<std::optional<Case>(const Case& test_case)> read_back;
+  // As Format::similar_native.
+  std::function<std::vector<Case>(const Case& native)> similar_native;
 };
 
 struct ProbedNode {

@@ -6,6 +6,7 @@
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
 #include "harness/triage/attribution.h"
+#include "harness/triage/step_isolation.h"
 #include "reference/evaluation/evaluate.h"
 #include "specs/ir/decompose.h"
 #include "specs/ir/regions.h"

@@ -5,7 +5,10 @@
 #include <utility>
 
 #include "generators/shrink/subgraph.h"
+#include "harness/triage/attribution.h"
 #include "harness/triage/identity.h"
+#include "harness/triage/native_nodes.h"
+#include "harness/verdict/whole_graph.h"
 #include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
@@ -58,16 +61,50 @@ CaseResult CaseChecker::Check(const EvaluatedCase& evaluated, std::span<const Ru
   Runner& target = triage_.target;
   TracedCase traced = TracedCase::Original(evaluated.test_case);
   traced.test_case.spelling = traced.test_case.spelling & target.UsedSpellings();
+  const bool is_native = target.SendsNativeFile(traced.graph());
+  if (!is_native && traced.graph().native_file())
+    traced.test_case.graph = traced.graph().WithNativeFile(std::nullopt);
   const std::vector<Bounds> bounds =
       Relax(traced.graph(), evaluated.bounds, target.info().contract);
   target.BeginCase(user_model);
   std::optional<CaseResult> result;
-  while (!result) result = CheckOnce(traced, bounds, plans, memo, per_node);
+  while (!result) {
+    result = is_native ? CheckNativeOnce(traced, bounds)
+                       : CheckOnce(traced, bounds, plans, memo, per_node);
+  }
 
   if (const std::optional<std::string> words = target.TakeDegradation()) {
     result->findings.push_back(DegradationFinding(target, *words, traced.test_case));
   }
   return *std::move(result);
+}
+
+// It runs once, since the reader may have built its inputs' values into its graph.
+std::optional<CaseResult> CaseChecker::CheckNativeOnce(const TracedCase& traced,
+                                                       std::span<const Bounds> bounds) {
+  Runner& target = triage_.target;
+  const auto [run, fault] =
+      JudgeWholeGraph(target, traced.test_case, bounds, {.options = {.retry_timeout = true}});
+  const auto unsupported = [&] {
+    return CaseResult{.outcome = Outcome::kUnsupported,
+                      .reason = run.error().Reason(),
+                      .refused_native_op = traced.graph().native_file().value().op};
+  };
+  if (!fault) return run ? CaseResult{.coverage = run->coverage} : unsupported();
+
+  const int64_t runs_before = target.runs();
+  const FailingCase isolated = IsolateNative({traced, *fault}, triage_.format, TestOn(target, {}));
+  // Runtimes also use checks to refuse a dtype, so one is a fault only if a plainer node runs.
+  if (fault->kind == FindingKind::kRefused && !IsFailedAssertion(run.error()) &&
+      NearMissesOfNative(target, triage_.format, isolated.traced.test_case).empty()) {
+    return unsupported();
+  }
+  std::optional<Diagnosis> diagnosis = DiagnoseNative(triage_, isolated);
+  if (fault->kind != FindingKind::kRefused) target.NoteFault();
+  if (!diagnosis) return std::nullopt;
+  const int64_t runs_if_known = diagnosis->finding.known ? target.runs() - runs_before : 0;
+  return CaseResult{.findings = {std::move(diagnosis->finding)},
+                    .runs_on_known_faults = runs_if_known};
 }
 
 // After each fault or refusal, its nodes are cut out and the rest is judged again, so that a

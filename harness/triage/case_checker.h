@@ -18,6 +18,8 @@ struct CaseResult {
   // As in Verdict.
   std::vector<NodeId> compared_nodes;
   std::vector<Finding> findings;
+  // Of a native node that the target lacks.
+  std::string refused_native_op;
   // As in RunFailure.
   std::map<NodeId, std::string> refused_nodes;
   std::map<Respelling, std::string> refused_spellings;
@@ -50,6 +52,8 @@ class CaseChecker {
   std::optional<CaseResult> CheckOnce(TracedCase traced, std::span<const Bounds> bounds,
                                       std::span<const RunPlan> plans, NodeMemo& memo,
                                       PerNode per_node);
+  std::optional<CaseResult> CheckNativeOnce(const TracedCase& traced,
+                                            std::span<const Bounds> bounds);
 
   Triage triage_;
 };

@@ -105,17 +105,30 @@ std::optional<TracedCase> WithoutScalars(const TracedCase& source) {
                                                                                  : std::nullopt;
 }
 
+void AddTypeClasses(const TensorType& type, Conditions& found) {
+  for (const auto& [condition, contains] : kTypeClasses) {
+    if (contains(type)) found.Insert(condition);
+  }
+}
+
+// Its graph's other values are not in its file, and its data are always plain.
+Conditions ConditionsOfNative(const Graph& graph) {
+  Conditions found;
+  for (ValueId id : graph.inputs() | std::views::take(1)) AddTypeClasses(graph.TypeOf(id), found);
+  for (ValueId id : graph.outputs()) AddTypeClasses(graph.TypeOf(id), found);
+  return found;
+}
+
 }  // namespace
 
 Conditions ConditionsOf(const Case& test_case) {
   const Graph& graph = test_case.graph;
+  if (graph.native_file()) return ConditionsOfNative(graph);
   Conditions found = IntegerConditionsOf(test_case);
   for (const Tensor& input : test_case.inputs) AddValueClasses(input, found);
   for (const Value& value : graph.values()) {
     if (value.constant) AddValueClasses(*value.constant, found);
-    for (const auto& [condition, contains] : kTypeClasses) {
-      if (contains(value.type)) found.Insert(condition);
-    }
+    AddTypeClasses(value.type, found);
   }
   if (HasExtremeScales(graph)) found.Insert(Condition::kExtremeScales);
   if (Broadcasts(graph)) found.Insert(Condition::kBroadcasting);

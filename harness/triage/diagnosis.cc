@@ -9,9 +9,11 @@
 #include "harness/triage/counterfactual.h"
 #include "harness/triage/evidence.h"
 #include "harness/triage/identity.h"
+#include "harness/triage/native_nodes.h"
 #include "harness/triage/near_misses.h"
 #include "harness/triage/relaxations.h"
 #include "harness/triage/severity.h"
+#include "harness/triage/step_isolation.h"
 #include "harness/triage/triggers.h"
 #include "harness/verdict/whole_graph.h"
 #include "reports/model/text.h"
@@ -180,9 +182,13 @@ void AttachReproducer(Triage& triage, const FailingCase& failing, Finding& findi
   }
   if (!NeedsShrinking(finding)) return;
   finding.passes = NeededPasses(triage.target, failing, finding.flaky);
-  finding.near_misses = FindNearMisses(triage.target, finding.reproducer);
-  finding.shared = FindSharedFault(triage.target, finding, triage.history.shared_faults);
-  finding.fused_near_miss = FindFusedNearMiss(triage.target, finding);
+  if (finding.reproducer.graph.native_file()) {
+    finding.near_misses = NearMissesOfNative(triage.target, triage.format, finding.reproducer);
+  } else {
+    finding.near_misses = FindNearMisses(triage.target, finding.reproducer);
+    finding.shared = FindSharedFault(triage.target, finding, triage.history.shared_faults);
+    finding.fused_near_miss = FindFusedNearMiss(triage.target, finding);
+  }
   if (failing.fault.value && !finding.flaky && failing.fault.symptom == RunSymptom::kFirstRun) {
     finding.wrong_outputs = SteadyOutputs(triage.target, finding.reproducer);
   }
@@ -393,6 +399,23 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   if (!ConfirmIfHang(triage, reduced, finding, is_first)) return std::nullopt;
   if (is_first) AttachReproducer(triage, reduced, finding);
   return diagnosis;
+}
+
+std::optional<Diagnosis> DiagnoseNative(Triage& triage, FailingCase isolated) {
+  Runner& target = triage.target;
+  const Recurrence recurrence = Confirm(target, isolated, triage.history);
+  if (recurrence == Recurrence::kNever) return OfUnrepeated(triage, isolated);
+  const bool flaky = recurrence == Recurrence::kSometimes;
+  Finding finding =
+      Classify(triage, Name(target, isolated, flaky), isolated, ConditionsOf(isolated));
+  if (!finding.known) {
+    if (const auto written = AsWrittenGraph(isolated, target, triage.format))
+      return Diagnose(triage, *written);
+  }
+  const bool is_first = !triage.history.has_reproducer(finding);
+  if (!ConfirmIfHang(triage, isolated, finding, is_first)) return std::nullopt;
+  if (is_first) AttachReproducer(triage, isolated, finding);
+  return Diagnosis{std::move(finding)};
 }
 
 }  // namespace lockstep

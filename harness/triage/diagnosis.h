@@ -48,4 +48,7 @@ struct Diagnosis {
 // runner has then raised that limit, and the case must be judged again.
 std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found);
 
+// The same for a native node, once IsolateNative has made it `isolated`.
+std::optional<Diagnosis> DiagnoseNative(Triage& triage, FailingCase isolated);
+
 }  // namespace lockstep

@@ -32,6 +32,12 @@ std::string Hash(const Finding& finding) {
   return StrFormat("{:012x}", XXH3_64bits(text.data(), text.size()) >> 16);
 }
 
+// The graph has an input for each of the file's, and a node that has none gives a constant.
+Signature SignatureOfNative(const Graph& graph, const NativeFile& file) {
+  const ValueId data = graph.inputs().empty() ? graph.outputs().front() : graph.inputs().front();
+  return {{file.op}, std::string(ClassOf(graph.TypeOf(data).dtype)), file.tags};
+}
+
 }  // namespace
 
 std::string_view ClassOf(DType dtype) {
@@ -49,6 +55,8 @@ std::string_view ClassOf(DType dtype) {
 }
 
 Signature SignatureOf(const Case& isolated) {
+  if (const std::optional<NativeFile>& file = isolated.graph.native_file())
+    return SignatureOfNative(isolated.graph, *file);
   Signature signature = {.dtype_class = DTypeClass(isolated.graph)};
   for (const Node& node : isolated.graph.nodes()) {
     const std::string name(ToString(node.op));

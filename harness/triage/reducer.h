@@ -20,10 +20,6 @@ struct FailureTest {
   bool takes_files = false;
 };
 
-// Removes the steps, state and named dimensions that the fault does not need. Its symptom may then
-// be a simpler one.
-FailingCase IsolateSteps(FailingCase failing, const FailureTest& test);
-
 // Removes the nodes that the fault does not need. This takes a few runs, and is done for every
 // failing case.
 FailingCase IsolateNodes(FailingCase failing, const FailureTest& test);
@@ -31,6 +27,9 @@ FailingCase IsolateNodes(FailingCase failing, const FailureTest& test);
 // Then removes all else that could change the finding's id: respellings, operands, attributes and
 // odd dtypes. This takes a few dozen runs.
 FailingCase IsolateAttributes(FailingCase failing, const FailureTest& test);
+
+// Nothing if the fault needs all its respellings.
+std::optional<FailingCase> WithFewerRespellings(FailingCase failing, const FailureTest& test);
 
 // Removes only respellings and odd dtypes, which takes a few runs. Nothing if the fault needs all.
 std::optional<FailingCase> InPlainerTerms(FailingCase failing, const FailureTest& test);

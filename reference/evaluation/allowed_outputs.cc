@@ -33,7 +33,32 @@ std::optional<Bounds> PickedElements(const Node& top_k, std::span<const Bounds> 
                     {{Attr::kAxis, top_k.attributes.Int(Attr::kAxis)}}, of_top_k)[0];
 }
 
+Scalar LargestFinite(const Bounds& bounds) {
+  Scalar largest = 0;
+  for (int64_t at = 0; at < bounds.type().scalar_count(); ++at) {
+    if (bounds.At(at).IsFinite()) largest = std::max(largest, bounds.At(at).Magnitude());
+  }
+  return largest;
+}
+
 }  // namespace
+
+Bounds ForAnyKernel(const Graph& graph, std::span<const Bounds> bounds, const Bounds& output) {
+  // 256 roundings of f32. The least stable kernel is cubic sampling: its weights are polynomials
+  // with terms of up to 24, four to an axis, on two or three axes.
+  constexpr Scalar kShareOfLargest = 0x1p-16L;
+  if (!graph.native_file() || !HasFloatScalars(output.type().dtype)) return output;
+  Scalar largest = LargestFinite(output);
+  for (ValueId id : graph.inputs()) {
+    if (HasFloatScalars(graph.TypeOf(id).dtype))
+      largest = std::max(largest, LargestFinite(bounds[id]));
+  }
+  Intervals<Scalar> widened;
+  for (int64_t at = 0; at < output.type().scalar_count(); ++at) {
+    widened.push_back(output.At(at).Widened(kShareOfLargest * largest));
+  }
+  return {output.type(), std::move(widened)};
+}
 
 std::vector<Bounds> AllowedOutputs(const Graph& graph, std::span<const Bounds> bounds,
                                    std::span<const Tensor> outputs, const Contract& contract) {
@@ -44,7 +69,7 @@ std::vector<Bounds> AllowedOutputs(const Graph& graph, std::span<const Bounds> b
       allowed.push_back(bounds[id]);
       continue;
     }
-    allowed.push_back(bounds[id].FittedTo(output));
+    allowed.push_back(ForAnyKernel(graph, bounds, bounds[id].FittedTo(output)));
     const std::optional<NodeId> producer = graph.values()[id].producer;
     if (!producer) continue;
     const Node& node = graph.nodes()[*producer];

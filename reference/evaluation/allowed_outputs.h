@@ -14,4 +14,8 @@ namespace lockstep {
 std::vector<Bounds> AllowedOutputs(const Graph& graph, std::span<const Bounds> bounds,
                                    std::span<const Tensor> outputs, const Contract& contract);
 
+// The graph of a native node is one way to compute it, and the format prescribes none. This widens
+// an output's bounds to what other ways give in f32. See docs/cases.md#native-nodes.
+Bounds ForAnyKernel(const Graph& graph, std::span<const Bounds> bounds, const Bounds& output);
+
 }  // namespace lockstep

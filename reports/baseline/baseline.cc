@@ -54,12 +54,16 @@ BaselineEntry DecodeEntry(const JsonInput& input) {
   if (input.Find("also") && TextOf(input, "family").empty()) {
     input["also"].Refuse("needs a family beside it");
   }
+  const std::optional<Case> reproducer = input.Find("reproducer").transform(DecodeStoredCase);
+  const bool is_native = reproducer && reproducer->graph.native_file();
+  const auto decode_pattern =
+      std::bind_back(DecodePattern, is_native ? reproducer->graph.native_file()->op : "");
   return {DecodeFindingId(input["id"]),
           TextOf(input, "family"),
           TextOf(input, "title"),
           TextOf(input, "note"),
-          input.Find("reproducer").transform(DecodeStoredCase),
-          {std::from_range, input.ItemsOf("also") | std::views::transform(DecodePattern)},
+          reproducer,
+          {std::from_range, input.ItemsOf("also") | std::views::transform(decode_pattern)},
           input.Find("flaky").transform(&JsonInput::Flag).value_or(false),
           input.Find("conditions").transform(DecodeConditions),
           input.Find("wrong_outputs_npy").transform(DecodeArrays).value_or(std::vector<Tensor>()),

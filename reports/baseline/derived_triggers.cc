@@ -98,6 +98,16 @@ std::optional<FindingPattern> TriggerInCase(const Finding& finding, FindingPatte
   return trigger;
 }
 
+// A native node that mishandles its tags gives a wrong shape at some sizes, and wrong values at
+// others.
+std::optional<FindingPattern> TriggerInOtherResult(const Finding& finding, FindingPattern trigger) {
+  using enum FindingKind;
+  if (trigger.attributes.empty() || (finding.kind != kValue && finding.kind != kShape))
+    return std::nullopt;
+  trigger.kind = finding.kind == kValue ? kShape : kValue;
+  return trigger;
+}
+
 // Words that name a node which runs alone are not those of every refusal.
 bool NamesOneOfSeveralNodes(const Finding& finding) {
   const auto is_named = [&](const std::string& op) { return finding.message.contains(op); };
@@ -219,9 +229,16 @@ std::vector<Conditions> NeededConditions(const Symptom& symptom, Conditions of_r
 
 std::vector<FindingPattern> TriggersOfCause(const Finding& finding) {
   std::vector<FindingPattern> triggers;
+  using Derivation = std::optional<FindingPattern> (*)(const Finding&, FindingPattern);
+  // The nodes of a native node's graph are not in its file.
+  const std::vector<Derivation> derivations =
+      finding.reproducer.graph.native_file()
+          ? std::vector<Derivation>{TriggerInCase, TriggerInOtherResult}
+          : std::vector<Derivation>{TriggerInCase,     TriggerInWords,       TriggerInFusion,
+                                    TriggerInProducer, TriggerInEmptyTensor, TriggerInControlFlow,
+                                    TriggerInDType};
   if (const std::optional<FindingPattern> needs = AllThatItNeeds(finding)) {
-    for (const auto derive : {TriggerInCase, TriggerInWords, TriggerInFusion, TriggerInProducer,
-                              TriggerInEmptyTensor, TriggerInControlFlow, TriggerInDType}) {
+    for (const Derivation derive : derivations) {
       if (std::optional<FindingPattern> trigger = derive(finding, *needs))
         triggers.push_back(*std::move(trigger));
     }

@@ -51,7 +51,7 @@ Json EncodePattern(const FindingPattern& pattern) {
   return json;
 }
 
-FindingPattern DecodePattern(const JsonInput& input) {
+FindingPattern DecodePattern(const JsonInput& input, std::string_view native_op) {
   input.AllowKeys({"kind", "ops", "dtype_classes", "with_ops", "attributes", "passes", "text",
                    "least_rank", "empty_tensor", "tensor_dtypes", "id", "conditions",
                    "least_nodes"});
@@ -84,8 +84,9 @@ FindingPattern DecodePattern(const JsonInput& input) {
   }
   pattern.id = input.Find("id").transform(DecodeFindingId).value_or("");
   pattern.conditions = input.Find("conditions").transform(DecodeConditions).value_or(Conditions());
-  for (const std::string& op : pattern.ops) ParseOp(op);
-  for (const std::string& op : pattern.with_ops) ParseOp(op);
+  for (const std::string& op : std::array{pattern.ops, pattern.with_ops} | std::views::join) {
+    if (op != native_op) ParseOp(op);
+  }
   if (pattern == FindingPattern{.kind = pattern.kind,
                                 .dtype_classes = pattern.dtype_classes,
                                 .least_nodes = pattern.least_nodes}) {

@@ -47,6 +47,7 @@ std::string DecodeFindingId(const JsonInput& input);
 
 Json EncodePattern(const FindingPattern& pattern);
 // Throws if it is too wide.
-FindingPattern DecodePattern(const JsonInput& input);
+// Beside a graph's operators, it may name that of its entry's native node.
+FindingPattern DecodePattern(const JsonInput& input, std::string_view native_op);
 
 }  // namespace lockstep

@@ -75,6 +75,8 @@ struct Config {
   int64_t nodes = 0;
   OpSet ops;
   DTypeSet dtypes;
+  // With --native: the foreign operators whose native nodes are the only cases.
+  std::vector<std::string> native_ops;
   // Those that the user named by a flag. Each must run.
   OpSet required_ops;
   DTypeSet required_dtypes;

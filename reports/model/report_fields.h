@@ -102,6 +102,7 @@ inline constexpr auto kFields<Config> =
                Field{"nodes", &Config::nodes},
                Field{"ops", &Config::ops},
                Field{"dtypes", &Config::dtypes},
+               Field{"native_ops", &Config::native_ops, false},
                Field{"required_ops", &Config::required_ops, false},
                Field{"required_dtypes", &Config::required_dtypes, false},
                Field{"support", &Config::support},

@@ -34,6 +34,7 @@ std::string Facts(const Finding& finding) {
   std::vector<std::string> lines = {finding.message, "target: " + finding.target,
                                     StrFormat("severity: {}", ToString(finding.severity))};
   for (const Place& place : finding.places) lines.push_back("seen in " + OneLine(ToString(place)));
+  if (const auto& file = finding.reproducer.graph.native_file()) guilty = {file->text};
   if (!guilty.empty()) lines.push_back("at fault: " + Join(guilty, ", ", kMostGuiltyNodes));
   if (!finding.written_as.empty()) lines.push_back("written as: " + Join(finding.written_as, ", "));
   if (!finding.passes.empty()) lines.push_back("needs the passes: " + Join(finding.passes, ", "));

@@ -137,6 +137,14 @@ void AddNode(GraphBuilder& builder, const lsir::Node& stored, const lsir::Graph&
   }
 }
 
+NativeFile ReadNativeFile(const lsir::NativeFile& stored) {
+  const auto bytes = std::as_bytes(std::span(stored.data()->data(), stored.data()->size()));
+  NativeFile file = {stored.format()->str(), {bytes.begin(), bytes.end()}, stored.op()->str()};
+  for (const flatbuffers::String* tag : *stored.tags()) file.tags.push_back(tag->str());
+  file.text = stored.text()->str();
+  return file;
+}
+
 Graph ReadGraph(const lsir::Graph& file, const SharedBytes& shared) {
   CheckNodeCount(file.nodes()->size());
   GraphBuilder builder;
@@ -151,7 +159,9 @@ Graph ReadGraph(const lsir::Graph& file, const SharedBytes& shared) {
     AddNode(builder, *node, file);
   }
   add_leaves_before(file.values()->size());
-  return std::move(builder).Build(ReadIds(*file.outputs()));
+  Graph graph = std::move(builder).Build(ReadIds(*file.outputs()));
+  if (file.native_file() == nullptr) return graph;
+  return graph.WithNativeFile(ReadNativeFile(*file.native_file()));
 }
 // NOLINTEND(misc-no-recursion)
 

@@ -106,6 +106,17 @@ Offset<lsir::Node> WriteNode(FlatBufferBuilder& out, const Node& node) {
   return lsir::CreateNode(out, name, op, operands, results, attributes);
 }
 
+Offset<lsir::NativeFile> WriteNativeFile(FlatBufferBuilder& out,
+                                         const std::optional<NativeFile>& file) {
+  if (!file) return 0;
+  const auto format = out.CreateString(file->format);
+  const auto data =
+      out.CreateVector(reinterpret_cast<const uint8_t*>(file->bytes.data()), file->bytes.size());
+  const auto op = out.CreateString(file->op);
+  const auto tags = out.CreateVectorOfStrings(file->tags);
+  return lsir::CreateNativeFile(out, format, data, op, tags, out.CreateString(file->text));
+}
+
 Offset<lsir::Graph> WriteGraph(FlatBufferBuilder& out, const Graph& graph,
                                const SharedBytes& shared, const DimensionNames& names,
                                std::span<const State> state) {
@@ -124,8 +135,9 @@ Offset<lsir::Graph> WriteGraph(FlatBufferBuilder& out, const Graph& graph,
   const auto outputs = WriteIds(out, graph.outputs());
   std::vector<lsir::State> links;
   for (const auto& [input, output] : state) links.emplace_back(input, output);
+  const auto native_file = WriteNativeFile(out, graph.native_file());
   return lsir::CreateGraph(out, kLsirVersion, values, nodes, outputs,
-                           links.empty() ? 0 : out.CreateVectorOfStructs(links));
+                           links.empty() ? 0 : out.CreateVectorOfStructs(links), native_file);
 }
 // NOLINTEND(misc-no-recursion)
 

@@ -41,8 +41,14 @@ bool ComputesQuantized(const Node& node) {
          node.op == Op::kRequantize;
 }
 
-Graph Graph::WithOutputs(std::vector<ValueId> outputs) const {
+Graph Graph::WithNativeFile(std::optional<NativeFile> file) const {
   Graph graph = *this;
+  graph.native_file_ = std::move(file);
+  return graph;
+}
+
+Graph Graph::WithOutputs(std::vector<ValueId> outputs) const {
+  Graph graph = WithNativeFile(std::nullopt);
   graph.SetOutputs(std::move(outputs));
   return graph;
 }

@@ -40,6 +40,21 @@ struct Node {
 // Whether it quantises, dequantises or rescales, and does not just move stored integers about.
 bool ComputesQuantized(const Node& node);
 
+// A file of one node that was drawn in a foreign format, and not written from a graph. See
+// docs/cases.md#native-nodes.
+struct NativeFile {
+  std::string format;
+  Bytes bytes;
+  // The format's own name for the operator.
+  std::string op;
+  // What the node has that the operator's plainest node lacks, such as "mode=cubic".
+  std::vector<std::string> tags;
+  // The node, on one line.
+  std::string text;
+
+  bool operator==(const NativeFile&) const = default;
+};
+
 // Immutable, and valid because only a GraphBuilder makes one. Values and nodes are in order of
 // definition. A copy shares the constants' bytes.
 class Graph {
@@ -54,6 +69,11 @@ class Graph {
   DType DTypeOf(const Node& node) const {
     return TypeOf(node.operands[DataOperand(node.op)]).dtype;
   }
+
+  // The file that it was read from, which a target of that format gets in the place of a written
+  // one. A graph that is made of this one's nodes, or has other outputs, has none.
+  const std::optional<NativeFile>& native_file() const { return native_file_; }
+  Graph WithNativeFile(std::optional<NativeFile> file) const;
 
   // The same graph, with the same ids, and other outputs.
   Graph WithOutputs(std::vector<ValueId> outputs) const;
@@ -74,6 +94,7 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<ValueId> inputs_;
   std::vector<ValueId> outputs_;
+  std::optional<NativeFile> native_file_;
 };
 
 // Each method throws an Error on invalid input, and then leaves the builder as it was.

@@ -76,7 +76,7 @@ std::string ElementsToString(const Tensor& tensor, size_t limit) {
 
 // NOLINTNEXTLINE(misc-no-recursion): as above.
 std::string ToString(const Graph& graph) {
-  std::string text;
+  std::string text = graph.native_file() ? StrFormat("# {}\n", graph.native_file()->text) : "";
   size_t inputs = 0;
   for (ValueId id = 0; id < graph.values().size(); ++id) {
     const Value& value = graph.values()[id];

@@ -12,9 +12,12 @@
 
 #include "generators/graphs/generator.h"
 #include "harness/campaign/machine.h"
+#include "harness/campaign/probed_format.h"
 #include "harness/cli/builtin_targets.h"
+#include "harness/formats/format.h"
 #include "harness/runner/serve.h"
 #include "harness/triage/case_checker.h"
+#include "harness/triage/identity.h"
 #include "harness/triage/replay.h"
 #include "harness/verdict/whole_graph.h"
 #include "reference/evaluation/evaluate.h"
@@ -35,10 +38,33 @@ struct Plant {
   Damage damage = Damage::kNone;
   Op op{};
   DType dtype{};
+  // In the place of `op`. It is of a fixed size, so that the plant can be written as it is.
+  std::array<char, 32> native_op{};
 
-  bool Strikes(const Graph& graph, const Node& node) const {
-    return damage != Damage::kNone && node.op == op && graph.DTypeOf(node) == dtype;
+  static Plant In(const Graph& graph, const Node& node) {
+    return {.op = node.op, .dtype = graph.DTypeOf(node)};
   }
+
+  static Plant InNative(const Graph& graph) {
+    Plant plant = {
+        .dtype =
+            graph.TypeOf(graph.inputs().empty() ? graph.outputs()[0] : graph.inputs()[0]).dtype};
+    graph.native_file().value().op.copy(plant.native_op.data(), plant.native_op.size() - 1);
+    return plant;
+  }
+
+  bool is_native() const { return native_op.front() != 0; }
+  std::string name() const { return is_native() ? native_op.data() : std::string(ToString(op)); }
+
+  bool Strikes(const Graph& graph, ValueId output) const {
+    const std::optional<NodeId> node = graph.values()[output].producer;
+    if (damage == Damage::kNone || (!graph.native_file() && !node)) return false;
+    Plant place = graph.native_file() ? InNative(graph) : In(graph, graph.nodes()[*node]);
+    place.damage = damage;
+    return place == *this;
+  }
+
+  auto operator<=>(const Plant&) const = default;
 };
 
 void Write(const Plant& plant) {
@@ -78,9 +104,7 @@ struct DamagedRun : Executable {
   std::vector<Tensor> Run(std::span<const Tensor> inputs) override {
     std::vector<Tensor> outputs = run->Run(inputs);
     for (auto [id, output] : std::views::zip(graph.outputs(), outputs)) {
-      const std::optional<NodeId> node = graph.values()[id].producer;
-      if (node && plant.Strikes(graph, graph.nodes()[*node]))
-        output = Damaged(output, plant.damage);
+      if (plant.Strikes(graph, id)) output = Damaged(output, plant.damage);
     }
     return outputs;
   }
@@ -101,9 +125,9 @@ struct DamagedTarget : Target {
   std::unique_ptr<Target> target;
 };
 
-bool Uses(const BaselineEntry& entry, Op op) {
+bool Uses(const BaselineEntry& entry, const Plant& plant) {
   const auto has_op = [&](const Case& each) {
-    return std::ranges::contains(each.graph.nodes(), op, &Node::op);
+    return std::ranges::contains(SignatureOf(each).ops, plant.name());
   };
   return has_op(*entry.reproducer) || std::ranges::any_of(entry.near_misses, has_op);
 }
@@ -118,7 +142,11 @@ class Trial {
         replays_.push_back(replayed->replay);
         if (!replayed->replay.reproduced) continue;
         const Graph& graph = entry.reproducer->graph;
-        for (const Node& node : graph.nodes()) pairs.emplace(node.op, graph.DTypeOf(node));
+        if (graph.native_file()) {
+          places.insert(Plant::InNative(graph));
+        } else {
+          for (const Node& node : graph.nodes()) places.insert(Plant::In(graph, node));
+        }
       }
     }
   }
@@ -131,8 +159,11 @@ class Trial {
     for (Replay& replay : replays) {
       const BaselineEntry& entry =
           *std::ranges::find(baseline_.entries, replay.id, &BaselineEntry::id);
-      if (!Uses(entry, plant.op)) continue;
-      const ReplayedEntry replayed = ReplayEntry(runner_, entry, true, {plant.op}, cpu_).value();
+      if (!Uses(entry, plant)) continue;
+      const ReplayedEntry replayed =
+          ReplayEntry(runner_, entry, true, plant.is_native() ? OpSet::All() : OpSet{plant.op},
+                      cpu_)
+              .value();
       replay = replayed.replay;
       cases.append_range(replayed.surprises);
     }
@@ -140,13 +171,13 @@ class Trial {
     CaseChecker checker({runner_,
                          witness_,
                          {[](const Finding&) { return true; }},
-                         ActiveEntries({{BaselineUse{&baseline_, true, true}}}, record, replays)});
+                         ActiveEntries({{BaselineUse{&baseline_, true, true}}}, record, replays),
+                         {},
+                         ProbedFormatOf(runner_.info())});
     const size_t surprises = cases.size();
     bool could_show = false;
     for (size_t index = 0; index < surprises + kMostCases; ++index) {
-      const GeneratorSettings settings = {seed_, 1, Support::Of({plant.op}, {plant.dtype})};
-      const Case test_case =
-          index < surprises ? cases[index] : GenerateCase(settings, index - surprises).test_case;
+      const Case test_case = index < surprises ? cases[index] : Draw(plant, index - surprises);
       // Only a failure that is due to the planted fault counts.
       Write({});
       const bool passed_before = index < surprises || Passes(runner_, test_case);
@@ -161,9 +192,20 @@ class Trial {
     return could_show ? std::optional(false) : std::nullopt;
   }
 
-  std::set<std::pair<Op, DType>> pairs;
+  // Without damage.
+  std::set<Plant> places;
 
  private:
+  Case Draw(const Plant& plant, size_t index) const {
+    if (!plant.is_native())
+      return GenerateCase({seed_, 1, Support::Of({plant.op}, {plant.dtype})}, index).test_case;
+    Random random(seed_, index);
+    std::optional<Case> native;
+    while (!native)
+      native = FindFormat(runner_.info().format).draw_native(std::array{plant.name()}, random);
+    return *std::move(native);
+  }
+
   Baseline baseline_;
   Runner runner_;
   Runner witness_{"simd"};
@@ -178,15 +220,18 @@ void Measure(Trial& trial) {
     int found = 0;
     int hidden = 0;
     int without_effect = 0;
-    for (const auto& [op, dtype] : trial.pairs) {
+    for (Plant plant : trial.places) {
+      plant.damage = damage;
+      const DType dtype = plant.dtype;
       // In other dtypes, 0.1% is within a rounding.
       if (damage == Damage::kBiased && dtype != DType::kF32 && dtype != DType::kF64) continue;
-      const std::optional<bool> result = trial.Finds({damage, op, dtype});
+      const std::optional<bool> result = trial.Finds(plant);
       found += result == true ? 1 : 0;
       hidden += result == false ? 1 : 0;
       without_effect += result ? 0 : 1;
       if (result != true)
-        std::println("  {} {} on {}: {}", name, op, dtype, result ? "hidden" : "no effect");
+        std::println("  {} {} on {}: {}", name, plant.name(), dtype,
+                     result ? "hidden" : "no effect");
     }
     std::println("{}: {} found, {} hidden, {} that broke no passing case", name, found, hidden,
                  without_effect);

@@ -10,7 +10,7 @@ endfunction()
 
 foreach(name IN ITEMS usage commands bench baseline survival shards released
     unfinished support user_models stale_entries loaded_models adapter_details known_faults against
-    repro causes shared_faults fusions deep_models steps pieces)
+    repro causes shared_faults fusions deep_models steps pieces native_nodes)
   add_campaign_test(${name} campaigns)
 endforeach()
 foreach(name IN ITEMS convert limits round_trip tensor_files)

@@ -36,6 +36,8 @@ def case_of(entry):
     lines = entry["reproducer"]["graph"]
     noise = r' "[^"]*"|, quantization=\{[^}]*\}|\{[^}]*\}| = input \d+'
     text = "; ".join(re.sub(noise, "", line) for line in lines[:-1])
+    if lines[0].startswith("# "):
+        text = re.sub(r": (?:int|float|string)s? = ", "=", lines[0][2:])
     return f"`{text if len(text) <= LONGEST_CASE else text[:LONGEST_CASE] + '...'}`"
 
 

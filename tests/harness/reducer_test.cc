@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "harness/triage/attribution.h"
+#include "harness/triage/step_isolation.h"
 #include "specs/types/scalars.h"
 #include "tests/harness/findings_of.h"
 

@@ -328,12 +328,9 @@ int32_t CodeOf(DType dtype) {
 }
 
 WrittenModel Encode(const Model& model, Spelling spelling) {
-  // The version of the file format that came with each opset.
-  static const std::map<int64_t, int64_t> kIrVersions = {{11, 6},  {13, 7},  {18, 8}, {23, 11},
-                                                         {24, 12}, {25, 13}, {27, 13}};
   FileDraft file = {spelling};
   onnx::ModelProto& proto = file.proto;
-  proto.set_ir_version(kIrVersions.at(model.opset));
+  proto.set_ir_version(IrVersionOf(model.opset));
   proto.set_producer_name("lockstep");
   Import(*proto.add_opset_import(), "", model.opset);
   GraphEncoder(file, model, *proto.mutable_graph()).Run("main");

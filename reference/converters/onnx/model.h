@@ -91,6 +91,11 @@ bool OpsetHas(int64_t opset, std::string_view op_type, DType dtype);
 
 // The value of TensorProto.DataType.
 int32_t CodeOf(DType dtype);
+// For a type in a schema, such as "tensor(float16)". None if graphs lack it.
+DTypeSet DTypesNamed(std::string_view schema_type);
+
+// The version of the file format that came with the opset.
+int64_t IrVersionOf(int64_t opset);
 
 WrittenModel Encode(const Model& model, Spelling spelling);
 

@@ -26,12 +26,7 @@ DTypeSet DTypesInSchema(int64_t opset, std::string_view op_type) {
                                                     ? schema->outputs().front()
                                                     : schema->inputs()[DataInput(op_type)];
   DTypeSet dtypes;
-  for (DType dtype : kAllDTypes.Members()) {
-    const std::string name = SchemaTypeOf(dtype);
-    for (const std::string* allowed : data.GetTypes()) {
-      if (*allowed == name) dtypes.Insert(dtype);
-    }
-  }
+  for (const std::string* allowed : data.GetTypes()) dtypes = dtypes | DTypesNamed(*allowed);
   // Only respellings emit these two. They have never used them for these dtypes, and stored
   // findings depend on what a respelling writes.
   if (op_type == "CastLike") return dtypes - kPacked - kLowBit;
@@ -40,6 +35,23 @@ DTypeSet DTypesInSchema(int64_t opset, std::string_view op_type) {
 }
 
 }  // namespace
+
+DTypeSet DTypesNamed(std::string_view schema_type) {
+  static const auto kByName = [] {
+    std::map<std::string, DType, std::less<>> by_name;
+    for (DType dtype : kAllDTypes.Members()) by_name.emplace(SchemaTypeOf(dtype), dtype);
+    return by_name;
+  }();
+  const auto found = kByName.find(schema_type);
+  return found == kByName.end() ? DTypeSet() : DTypeSet{found->second};
+}
+
+int64_t IrVersionOf(int64_t opset) {
+  // By the first opset of each. Before version 4, a constant had to be listed as an input too.
+  static const std::map<int64_t, int64_t> kVersions = {
+      {1, 4}, {10, 5}, {11, 6}, {12, 7}, {15, 8}, {19, 9}, {21, 10}, {23, 11}, {24, 12}, {25, 13}};
+  return std::prev(kVersions.upper_bound(opset))->second;
+}
 
 int64_t OpsetFor(Spelling spelling) {
   const bool older = spelling.contains(Respelling::kOlderVersion);

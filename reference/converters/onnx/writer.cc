@@ -159,6 +159,10 @@ Dialect OnnxDialect(const WriteOptions& options) {
 }
 
 WrittenModel WriteOnnx(const Model& model, const WriteOptions& options) {
+  if (const std::optional<NativeFile>& file = model.graph().native_file();
+      file && file->format == "onnx") {
+    return {file->bytes, {file->op}};
+  }
   return WriteModel(model, options, std::bind_front(onnx_writer::Write, model.dimensions));
 }
 

@@ -50,6 +50,8 @@ std::optional<onnx::FunctionProto> FunctionBodyOf(const onnx::NodeProto& node, i
   std::optional<onnx::FunctionProto> body =
       BuildBody(*schema, node, static_cast<int>(opset), inputs);
   if (!body) return body;
+  // A body may list an optional output that it computes only if the node has it.
+  while (body->output_size() > node.output_size()) body->mutable_output()->RemoveLast();
   for (const onnx::AttributeProto& attribute : node.attribute()) {
     if (schema->attributes().contains(attribute.name())) continue;
     Fail("unsupported attribute {:?} of {}", attribute.name(), schema->Name());

@@ -32,6 +32,7 @@ constexpr auto kParts = std::to_array<Part>({{Origin::kRandomGraph, 1, 60'000},
                                              {Origin::kRandomGraph, 10, 2000},
                                              {Origin::kBlock, 10, 3000},
                                              {Origin::kFormula, 10, 4000}});
+constexpr int kNativeNodes = 60'000;
 constexpr int kNewestWrittenOpset = 27;
 
 void ForEachFileOfCampaign(const std::string& name,
@@ -52,6 +53,11 @@ void ForEachFileOfCampaign(const std::string& name,
         continue;
       }
     }
+  }
+  Random random(0, 0);
+  for (int draws = 0; format.draw_native && draws < kNativeNodes; ++draws) {
+    if (const std::optional<Case> native = format.draw_native({}, random))
+      visit(format.write(native->graph, {}));
   }
 }
 

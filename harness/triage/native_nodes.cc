@@ -1,0 +1,72 @@
+#include "harness/triage/native_nodes.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "harness/triage/identity.h"
+#include "harness/verdict/whole_graph.h"
+
+namespace lockstep {
+namespace {
+
+bool IsSameFailure(const Fault& a, const Fault& b) {
+  if (!a.IsLike(b)) return false;
+  return a.wrong && b.wrong ? a.wrong->actual == b.wrong->actual : true;
+}
+
+}  // namespace
+
+// Whether a wrong size shows in the shape or only in the values depends on the other attributes.
+FailingCase IsolateNative(FailingCase failing, const ProbedFormat& format,
+                          const FailureTest& test) {
+  for (bool progress = true; std::exchange(progress, false);) {
+    const Signature signature = SignatureOf(failing.traced.test_case);
+    for (Case& plainer : format.similar_native(failing.traced.test_case)) {
+      if (SignatureOf(plainer) == signature) continue;
+      std::optional<Fault> fault = test.fault_in(plainer);
+      progress = fault && (fault->IsLike(failing.fault) || (fault->value && failing.fault.value));
+      if (!progress) continue;
+      failing = {TracedCase::Original(std::move(plainer)), *std::move(fault), failing.plan};
+      break;
+    }
+  }
+  return failing;
+}
+
+std::vector<Case> NearMissesOfNative(Runner& target, const ProbedFormat& format,
+                                     const Case& native) {
+  constexpr size_t kMostNearMisses = 4;
+  std::vector<Case> similar = format.similar_native(native);
+  // Those with the most tags guard the most.
+  std::ranges::stable_sort(similar, std::greater(), [](const Case& each) {
+    return each.graph.native_file().value().tags.size();
+  });
+  std::vector<Case> near_misses;
+  for (Case& each : similar) {
+    if (near_misses.size() < kMostNearMisses &&
+        SignatureOf(each).dtype_class == SignatureOf(native).dtype_class && Passes(target, each))
+      near_misses.push_back(std::move(each));
+  }
+  return near_misses;
+}
+
+std::optional<FailingCase> AsWrittenGraph(const FailingCase& failing, Runner& target,
+                                          const ProbedFormat& format) {
+  const std::string& op = failing.traced.graph().native_file().value().op;
+  Case written = {failing.traced.graph().WithNativeFile(std::nullopt),
+                  failing.traced.test_case.inputs};
+  std::vector<Spelling> spellings = {{}};
+  for (Respelling respelling : target.UsedSpellings().Members()) {
+    if (format.applies(written.graph, respelling)) spellings.push_back({respelling});
+  }
+  for (Spelling spelling : spellings) {
+    written.spelling = spelling;
+    if (!std::ranges::contains(format.operators(written), op)) continue;
+    std::optional<Fault> fault = FindFault(target, written, failing.plan);
+    if (fault && IsSameFailure(*fault, failing.fault))
+      return FailingCase{TracedCase::Original(std::move(written)), *std::move(fault), failing.plan};
+  }
+  return std::nullopt;
+}
+
+}  // namespace lockstep

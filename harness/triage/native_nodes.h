@@ -1,0 +1,25 @@
+// The graph of a native node only says what the node means, and an edit of it loses the file. So
+// such a case is reduced by its format's own edits.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/runner/support_probe.h"
+#include "harness/triage/reducer.h"
+
+namespace lockstep {
+
+// The plainest node that fails in the same way.
+FailingCase IsolateNative(FailingCase failing, const ProbedFormat& format, const FailureTest& test);
+
+// A few nodes of its operator and dtype, with no other tags, that the target gets right.
+std::vector<Case> NearMissesOfNative(Runner& target, const ProbedFormat& format,
+                                     const Case& native);
+
+// Its graph, if the writer makes the same operator of that and the target then gives the same wrong
+// answer. The fault is then one that graphs show too, and may be known from them.
+std::optional<FailingCase> AsWrittenGraph(const FailingCase& failing, Runner& target,
+                                          const ProbedFormat& format);
+
+}  // namespace lockstep
