@@ -45,7 +45,7 @@ Scalar LargestFinite(const Bounds& bounds) {
 
 Bounds ForAnyKernel(const Graph& graph, std::span<const Bounds> bounds, const Bounds& output) {
   // 256 roundings of f32. The least stable kernel is cubic sampling: its weights are polynomials
-  // with terms of up to 24, four to an axis, on two or three axes.
+  // with terms of up to 24, and it has four on each of two axes.
   constexpr Scalar kShareOfLargest = 0x1p-16L;
   if (!graph.native_file() || !HasFloatScalars(output.type().dtype)) return output;
   Scalar largest = LargestFinite(output);

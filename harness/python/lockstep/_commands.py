@@ -58,6 +58,7 @@ class FuzzOptions(ConformOptions, total=False):
     seed: int | None
     cases: int | None
     nodes: int | None
+    native: str | Sequence[str] | None
     from_: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 
