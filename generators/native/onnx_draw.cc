@@ -96,11 +96,12 @@ AttributeProto AttributeOf(const OpSchema::Attribute& spec, const Drawn& drawn) 
 
 class NodeDraft final : public Draft {
  public:
-  NodeDraft(Random& draws, const OpSchema& schema, const OnnxNode* like = nullptr)
+  NodeDraft(Random& draws, const OpSchema& schema, double share_of_optional,
+            const OnnxNode* like = nullptr)
       : Draft(draws, schema.Name(), std::max(kOldestOpset, schema.SinceVersion())),
         schema_(schema),
         like_(like),
-        share_of_optional_(draws.Pick({0.3, 0.5, 0.8})) {}
+        share_of_optional_(share_of_optional) {}
 
   const Drawn& Part(const std::string& name) override {
     if (!parts_.contains(name)) parts_.emplace(name, DrawPart(name));
@@ -127,23 +128,34 @@ class NodeDraft final : public Draft {
   }
 
  private:
+  // That of the node which this one is to be like.
+  const AttributeProto* GivenAttribute(const std::string& name) const {
+    if (like_ == nullptr) return nullptr;
+    const auto found = std::ranges::find(like_->proto.attribute(), name, &AttributeProto::name);
+    return found == like_->proto.attribute().end() ? nullptr : &*found;
+  }
+
   bool HasOptional(const std::string& name) {
     const bool may_have =
-        like_ == nullptr || like_->operands.contains(name) ||
-        std::ranges::contains(like_->proto.attribute(), name, &AttributeProto::name);
+        like_ == nullptr || like_->operands.contains(name) || GivenAttribute(name) != nullptr;
     return IsUsual(op, name) || (may_have && random.Chance(share_of_optional_));
+  }
+
+  Drawn DrawAttribute(const OpSchema::Attribute& spec, Rule rule) {
+    if (!spec.required && !HasOptional(spec.name)) return Absent();
+    const AttributeProto* given = GivenAttribute(spec.name);
+    if (given != nullptr && given->has_s()) return Texts{given->s()};
+    if (rule != nullptr) return rule(*this);
+    if (given != nullptr && given->has_i()) return One(given->i());
+    if (spec.type == AttributeProto::INT) return One(random.Chance(0.8) ? 1 : 0);
+    if (spec.type == AttributeProto::FLOAT) return One(random.Pick({0.25, 0.5, 1.5, 2.0}));
+    return Absent();
   }
 
   Drawn DrawPart(const std::string& name) {
     const Rule rule = FindRule(op, name);
-    if (const auto spec = schema_.attributes().find(name); spec != schema_.attributes().end()) {
-      if (!spec->second.required && !HasOptional(name)) return Absent();
-      if (rule != nullptr) return rule(*this);
-      if (spec->second.type == AttributeProto::INT) return One(random.Chance(0.8) ? 1 : 0);
-      if (spec->second.type == AttributeProto::FLOAT)
-        return One(random.Pick({0.25, 0.5, 1.5, 2.0}));
-      return Absent();
-    }
+    if (const auto spec = schema_.attributes().find(name); spec != schema_.attributes().end())
+      return DrawAttribute(spec->second, rule);
     const auto input =
         std::ranges::find(schema_.inputs(), name, &OpSchema::FormalParameter::GetName);
     if (input == schema_.inputs().end()) return Absent();
@@ -193,8 +205,8 @@ class NodeDraft final : public Draft {
 
 }  // namespace
 
-OnnxNode DrawLike(const OnnxNode& node, Random& random) {
-  return NodeDraft(random, *node.schema(), &node).Finish();
+OnnxNode DrawLike(const OnnxNode& node, double share, Random& random) {
+  return NodeDraft(random, *node.schema(), share, &node).Finish();
 }
 
 }  // namespace onnx_native
@@ -214,7 +226,9 @@ std::optional<Case> DrawOnnxNode(const FileReader& read, std::span<const std::st
   });
   const OpSchema& schema = *random.PickWeighted(chosen);
   for (int tries = 0; tries < kTriesForOperator; ++tries) {
-    if (std::optional<Case> valid = CaseOf(NodeDraft(random, schema).Finish(), read)) return valid;
+    const double share = random.Pick({0.3, 0.5, 0.8});
+    if (std::optional<Case> valid = CaseOf(NodeDraft(random, schema, share).Finish(), read))
+      return valid;
   }
   return std::nullopt;
 }

@@ -105,7 +105,6 @@ std::generator<OnnxNode> Edits(const OnnxNode& node) {
   co_yield std::ranges::elements_of(WithOnePartLess(node));
   co_yield InPlainOpset(node);
   co_yield std::ranges::elements_of(WithPlainerSettings(node));
-  co_yield InF32(node);
 }
 
 }  // namespace
@@ -144,23 +143,30 @@ std::vector<std::string> TagsOf(const OnnxNode& node) {
 
 std::vector<Case> SimilarOnnxNodes(const FileReader& read, const Case& native) {
   using namespace onnx_native;
-  constexpr int kDraws = 300;
-  constexpr size_t kMostDrawn = 8;
+  constexpr int kMostDraws = 200;
+  constexpr size_t kDrawnOfEachKind = 6;
   const OnnxNode node = NodeOf(native);
   const std::vector<std::string> tags = TagsOf(node);
   std::vector<Case> similar;
-  const auto add = [&](const OnnxNode& other) {
-    if (other.schema() == nullptr || !std::ranges::includes(tags, TagsOf(other))) return;
+  const auto add = [&](const OnnxNode& other, bool has_all_tags) {
+    if (other.schema() == nullptr) return;
+    const std::vector<std::string> others = TagsOf(other);
+    if (!std::ranges::includes(tags, others) || (others == tags) != has_all_tags) return;
     std::optional<Case> valid = CaseOf(other, read);
     if (valid && valid != native && !std::ranges::contains(similar, *valid))
       similar.push_back(*std::move(valid));
   };
-  for (const OnnxNode& edited : Edits(node)) add(edited);
+  for (const OnnxNode& edited : Edits(node)) add(edited, false);
+  add(InF32(node), true);
   // The shapes of a node's operands may follow from its attributes, and no edit then removes those.
-  const size_t edits = similar.size();
   Random random(0, 0);
-  for (int draws = 0; draws < kDraws && similar.size() < edits + kMostDrawn; ++draws) {
-    add(DrawLike(draws % 2 == 0 ? node : InPlainOpset(node), random));
+  for (bool has_all_tags : {false, true}) {
+    const size_t enough = similar.size() + kDrawnOfEachKind;
+    for (int draws = 0; draws < kMostDraws && similar.size() < enough; ++draws) {
+      const bool keeps_opset = has_all_tags || draws % 2 == 0;
+      add(DrawLike(keeps_opset ? node : InPlainOpset(node), has_all_tags ? 1 : 0.5, random),
+          has_all_tags);
+    }
   }
   return similar;
 }

@@ -40,8 +40,9 @@ int PlainOpsetOf(const std::string& op);
 std::optional<Case> CaseOf(const OnnxNode& node, const FileReader& read);
 OnnxNode NodeOf(const Case& native);
 
-// Of the same opset and dtypes, with no optional part that the node lacks. It may be invalid.
-OnnxNode DrawLike(const OnnxNode& node, Random& random);
+// Of the same opset, dtypes, texts and flags, with about that share of the node's optional parts
+// and no others. It may be invalid.
+OnnxNode DrawLike(const OnnxNode& node, double share, Random& random);
 
 // As NativeFile::tags.
 std::vector<std::string> TagsOf(const OnnxNode& node);

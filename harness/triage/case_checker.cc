@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "generators/shrink/subgraph.h"
-#include "harness/triage/attribution.h"
 #include "harness/triage/identity.h"
 #include "harness/triage/native_nodes.h"
 #include "harness/verdict/whole_graph.h"
@@ -93,7 +92,7 @@ std::optional<CaseResult> CaseChecker::CheckNativeOnce(const TracedCase& traced,
   if (!fault) return run ? CaseResult{.coverage = run->coverage} : unsupported();
 
   const int64_t runs_before = target.runs();
-  const FailingCase isolated = IsolateNative({traced, *fault}, triage_.format, TestOn(target, {}));
+  const FailingCase isolated = IsolateNative({traced, *fault}, target, triage_.format);
   // Runtimes also use checks to refuse a dtype, so one is a fault only if a plainer node runs.
   if (fault->kind == FindingKind::kRefused && !IsFailedAssertion(run.error()) &&
       NearMissesOfNative(target, triage_.format, isolated.traced.test_case).empty()) {

@@ -406,15 +406,18 @@ std::optional<Diagnosis> DiagnoseNative(Triage& triage, FailingCase isolated) {
   const Recurrence recurrence = Confirm(target, isolated, triage.history);
   if (recurrence == Recurrence::kNever) return OfUnrepeated(triage, isolated);
   const bool flaky = recurrence == Recurrence::kSometimes;
-  Finding finding =
-      Classify(triage, Name(target, isolated, flaky), isolated, ConditionsOf(isolated));
+  const Conditions conditions = ShownConditionsOfNative(target, triage.format, isolated);
+  Finding finding = Classify(triage, Name(target, isolated, flaky), isolated, conditions);
   if (!finding.known) {
     if (const auto written = AsWrittenGraph(isolated, target, triage.format))
       return Diagnose(triage, *written);
   }
   const bool is_first = !triage.history.has_reproducer(finding);
   if (!ConfirmIfHang(triage, isolated, finding, is_first)) return std::nullopt;
-  if (is_first) AttachReproducer(triage, isolated, finding);
+  if (is_first) {
+    AttachReproducer(triage, isolated, finding);
+    finding.evidence.conditions = conditions;
+  }
   return Diagnosis{std::move(finding)};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/triage/conditions.h"
 #include "harness/triage/identity.h"
 #include "harness/verdict/whole_graph.h"
 
@@ -14,23 +15,48 @@ bool IsSameFailure(const Fault& a, const Fault& b) {
   return a.wrong && b.wrong ? a.wrong->actual == b.wrong->actual : true;
 }
 
-}  // namespace
+// Among a few other nodes with the same tags. Many faults need a coincidence of sizes, which no tag
+// names, and so leave most of those right.
+int RightLessWrong(Runner& target, const ProbedFormat& format, const Case& native) {
+  int balance = 0;
+  for (const Case& other : format.similar_native(native)) {
+    if (SignatureOf(other) != SignatureOf(native)) continue;
+    const WholeGraphResult result = EvaluateAndJudge(target, other);
+    if (result.run) balance += result.fault ? -1 : 1;
+  }
+  return balance;
+}
 
 // Whether a wrong size shows in the shape or only in the values depends on the other attributes.
-FailingCase IsolateNative(FailingCase failing, const ProbedFormat& format,
-                          const FailureTest& test) {
+bool FailsAlike(const Fault& a, const Fault& b) { return a.IsLike(b) || (a.value && b.value); }
+
+}  // namespace
+
+FailingCase IsolateNative(FailingCase failing, Runner& target, const ProbedFormat& format) {
+  // A fault that strikes most such nodes must not give way to a rare one that has fewer tags.
+  const bool is_common =
+      failing.fault.value && RightLessWrong(target, format, failing.traced.test_case) < 0;
   for (bool progress = true; std::exchange(progress, false);) {
     const Signature signature = SignatureOf(failing.traced.test_case);
     for (Case& plainer : format.similar_native(failing.traced.test_case)) {
       if (SignatureOf(plainer) == signature) continue;
-      std::optional<Fault> fault = test.fault_in(plainer);
-      progress = fault && (fault->IsLike(failing.fault) || (fault->value && failing.fault.value));
+      std::optional<Fault> fault = FindFault(target, plainer);
+      progress = fault && FailsAlike(*fault, failing.fault) &&
+                 (!is_common || RightLessWrong(target, format, plainer) <= 0);
       if (!progress) continue;
-      failing = {TracedCase::Original(std::move(plainer)), *std::move(fault), failing.plan};
+      failing = {TracedCase::Original(std::move(plainer)), *std::move(fault)};
       break;
     }
   }
   return failing;
+}
+
+Conditions ShownConditionsOfNative(Runner& target, const ProbedFormat& format,
+                                   const FailingCase& failing) {
+  Conditions conditions = ConditionsOf(failing);
+  if (failing.fault.value && RightLessWrong(target, format, failing.traced.test_case) > 0)
+    conditions.Insert(Condition::kFewSuchNodes);
+  return conditions;
 }
 
 std::vector<Case> NearMissesOfNative(Runner& target, const ProbedFormat& format,

@@ -6,12 +6,17 @@
 #include <vector>
 
 #include "harness/runner/support_probe.h"
-#include "harness/triage/reducer.h"
+#include "harness/verdict/fault.h"
+#include "reports/model/condition.h"
 
 namespace lockstep {
 
 // The plainest node that fails in the same way.
-FailingCase IsolateNative(FailingCase failing, const ProbedFormat& format, const FailureTest& test);
+FailingCase IsolateNative(FailingCase failing, Runner& target, const ProbedFormat& format);
+
+// With Condition::kFewSuchNodes if that holds, which takes a few runs.
+Conditions ShownConditionsOfNative(Runner& target, const ProbedFormat& format,
+                                   const FailingCase& failing);
 
 // A few nodes of its operator and dtype, with no other tags, that the target gets right.
 std::vector<Case> NearMissesOfNative(Runner& target, const ProbedFormat& format,

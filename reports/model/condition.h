@@ -28,13 +28,14 @@ enum class Condition : uint8_t {
   kRankAbove6,
   kSizeAbove256,
   kSizeAbove4096,
+  kFewSuchNodes,
 };
 
 inline constexpr auto kConditionNames = std::to_array<std::string_view>(
     {"NaN", "infinity", "an empty tensor", "an integer beyond 2^24", "an overflow",
      "extreme values", "values other than small integers", "a slight error", "a saturated result",
      "a non-finite result", "extreme scales", "a scalar", "broadcasting", "rank above 4",
-     "rank above 6", "size above 256", "size above 4096"});
+     "rank above 6", "size above 256", "size above 4096", "few such nodes"});
 
 constexpr std::string_view ToString(Condition condition) {
   return kConditionNames[static_cast<size_t>(condition)];

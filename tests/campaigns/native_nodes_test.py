@@ -85,6 +85,15 @@ class NativeNodes(CommandLineTest):
                 fault = IGNORES_ALPHA + planted("ThresholdedRelu", second)
                 self.campaign(1, fault, f"{flags} --seed 9", *baseline)
 
+    def test_an_entry_for_a_rare_fault_hides_none_that_needs_a_further_tag(self):
+        baseline = "--baseline", self.folder / "known.json"
+        flags = "--native ThresholdedRelu --cases 200"
+        rare = planted("ThresholdedRelu", "y + (y.size == 4 and alpha != 1)")
+        self.campaign(0, rare, flags, *baseline, "--update-baseline")
+        self.campaign(0, rare, f"{flags} --seed 9", *baseline)
+        second = planted("ThresholdedRelu", "y + (opset < 22 and alpha != 1)")
+        self.campaign(1, rare + second, f"{flags} --seed 9", *baseline)
+
     def test_another_order_of_roundings_passes_and_a_larger_error_does_not(self):
         reciprocal = planted("Softsign", "x * (1 / (1 + abs(x.astype(np.float32))))")
         self.campaign(0, reciprocal, "--native Softsign")
