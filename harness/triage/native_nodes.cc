@@ -61,7 +61,7 @@ Conditions ShownConditionsOfNative(Runner& target, const ProbedFormat& format,
 
 std::vector<Case> NearMissesOfNative(Runner& target, const ProbedFormat& format,
                                      const Case& native) {
-  constexpr size_t kMostNearMisses = 4;
+  constexpr size_t kMostNearMisses = 3;
   std::vector<Case> similar = format.similar_native(native);
   // Those with the most tags guard the most.
   std::ranges::stable_sort(similar, std::greater(), [](const Case& each) {

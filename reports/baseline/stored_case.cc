@@ -50,7 +50,9 @@ auto DecodeHex(const JsonInput& input, auto decode) {
 
 Json EncodeStoredCase(const Case& test_case) {
   Json json;
-  json["graph"] = Lines(ToString(test_case.graph));
+  const std::vector lines = Lines(ToString(test_case.graph));
+  // The first line has all of a native node, whose graph may have hundreds more.
+  json["graph"] = test_case.graph.native_file() ? std::vector{lines.front()} : lines;
   json["inputs"] = InputLines(test_case);
   json["model_lsir"] = ToHex(EncodeModelOf(test_case));
   json["inputs_npy"] = EncodeArrays(test_case.inputs);

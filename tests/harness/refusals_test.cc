@@ -56,6 +56,17 @@ TEST(Refusals, StateExcusesOneOnlyIfRoundingMayTakeItOutOfADomain) {
   EXPECT_TRUE(IsRefusalAFault("refuses_steps", DividingByState(-5)));
 }
 
+TEST(Refusals, OneOfStepsIsExcusedOnlyByAPlainNodeThatIsRefusedInTheSameWords) {
+  GraphBuilder builder;
+  const ValueId y = builder.Add(Op::kNeg, {builder.AddInput(Number(0).type())});
+  const Case steps = {std::move(builder).Build({y}),
+                      {Number(1)},
+                      {Respelling::kSynonyms},
+                      {.after = {{Number(2)}}}};
+  EXPECT_FALSE(IsRefusalAFault("lacks_plain_node", steps));
+  EXPECT_TRUE(IsRefusalAFault("also_loses_steps", steps));
+}
+
 // In the last step the broadcast changes nothing, so the first's sizes do not follow from that
 // one's.
 TEST(Refusals, OneOfStateThatGrowsToAFixedSizeIsAFault) {

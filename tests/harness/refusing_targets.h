@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -13,10 +14,10 @@ namespace lockstep {
 // The runtime, with a refusal planted in it.
 class RefusingTarget : public Target {
  public:
-  using Condition = bool (*)(const Graph&, const PrepareOptions&);
+  // Its words, or none if it takes the graph.
+  using Refusal = std::function<std::string(const Graph&, const PrepareOptions&)>;
 
-  RefusingTarget(Condition refuses, std::string message)
-      : refuses_(refuses), message_(std::move(message)) {}
+  explicit RefusingTarget(Refusal refusal) : refusal_(std::move(refusal)) {}
 
   TargetInfo Describe() const override {
     TargetInfo info = runtime_->Describe();
@@ -25,14 +26,14 @@ class RefusingTarget : public Target {
   }
 
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
-    if (refuses_(graph, options)) throw std::runtime_error(message_);
+    if (const std::string words = refusal_(graph, options); !words.empty())
+      throw std::runtime_error(words);
     return runtime_->Prepare(graph, options);
   }
 
  private:
   std::unique_ptr<Target> runtime_ = BuiltinTargets().Find("simd").create();
-  Condition refuses_;
-  std::string message_;
+  Refusal refusal_;
 };
 
 inline bool GetsAFormula(const Graph& graph, const PrepareOptions& options) {
@@ -40,10 +41,22 @@ inline bool GetsAFormula(const Graph& graph, const PrepareOptions& options) {
 }
 
 inline TargetRegistry WithRefusingTargets(TargetRegistry registry) {
-  const auto add = [&](std::string name, RefusingTarget::Condition refuses, const char* message) {
-    registry.Add(
-        {std::move(name), "", [=] { return std::make_unique<RefusingTarget>(refuses, message); }});
+  const auto add_refusal = [&](std::string name, const RefusingTarget::Refusal& refusal) {
+    registry.Add({std::move(name), "", [=] { return std::make_unique<RefusingTarget>(refusal); }});
   };
+  const auto add = [&](std::string name, auto refuses, const char* words) {
+    add_refusal(std::move(name), [=](const Graph& graph, const PrepareOptions& options) {
+      return refuses(graph, options) ? words : "";
+    });
+  };
+  // Both lack a node as it is written without respellings.
+  for (const auto& [name, of_steps] : {std::pair("lacks_plain_node", "no kernel for value 7"),
+                                       std::pair("also_loses_steps", "no room for value 1")}) {
+    add_refusal(name, [of_steps](const Graph&, const PrepareOptions& options) {
+      if (options.model != nullptr) return of_steps;
+      return options.spelling.empty() ? "no kernel for value 1" : "";
+    });
+  }
   add("lacks_formulas", GetsAFormula, "no kernel for Tan");
   add("asserts_on_formulas", GetsAFormula, "assertion failed");
   add(

@@ -152,6 +152,20 @@ TEST(Causes, CrashesAnywhereInOneFunctionAreOne) {
   EXPECT_FALSE(Explains(crash("0x10 "), crash("0x20 ")));
 }
 
+TEST(Causes, AbortsInOneFunctionAreToldApartByTheirLastWords) {
+  const auto abort_after = [](std::string_view words) {
+    Finding finding = CrashFinding();
+    finding.id = IdOf(std::hash<std::string_view>()(words));
+    finding.flaky = false;
+    finding.evidence.output = StrFormat(
+        "{}\n#0 libc.so.6+0x1 abort\n#1 npu.so+0x3 \n#2 npu.so+0x4 \n#3 npu.so+0x5 \n", words);
+    return finding;
+  };
+  const Finding known = abort_after("the axis is too long: 70");
+  EXPECT_TRUE(Explains(known, abort_after("the axis is too long: 900")));
+  EXPECT_FALSE(Explains(known, abort_after("the buffer is too short: 70")));
+}
+
 TEST(Causes, ARefusalThatNamesOneOfItsNodesIsOneWhateverItsTags) {
   const auto refusal = [](const std::string& tag, const std::string& message) {
     Finding finding = FusionFinding();

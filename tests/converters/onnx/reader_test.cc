@@ -1,5 +1,6 @@
 // What the reader makes of valid models, where the round trip or ONNX's own vectors cannot tell.
 #include <cmath>
+#include <numbers>
 
 #include "reference/evaluation/evaluate.h"
 #include "specs/io/files.h"
@@ -41,6 +42,13 @@ TEST(OnnxReader, ABackwardSliceFromBeforeTheStartTakesTheFirstElement) {
   EXPECT_THAT(Computed(R"(() => (float[1] y) <float[3] x = {7, 8, 9}, int64[1] far = {-100},
       int64[1] axis = {0}, int64[1] step = {-1}> { y = Slice(x, far, far, axis, step) })"),
               ElementsAre(7));
+}
+
+TEST(OnnxReader, AFunctionOfOnnxNeedNotGiveItsOptionalOutput) {
+  EXPECT_THAT(Computed(R"(() => (float y) <float[1, 2] x = {3, 3}, int64[1] label = {1}>
+      { y = SoftmaxCrossEntropyLoss(x, label) })"),
+              ElementsAre(testing::ResultOf([](Scalar y) { return static_cast<float>(y); },
+                                            testing::FloatEq(std::numbers::ln2_v<float>))));
 }
 
 TEST(OnnxReader, AnEvenResponseWindowReachesUpTheChannels) {
