@@ -191,7 +191,8 @@ class NodeDraft final : public Draft {
     if (!is_new) return chosen->second;
     if (like_ != nullptr && like_->operands.contains(input.GetName()))
       return chosen->second = like_->operands.at(input.GetName()).tensor.dtype();
-    const DTypeSet allowed = DTypesOf(input);
+    const bool is_data = &input == &schema_.inputs().front();
+    const DTypeSet allowed = DTypesOf(input) & (is_data ? DTypesOfData(op) : kAllDTypes);
     const bool in_f32 = allowed.contains(DType::kF32) && random.Chance(kInF32);
     return chosen->second = in_f32 ? DType::kF32 : random.Pick(allowed.Members());
   }

@@ -166,6 +166,14 @@ Drawn SplitSizes(Draft& d) {
   return Vector(sizes);
 }
 
+// The last part may be smaller, but ONNX does not say that it may be empty.
+Drawn SplitCount(Draft& d) {
+  if (d.Has("split")) return Absent();
+  const int64_t length = LengthOfAxis(d, 0);
+  const int64_t part = d.random.Between(1, length);
+  return One((length + part - 1) / part);
+}
+
 // ONNX does not say whether a mode repeats what a negative amount has cut off.
 Drawn PadAmounts(Draft& d) {
   const int64_t least = d.Text("mode", "constant") == "constant" ? -1 : 0;
@@ -292,8 +300,9 @@ Drawn Scales(Draft& d) {
   int64_t position = 0;
   return ForEachAxis(d, [&](int64_t /*length*/) {
     if (Stays(d, position++)) return 1.0;
-    if (d.op == "Upsample" || d.random.Chance(0.6))
-      return d.random.Pick({1.0, 1.25, 1.5, 2.0, 3.0});
+    // Before opset 11, ONNX does not say where an element comes from if a scale is no whole number.
+    if (d.opset < 11) return d.random.Pick({1.0, 2.0, 3.0});
+    if (d.random.Chance(0.6)) return d.random.Pick({1.0, 1.25, 1.5, 2.0, 3.0});
     return d.random.Pick({0.25, 0.5, 0.75});
   });
 }
@@ -430,7 +439,7 @@ constexpr auto kRules = std::to_array<Row>({
     {"Tile", "repeats", DRAW(Vector(Sizes(d.random, d.rank(), 1, 3)))},
     {"Concat", "inputs", ConcatOperand},
     {"Split", "split", SplitSizes},
-    {"Split", "num_outputs", DRAW(d.Has("split") ? Drawn() : Between<1, 4>(d))},
+    {"Split", "num_outputs", SplitCount},
     {"Split", kOutputCount, DRAW(One(d.Has("split") ? std::ssize(d.List("split")) : d.Int("num_outputs", d.random.Between(1, 3))))},
     {"Pad", "pads", PadAmounts},
     {"Pad", "mode", DRAW(Choose(d, {{"constant"}, {"reflect"}, {"edge"}, {"wrap", 19}}))},
@@ -499,7 +508,8 @@ constexpr auto kRules = std::to_array<Row>({
     {"AffineGrid", "size", DRAW(Vector(d.x))},
     {"RoiAlign", "rois", Boxes},
     {"RoiAlign", "batch_indices", DRAW(Indices(d, {d.ShapeOf("rois")[0]}, 0, d.x[0] - 1))},
-    {"RoiAlign", "mode", DRAW(Choose(d, {{"avg"}, {"max"}}))},
+    // For "max", ONNX's text and its evaluator differ, and runtimes follow either.
+    {"RoiAlign", "mode", DRAW(Choose(d, {{"avg"}}))},
     {"RoiAlign", "coordinate_transformation_mode", DRAW(Choose(d, {{"half_pixel"}, {"output_half_pixel"}}))},
     {"RoiAlign", "output_height output_width sampling_ratio", Between<1, 3>},
 
@@ -589,6 +599,11 @@ Rule FindRule(std::string_view op, std::string_view name) {
 bool IsUsual(std::string_view op, std::string_view name) {
   return (op == "Resize" && Lists("roi scales", name)) ||
          Lists("hidden_size num_outputs time_axis", name);
+}
+
+DTypeSet DTypesOfData(std::string_view op) {
+  // ONNX does not say how it rounds the logarithm of an integer.
+  return op == "ReduceLogSum" ? kFloats : kAllDTypes;
 }
 
 bool IsDrawn(std::string_view op) {

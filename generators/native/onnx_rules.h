@@ -19,6 +19,9 @@ Rule FindRule(std::string_view op, std::string_view name);
 // Whether an optional part is left to its rule alone, since few valid nodes do without it.
 bool IsUsual(std::string_view op, std::string_view name);
 
+// Those that its first operand is drawn in, if the schema has them.
+DTypeSet DTypesOfData(std::string_view op);
+
 // Whether nodes of the operator are drawn at all.
 bool IsDrawn(std::string_view op);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 
 #include "reference/evaluation/evaluate.h"
@@ -44,10 +45,12 @@ Scalar LargestFinite(const Bounds& bounds) {
 }  // namespace
 
 Bounds ForAnyKernel(const Graph& graph, std::span<const Bounds> bounds, const Bounds& output) {
-  // 256 roundings of f32. The least stable kernel is cubic sampling: its weights are polynomials
-  // with terms of up to 24, and it has four on each of two axes.
-  constexpr Scalar kShareOfLargest = 0x1p-16L;
-  if (!graph.native_file() || !HasFloatScalars(output.type().dtype)) return output;
+  const DType dtype = output.type().dtype;
+  if (!graph.native_file() || !HasFloatScalars(dtype)) return output;
+  // 256 roundings of f32, for the least stable kernel. A kernel of halves may instead round each of
+  // a few steps to its own dtype, which is four of those roundings.
+  const int digits = BitsOf(dtype) - kDTypeTable[dtype].exponent_bits;
+  const Scalar share = kHalves.contains(dtype) ? std::ldexp(4.0L, -digits) : 0x1p-16L;
   Scalar largest = LargestFinite(output);
   for (ValueId id : graph.inputs()) {
     if (HasFloatScalars(graph.TypeOf(id).dtype))
@@ -55,7 +58,7 @@ Bounds ForAnyKernel(const Graph& graph, std::span<const Bounds> bounds, const Bo
   }
   Intervals<Scalar> widened;
   for (int64_t at = 0; at < output.type().scalar_count(); ++at) {
-    widened.push_back(output.At(at).Widened(kShareOfLargest * largest));
+    widened.push_back(output.At(at).Widened(share * largest));
   }
   return {output.type(), std::move(widened)};
 }

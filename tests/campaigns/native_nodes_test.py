@@ -97,7 +97,8 @@ class NativeNodes(CommandLineTest):
     def test_another_order_of_roundings_passes_and_a_larger_error_does_not(self):
         reciprocal = planted("Softsign", "x * (1 / (1 + abs(x.astype(np.float32))))")
         self.campaign(0, reciprocal, "--native Softsign")
-        self.campaign(1, planted("Softsign", "y + 1e-4"), "--native Softsign")
+        for error in "1e-4 * (y.itemsize == 4)", "0.01 * (y.dtype == np.float16)":
+            self.campaign(1, planted("Softsign", f"y + {error}"), "--native Softsign")
 
     def test_a_fault_that_graphs_show_too_is_known_from_them(self):
         baseline = "--baseline", self.folder / "known.json"

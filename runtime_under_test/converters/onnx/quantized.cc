@@ -17,6 +17,14 @@ DType TypeNamed(Call& call, std::string_view attribute, DType usual) {
 
 DType OutputType(Call& call, DType usual) { return TypeNamed(call, "output_dtype", usual); }
 
+int64_t BlockSize(Call& call) {
+  const int64_t block = call.Int("block_size", 0);
+  const TensorType scale = call.to.TypeOf(call[1]);
+  if (block == 0 && scale.rank() > 1 && scale.element_count() > 1)
+    Fail("the scale {} has several axes, but there is no block_size", scale);
+  return block;
+}
+
 // Whether the node is one of our composites, which have a scale for each block.
 bool IsByBlocks(Call& call, int64_t block, DType codes) {
   return block > 0 && SpecOf(Op::kDequantizeBlocks).dtypes.contains(codes) &&
@@ -40,7 +48,7 @@ Values QuantizeLinear(Call& call) {
   if (!kFloats.contains(precision)) precision = DType::kF32;
   const DType dtype = OutputType(call, call.Has(2) ? call.to.DTypeOf(call[2]) : DType::kU8);
   const int64_t axis = call.Int("axis", 1);
-  const int64_t block = call.Int("block_size", 0);
+  const int64_t block = BlockSize(call);
   if (IsByBlocks(call, block, dtype) && call.dtype() == precision && of_scale == precision &&
       precision != DType::kF64 && call.Peek("saturate") != Setting(int64_t{0})) {
     call.Ignore({"saturate"});
@@ -59,7 +67,7 @@ Values DequantizeLinear(Call& call) {
   const DType usual = of_scale == DType::kF8E8M0 ? DType::kF32 : of_scale;
   const DType dtype = OutputType(call, usual);
   const int64_t axis = call.Int("axis", 1);
-  const int64_t block = call.Int("block_size", 0);
+  const int64_t block = BlockSize(call);
   if (IsByBlocks(call, block, call.dtype()) && dtype == usual) {
     return ByBlocks(call, Op::kDequantizeBlocks, axis, block);
   }

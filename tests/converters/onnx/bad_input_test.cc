@@ -39,6 +39,10 @@ TEST(OnnxBadInput, DtypesAreOnnxsAndNotOurs) {
   EXPECT_THAT(Reading("y = Max(x, x, i)"), FailsWith("both f32 and i64"));
 }
 
+TEST(OnnxBadInput, AScaleOfSeveralAxesNeedsABlockSize) {
+  EXPECT_THAT(Reading("y = QuantizeLinear(x, x)"), FailsWith("there is no block_size"));
+}
+
 TEST(OnnxBadInput, DeclaredTypesMustBeTheInferredOnes) {
   EXPECT_THAT(Reading("y = Cast<to = 11>(x)"),
               FailsWith("to be f32 [2, 3], but it comes out as f64"));
