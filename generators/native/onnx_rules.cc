@@ -177,7 +177,7 @@ Drawn SplitCount(Draft& d) {
 // ONNX does not say whether a mode repeats what a negative amount has cut off.
 Drawn PadAmounts(Draft& d) {
   const int64_t least = d.Text("mode", "constant") == "constant" ? -1 : 0;
-  return Vector(Sizes(d.random, 2 * std::ssize(LengthsOfAxes(d)), least, 3));
+  return Vector(Sizes(d.random, 2 * std::ssize(LengthsOfAxes(d)), least, 5));
 }
 
 Drawn ConcatOperand(Draft& d) {
@@ -204,7 +204,7 @@ Drawn Steps(Draft& d) { return Vector(Sizes(d.random, std::ssize(d.kernel), 1, 3
 Drawn PoolStrides(Draft& d) {
   Ints strides = Sizes(d.random, std::ssize(d.kernel), 1, 3);
   for (auto [stride, size] : std::views::zip(strides, d.kernel)) {
-    if (d.Text("auto_pad").starts_with("SAME")) stride = std::min(stride, size + 1);
+    if (d.Text("auto_pad").starts_with("SAME")) stride = std::min(stride, size);
   }
   return Vector(strides);
 }
@@ -464,7 +464,7 @@ constexpr auto kRules = std::to_array<Row>({
     {"EyeLike Trilu", "k", Between<-4, 4>},
     {"ReverseSequence", "time_axis", DRAW(d.Has("batch_axis") ? One(1 - d.Int("batch_axis", 1)) : Drawn())},
     {"ReverseSequence", "batch_axis", Between<0, 1>},
-    {"ReverseSequence", "sequence_lens", DRAW(Indices(d, {d.x[d.Int("batch_axis", 1)]}, 1, d.x[1 - d.Int("batch_axis", 1)]))},
+    {"ReverseSequence", "sequence_lens", DRAW(Indices(d, {d.x[d.Int("batch_axis", 1)]}, 0, d.x[1 - d.Int("batch_axis", 1)]))},
     {kLosses, "target labels", DRAW(Indices(d, Joined({d.x[0]}, From(d.x, 2)), 0, d.x[1] - 1))},
     {kLosses, "weight weights", DRAW(Data(d, {d.x[1]}, 1, 3))},
     {kLosses, "reduction", DRAW(Choose(d, {{"none"}, {"sum"}, {"mean"}}))},

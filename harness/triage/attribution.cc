@@ -122,7 +122,11 @@ PassTest TestOfPasses(Runner& runner, const FailingCase& failing, bool flaky) {
           answers = std::make_shared<std::map<std::string, bool>>()](const std::string& pass) {
     const auto [answer, is_new] = answers->try_emplace(pass);
     if (is_new && std::ranges::contains(runner.info().passes, pass, &PassInfo::name)) {
-      answer->second = NeedsPass(runner, failing, flaky, pass);
+      // A failure that comes and goes would seem to need any pass, so it must come back too.
+      const auto needs_it = [&] { return NeedsPass(runner, failing, flaky, pass); };
+      answer->second =
+          needs_it() &&
+          (flaky || (FindFault(runner, failing.traced.test_case, failing.plan) && needs_it()));
     }
     return answer->second;
   };

@@ -43,6 +43,17 @@ class KnownFaults(CommandLineTest):
     def new_findings(self):
         return [f for f in findings_of_target(self.out) if f["status"] == "new"]
 
+    def test_a_pattern_for_a_pass_hides_no_failure_that_does_not_recur(self):
+        pattern = {"kind": "value", "passes": ["fuse"]}
+        entry = {"id": "000000000001", "family": "small", "also": [pattern]}
+        self.baseline.write_text(json.dumps({"schema_version": 2, "entries": [entry]}))
+        of_pass = 'y + (x.size > 40 and "fuse" not in model.request.disabled_passes)'
+        once = "y + (x.size > 40 and next(large) == 30)"
+        for status, fault in (0, of_pass), (1, once):
+            setup = 'PASSES = ["fuse"]\nlarge = itertools.count()\n'
+            files = "--target", self.small_runtime(setup + faults(fault))
+            self.fuzz(status, CHOSEN, self.out, *files, "--baseline", self.baseline)
+
     def test_an_entry_records_what_its_fault_needs(self):
         (entry,) = self.accept(NAN_GIVES_ONE)
         self.assertIn("NaN", entry["conditions"])

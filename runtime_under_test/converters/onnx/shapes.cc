@@ -4,6 +4,7 @@
 
 #include "runtime_under_test/converters/common/term.h"
 #include "runtime_under_test/converters/onnx/call.h"
+#include "specs/ops/signature.h"
 
 namespace lockstep::runtime::onnx_reader {
 namespace {
@@ -137,6 +138,26 @@ Values Cut(Call& call) {
   return {Slice(call.to, call[0], slices)};
 }
 
+// A graph's pad repeats an axis once at most. ONNX's goes on, with the axis or with the axis and
+// its mirror image. This takes the longer amounts out of `pads`.
+ValueId WithLongPads(Importer& to, ValueId x, PadMode mode, Ints& pads) {
+  const Shape shape = to.ShapeOf(x);
+  for (const auto [axis, length] : std::views::enumerate(shape)) {
+    int64_t& before = pads[axis];
+    int64_t& after = pads[axis + std::ssize(shape)];
+    const int64_t longest = std::max(before, after);
+    if (length == 0 || longest <= LongestPad(mode, length) || longest > kMaxElements) continue;
+    const auto period =
+        static_cast<double>(mode == PadMode::kWrap ? length : std::max<int64_t>(2 * length - 2, 1));
+    const Term all(to, Iota(to, before + length + after));
+    Term places = Apply(Op::kRemainder, all - static_cast<double>(before), period);
+    if (mode == PadMode::kReflect) places = Apply(Op::kMinimum, places, period - places);
+    x = to.Add(Op::kGather, {x, places.id}, {{Attr::kAxis, axis}});
+    before = after = 0;
+  }
+  return x;
+}
+
 Values Pad(Call& call) {
   Importer& to = call.to;
   const int64_t rank = call.rank();
@@ -158,6 +179,8 @@ Values Pad(Call& call) {
   const auto mode =
       call.Choose<PadMode>("mode", {"constant", "reflect", "edge", "symmetric", "wrap"});
   const double fill = call.Real("value", 0);
+  if (mode == PadMode::kWrap || mode == PadMode::kReflect)
+    operands[0] = WithLongPads(to, operands[0], mode, pads);
   if (mode == PadMode::kConstant) {
     operands.push_back(call.Has(2) ? Reshape(to, call[2], {}) : ScalarLike(to, call[0], fill));
   }

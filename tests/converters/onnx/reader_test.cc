@@ -51,6 +51,17 @@ TEST(OnnxReader, AFunctionOfOnnxNeedNotGiveItsOptionalOutput) {
                                             testing::FloatEq(std::numbers::ln2_v<float>))));
 }
 
+TEST(OnnxReader, APadMayRepeatItsAxisSeveralTimes) {
+  const auto padded = [](std::string_view mode) {
+    return Computed(
+        StrFormat(R"(() => (float[9] y) <float[3] x = {{1, 2, 3}}, int64[2] p = {{5, 1}}>
+        {{ y = Pad<mode = "{}">(x, p) }})",
+                  mode));
+  };
+  EXPECT_THAT(padded("wrap"), ElementsAre(2, 3, 1, 2, 3, 1, 2, 3, 1));
+  EXPECT_THAT(padded("reflect"), ElementsAre(2, 1, 2, 3, 2, 1, 2, 3, 2));
+}
+
 TEST(OnnxReader, AnEvenResponseWindowReachesUpTheChannels) {
   const auto y = Computed(R"(() => (float[1, 2, 1] y) <float[1, 2, 1] x = {1, 2}>
       { y = LRN<size = 2, alpha = 2.0, beta = 1.0, bias = 1.0>(x) })");

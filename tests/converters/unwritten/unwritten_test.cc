@@ -108,7 +108,7 @@ TEST(Unwritten, MindSporeLite) {
 // ONNX's schemas have these only in prose.
 const std::multimap<std::string, std::string> kOnnxChoices = {
     {"auto_pad", "SAME_UPPER SAME_LOWER VALID"},
-    {"coordinate_transformation_mode",
+    {"Resize coordinate_transformation_mode",
      "pytorch_half_pixel half_pixel_symmetric align_corners asymmetric tf_crop_and_resize"},
     {"keep_aspect_ratio_policy", "not_larger not_smaller"},
     {"nearest_mode", "round_prefer_floor round_prefer_ceil floor ceil"},
