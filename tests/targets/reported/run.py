@@ -2,7 +2,7 @@
 
 usage: run.py development|set_aside
 
-HALF.tsv lists the reports. The reproducer of REPOSITORY/issues/N is the function REPOSITORY_N in
+HALF.tsv lists the reports. The reproducer of REPOSITORY/issues/N or pull/N is REPOSITORY_N in
 HALF_RUNTIME.py. It returns a call that runs the model and the right answer, and for a refusal
 also some words of the error. The listed releases, onnx and flatc must be installed.
 """
