@@ -60,6 +60,17 @@ Bytes Serialized(const onnx::ModelProto& model) {
   return {std::from_range, std::as_bytes(std::span<const char>(model.SerializeAsString()))};
 }
 
+// What only ONNX's prose forbids, and what our reader lets pass because some runtimes do.
+bool IsForbidden(const OnnxNode& node) {
+  const auto flag = [&](std::string_view name, bool usual) {
+    const auto found = std::ranges::find(node.proto.attribute(), name, &onnx::AttributeProto::name);
+    return found == node.proto.attribute().end() ? usual : found->i() != 0;
+  };
+  const Tensor& data = node.first_operand();
+  if (node.proto.op_type() == "Mod") return kFloats.contains(data.dtype()) && !flag("fmod", false);
+  return node.proto.op_type() == "STFT" && data.shape().back() == 2 && flag("onesided", true);
+}
+
 // ONNX's inference is a second reading of the specification. Where it differs from ours, a runtime
 // may follow either.
 bool DeclareOutputs(const Graph& graph, onnx::ModelProto& model) try {
@@ -103,7 +114,7 @@ int PlainOpsetOf(const std::string& op) {
 }
 
 std::optional<Case> CaseOf(const OnnxNode& node, const FileReader& read) try {
-  if (node.schema() == nullptr) return std::nullopt;
+  if (node.schema() == nullptr || IsForbidden(node)) return std::nullopt;
   std::vector<Tensor> inputs;
   onnx::ModelProto model = ModelOf(node, inputs);
   // Our reader goes first, since ONNX's inference may crash on an invalid node.

@@ -555,8 +555,6 @@ constexpr auto kRules = std::to_array<Row>({
 
     // Signals.
     {"DFT", "dft_length", Between<1, 20>},
-    // A complex signal has no one-sided transform.
-    {"STFT", "signal", DRAW(Data(d, {d.x[0], d.x[1], d.Int("onesided", 1) != 0 ? 1 : d.x[2]}))},
     {"STFT", "onesided", Between<0, 1>},
     {"STFT", "frame_step", Between<1, 4>},
     {"STFT", "frame_length", DRAW(One(d.random.Between(1, d.x[1])))},
