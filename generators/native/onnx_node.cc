@@ -149,7 +149,8 @@ OnnxNode NodeOf(const Case& native) {
   const auto is_defined = [&](const std::string& name) {
     return name.empty() || node.operands.contains(name);
   };
-  if (node.schema() == nullptr || node.operands.empty() ||
+  if (!std::ranges::contains(NativeOnnxOperators(), node.proto.op_type()) ||
+      node.schema() == nullptr || node.proto.input().empty() || node.proto.input(0).empty() ||
       !std::ranges::all_of(node.proto.input(), is_defined))
     Fail("the file of a native node is corrupt");
   return node;
