@@ -132,6 +132,10 @@ std::vector<std::string> TagsOf(const OnnxNode& node) {
     if (std::ranges::any_of(values, IsNegative)) tags.push_back("negative " + name);
     if (std::ranges::any_of(values, IsHuge)) tags.push_back("huge " + name);
   }
+  for (const auto& [name, operand] : node.operands) {
+    const bool quantizes = name.ends_with("_scale") || name.ends_with("_zero_point");
+    if (quantizes && operand.tensor.type().element_count() > 1) tags.push_back("per-axis " + name);
+  }
   if (node.opset != PlainOpsetOf(node.proto.op_type()))
     tags.push_back(StrFormat("opset={}", node.opset));
   std::erase_if(tags, std::bind_front(IsUsual, node.proto.op_type()));
