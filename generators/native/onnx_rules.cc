@@ -601,7 +601,7 @@ bool IsUsual(std::string_view op, std::string_view name) {
 
 DTypeSet DTypesOfData(std::string_view op) {
   // ONNX does not say how it rounds the logarithm of an integer.
-  return op == "ReduceLogSum" ? kFloats : kAllDTypes;
+  return op.starts_with("ReduceLogSum") ? kFloats : kAllDTypes;
 }
 
 bool IsDrawn(std::string_view op) {

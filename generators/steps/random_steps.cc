@@ -10,6 +10,7 @@
 #include "reference/evaluation/domain.h"
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/specialize.h"
+#include "specs/ir/decompose.h"
 #include "specs/ir/regions.h"
 #include "specs/ops/composite.h"
 #include "specs/types/scalars.h"
@@ -53,6 +54,10 @@ int64_t MultiplyAdds(const Graph& graph) {
     }
   }
   return count;
+}
+
+int64_t LargestInComposites(const Graph& graph) {
+  return HasComposite(graph) ? LargestTensor(WithoutComposites(graph)) : 0;
 }
 
 // Draws the other steps of one case.
@@ -101,9 +106,25 @@ class StepMaker {
     return MakeTensor(resized.type(), values);
   }
 
-  bool IsValid(const Inputs& inputs) const try {
-    const Graph instance = Specialize(graph_, inputs);
+  // The scores inside an attention grow with the square of its operands.
+  bool IsSmall(const Graph& instance) const {
     return LargestTensor(instance) <= most_elements_ && MultiplyAdds(instance) <= most_work_ &&
+           LargestInComposites(instance) <= most_in_composites_;
+  }
+
+  // To specialise a graph with dynamic nodes is to evaluate it, so its sizes are estimated first.
+  bool MayBeSmall(const Inputs& inputs) const try {
+    return !HasDynamicNode(graph_) || IsSmall(Resized(graph_, TypesOf(inputs)));
+  } catch (const TooManyElements&) {
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+
+  bool IsValid(const Inputs& inputs) const try {
+    if (!MayBeSmall(inputs)) return false;
+    const Graph instance = Specialize(graph_, inputs);
+    return IsSmall(instance) &&
            (!has_domain_ || InDomain(instance, EvaluateGraph(instance, inputs)));
   } catch (const Error&) {
     return false;
@@ -114,6 +135,8 @@ class StepMaker {
   Random& random_;
   int64_t most_elements_ = std::max(kMostGrowth * LargestTensor(graph_), kSmallTensor);
   int64_t most_work_ = std::max(kMostGrowth * kMostGrowth * MultiplyAdds(graph_), kLittleWork);
+  int64_t most_in_composites_ =
+      std::max(kMostGrowth * kMostGrowth * LargestInComposites(graph_), kLargestToGrow);
   bool has_domain_ = false;
   std::set<ValueId> limits_;
 };

@@ -157,5 +157,20 @@ TEST(Quantizer, StoresWeightsForEachFilterAndTheBiasInTheirSteps) {
   EXPECT_GT(with_bias, 3);
 }
 
+TEST(RandomSteps, StateDoesNotGrowTheScoresOfAnAttentionWithoutLimit) {
+  const std::vector inputs = {Tensor({DType::kF32, {1, 1, 64, 1}}), Tensor({DType::kI32, {4000}})};
+  GraphBuilder builder;
+  const ValueId x = builder.AddInput(inputs[0].type());
+  builder.AddInput(inputs[1].type());
+  const ValueId longer = builder.Add(Op::kConcat, {x, x, x, x}, {{Attr::kAxis, 2}});
+  const ValueId attended = builder.Add(Op::kAttention, {x, x, x});
+  const Case source = {std::move(builder).Build({longer, attended}), inputs};
+  for (int64_t index = 0; index < 200; ++index) {
+    Case with_steps = source;
+    AddRandomSteps(with_steps, 0, index, {});
+    for (std::span<const Tensor> step : StepsOf(with_steps)) EXPECT_LE(step[0].shape()[2], 256);
+  }
+}
+
 }  // namespace
 }  // namespace lockstep
