@@ -75,9 +75,9 @@ int64_t Draft::Int(const std::string& name, int64_t otherwise) {
   return List(name, {otherwise}).front();
 }
 
-std::string Draft::Text(const std::string& name, std::string otherwise) {
+std::string Draft::Text(const std::string& name, const std::string& otherwise) {
   const auto* texts = std::get_if<Texts>(&Part(name));
-  return texts != nullptr ? texts->front() : std::move(otherwise);
+  return texts != nullptr ? texts->front() : otherwise;
 }
 
 Shape Draft::ShapeOf(const std::string& operand) {
@@ -114,7 +114,7 @@ Array Indices(Draft& draft, const Shape& shape, int64_t low, int64_t high) {
   return {shape, {std::from_range, Sizes(draft.random, ElementCount(shape), low, high)}, false};
 }
 
-Array Data(Draft& draft, Shape shape, int64_t low, int64_t high) {
+Array Data(Draft& draft, const Shape& shape, int64_t low, int64_t high) {
   Array array = Indices(draft, shape, 8 * low, 8 * high);
   for (Scalar& x : array.values) x /= 8;
   return array;

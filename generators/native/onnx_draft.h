@@ -44,7 +44,7 @@ class Draft {
   bool Has(const std::string& name) { return !std::holds_alternative<Absent>(Part(name)); }
   Ints List(const std::string& name, Ints otherwise = {});
   int64_t Int(const std::string& name, int64_t otherwise);
-  std::string Text(const std::string& name, std::string otherwise = {});
+  std::string Text(const std::string& name, const std::string& otherwise = {});
   Shape ShapeOf(const std::string& operand);
 };
 
@@ -59,7 +59,7 @@ Shape Before(const Shape& shape, int64_t axis);
 // An input of the graph, with whole numbers from `low` to `high`.
 Array Indices(Draft& draft, const Shape& shape, int64_t low, int64_t high);
 // The same with multiples of 1/8.
-Array Data(Draft& draft, Shape shape, int64_t low = -4, int64_t high = 4);
+Array Data(Draft& draft, const Shape& shape, int64_t low = -4, int64_t high = 4);
 // The same, in a shape that broadcasts to this one.
 Array Broadcasting(Draft& draft, Shape shape, int64_t low = -4, int64_t high = 4);
 Array One(Scalar value);

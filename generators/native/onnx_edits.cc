@@ -107,6 +107,19 @@ std::generator<OnnxNode> Edits(const OnnxNode& node) {
   co_yield std::ranges::elements_of(WithPlainerSettings(node));
 }
 
+std::vector<std::string> TagsOfValues(const OnnxNode& node) {
+  std::vector<std::string> tags;
+  for (const auto& [name, values] : SettingsOf(node)) {
+    if (std::ranges::any_of(values, IsNegative)) tags.push_back("negative " + name);
+    if (std::ranges::any_of(values, IsHuge)) tags.push_back("huge " + name);
+  }
+  for (const auto& [name, operand] : node.operands) {
+    const bool quantizes = name.ends_with("_scale") || name.ends_with("_zero_point");
+    if (quantizes && operand.tensor.type().element_count() > 1) tags.push_back("per-axis " + name);
+  }
+  return tags;
+}
+
 }  // namespace
 
 std::vector<std::string> TagsOf(const OnnxNode& node) {
@@ -128,14 +141,7 @@ std::vector<std::string> TagsOf(const OnnxNode& node) {
   for (int k = 1; k < node.proto.output_size(); ++k) {
     if (IsOptional(schema.outputs(), k)) tags.push_back(node.proto.output(k));
   }
-  for (const auto& [name, values] : SettingsOf(node)) {
-    if (std::ranges::any_of(values, IsNegative)) tags.push_back("negative " + name);
-    if (std::ranges::any_of(values, IsHuge)) tags.push_back("huge " + name);
-  }
-  for (const auto& [name, operand] : node.operands) {
-    const bool quantizes = name.ends_with("_scale") || name.ends_with("_zero_point");
-    if (quantizes && operand.tensor.type().element_count() > 1) tags.push_back("per-axis " + name);
-  }
+  tags.append_range(TagsOfValues(node));
   if (node.opset != PlainOpsetOf(node.proto.op_type()))
     tags.push_back(StrFormat("opset={}", node.opset));
   std::erase_if(tags, std::bind_front(IsUsual, node.proto.op_type()));

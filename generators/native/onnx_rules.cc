@@ -171,7 +171,8 @@ Drawn SplitCount(Draft& d) {
   if (d.Has("split")) return Absent();
   const int64_t length = LengthOfAxis(d, 0);
   const int64_t part = d.random.Between(1, length);
-  return One((length + part - 1) / part);
+  const int64_t count = (length + part - 1) / part;
+  return One(count);
 }
 
 // ONNX does not say whether a mode repeats what a negative amount has cut off.
@@ -385,7 +386,11 @@ Array ZeroPointsIn(Draft& d, const Shape& shape) { return Constant(Indices(d, sh
 
 int64_t Directions(Draft& d) { return d.Text("direction") == "bidirectional" ? 2 : 1; }
 int64_t Hidden(Draft& d) { return d.Int("hidden_size", 1); }
-int64_t GateRows(Draft& d) { return Hidden(d) * (d.op == "LSTM" ? 4 : d.op == "GRU" ? 3 : 1); }
+int64_t Gates(const Draft& d) {
+  if (d.op == "RNN") return 1;
+  return d.op == "GRU" ? 3 : 4;
+}
+int64_t GateRows(Draft& d) { return Hidden(d) * Gates(d); }
 bool IsBatchFirst(Draft& d) { return d.Int("layout", 0) != 0; }
 
 Drawn InitialState(Draft& d) {
@@ -394,7 +399,7 @@ Drawn InitialState(Draft& d) {
 }
 
 Drawn Activations(Draft& d) {
-  Texts names(Directions(d) * (d.op == "LSTM" ? 3 : d.op == "GRU" ? 2 : 1));
+  Texts names(Directions(d) * std::max<int64_t>(Gates(d) - 1, 1));
   for (std::string& name : names) {
     name = d.random.Pick(
         {"Relu", "Tanh", "Sigmoid", "LeakyRelu", "HardSigmoid", "Elu", "Softsign", "Softplus"});

@@ -50,7 +50,10 @@ class KnownFaults(CommandLineTest):
         of_pass = 'y + (x.size > 40 and "fuse" not in model.request.disabled_passes)'
         once = "y + (x.size > 40 and next(large) == 30)"
         for status, fault in (0, of_pass), (1, once):
-            setup = 'PASSES = ["fuse"]\nlarge = itertools.count()\n'
+            setup = """import functools
+serve = functools.partial(serve, passes=["fuse"])
+large = itertools.count()
+"""
             files = "--target", self.small_runtime(setup + faults(fault))
             self.fuzz(status, CHOSEN, self.out, *files, "--baseline", self.baseline)
 

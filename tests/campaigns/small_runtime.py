@@ -21,7 +21,6 @@ KERNELS = {
     b"Floor": np.floor,
     b"Identity": np.copy,
 }
-PASSES = []
 DTYPES = {
     1: np.float32,
     3: np.int8,
@@ -81,4 +80,4 @@ exec(sys.argv[1])  # noqa: S102
 if len(sys.argv) > 2:
     serve(lambda request: load(request)(request.inputs), "1.0")
 else:
-    serve(load=load, version="1.0", passes=PASSES)
+    serve(load=load, version="1.0")
