@@ -2,7 +2,15 @@
 
 #include <algorithm>
 
+#include "reference/evaluation/evaluate.h"
+
 namespace lockstep {
+
+ValueSource ReferenceValues(const Case& test_case) {
+  return [bounds = EvaluateGraph(test_case.graph, test_case.inputs)](ValueId id) {
+    return bounds[id].Representative();
+  };
+}
 
 std::optional<TracedCase> Subgraph(const TracedCase& source, const std::vector<bool>& keep,
                                    const ValueSource& value_of) {

@@ -11,6 +11,8 @@ namespace lockstep {
 // The contents of a node's result, for when that node is cut away.
 using ValueSource = std::function<Tensor(ValueId)>;
 
+ValueSource ReferenceValues(const Case& test_case);
+
 // The kept nodes alone. What they read from the others becomes an input, and what the others read
 // from them becomes an output. Gives nothing if no output is left.
 std::optional<TracedCase> Subgraph(const TracedCase& source, const std::vector<bool>& keep,

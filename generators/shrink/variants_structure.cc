@@ -5,19 +5,12 @@
 #include "generators/shrink/resized.h"
 #include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
-#include "reference/evaluation/evaluate.h"
 #include "specs/ir/decompose.h"
 #include "specs/ops/operand_types.h"
 #include "specs/ops/signature.h"
 
 namespace lockstep {
 namespace {
-
-ValueSource ReferenceValues(const Case& test_case) {
-  return [bounds = EvaluateGraph(test_case.graph, test_case.inputs)](ValueId id) {
-    return bounds[id].Representative();
-  };
-}
 
 bool ReadsOnlyConstants(const Graph& graph, const Node& node) {
   return std::ranges::all_of(node.operands,

@@ -4,6 +4,7 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ LOADS = 10
 STARTING_SECONDS = 60
 FAULT, NO_VERDICT = 1, 2
 M_PERTURB, FILLING = -6, 165
+# With these, glibc stops a process that has written past a block when it frees that block.
+HEAP_CHECKS = {"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"}
 
 Run = Callable[[Any], Any]
 Load = Callable[[str, int], Run]
@@ -147,7 +150,6 @@ def judge(finding: Finding, load: Load) -> int:
             if errors:
                 print(*errors, sep="\n")
                 return FAULT
-    print("the results are right")
     return 0
 
 
@@ -164,9 +166,8 @@ def judge_in_child(finding: Finding, load: Load) -> None:
         sys.exit(NO_VERDICT)
 
 
-def main(finding: Finding, load: Load) -> int:
-    print(finding.title, flush=True)
-    # In a process of its own, since it may crash or hang.
+def judge_apart(finding: Finding, load: Load) -> int:
+    """In a process of its own, since it may crash or hang."""
     child = multiprocessing.get_context("fork").Process(
         target=judge_in_child, args=(finding, load)
     )
@@ -181,3 +182,17 @@ def main(finding: Finding, load: Load) -> int:
     elif child.exitcode < 0:
         print(f"it died of {signal.Signals(-child.exitcode).name}")
     return child.exitcode if child.exitcode in (0, NO_VERDICT) else FAULT
+
+
+def main(finding: Finding, load: Load) -> int:
+    checks_heap = "MALLOC_CHECK_" in os.environ
+    print("with heap checks:" if checks_heap else finding.title, flush=True)
+    status = judge_apart(finding, load)
+    if status:
+        return status
+    print("the results are right", flush=True)
+    if checks_heap:
+        return 0
+    return subprocess.call(
+        [sys.executable, __file__], env={**os.environ, **HEAP_CHECKS}
+    )

@@ -222,7 +222,8 @@ bool LacksVariables(Runner& runner, const Case& test_case) {
 }  // namespace
 
 // NOLINTBEGIN(misc-no-recursion): a step alone has no steps.
-void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& refusal) {
+void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RefusalMemo& memo,
+                           RunFailure& refusal) {
   const auto refused_step = [&] {
     const std::span<const Tensor> inputs = StepsOf(test_case)[refusal.steps_done];
     return Case{Specialize(test_case.graph, inputs), {std::from_range, inputs}, test_case.spelling};
@@ -231,7 +232,6 @@ void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& re
     return FailedAs(runner.Run(refused_step()), RunFailure::Kind::kUnsupported);
   };
   const auto lacks_plain_node = [&] {
-    RefusalMemo memo;
     const Case step = refused_step();
     NodeQuestions(runner, step, memo).FindLackingIfPlain(refusal);
     return !refusal.refused_nodes.empty();

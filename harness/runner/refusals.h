@@ -34,6 +34,7 @@ bool IsFailedAssertion(const RunFailure& refusal);
 
 // For a case with a sequence: makes it unsupported if the target states a limit, or lacks the step
 // alone, or has no variables.
-void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RunFailure& refusal);
+void ExplainRefusalOfSteps(Runner& runner, const Case& test_case, RefusalMemo& memo,
+                           RunFailure& refusal);
 
 }  // namespace lockstep

@@ -153,7 +153,7 @@ RunResult Runner::Run(const Case& test_case, const Steps& steps, const RunOption
       case_has_hung_ = had_hung || FailedAs(run, RunFailure::Kind::kTimedOut);
     }
     if (info_.probed && IsRefusal(run) && !test_case.sequence.empty()) {
-      ExplainRefusalOfSteps(*this, test_case, run.error());
+      ExplainRefusalOfSteps(*this, test_case, refusals_, run.error());
       break;
     }
     // If the model has run once, a later refusal cannot be due to a missing kernel.

@@ -28,6 +28,21 @@ bool TryPlan(Runner& runner, const RunPlan& plan, FailingCase& failing) {
   return true;
 }
 
+bool IsGoneWithout(Runner& runner, const FailingCase& failing, bool flaky,
+                   const std::string& pass) {
+  RunPlan without = failing.plan;
+  without.options.disabled_passes = {pass};
+  const std::optional<Fault> fault =
+      TestOn(runner, without, flaky).fault_in(failing.traced.test_case);
+  if (!fault) return true;
+  if (fault->kind != FindingKind::kValue || failing.fault.kind == FindingKind::kValue) return false;
+  // Without the pass, the run gives wrong values instead. After a refusal, that is a different
+  // fault, so the pass was needed. But one memory corruption can cause both crashes and wrong
+  // values, so after any other failure the wrong values must also show in a single node.
+  return failing.fault.kind == FindingKind::kRefused ||
+         FailsInOneNode({failing.traced, *fault}, TestOn(runner, failing.plan, flaky));
+}
+
 }  // namespace
 
 FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky) {
@@ -104,30 +119,18 @@ bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan)
 }
 
 bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std::string& pass) {
-  RunPlan without = failing.plan;
-  without.options.disabled_passes = {pass};
-  const std::optional<Fault> fault =
-      TestOn(runner, without, flaky).fault_in(failing.traced.test_case);
-  if (!fault) return true;
-  if (fault->kind != FindingKind::kValue || failing.fault.kind == FindingKind::kValue) return false;
-  // Without the pass, the run gives wrong values instead. After a refusal, that is a different
-  // fault, so the pass was needed. But one memory corruption can cause both crashes and wrong
-  // values, so after any other failure the wrong values must also show in a single node.
-  return failing.fault.kind == FindingKind::kRefused ||
-         FailsInOneNode({failing.traced, *fault}, TestOn(runner, failing.plan, flaky));
+  // A failure that comes and goes would seem to need any pass, so it must come back too.
+  const auto is_gone = [&] { return IsGoneWithout(runner, failing, flaky, pass); };
+  return is_gone() &&
+         (flaky || (FindFault(runner, failing.traced.test_case, failing.plan) && is_gone()));
 }
 
 PassTest TestOfPasses(Runner& runner, const FailingCase& failing, bool flaky) {
   return [&runner, &failing, flaky,
           answers = std::make_shared<std::map<std::string, bool>>()](const std::string& pass) {
     const auto [answer, is_new] = answers->try_emplace(pass);
-    if (is_new && std::ranges::contains(runner.info().passes, pass, &PassInfo::name)) {
-      // A failure that comes and goes would seem to need any pass, so it must come back too.
-      const auto needs_it = [&] { return NeedsPass(runner, failing, flaky, pass); };
-      answer->second =
-          needs_it() &&
-          (flaky || (FindFault(runner, failing.traced.test_case, failing.plan) && needs_it()));
-    }
+    if (is_new && std::ranges::contains(runner.info().passes, pass, &PassInfo::name))
+      answer->second = NeedsPass(runner, failing, flaky, pass);
     return answer->second;
   };
 }

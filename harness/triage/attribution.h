@@ -28,7 +28,7 @@ bool StrikesAnyOperator(Runner& runner, RunSymptom symptom, const RunPlan& plan)
 
 // Whether the fault goes away without the pass.
 bool NeedsPass(Runner& runner, const FailingCase& failing, bool flaky, const std::string& pass);
-// The same, but made sure of, and once at most for each pass. The arguments must outlive it.
+// The same, asked once at most for each pass. The arguments must outlive it.
 PassTest TestOfPasses(Runner& runner, const FailingCase& failing, bool flaky);
 std::vector<std::string> NeededPasses(Runner& runner, const FailingCase& failing, bool flaky);
 

@@ -92,13 +92,16 @@ std::optional<CaseResult> CaseChecker::CheckNativeOnce(const TracedCase& traced,
   if (!fault) return run ? CaseResult{.coverage = run->coverage} : unsupported();
 
   const int64_t runs_before = target.runs();
-  const FailingCase isolated = IsolateNative({traced, *fault}, target, triage_.format);
-  // Runtimes also use checks to refuse a dtype, so one is a fault only if a plainer node runs.
-  if (fault->kind == FindingKind::kRefused && !IsFailedAssertion(run.error()) &&
-      NearMissesOfNative(target, triage_.format, isolated.traced.test_case).empty()) {
-    return unsupported();
+  std::optional<Diagnosis> diagnosis = IfKnownNative(triage_, {traced, *fault});
+  if (!diagnosis) {
+    const FailingCase isolated = IsolateNative({traced, *fault}, target, triage_.format);
+    // Runtimes also use checks to refuse a dtype, so one is a fault only if a plainer node runs.
+    if (fault->kind == FindingKind::kRefused && !IsFailedAssertion(run.error()) &&
+        NearMissesOfNative(target, triage_.format, isolated.traced.test_case).empty()) {
+      return unsupported();
+    }
+    diagnosis = DiagnoseNative(triage_, isolated);
   }
-  std::optional<Diagnosis> diagnosis = DiagnoseNative(triage_, isolated);
   if (fault->kind != FindingKind::kRefused) target.NoteFault();
   if (!diagnosis) return std::nullopt;
   const int64_t runs_if_known = diagnosis->finding.known ? target.runs() - runs_before : 0;

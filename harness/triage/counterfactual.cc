@@ -118,7 +118,11 @@ bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& f
       names_cause) {
     return true;
   }
-  if (failing.plan.options != RunOptions()) return false;
+  // The failure needs the options of its plan, so the trigger must have them too.
+  const auto is_in_trigger = [&](const std::string& attribute) {
+    return std::ranges::contains(pattern.attributes, attribute);
+  };
+  if (!std::ranges::all_of(RunAttributes(failing), is_in_trigger)) return false;
   if (trigger.is_exact)
     return failing.traced.origins.size() == 1 && NeedsNoAttribute(runner, failing);
   // A pattern takes its operators with any attributes.

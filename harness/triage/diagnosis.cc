@@ -6,34 +6,34 @@
 #include "harness/triage/as_written.h"
 #include "harness/triage/attribution.h"
 #include "harness/triage/conditions.h"
-#include "harness/triage/counterfactual.h"
 #include "harness/triage/evidence.h"
 #include "harness/triage/identity.h"
 #include "harness/triage/native_nodes.h"
 #include "harness/triage/near_misses.h"
+#include "harness/triage/quick_test.h"
 #include "harness/triage/relaxations.h"
 #include "harness/triage/severity.h"
 #include "harness/triage/step_isolation.h"
-#include "harness/triage/triggers.h"
 #include "harness/verdict/whole_graph.h"
 #include "reports/model/text.h"
 
 namespace lockstep {
 namespace {
 
-// If a fault needs more of a loop's or a composite's nodes, the whole is easier to read and to
-// reduce.
-constexpr size_t kMostNodesTakenApart = 8;
-
 enum class Recurrence : uint8_t { kAlways, kSometimes, kNever };
 
-Recurrence Confirm(Runner& runner, const FailingCase& isolated, TriageHistory& history) {
+// `if_steady` is the finding that it gives if it fails every time.
+Recurrence Confirm(Triage& triage, const FailingCase& isolated, const Finding& if_steady) {
+  Runner& runner = triage.target;
+  TriageHistory& history = triage.history;
   const auto& [traced, fault, plan] = isolated;
   const std::string id = Identify(runner, fault.kind, SignatureOf(traced.test_case)).id;
   // A hang is rerun when it is confirmed at the full limit.
   if (fault.kind == FindingKind::kTimeout || history.steady.contains(id))
     return Recurrence::kAlways;
   const auto fails = [&] { return FindFault(runner, traced.test_case, plan).has_value(); };
+  // An entry that explains it does so however often it fails.
+  if (if_steady.known && !if_steady.change && fails()) return Recurrence::kAlways;
   if (runner.FailsEveryTime(fails, CostsProcess(fault.kind))) {
     history.steady.insert(id);
     return Recurrence::kAlways;
@@ -108,38 +108,6 @@ bool ConfirmHang(Runner& runner, FailingCase& reduced, Finding& finding) {
   });
 }
 
-// The test, narrowed to the failures that also meet `condition`.
-FailureTest OnlyIf(std::function<bool(const Case&, const Fault&)> condition, FailureTest test) {
-  test.fault_in = [fault_in = test.fault_in,
-                   condition = std::move(condition)](const Case& variant) {
-    std::optional<Fault> fault = fault_in(variant);
-    return fault && condition(variant, *fault) ? fault : std::nullopt;
-  };
-  return test;
-}
-
-// Reduction must keep the cause. So a failure that needs threads, an arena or other steps must go
-// on needing them, and one that only one side of --against has must not become one that both have.
-FailureTest TestFor(const Triage& triage, const FailingCase& failing, bool flaky = false) {
-  const RunPlan plan = failing.plan;
-  const auto needs_options = [&triage, plan](const Case& variant, const Fault& /*fault*/) {
-    return !FindFault(triage.target, variant, {.repetition = plan.repetition});
-  };
-  const auto needs_steps = [&triage, plan](Case variant, const Fault& /*fault*/) {
-    variant.sequence = {};
-    return !FindFault(triage.target, variant, {.options = plan.options});
-  };
-  const auto other_lacks_it = [&triage, plan](const Case& variant, const Fault& fault) {
-    return triage.counterpart.Lacks(fault, variant, plan);
-  };
-  FailureTest test = TestOn(triage.target, plan, flaky);
-  if (flaky) return test;
-  if (plan.options != RunOptions()) test = OnlyIf(needs_options, test);
-  if (!failing.traced.test_case.sequence.empty()) test = OnlyIf(needs_steps, test);
-  return other_lacks_it(failing.traced.test_case, failing.fault) ? OnlyIf(other_lacks_it, test)
-                                                                 : test;
-}
-
 void SetChange(const Triage& triage, const FailingCase& failing, Finding& finding) {
   const Counterpart& other = triage.counterpart;
   if (other.runner == nullptr) return;
@@ -194,81 +162,6 @@ void AttachReproducer(Triage& triage, const FailingCase& failing, Finding& findi
   }
 }
 
-// What the quick test makes of a failure, on the fewest nodes that show it.
-Explanation ExplainOnFewestNodes(const Triage& triage, FailingCase failing) {
-  const FailureTest test = TestFor(triage, failing);
-  failing = CutToTrigger(triage.target, std::move(failing), triage.entries, test);
-  const bool is_one_node = failing.traced.origins.size() == 1;
-  if (!is_one_node) failing = IsolateNodes(std::move(failing), test);
-  Explanation explained =
-      ExplainByCounterfactual(triage.target, std::move(failing), triage.entries);
-  if (explained.known || !is_one_node) return explained;
-  explained.failing = IsolateNodes(explained.failing, TestFor(triage, explained.failing));
-  // The fault may have turned out to be in one of the node's operands.
-  if (!explained.failing.traced.origins.empty()) return explained;
-  return ExplainByCounterfactual(triage.target, std::move(explained.failing), triage.entries);
-}
-
-Explanation ExplainOnFewestPrimitives(const Triage& triage, const FailingCase& failing) {
-  Explanation explained = ExplainOnFewestNodes(triage, failing);
-  for (const auto take_apart : {WithFewerSteps, WithoutControlFlow, AsPrimitives}) {
-    if (explained.known) break;
-    std::optional<FailingCase> parts = take_apart(explained.failing, triage.target, triage.format,
-                                                  TestFor(triage, explained.failing));
-    if (!parts) continue;
-    Explanation of_parts = ExplainOnFewestNodes(triage, *std::move(parts));
-    const size_t most = std::max(kMostNodesTakenApart, explained.failing.traced.origins.size());
-    if (of_parts.known || of_parts.failing.traced.origins.size() <= most)
-      explained = std::move(of_parts);
-  }
-  return explained;
-}
-
-std::optional<Explanation> IfKnown(Explanation explained) {
-  return explained.known ? std::optional(std::move(explained)) : std::nullopt;
-}
-
-// A fault that needs a later run passes under each simpler plan, and making sure of that takes
-// dozens of runs. So the quick test comes first, on a node that meets a trigger. Nothing unless it
-// is known.
-std::optional<Explanation> ExplainLaterRun(const Triage& triage, FailingCase failing) {
-  if (failing.fault.symptom == RunSymptom::kFirstRun ||
-      failing.fault.symptom == RunSymptom::kVaries)
-    return std::nullopt;
-  const bool had_options = std::exchange(failing.plan.options, {}) != RunOptions();
-  const size_t nodes = failing.traced.origins.size();
-  const FailureTest test = TestOn(triage.target, failing.plan);
-  failing = CutToTrigger(triage.target, std::move(failing), triage.entries, test);
-  if (failing.traced.origins.size() != 1) return std::nullopt;
-  if (nodes == 1 && had_options && !test.fault_in(failing.traced.test_case)) return std::nullopt;
-  return IfKnown(ExplainByCounterfactual(triage.target, failing, triage.entries));
-}
-
-// The quick test for each of the target's own operators that is at fault: the first that is not
-// known, if there is one. Nothing if the failure needs all the operators that it is written in.
-std::optional<Explanation> ExplainAsWritten(const Triage& triage, const FailingCase& failing) {
-  std::optional<Explanation> explained;
-  const auto take = [&](FailingCase whole) {
-    Explanation part = ExplainOnFewestNodes(triage, std::move(whole));
-    FailingCase fewest = part.failing;
-    if (!explained || (explained->known && !part.known)) explained = std::move(part);
-    return fewest;
-  };
-  const bool is_split = SplitAsWritten(failing, triage.format, TestFor(triage, failing), take);
-  return is_split ? explained : std::nullopt;
-}
-
-// The quick test, in the forms that the full test would come to. Nothing unless it is known.
-std::optional<Explanation> ExplainInPlainerForm(const Triage& triage, const FailingCase& failing) {
-  const FailureTest test = TestFor(triage, failing);
-  const auto if_known = [&](FailingCase form) {
-    return IfKnown(ExplainByCounterfactual(triage.target, std::move(form), triage.entries));
-  };
-  return InSharedForm(failing, triage.format, test).and_then(if_known).or_else([&] {
-    return InPlainerTerms(failing, test).and_then(if_known);
-  });
-}
-
 // A failure without all that it does not need, and its finding, which has no reproducer yet.
 struct Isolated {
   FailingCase failing;
@@ -292,15 +185,18 @@ Conditions ShownConditions(Runner& runner, const FailingCase& failing, bool flak
 // The full test. Nothing if the failure does not recur.
 std::optional<Isolated> IsolateAndClassify(Triage& triage, const FailingCase& of_fewest_nodes) {
   FailingCase reduced = IsolateAttributes(of_fewest_nodes, TestFor(triage, of_fewest_nodes));
-  const Recurrence recurrence = Confirm(triage.target, reduced, triage.history);
+  const auto classify = [&](bool flaky) {
+    const Conditions conditions = ShownConditions(triage.target, reduced, flaky);
+    return Classify(triage, Name(triage.target, reduced, flaky), reduced, conditions);
+  };
+  Finding finding = classify(/*flaky=*/false);
+  const Recurrence recurrence = Confirm(triage, reduced, finding);
   if (recurrence == Recurrence::kNever) return std::nullopt;
-  const bool flaky = recurrence == Recurrence::kSometimes;
-  if (flaky) {
-    const FailureTest test = TestFor(triage, reduced, flaky);
+  if (recurrence == Recurrence::kSometimes) {
+    const FailureTest test = TestFor(triage, reduced, /*flaky=*/true);
     reduced = IsolateAttributes(IsolateNodes(std::move(reduced), test), test);
+    finding = classify(/*flaky=*/true);
   }
-  const Conditions conditions = ShownConditions(triage.target, reduced, flaky);
-  Finding finding = Classify(triage, Name(triage.target, reduced, flaky), reduced, conditions);
   return Isolated{std::move(reduced), std::move(finding)};
 }
 
@@ -314,13 +210,6 @@ Isolated SharedIfNew(Triage& triage, Isolated isolated) {
         return AsWrongLaterRun(isolated.failing, test);
       });
   return (shared ? IsolateAndClassify(triage, *shared) : std::nullopt).value_or(isolated);
-}
-
-// The quick test once more, since only what isolation leaves of a loop or a composite may fail in
-// its parts. Nothing unless that makes a new finding known.
-std::optional<Explanation> ExplainIsolated(const Triage& triage, const Isolated& isolated) {
-  if (isolated.finding.known || isolated.finding.flaky) return std::nullopt;
-  return IfKnown(ExplainOnFewestPrimitives(triage, isolated.failing));
 }
 
 // Returns false if it is a timeout that only the runner's short limit caused.
@@ -353,12 +242,13 @@ Diagnosis OfKnown(Triage& triage, Explanation explained, std::vector<NodeId> fai
 
 std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   Runner& target = triage.target;
-  const FailingCase failing = IsolateSteps(found, TestOn(target, found.plan));
   TriageHistory& history = triage.history;
-  if (std::optional<Explanation> early = ExplainLaterRun(triage, failing)) {
+  history.passed.clear();
+  const FailingCase failing = IsolateSteps(found, TestUnder(triage, found.plan));
+  const FailingCase plainer = UnderPlainerPlan(triage, failing);
+  if (std::optional<Explanation> early = ExplainUnderItsPlan(triage, plainer))
     return OfKnown(triage, *early, early->failing.traced.origins);
-  }
-  const FailingCase simplest = WithSimplestPlan(target, failing);
+  const FailingCase simplest = WithSimplestPlan(target, plainer);
   std::optional<Finding> of_any_operator;
   if (IsOfAnyOperator(target, simplest, history)) {
     const Signature signature = {.attributes = RunAttributes(simplest)};
@@ -372,14 +262,12 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   if (of_nodes.known) return OfKnown(triage, of_nodes, failing_nodes);
   const std::optional<Explanation> as_written = ExplainAsWritten(triage, of_nodes.failing);
   if (as_written && as_written->known) return OfKnown(triage, *as_written, failing_nodes);
-  if (std::optional<Explanation> plainer = ExplainInPlainerForm(triage, of_nodes.failing))
-    return OfKnown(triage, *plainer, failing_nodes);
+  if (std::optional<Explanation> of_form = ExplainInPlainerForm(triage, of_nodes.failing))
+    return OfKnown(triage, *of_form, failing_nodes);
 
   std::optional<Isolated> isolated = IsolateAndClassify(triage, of_nodes.failing);
   if (!isolated) return OfUnrepeated(triage, failing);
   failing_nodes = isolated->failing.traced.origins;
-  if (std::optional<Explanation> of_parts = ExplainIsolated(triage, *isolated))
-    return OfKnown(triage, *of_parts, failing_nodes);
   if (as_written && !isolated->finding.known) {
     if (auto part = IsolateAndClassify(triage, as_written->failing)) isolated = std::move(part);
   }
@@ -401,13 +289,22 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
   return diagnosis;
 }
 
+std::optional<Diagnosis> IfKnownNative(Triage& triage, const FailingCase& failing) {
+  std::optional<Finding> known =
+      ExplainNative(triage.target, triage.format, failing, triage.entries);
+  return known ? std::optional(OfKnown(triage, {std::move(known), failing}, {})) : std::nullopt;
+}
+
 std::optional<Diagnosis> DiagnoseNative(Triage& triage, FailingCase isolated) {
   Runner& target = triage.target;
-  const Recurrence recurrence = Confirm(target, isolated, triage.history);
-  if (recurrence == Recurrence::kNever) return OfUnrepeated(triage, isolated);
-  const bool flaky = recurrence == Recurrence::kSometimes;
   const Conditions conditions = ShownConditionsOfNative(target, triage.format, isolated);
-  Finding finding = Classify(triage, Name(target, isolated, flaky), isolated, conditions);
+  const auto classify = [&](bool flaky) {
+    return Classify(triage, Name(target, isolated, flaky), isolated, conditions);
+  };
+  Finding finding = classify(/*flaky=*/false);
+  const Recurrence recurrence = Confirm(triage, isolated, finding);
+  if (recurrence == Recurrence::kNever) return OfUnrepeated(triage, isolated);
+  if (recurrence == Recurrence::kSometimes) finding = classify(/*flaky=*/true);
   if (!finding.known) {
     if (const auto written = AsWrittenGraph(isolated, target, triage.format))
       return Diagnose(triage, *written);

@@ -5,14 +5,20 @@
 
 #include "harness/triage/conditions.h"
 #include "harness/triage/identity.h"
+#include "harness/triage/triggers.h"
 #include "harness/verdict/whole_graph.h"
+#include "reports/baseline/error_text.h"
 
 namespace lockstep {
 namespace {
 
+// The two files name their values differently, so only the fixed words of an error are compared.
 bool IsSameFailure(const Fault& a, const Fault& b) {
   if (!a.IsLike(b)) return false;
-  return a.wrong && b.wrong ? a.wrong->actual == b.wrong->actual : true;
+  if (a.wrong && b.wrong) return a.wrong->actual == b.wrong->actual;
+  if (a.value) return a.message == b.message;
+  return FixedWordsIn(a.message) == FixedWordsIn(b.message) &&
+         PlaceOfCrash(a.output) == PlaceOfCrash(b.output);
 }
 
 // Among a few other nodes with the same tags. Many faults need a coincidence of sizes, which no tag
@@ -30,7 +36,44 @@ int RightLessWrong(Runner& target, const ProbedFormat& format, const Case& nativ
 // Whether a wrong size shows in the shape or only in the values depends on the other attributes.
 bool FailsAlike(const Fault& a, const Fault& b) { return a.IsLike(b) || (a.value && b.value); }
 
+// The node must differ in nothing else, or it could pass for another reason.
+bool PassesWithout(const std::string& tag, Runner& target, const Case& native,
+                   std::span<const Case> similar) {
+  Signature without = SignatureOf(native);
+  std::erase(without.attributes, tag);
+  const auto edited =
+      std::ranges::find(similar, without, [](const Case& each) { return SignatureOf(each); });
+  return edited != similar.end() && edited->inputs.front() == native.inputs.front() &&
+         Passes(target, *edited);
+}
+
 }  // namespace
+
+std::optional<Finding> ExplainNative(Runner& target, const ProbedFormat& format,
+                                     const FailingCase& failing, const ActiveEntries& entries) {
+  const Case& native = failing.traced.test_case;
+  // A hang must be confirmed.
+  if (failing.fault.kind == FindingKind::kTimeout || native.inputs.empty()) return std::nullopt;
+  Finding finding = UnreducedFinding(target, failing);
+  const std::vector<Trigger> triggers =
+      TriggersMetBy(target, failing.fault, finding, ConditionsOf(failing), entries);
+  if (triggers.empty()) return std::nullopt;
+  const std::vector<Case> similar = format.similar_native(native);
+  const auto is_needed = [&](const std::string& tag) {
+    return PassesWithout(tag, target, native, similar);
+  };
+  for (const auto& [entry, pattern, is_exact] : triggers) {
+    // A failure that needs a further tag has another id.
+    if (is_exact || pattern.attributes.empty() || !pattern.passes.empty() ||
+        !std::ranges::all_of(pattern.attributes, is_needed)) {
+      continue;
+    }
+    finding.attributes = pattern.attributes;
+    AssignTo(*entry, /*excuses=*/true, finding);
+    return finding;
+  }
+  return std::nullopt;
+}
 
 FailingCase IsolateNative(FailingCase failing, Runner& target, const ProbedFormat& format) {
   // A fault that strikes most such nodes must not give way to a rare one that has fewer tags.

@@ -7,9 +7,13 @@
 
 #include "harness/runner/support_probe.h"
 #include "harness/verdict/fault.h"
-#include "reports/model/condition.h"
+#include "reports/baseline/active_entries.h"
 
 namespace lockstep {
+
+// The finding of an entry whose trigger has tags, if the node passes without each of them.
+std::optional<Finding> ExplainNative(Runner& target, const ProbedFormat& format,
+                                     const FailingCase& failing, const ActiveEntries& entries);
 
 // The plainest node that fails in the same way.
 FailingCase IsolateNative(FailingCase failing, Runner& target, const ProbedFormat& format);

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <set>
 #include <utility>
 
 #include "generators/random/scales.h"
+#include "generators/shrink/subgraph.h"
 #include "generators/shrink/variants.h"
 #include "harness/triage/identity.h"
 #include "reference/evaluation/domain.h"
@@ -71,6 +73,19 @@ Scalar StoredAs(const TensorType& type, Scalar value) {
   return WrapTo<Scalar>(static_cast<uint64_t>(static_cast<Int128>(value)), dtype);
 }
 
+// The least number in the range that is enough, given that `high` is.
+size_t Bisect(size_t low, size_t high, const std::function<bool(size_t)>& is_enough) {
+  while (low < high) {
+    const size_t middle = std::midpoint(low, high);
+    if (is_enough(middle)) {
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return high;
+}
+
 class Reducer {
  public:
   Reducer(FailingCase failing, const FailureTest& test)
@@ -91,6 +106,7 @@ class Reducer {
   // What a variant must meet, beside failing in the same way.
   using Condition = bool (Reducer::*)(const FailingCase& candidate);
 
+  void BisectNodes();
   void RemoveNodes();
   void BlameWrongOperand();
   void BlameWrongInput();
@@ -121,6 +137,7 @@ class Reducer {
 };
 
 void Reducer::IsolateNodes() {
+  BisectNodes();
   TakeFirst(SingleNodes);
   RemoveNodes();
   BlameWrongOperand();
@@ -147,6 +164,28 @@ void Reducer::IsolateAttributes() {
          TakeAll(SmallerShapes, &Reducer::KeepsItsNodes)) {
     Simplify();
   }
+}
+
+// Most faults need one node or two. So this searches for the last that is needed, and then for the
+// first.
+void Reducer::BisectNodes() {
+  constexpr size_t kFewestNodes = 4;
+  const TracedCase from = current_.traced;
+  const size_t count = from.graph().nodes().size();
+  if (count < kFewestNodes) return;
+  const ValueSource values = ReferenceValues(from.test_case);
+  const auto fails_on = [&](const auto& ids) {
+    std::vector<bool> keep(count);
+    for (size_t id : ids) keep[id] = true;
+    return Try(Subgraph(from, keep, values));
+  };
+  const auto fails_between = [&](size_t first, size_t last) {
+    return fails_on(std::views::iota(first, last + 1));
+  };
+  const size_t last = Bisect(0, count - 1, [&](size_t id) { return fails_between(0, id); });
+  if (last == 0 || fails_on(std::array{last})) return;
+  const size_t first = Bisect(0, last - 1, [&](size_t id) { return !fails_between(id + 1, last); });
+  if (last - first > 1) fails_on(std::array{first, last});
 }
 
 void Reducer::RemoveNodes() {

@@ -15,13 +15,13 @@ Case AsDescribedFor(const Runner& runner, Case stored) {
 }
 
 // A user's entry may be flaky without saying so, and gets more runs. A shipped one from another
-// release gets few, since it has probably been fixed.
-bool FailsOnSomeRun(Runner& runner, const Case& reproducer, bool shipped, bool is_same_release) {
+// release or variant gets few, since the fault is probably not there.
+bool FailsOnSomeRun(Runner& runner, const Case& reproducer, bool shipped, bool is_same_build) {
   const std::span<const RunPlan> plans = EveryRunPlan();
   const auto fails_under = [&](const RunPlan& plan) {
     return FindFault(runner, reproducer, plan).has_value();
   };
-  if (shipped && !is_same_release) return std::ranges::any_of(plans, fails_under);
+  if (shipped && !is_same_build) return std::ranges::any_of(plans, fails_under);
   size_t runs = 0;
   const auto fails = [&] { return fails_under(plans[runs++ % plans.size()]); };
   return shipped ? Runner::FailsSometimes(fails) : runner.FailsEver(fails);
@@ -74,6 +74,9 @@ std::vector<Case> FailingNearMisses(Runner& runner, const BaselineEntry& entry, 
 std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& entry, bool shipped,
                                          OpSet chosen, const std::string& cpu) {
   if (!entry.reproducer || entry.family != runner.info().family) return std::nullopt;
+  // A variant that takes another format would get the native node's graph, which is another case.
+  const Graph& graph = entry.reproducer->graph;
+  if (graph.native_file() && !runner.SendsNativeFile(graph)) return std::nullopt;
   runner.BeginCase();
   const Case reproducer = AsDescribedFor(runner, *entry.reproducer);
   // Or every campaign on that runtime would wait out --timeout for each known hang.
@@ -87,8 +90,9 @@ std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& en
   replay.shipped = shipped;
   replay.conditions = ConditionsOf(reproducer) & kConditionsThatShrinkingRemoves;
   const Platform here = {runner.info().variant, runner.info().version, cpu};
-  const bool is_same_release = entry.platform && entry.platform->version == here.version;
-  replay.reproduced = !run || fault || FailsOnSomeRun(runner, reproducer, shipped, is_same_release);
+  const bool is_same_build = entry.platform && entry.platform->version == here.version &&
+                             entry.platform->variant == here.variant;
+  replay.reproduced = !run || fault || FailsOnSomeRun(runner, reproducer, shipped, is_same_build);
   const bool may_never_have_had_it = shipped && entry.platform != here;
   replay.fixed = !replay.reproduced && !entry.flaky && !may_never_have_had_it;
   if (!replay.reproduced) return result;

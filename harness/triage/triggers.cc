@@ -12,7 +12,6 @@
 #include "harness/triage/evidence.h"
 #include "harness/triage/identity.h"
 #include "harness/triage/severity.h"
-#include "reference/evaluation/evaluate.h"
 
 namespace lockstep {
 namespace {
@@ -33,8 +32,9 @@ Trigger InTermsOfNodes(FindingPattern pattern, const BaselineEntry& entry, const
   const FindingKind kind = fault.kind;
   if (pattern.id.empty() || !entry.reproducer) return {&entry, pattern};
   for (const PassInfo& pass : runner.info().passes) {
-    if (pass.concerns_operators || Identify(runner, kind, SignatureOf(pass)).id != pattern.id)
-      continue;
+    Signature signature = SignatureOf(pass);
+    signature.attributes.append_range(AttributesOf(fault.symptom));
+    if (pass.concerns_operators || Identify(runner, kind, signature).id != pattern.id) continue;
     return {&entry, {.passes = {pass.name}, .conditions = pattern.conditions}};
   }
   const Signature signature = SignatureWith(fault.symptom, *entry.reproducer);
@@ -53,18 +53,14 @@ Trigger InTermsOfNodes(FindingPattern pattern, const BaselineEntry& entry, const
 
 std::vector<Trigger> TriggersFor(const Runner& runner, const Fault& fault,
                                  const ActiveEntries& entries) {
-  const std::vector<std::string> of_run = AttributesOf(fault.symptom);
+  const bool has_steps =
+      fault.symptom == RunSymptom::kAtSeveralSizes || fault.symptom == RunSymptom::kWithState;
   std::vector<Trigger> triggers;
   for (const ActiveEntry& active : entries.entries()) {
     if (!active.excuses || active.only_flaky) continue;
     for (const FindingPattern& pattern : active.triggers) {
-      Trigger trigger = InTermsOfNodes(pattern, *active.entry, runner, fault);
-      // A fault of the first run does not explain one that needs a later run.
-      if (std::ranges::all_of(of_run, [&](const std::string& each) {
-            return std::ranges::contains(trigger.pattern.attributes, each);
-          })) {
-        triggers.push_back(std::move(trigger));
-      }
+      if (!has_steps || IsAboutSteps(pattern))
+        triggers.push_back(InTermsOfNodes(pattern, *active.entry, runner, fault));
     }
   }
   return triggers;
@@ -103,8 +99,9 @@ size_t Narrowness(const FindingPattern& pattern, size_t nodes) {
 }  // namespace
 
 Finding UnreducedFinding(const Runner& runner, const FailingCase& failing) {
-  Finding finding = Identify(runner, failing.fault.kind,
-                             SignatureWith(failing.fault.symptom, failing.traced.test_case));
+  Signature signature = SignatureOf(failing.traced.test_case);
+  signature.attributes.append_range(RunAttributes(failing));
+  Finding finding = Identify(runner, failing.fault.kind, std::move(signature));
   finding.id.clear();
   ShowCase(failing, finding);
   Rate(failing.fault, finding);
@@ -134,16 +131,15 @@ FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const Active
   if (graph.nodes().size() < 2 || graph.nodes().size() > kMostNodesSearched) return failing;
   const std::vector<Trigger> triggers = TriggersFor(runner, failing.fault, entries);
   if (triggers.empty()) return failing;
-  const std::vector<Bounds> bounds = EvaluateGraph(graph, inputs);
+  const ValueSource values = ReferenceValues(failing.traced.test_case);
   const Fault symptom = {failing.fault.kind, failing.fault.message, failing.fault.output,
                          std::nullopt,       std::nullopt,          failing.fault.symptom};
   std::multimap<size_t, TracedCase, std::greater<>> suspects;
   for (const std::vector<bool>& keep : SmallParts(graph)) {
-    std::optional<TracedCase> part =
-        Subgraph(failing.traced, keep, [&](ValueId id) { return bounds[id].Representative(); });
+    std::optional<TracedCase> part = Subgraph(failing.traced, keep, values);
     if (!part || part->origins.size() == graph.nodes().size()) continue;
     part->test_case.spelling = spelling;
-    const Finding unreduced = UnreducedFinding(runner, {*part, symptom});
+    const Finding unreduced = UnreducedFinding(runner, {*part, symptom, failing.plan});
     const Conditions conditions = ConditionsOf(part->test_case) | kConditionsOfResults;
     size_t narrowest = 0;
     for (const Trigger& trigger : triggers) {

@@ -42,15 +42,27 @@ Scalar LargestFinite(const Bounds& bounds) {
   return largest;
 }
 
+// Whether its floats are only moved or picked from its inputs, which every kernel does exactly.
+// Without an input of floats, the reader may have computed them.
+bool OnlyMovesFloats(const Graph& graph) {
+  const auto is_float = [&](ValueId id) { return HasFloatScalars(graph.TypeOf(id).dtype); };
+  const auto computes = [&](const Node& node) {
+    return SpecOf(node.op).quantized != Quantized::kCarried &&
+           std::ranges::any_of(node.results, is_float);
+  };
+  return std::ranges::any_of(graph.inputs(), is_float) &&
+         std::ranges::none_of(graph.nodes(), computes);
+}
+
 }  // namespace
 
 Bounds ForAnyKernel(const Graph& graph, std::span<const Bounds> bounds, const Bounds& output) {
   const DType dtype = output.type().dtype;
-  if (!graph.native_file() || !HasFloatScalars(dtype)) return output;
-  // 256 roundings of f32, for the least stable kernel. A kernel of halves may instead round each of
-  // a few steps to its own dtype, which is four of those roundings.
+  if (!graph.native_file() || !HasFloatScalars(dtype) || OnlyMovesFloats(graph)) return output;
+  // 256 roundings of f32, for the least stable kernel. A kernel of halves then rounds that result.
+  constexpr Scalar kShare = 0x1p-16L;
   const int digits = BitsOf(dtype) - kDTypeTable[dtype].exponent_bits;
-  const Scalar share = kHalves.contains(dtype) ? std::ldexp(4.0L, -digits) : 0x1p-16L;
+  const Scalar last_rounding = kHalves.contains(dtype) ? std::ldexp(1.0L, -digits) : 0;
   Scalar largest = LargestFinite(output);
   for (ValueId id : graph.inputs()) {
     if (HasFloatScalars(graph.TypeOf(id).dtype))
@@ -58,7 +70,7 @@ Bounds ForAnyKernel(const Graph& graph, std::span<const Bounds> bounds, const Bo
   }
   Intervals<Scalar> widened;
   for (int64_t at = 0; at < output.type().scalar_count(); ++at) {
-    widened.push_back(output.At(at).Widened(share * largest));
+    widened.push_back(output.At(at).Widened(kShare * largest).Widened(0, last_rounding));
   }
   return {output.type(), std::move(widened)};
 }

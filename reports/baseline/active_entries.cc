@@ -31,13 +31,6 @@ std::vector<FindingPattern> TriggersOf(const BaselineEntry& entry, const Replay*
   return triggers;
 }
 
-// A pattern for faults of one run does not explain a failure that needs several.
-bool IsAboutSteps(const FindingPattern& trigger) {
-  constexpr std::array kOfSteps = {kLaterRunAttribute, kSeveralSizesAttribute, kStateAttribute};
-  return !trigger.id.empty() || !trigger.texts.empty() ||
-         std::ranges::find_first_of(trigger.attributes, kOfSteps) != trigger.attributes.end();
-}
-
 }  // namespace
 
 ActiveEntries::ActiveEntries(std::span<const BaselineUse> baselines, const TargetRecord& target,

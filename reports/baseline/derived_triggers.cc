@@ -118,7 +118,6 @@ bool NamesOneOfSeveralNodes(const Finding& finding) {
 // A refusal is told by its words, if they name the check that fails or one of several nodes, or if
 // it needs one pass within a group of passes.
 std::optional<FindingPattern> TriggerInWords(const Finding& finding, FindingPattern trigger) {
-  constexpr size_t kMostStretches = 8;
   const std::optional<FailedCheck> check = FailedCheckOf(finding);
   const bool needs_one_pass = trigger.passes.size() > 1;
   const bool is_telling = check || needs_one_pass || NamesOneOfSeveralNodes(finding);
@@ -126,7 +125,7 @@ std::optional<FindingPattern> TriggerInWords(const Finding& finding, FindingPatt
     return std::nullopt;
   if (!check && !needs_one_pass) trigger.least_nodes = 2;
   if (!check) {
-    trigger.texts = FixedWordsIn(finding.message, kMostStretches);
+    trigger.texts = FixedWordsIn(finding.message);
   } else {
     // One line may report many errors, so the words after it count too.
     trigger.texts = FixedWordsIn(check->words, 1);

@@ -22,7 +22,7 @@ std::optional<FailedCheck> FailedCheckOf(const Finding& finding);
 
 // The longest stretches of the message between its numbers, slashes, quotes and brackets. Those
 // mark what differs from one case to the next: sizes, paths and names. C++ signatures are left out.
-std::vector<std::string> FixedWordsIn(std::string_view message, size_t most);
+std::vector<std::string> FixedWordsIn(std::string_view message, size_t most = 8);
 
 // Texts that every crash at the same place prints: the first three frames of its stack, after any
 // call of abort, and then also what it last said. None if the stack does not tell.

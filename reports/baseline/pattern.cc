@@ -95,6 +95,12 @@ FindingPattern DecodePattern(const JsonInput& input, std::string_view native_op)
   return pattern;
 }
 
+bool IsAboutSteps(const FindingPattern& pattern) {
+  constexpr std::array kOfSteps = {kLaterRunAttribute, kSeveralSizesAttribute, kStateAttribute};
+  return !pattern.id.empty() || !pattern.texts.empty() ||
+         std::ranges::find_first_of(pattern.attributes, kOfSteps) != pattern.attributes.end();
+}
+
 bool MatchesButForPasses(const FindingPattern& pattern, const Finding& finding,
                          Conditions conditions) {
   const auto are_among = [](const auto& some, const auto& all) {

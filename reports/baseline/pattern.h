@@ -50,4 +50,7 @@ Json EncodePattern(const FindingPattern& pattern);
 // Beside a graph's operators, it may name that of its entry's native node.
 FindingPattern DecodePattern(const JsonInput& input, std::string_view native_op);
 
+// A pattern for faults of one run does not explain a failure that needs several.
+bool IsAboutSteps(const FindingPattern& pattern);
+
 }  // namespace lockstep

@@ -97,8 +97,65 @@ class NativeNodes(CommandLineTest):
     def test_another_order_of_roundings_passes_and_a_larger_error_does_not(self):
         reciprocal = planted("Softsign", "x * (1 / (1 + abs(x.astype(np.float32))))")
         self.campaign(0, reciprocal, "--native Softsign")
-        for error in "1e-4 * (y.itemsize == 4)", "0.01 * (y.dtype == np.float16)":
+        for error in "1e-4 * (y.itemsize == 4)", "0.002 * (y.dtype == np.float16)":
             self.campaign(1, planted("Softsign", f"y + {error}"), "--native Softsign")
+
+    def test_a_float_that_is_only_picked_must_be_exact(self):
+        next_up = (
+            "np.where(y != 0, np.nextafter(y, y * 2), y) if y.itemsize == 4 else y"
+        )
+        self.campaign(
+            1, planted("ThresholdedRelu", next_up), "--native ThresholdedRelu"
+        )
+
+    def test_an_error_that_graphs_show_too_excuses_no_other_error(self):
+        baseline = "--baseline", self.folder / "known.json"
+        refuses = """
+def check(model):
+    if "Abs" in model.ops and opset > 13 and model.request.inputs[0].size > 3:
+        raise RuntimeError("assertion: too many elements")
+    if "Abs" in model.ops and opset == 7 and model.request.inputs[0].size > 3:
+        raise RuntimeError("assertion: {}")"""
+        fault = refuses.format("too many elements")
+        flags = "--ops abs --nodes 1 --dtypes f32"
+        self.campaign(0, fault, flags, *baseline, "--update-baseline")
+        self.campaign(0, fault, "--native Abs", *baseline)
+        self.assertTrue(findings_of_target(self.out))
+        self.campaign(1, refuses.format("no such opset"), "--native Abs", *baseline)
+
+    def test_an_entry_is_not_replayed_on_a_target_that_takes_another_format(self):
+        baseline = self.folder / "known.json"
+        flags = "--native ThresholdedRelu --update-baseline"
+        self.campaign(0, IGNORES_ALPHA, flags, "--baseline", baseline)
+        baseline.write_text(baseline.read_text().replace('"small"', '"simd"'))
+        self.fuzz(0, "--target simd --cases 1", self.out, "--baseline", baseline)
+        self.assertEqual(report_in(self.out)["replays"], [])
+
+    def test_an_entry_for_a_wrong_shape_excuses_wrong_values_only_with_its_tags(self):
+        baseline = "--baseline", self.folder / "known.json"
+        flags = "--native ThresholdedRelu"
+        shape = planted("ThresholdedRelu", "y[None] if alpha != 1 else y")
+        self.campaign(0, shape, flags, *baseline, "--update-baseline")
+        values = planted("ThresholdedRelu", "y + (alpha != 1 and y.ndim > 2)")
+        fault = planted(
+            "ThresholdedRelu", "y[None] if alpha != 1 and y.ndim < 3 else y"
+        )
+        self.campaign(0, values + fault, f"{flags} --seed 9", *baseline)
+        second = planted("ThresholdedRelu", "y + (y.size > 20)")
+        self.campaign(1, second + shape, f"{flags} --seed 9", *baseline)
+
+    def test_a_target_that_is_not_probed_may_refuse_them_but_not_fail_or_refuse_graphs(
+        self,
+    ):
+        refuses = """
+def check(model):
+    if "Abs" in model.ops and {}: raise RuntimeError("{}")"""
+        keys = {"probe": False, "ops": ["abs"], "dtypes": ["f32"]}
+        old = "model.opset < 13"
+        self.campaign(0, refuses.format(old, "too old"), "--native Abs", **keys)
+        self.assertIn("too old", str(report_in(self.out)["coverage"]))
+        self.campaign(1, refuses.format(old, "assertion"), "--native Abs", **keys)
+        self.campaign(1, refuses.format("True", "too old"), "--nodes 1", **keys)
 
     def test_a_fault_that_graphs_show_too_is_known_from_them(self):
         baseline = "--baseline", self.folder / "known.json"

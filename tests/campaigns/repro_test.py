@@ -1,5 +1,6 @@
 """A finding's folder can be filed as it is: repro.py shows the fault without Lockstep."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -69,6 +70,24 @@ def on_run(model, number, inputs, outputs):
         self.assertIn("and now is", self.repro(self.out / finding["directory"], 1))
         varies.unlink()
         self.repro(self.out / finding["directory"], 0)
+
+    def test_it_finds_a_write_past_a_block_that_only_heap_checks_show(self):
+        fault = self.folder / "fault"
+        fault.touch()
+        target = self.small_runtime(f"""
+import ctypes
+def on_run(model, number, inputs, outputs):
+    if os.path.exists({str(fault)!r}) and inputs and (inputs[0] < -2).any():
+        # Python adds one byte, and glibc rounds that up.
+        block = bytearray(1009)
+        ctypes.memset(ctypes.addressof(ctypes.c_char.from_buffer(block)), 0, 1011)""")
+        checks = {"LD_PRELOAD": "libc_malloc_debug.so.0", "MALLOC_CHECK_": "3"}
+        flags = f"{CHOSEN} --dtypes f32"
+        self.fuzz(1, flags, self.out, "--target", target, env=os.environ | checks)
+        folder = self.out / findings_of_target(self.out)[0]["directory"]
+        self.assertRegex(self.repro(folder, 1), r"right\nwith heap checks:\n")
+        fault.unlink()
+        self.repro(folder, 0)
 
     def test_it_says_when_it_cannot_run(self):
         folder = self.folder_of("return [outputs[0] + 1]")

@@ -2,7 +2,7 @@
 
 import unittest
 
-from command_line import CommandLineTest, findings_of_target, validated
+from command_line import CommandLineTest, findings_of_target, report_in, validated
 
 ARITHMETIC = """
 KERNELS.update({b"Add": np.add, b"Sub": np.subtract, b"Mul": np.multiply})
@@ -115,6 +115,34 @@ def on_run(model, number, inputs, outputs):
         self.assertIn("a later run", entry["title"])
         only_varies = fault.format("Neg").replace("1 if is_whole", "1e-4 if is_whole")
         self.assertIn("vary", self.campaign(1, only_varies, flags, **keys).stdout)
+
+    def test_a_fault_that_needs_threads_is_known_quickly_and_hides_no_other(self):
+        fault = """
+def on_run(model, number, inputs, outputs):
+    return [y + 1 for y in outputs] if {} else None"""
+        known = 'model.request.threads > 1 and "Abs" in model.ops'
+        flags = "--ops abs,floor --dtypes f32 --nodes 1 --cases 300"
+        self.accept(fault.format(known), flags)
+        self.campaign(0, fault.format(known), f"{flags} --seed 9")
+        (finding,) = findings_of_target(self.out)
+        runs = report_in(self.out)["summary"]["model_runs"]["on_known_faults"]
+        self.assertLess(runs, 8 * finding["count"] + 20)
+        for second in (
+            'model.request.threads > 1 and "Floor" in model.ops',
+            '"Abs" in model.ops and outputs[0].size > 300',
+        ):
+            with self.subTest(second):
+                both = fault.format(f"{known} or {second}")
+                self.campaign(1, both, f"{flags} --seed 9")
+
+    def test_a_known_fault_of_the_first_run_hides_none_of_a_later_run(self):
+        on_nan = wrapped("Abs", "np.where(np.isnan(y), 4, y)")
+        later = """
+def on_run(model, number, inputs, outputs):
+    return [y + 1 for y in outputs] if number and "Abs" in model.ops and outputs[0].size > 300 else None"""
+        self.accept(on_nan, "--ops abs --dtypes f32")
+        run = self.campaign(1, on_nan + later, "--ops abs --dtypes f32")
+        self.assertIn("a later run", run.stdout)
 
     def test_crashes_in_an_adapter_are_told_apart_by_their_stacks(self):
         fault = wrapped("Abs Neg", f"y + {WILD}.sum() if y.size > 100 else y")

@@ -59,6 +59,9 @@ def load(
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Heap checks see no overrun inside a larger block.
+    if "MALLOC_CHECK_" in os.environ:
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     level = (
         "DISABLE_ALL" if optimization == "none" else f"ENABLE_{optimization.upper()}"
     )

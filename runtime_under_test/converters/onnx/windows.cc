@@ -47,6 +47,18 @@ struct Placement {
     return {{Attr::kStrides, strides}, {Attr::kDilations, dilations}, {Attr::kPads, pads}};
   }
 
+  // ONNX's formula for SAME may give a negative amount. Some runtimes then move a pool's windows by
+  // half of it, and others do not, so neither result can be called wrong.
+  void CheckPoolIsDefined() const {
+    if (!IsSame()) return;
+    for (const auto& [size, taps, stride, dilation] :
+         std::views::zip(input, kernel, strides, dilations)) {
+      const int64_t unread = (size - 1) % stride - (taps - 1) * dilation;
+      if (unread > 1)
+        Fail("auto_pad gives a padding of {}, and ONNX does not say what that means", -unread);
+    }
+  }
+
   Shape input;
   Shape kernel;
   Ints strides;
@@ -97,6 +109,7 @@ Values ConvTranspose(Call& call) {
 Attributes PoolAttributes(Call& call) {
   Placement placement(call, call.shape(), call.List("kernel_shape", 1));
   Attributes attributes = placement.Forward();
+  placement.CheckPoolIsDefined();
   attributes.Set(Attr::kKernel, placement.kernel);
   attributes.Set(Attr::kCeilMode, call.Flag("ceil_mode"));
   return attributes;

@@ -62,6 +62,16 @@ TEST(OnnxReader, APadMayRepeatItsAxisSeveralTimes) {
   EXPECT_THAT(padded("reflect"), ElementsAre(2, 1, 2, 3, 2, 1, 2, 3, 2));
 }
 
+TEST(OnnxReader, APoolWhoseSamePaddingWouldMoveItsWindowsIsRefused) {
+  const auto pooled = [](int stride) {
+    return Computed(StrFormat(R"(() => (float[1, 1, 2] y) <float[1, 1, 6] x = {{1, 2, 3, 4, 5, 6}}>
+        {{ y = MaxPool<auto_pad = "SAME_UPPER", kernel_shape = [1], strides = [{}]>(x) }})",
+                              stride));
+  };
+  EXPECT_THAT(pooled(4), ElementsAre(1, 5));
+  EXPECT_THAT([&] { pooled(3); }, FailsWith("a padding of -2"));
+}
+
 TEST(OnnxReader, AnEvenResponseWindowReachesUpTheChannels) {
   const auto y = Computed(R"(() => (float[1, 2, 1] y) <float[1, 2, 1] x = {1, 2}>
       { y = LRN<size = 2, alpha = 2.0, beta = 1.0, bias = 1.0>(x) })");
