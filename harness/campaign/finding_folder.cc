@@ -34,15 +34,21 @@ void FindingFolders::Save(const Report& report, const Finding& finding,
   if (target.format.empty() || !FindFormat(target.format).write) return;
 
   const Format& format = FindFormat(target.format);
-  const WrittenModel written = original.empty() ? FileOf(finding.reproducer, format, target)
-                                                : WrittenModel{.keeps_state = whole.keeps_state};
+  const Case& reproducer = finding.reproducer;
+  WrittenModel written = original.empty() ? FileOf(reproducer, format, target)
+                                          : WrittenModel{.keeps_state = whole.keeps_state};
+  const bool has_spare_input =
+      original.empty() && written.bytes.empty() && reproducer.inputs.empty();
+  if (has_spare_input)
+    written = FileOf({WithSpareInput(reproducer.graph), {}, reproducer.spelling}, format, target);
   if (original.empty() && written.bytes.empty()) return;
   const std::string name =
       StrFormat("{}{}", original.empty() ? "model" : kOriginalStem, format.extensions.front());
   WriteFile(folder / name, original.empty() ? written.bytes : original);
   if (!allowed.empty() && repro_files.contains(target.name)) {
-    WriteReproScript(folder, finding, name, written, report.config.timeout_seconds,
-                     repro_files.at(target.name));
+    WriteReproScript(folder, finding,
+                     {name, written.keeps_state, written.needs_reloading, has_spare_input},
+                     report.config.timeout_seconds, repro_files.at(target.name));
   }
 }
 

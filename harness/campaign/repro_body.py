@@ -54,6 +54,8 @@ class Finding:
     keeps_state: bool
     # Whether it is right only in its first run.
     needs_reloading: bool
+    # Whether it has an input and a last output only because its format demands an input.
+    has_spare_input: bool
 
 
 def read_array(name: str, dtype: str) -> Any:
@@ -113,7 +115,10 @@ def errors_of(finding: Finding, run: Run, first: dict[int, Any]) -> Iterator[str
         if len(finding.steps) > 1:
             print(f"step {number}:", *(list(x.shape) for x in inputs), flush=True)
         given = [x.copy() for x in inputs]
-        outputs = run(given)
+        if finding.has_spare_input:
+            outputs = run([np.zeros(1, np.float32)])[:-1]
+        else:
+            outputs = run(given)
         if any(a.tobytes() != b.tobytes() for a, b in zip(given, inputs)):
             yield "the run wrote to its inputs"
         if len(outputs) != len(finding.output_dtypes):
@@ -140,7 +145,7 @@ def judge(finding: Finding, load: Load) -> int:
         signal.setitimer(signal.ITIMER_REAL, finding.seconds + STARTING_SECONDS)
         reloads = finding.needs_reloading
         run = load_and_run if reloads else load(str(model), finding.threads)
-        if finding.needs_earlier_run and attempt % 2:
+        if finding.needs_earlier_run and finding.input_dtypes and attempt % 2:
             run([other_values(x) for x in inputs_of(finding, ".", [])])
         for _ in range(1 if finding.keeps_state else 2):
             if not reloads:

@@ -60,6 +60,8 @@ std::vector<Bounds> BoundsAfterSteps(const Case& reproducer, const Contract& con
   return {};
 }
 
+std::string_view PythonBool(bool value) { return value ? "True" : "False"; }
+
 // The folder of each step's inputs.
 std::string PythonSteps(const Sequence& sequence) {
   std::vector<std::string> folders;
@@ -116,8 +118,7 @@ void WriteExpectedOutputs(const std::filesystem::path& folder, std::span<const B
 }
 
 void WriteReproScript(const std::filesystem::path& folder, const Finding& finding,
-                      const std::string& model, const WrittenModel& written, double timeout_seconds,
-                      const ReproFiles& files) {
+                      const ReproModel& model, double timeout_seconds, const ReproFiles& files) {
   const Graph& graph = finding.reproducer.graph;
   const Sequence& sequence = finding.reproducer.sequence;
   const auto needs = [&](std::string_view attribute) {
@@ -152,17 +153,18 @@ if __name__ == "__main__":
         state={},
         keeps_state={},
         needs_reloading={},
+        has_spare_input={},
     )
     sys.exit(main(finding, lambda path, threads: load(path, threads, {}{})))
 )",
       WithoutFutureImport(files.loader), WithoutFutureImport(kScriptBody),
-      QuotedText(finding.family + ": " + Title(finding)), QuotedText(model),
+      QuotedText(finding.family + ": " + Title(finding)), QuotedText(model.name),
       PythonList(graph.inputs(), graph), PythonList(graph.outputs(), graph),
       needs(kSeveralThreadsAttribute) ? kSeveralThreads : 1,
-      (needs(kLaterRunAttribute) || varies) && sequence.empty() ? "True" : "False",
-      varies ? "True" : "False", timeout_seconds, PythonSteps(sequence), PythonState(sequence),
-      written.keeps_state ? "True" : "False", written.needs_reloading ? "True" : "False",
-      files.argument, needs(kReloadedAttribute) ? ", reload_optimized=True" : "");
+      PythonBool((needs(kLaterRunAttribute) || varies) && sequence.empty()), PythonBool(varies),
+      timeout_seconds, PythonSteps(sequence), PythonState(sequence), PythonBool(model.keeps_state),
+      PythonBool(model.needs_reloading), PythonBool(model.has_spare_input), files.argument,
+      needs(kReloadedAttribute) ? ", reload_optimized=True" : "");
   WriteFile(folder / "repro.py", script);
   for (const auto& [name, text] : files.modules) WriteFile(folder / name, text);
 }

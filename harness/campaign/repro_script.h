@@ -5,7 +5,6 @@
 #include <string>
 
 #include "harness/api/registry.h"
-#include "reference/converters/common/write_options.h"
 #include "reference/intervals/bounds.h"
 #include "reports/model/finding.h"
 #include "specs/ops/contract.h"
@@ -18,9 +17,18 @@ std::vector<Bounds> AllowedOutputsOf(const Case& reproducer, const Contract& con
 // Writes expected_K.npy, which is one right answer, and allowed_K.npy, which has the bounds.
 void WriteExpectedOutputs(const std::filesystem::path& folder, std::span<const Bounds> allowed);
 
-// Writes repro.py, and the files that it needs. `model` is the name of the model's file.
+// The model's file in the folder.
+struct ReproModel {
+  std::string name;
+  // As in WrittenModel.
+  bool keeps_state;
+  bool needs_reloading;
+  // See WithSpareInput.
+  bool has_spare_input;
+};
+
+// Writes repro.py, and the files that it needs.
 void WriteReproScript(const std::filesystem::path& folder, const Finding& finding,
-                      const std::string& model, const WrittenModel& written, double timeout_seconds,
-                      const ReproFiles& files);
+                      const ReproModel& model, double timeout_seconds, const ReproFiles& files);
 
 }  // namespace lockstep

@@ -111,4 +111,13 @@ DTypeSet DTypesOf(const Format& format) {
   return dtypes;
 }
 
+Graph WithSpareInput(const Graph& graph) {
+  GraphBuilder builder;
+  const ValueId spare = builder.AddInput({DType::kF32, {1}});
+  std::vector<ValueId> outputs = builder.Inline(graph, {});
+  // A runtime that is driven by data may wait for ever if no node takes an input.
+  outputs.push_back(spare);
+  return std::move(builder).Build(std::move(outputs));
+}
+
 }  // namespace lockstep

@@ -87,4 +87,8 @@ std::vector<Format> OnnxFormats();
 std::vector<Format> PyTorchFormats();
 std::vector<Format> TfliteFormats();
 
+// For a graph without inputs, which some formats cannot hold. It gets one f32 as its input, and
+// returns that last.
+Graph WithSpareInput(const Graph& graph);
+
 }  // namespace lockstep

@@ -51,23 +51,16 @@ class AdapterRun : public Executable {
   PassResults passes_;
 };
 
-// Adds an unused input to a graph that has none, since some formats demand one. Otherwise the
-// reducer would have to keep an unrelated node beside a fault in constants, and the fault would get
-// an id for each such node.
+// Without this, the reducer would have to keep an unrelated node beside a fault in constants, and
+// the fault would get an id for each such node.
 class RunWithSpareInput : public Executable {
  public:
-  RunWithSpareInput(FileTarget& target, const Graph& graph, const PrepareOptions& options) {
-    GraphBuilder builder;
-    const ValueId spare = builder.AddInput(spare_.type());
-    std::vector<ValueId> outputs = builder.Inline(graph, {});
-    // A runtime that is driven by data may wait for ever if no node takes an input.
-    outputs.push_back(spare);
-    padded_ = std::move(builder).Build(std::move(outputs));
-    run_ = target.Prepare(padded_, options);
-  }
+  RunWithSpareInput(FileTarget& target, const Graph& graph, const PrepareOptions& options)
+      : padded_(WithSpareInput(graph)), run_(target.Prepare(padded_, options)) {}
 
   std::vector<Tensor> Run(std::span<const Tensor> /*inputs*/) override {
-    std::vector<Tensor> outputs = run_->Run({&spare_, 1});
+    std::vector<Tensor> outputs =
+        run_->Run(std::array{Tensor(padded_.TypeOf(padded_.inputs().front()))});
     if (!outputs.empty()) outputs.pop_back();
     return outputs;
   }
@@ -76,7 +69,6 @@ class RunWithSpareInput : public Executable {
   PassResults Passes() const override { return run_->Passes(); }
 
  private:
-  Tensor spare_{TensorType{DType::kF32, {1}}};
   Graph padded_;
   std::unique_ptr<Executable> run_;
 };

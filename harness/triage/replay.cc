@@ -92,6 +92,8 @@ std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& en
   const Platform here = {runner.info().variant, runner.info().version, cpu};
   const bool is_same_build = entry.platform && entry.platform->version == here.version &&
                              entry.platform->variant == here.variant;
+  // What a bad memory access does depends on the process, and the entry was confirmed in a new one.
+  if (run && !fault && is_same_build) runner.NoteFault();
   replay.reproduced = !run || fault || FailsOnSomeRun(runner, reproducer, shipped, is_same_build);
   const bool may_never_have_had_it = shipped && entry.platform != here;
   replay.fixed = !replay.reproduced && !entry.flaky && !may_never_have_had_it;
@@ -100,6 +102,7 @@ std::optional<ReplayedEntry> ReplayEntry(Runner& runner, const BaselineEntry& en
   replay.changed = entry.flaky ? !shipped && HasBecomeSteady(runner, reproducer)
                                : RecordsOutputsOf(entry, shipped, here) &&
                                      GivesOtherOutputs(runner, reproducer, entry, run);
+  if (!IsRefusal(run)) runner.NoteFault();
   result.surprises =
       replay.changed ? std::vector{reproducer} : FailingNearMisses(runner, entry, chosen);
   replay.near_miss_failed = !replay.changed && !result.surprises.empty();

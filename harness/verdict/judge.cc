@@ -309,8 +309,10 @@ Verdict Judge(Runner& runner, const TracedCase& traced, std::span<const Bounds> 
   if (sequence.empty()) return JudgeOwnStep(runner, traced, bounds, plans, memo, per_node);
   Verdict verdict = JudgeOwnStep(runner, {{graph, inputs, spelling}, traced.origins}, bounds, plans,
                                  memo, per_node);
+  // A reproducer's own step may be one that the target takes only after the earlier ones.
+  const bool goes_on = verdict.passed_whole || (verdict.refusal && !sequence.before.empty());
   for (const RunPlan& plan : plans) {
-    if (verdict.failure || !verdict.passed_whole || plan.repetition == Repetition::kOnce) continue;
+    if (verdict.failure || !goes_on || plan.repetition == Repetition::kOnce) continue;
     if (runner.TakesSteps(traced.test_case)) JudgeSteps(runner, traced, bounds, plan, verdict);
   }
   return verdict;

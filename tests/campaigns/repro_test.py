@@ -1,5 +1,6 @@
 """A finding's folder can be filed as it is: repro.py shows the fault without Lockstep."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import unittest
 
 import numpy as np
 from command_line import CommandLineTest, findings_of_target
+from onnx_files import field, onnx_model
 
 CHOSEN = "--ops abs --nodes 1 --cases 8 --timeout 1s"
 
@@ -88,6 +90,40 @@ def on_run(model, number, inputs, outputs):
         self.assertRegex(self.repro(folder, 1), r"right\nwith heap checks:\n")
         fault.unlink()
         self.repro(folder, 0)
+
+    def test_a_fault_in_constants_gets_one_where_the_format_demands_an_input(self):
+        model, adapter = self.folder / "constant.onnx", self.folder / "adapter.py"
+        weight = field(9, np.float32([-1, 2]).tobytes())
+        model.write_bytes(onnx_model(b"Identity", [b"w"], weight))
+        source = """
+import numpy as np
+from lockstep_adapter import serve
+serve(lambda request: [np.float32({}), *request.inputs])"""
+        adapter.write_text(source.format([9, 9]))
+        target = self.folder / "constants.json"
+        keys = {"command": [sys.executable, str(adapter)], "format": "mslite"}
+        document = {"schema_version": 1, "name": "constants", "probe": False}
+        target.write_text(json.dumps(document | {"adapter": keys}))
+        self.lockstep(1, "check", model, "--target", target, "--out", self.out)
+        folder = self.out / findings_of_target(self.out)[0]["directory"]
+        self.assertIn("got 9.0", self.repro(folder, 1))
+        adapter.write_text(source.format(np.load(folder / "expected_0.npy").tolist()))
+        self.repro(folder, 0)
+
+    def test_check_shows_a_step_that_the_target_takes_only_after_another(self):
+        fault = """
+def on_load(model):
+    if any(x.size == 0 for x in model.request.inputs): raise Unsupported("an empty input")
+def on_run(model, number, inputs, outputs):
+    return [np.ones(1, y.dtype) for y in outputs] if inputs[0].size == 0 else None"""
+        target = self.small_runtime(fault, spellings=["open_shapes"])
+        flags = "--ops abs --nodes 1 --dtypes f32 --cases 200"
+        self.fuzz(1, flags, self.out, "--target", target)
+        finding = findings_of_target(self.out)[0]
+        again = self.folder / "again"
+        folder = self.out / finding["directory"]
+        self.lockstep(1, "check", folder, "--target", target, "--out", again)
+        self.assertEqual(findings_of_target(again)[0]["id"], finding["id"])
 
     def test_it_says_when_it_cannot_run(self):
         folder = self.folder_of("return [outputs[0] + 1]")

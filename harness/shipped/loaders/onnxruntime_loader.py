@@ -27,6 +27,11 @@ BITS = {"uint4": 4, "int4": 4, "float4_e2m1fn": 4, "uint2": 2, "int2": 2}
 
 def to_ort(array: Any, onnxruntime: Any) -> Any:
     name = array.dtype.name
+    if name not in RAW_TYPES and array.size == 0:
+        # Its own empty tensors have no address, and NumPy's do.
+        return onnxruntime.OrtValue.ortvalue_from_shape_and_type(
+            array.shape, array.dtype
+        )
     if name not in RAW_TYPES:
         return onnxruntime.OrtValue.ortvalue_from_numpy(array)
     codes = np.frombuffer(array.tobytes(), np.uint8)[:, None]
