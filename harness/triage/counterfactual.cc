@@ -110,14 +110,7 @@ bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& f
       return IsGone(failing.fault, EvaluateAndJudge(runner, *edited, failing.plan));
     }
   }
-  // The match itself has shown that a bounded relaxation, or switching off a pass, clears the
-  // failure, or that the target names the same cause.
-  const bool names_cause = !pattern.texts.empty() && (failing.fault.kind == FindingKind::kRefused ||
-                                                      failing.fault.kind == FindingKind::kCrash);
-  if (!(pattern.conditions & kConditionsOfResults).empty() || !pattern.passes.empty() ||
-      names_cause) {
-    return true;
-  }
+  if (IsShownByMatch(pattern, failing.fault) || !pattern.passes.empty()) return true;
   // The failure needs the options of its plan, so the trigger must have them too.
   const auto is_in_trigger = [&](const std::string& attribute) {
     return std::ranges::contains(pattern.attributes, attribute);

@@ -64,8 +64,9 @@ std::optional<Finding> ExplainNative(Runner& target, const ProbedFormat& format,
   };
   for (const auto& [entry, pattern, is_exact] : triggers) {
     // A failure that needs a further tag has another id.
-    if (is_exact || pattern.attributes.empty() || !pattern.passes.empty() ||
-        !std::ranges::all_of(pattern.attributes, is_needed)) {
+    if (is_exact || !pattern.passes.empty()) continue;
+    if (pattern.attributes.empty() ? !IsShownByMatch(pattern, failing.fault)
+                                   : !std::ranges::all_of(pattern.attributes, is_needed)) {
       continue;
     }
     finding.attributes = pattern.attributes;

@@ -11,7 +11,8 @@
 
 namespace lockstep {
 
-// The finding of an entry whose trigger has tags, if the node passes without each of them.
+// The finding of an entry whose trigger the node meets, if it passes without each of that trigger's
+// tags. A trigger without tags must tell the cause in another way.
 std::optional<Finding> ExplainNative(Runner& target, const ProbedFormat& format,
                                      const FailingCase& failing, const ActiveEntries& entries);
 

@@ -125,6 +125,12 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
   return triggers;
 }
 
+bool IsShownByMatch(const FindingPattern& pattern, const Fault& fault) {
+  const bool gives_words = fault.kind == FindingKind::kRefused || fault.kind == FindingKind::kCrash;
+  return !(pattern.conditions & kConditionsOfResults).empty() ||
+         (gives_words && !pattern.texts.empty());
+}
+
 FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const ActiveEntries& entries,
                          const FailureTest& test) {
   const auto& [graph, inputs, spelling, sequence] = failing.traced.test_case;

@@ -23,6 +23,10 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
                                    const Finding& unreduced, Conditions conditions,
                                    const ActiveEntries& entries);
 
+// Whether meeting the pattern shows that a bounded relaxation clears the fault, or that the target
+// names the same cause.
+bool IsShownByMatch(const FindingPattern& pattern, const Fault& fault);
+
 // The first of a few small parts of the case that meets a trigger, and fails as the whole does.
 // Without one, the case as it is. This saves trying each of its nodes.
 FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const ActiveEntries& entries,

@@ -95,6 +95,11 @@ std::optional<FindingPattern> TriggerInCase(const Finding& finding, FindingPatte
   if (has_neighbour || check) trigger.ops.clear();
   // Many operators share a check, such as one for empty tensors.
   if (check && (is_special || has_attribute)) trigger.with_ops.clear();
+  // The check and the tag tell the cause, and its sizes were only one way to reach it.
+  if (check && has_attribute) {
+    std::erase(trigger.attributes, kConstant);
+    trigger.conditions = trigger.conditions & kConditionsOfAnyDType;
+  }
   return trigger;
 }
 

@@ -14,19 +14,23 @@ namespace {
 constexpr auto kUntellingLibraries = std::to_array<std::string_view>(
     {" libc.so", " libc_malloc_debug", " python", " libpython", " _ctypes"});
 
+// Each follows the name of a source file, or of a check.
+constexpr auto kBeforeLineNumber =
+    std::to_array<std::string_view>({".cc:", ".cpp:", ".h:", ".hpp:", " failed at line "});
+
 std::vector<FailedCheck> ChecksIn(const std::string& text) {
+  constexpr std::string_view kDigits = "0123456789";
   std::vector<FailedCheck> checks;
-  for (size_t colon = text.find(':'); colon != std::string::npos;
-       colon = text.find(':', colon + 1)) {
-    const size_t end = std::min(text.find_first_not_of("0123456789", colon + 1), text.size());
-    const size_t start = text.find_last_of("/ ([\n", colon) + 1;
-    const std::string_view file = std::string_view(text).substr(start, colon - start);
-    const auto is_ending = [&](std::string_view ending) { return file.ends_with(ending); };
-    if (end > colon + 1 &&
-        std::ranges::any_of(std::array{".cc", ".cpp", ".h", ".hpp"}, is_ending)) {
-      checks.emplace_back(std::vector{text.substr(start, end - start)},
-                          text.substr(start, text.find('\n', end) - start));
-    }
+  for (size_t number = text.find_first_of(kDigits), end = 0; number != std::string::npos;
+       number = text.find_first_of(kDigits, end)) {
+    end = std::min(text.find_first_not_of(kDigits, number), text.size());
+    const std::string_view before = std::string_view(text).substr(0, number);
+    const auto* marker = std::ranges::find_if(
+        kBeforeLineNumber, [&](std::string_view each) { return before.ends_with(each); });
+    if (marker == kBeforeLineNumber.end()) continue;
+    const size_t start = text.find_last_of("/ ([\n", number - marker->size() - 1) + 1;
+    checks.emplace_back(std::vector{text.substr(start, end - start)},
+                        text.substr(start, text.find('\n', end) - start));
   }
   return checks;
 }

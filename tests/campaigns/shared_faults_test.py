@@ -173,6 +173,23 @@ def on_load(model, earlier=on_load):
         self.campaign(0, logged(12), "--ops neg --dtypes f32")
         self.campaign(1, logged(40), "--ops neg --dtypes f32")
 
+    def test_a_check_with_a_line_and_no_file_is_known_on_any_operator_with_its_tag(
+        self,
+    ):
+        fault = """
+def on_load(model):
+    if model.opset < 18 and any(x.size > 1 and x.ndim {} for x in model.request.inputs):
+        raise RuntimeError("assertion: Validator failed at line {}")
+"""
+        flags = "--dtypes f32 --ops"
+        keys = {"spellings": ["oldest_version"]}
+        self.accept(fault.format("> 4", 12), f"{flags} abs --nodes 1 --cases 300", **keys)
+        self.campaign(0, fault.format("> 2", 12), f"{flags} floor", **keys)
+        self.assertTrue(findings_of_target(self.out))
+        self.campaign(1, fault.format("> 2", 40), f"{flags} floor", **keys)
+        always = fault.replace("< 18", "> 0").format("> 2", 12)
+        self.campaign(1, always, f"{flags} floor", **keys)
+
     def test_a_known_refusal_hides_no_wrong_result_of_what_runs(self):
         refuses = """
 def on_load(model):
