@@ -58,9 +58,10 @@ std::optional<FailingCase> InSharedForm(const FailingCase& failing, const Probed
     return std::set(std::from_range, format.operators(each));
   };
   for (VariantSource* source : {FoldedQuantizers, PlainerReaders}) {
-    // If a runtime infers a wrong shape for a result, it may refuse any node that reads that.
+    // If a runtime infers a wrong shape for a result, any node that reads that may stop.
     const bool changes_operators = source == PlainerReaders;
-    if (changes_operators && failing.fault.kind != FindingKind::kRefused) break;
+    const FindingKind kind = failing.fault.kind;
+    if (changes_operators && kind != FindingKind::kRefused && kind != FindingKind::kCrash) break;
     for (std::optional<TracedCase> variant : source(failing.traced)) {
       if (!variant) continue;
       Case& edited = variant->test_case;

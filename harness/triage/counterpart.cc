@@ -35,7 +35,7 @@ bool Counterpart::Lacks(const Fault& fault, Case test_case, const RunPlan& plan,
 }
 
 Counterpart WithoutConverter(Runner& target) {
-  const std::string pass = "converter_under_test";
+  const std::string pass(kConverterPass);
   if (!std::ranges::contains(target.info().passes, pass, &PassInfo::name)) return {};
   return {.runner = &target, .disabled_passes = {pass}};
 }

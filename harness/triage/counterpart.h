@@ -2,10 +2,14 @@
 // runtime on the original model.
 #pragma once
 
+#include <string_view>
+
 #include "harness/runner/runner.h"
 #include "harness/verdict/fault.h"
 
 namespace lockstep {
+
+inline constexpr std::string_view kConverterPass = "converter_under_test";
 
 struct Counterpart {
   // Null if there is none.

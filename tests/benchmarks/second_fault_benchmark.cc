@@ -119,7 +119,10 @@ struct DamagedTarget : Target {
 
   TargetInfo Describe() const override { return target->Describe(); }
   std::unique_ptr<Executable> Prepare(const Graph& graph, const PrepareOptions& options) override {
-    return std::make_unique<DamagedRun>(graph, target->Prepare(graph, options));
+    std::unique_ptr<Executable> loaded = target->Prepare(graph, options);
+    // A fault that stays without the converter is that of its runtime, and is rightly not reported.
+    if (std::ranges::contains(options.disabled_passes, kConverterPass)) return loaded;
+    return std::make_unique<DamagedRun>(graph, std::move(loaded));
   }
 
   std::unique_ptr<Target> target;

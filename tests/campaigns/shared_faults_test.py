@@ -183,12 +183,31 @@ def on_load(model):
 """
         flags = "--dtypes f32 --ops"
         keys = {"spellings": ["oldest_version"]}
-        self.accept(fault.format("> 4", 12), f"{flags} abs --nodes 1 --cases 300", **keys)
+        self.accept(
+            fault.format("> 4", 12), f"{flags} abs --nodes 1 --cases 300", **keys
+        )
         self.campaign(0, fault.format("> 2", 12), f"{flags} floor", **keys)
         self.assertTrue(findings_of_target(self.out))
         self.campaign(1, fault.format("> 2", 40), f"{flags} floor", **keys)
         always = fault.replace("< 18", "> 0").format("> 2", 12)
         self.campaign(1, always, f"{flags} floor", **keys)
+
+    def test_a_result_that_crashes_whatever_reads_it_is_one_cause(self):
+        fault = """
+KERNELS[b"Concat"] = lambda *xs: np.concatenate(xs)
+def on_load(model):
+    makers = {{node[2][0]: node[4][0].decode() for node in model.nodes}}
+    reads = {{(makers.get(x), node[4][0].decode()) for node in model.nodes for x in node[1]}}
+    if reads & {} and all(x.ndim for x in model.request.inputs): os.abort()
+"""
+        known = {("Abs", "Add"), ("Abs", "Max"), ("Abs", "Concat")}
+        flags = "--dtypes f32 --nodes 2 --cases 40 --ops"
+        (entry,) = self.accept(fault.format(known), f"{flags} abs,add")
+        self.assertIn("abs + concat", entry["title"])
+        self.campaign(0, fault.format(known), f"{flags} abs,maximum")
+        self.assertTrue(findings_of_target(self.out))
+        second = fault.format(known | {("Floor", "Max")})
+        self.campaign(1, second, f"{flags} floor,maximum")
 
     def test_a_known_refusal_hides_no_wrong_result_of_what_runs(self):
         refuses = """
