@@ -1,6 +1,9 @@
 #include "generators/shrink/subgraph.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
+#include <ranges>
 
 #include "reference/evaluation/evaluate.h"
 
@@ -43,6 +46,20 @@ std::optional<TracedCase> WithoutNodes(const TracedCase& source, std::span<const
       Subgraph(source, keep, [&](ValueId id) { return bounds[id].Representative(); });
   if (rest) rest->test_case.spelling = source.test_case.spelling;
   return rest;
+}
+
+std::vector<std::vector<bool>> UnconnectedParts(const Graph& graph) {
+  // By ValueId: a value that stands for its part.
+  std::vector part_of(std::from_range, std::views::iota(ValueId{0}, graph.values().size()));
+  for (const Node& node : graph.nodes()) {
+    const ValueId joined = node.results.front();
+    for (ValueId id : std::array{node.operands, node.results} | std::views::join)
+      std::ranges::replace(part_of, ValueId{part_of[id]}, joined);
+  }
+  std::map<ValueId, std::vector<bool>> parts;
+  for (const auto& [id, node] : graph.nodes() | std::views::enumerate)
+    parts.try_emplace(part_of[node.results.front()], graph.nodes().size()).first->second[id] = true;
+  return {std::from_range, parts | std::views::values};
 }
 
 Graph WithEveryResultExposed(const Graph& graph) {

@@ -23,6 +23,9 @@ std::optional<TracedCase> Subgraph(const TracedCase& source, const std::vector<b
 std::optional<TracedCase> WithoutNodes(const TracedCase& source, std::span<const NodeId> origins,
                                        std::span<const Bounds> bounds);
 
+// The groups of nodes that share no tensor with one another, each as a `keep`.
+std::vector<std::vector<bool>> UnconnectedParts(const Graph& graph);
+
 // The same graph with every node's results as its outputs, in order. It must have a node.
 Graph WithEveryResultExposed(const Graph& graph);
 

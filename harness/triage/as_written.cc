@@ -107,7 +107,10 @@ std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner
                                               const FailureTest& test) {
   const Case& whole = failing.traced.test_case;
   if (!HasControlFlow(whole.graph) || !whole.sequence.empty()) return std::nullopt;
-  std::optional<TracedCase> unrolled = AsUnrolled(failing.traced);
+  TracedCase source = failing.traced;
+  // The target may have stopped in computing a result that nothing reads.
+  if (!failing.fault.value) source.test_case.graph = WithEveryResultExposed(whole.graph);
+  std::optional<TracedCase> unrolled = AsUnrolled(source);
   if (!unrolled) return std::nullopt;
   unrolled->test_case.spelling = whole.spelling;
   return IfFailingAlike(*std::move(unrolled), failing, test);

@@ -136,8 +136,10 @@ Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
   const PassTest needs_pass = TestOfPasses(runner, failing, /*flaky=*/false);
   // Several triggers may have one condition.
   std::set<uint64_t> tried;
-  for (const Trigger& trigger :
-       TriggersMetBy(runner, failing.fault, finding, conditions, entries)) {
+  std::vector<Trigger> triggers =
+      TriggersMetBy(runner, failing.fault, finding, conditions, entries);
+  triggers.append_range(TriggersMetByPart(runner, failing, entries));
+  for (const Trigger& trigger : triggers) {
     const FindingPattern& pattern = trigger.pattern;
     if (!std::ranges::all_of(pattern.passes, needs_pass)) continue;
     const std::optional<TracedCase> edited = WithoutCondition(pattern, failing.traced);

@@ -85,6 +85,18 @@ std::generator<std::vector<bool>> SmallParts(const Graph& graph) {
   }
 }
 
+// Some of the nodes, as if they failed in the same way.
+std::optional<FailingCase> PartOf(const FailingCase& failing, const std::vector<bool>& keep,
+                                  const ValueSource& values) {
+  std::optional<TracedCase> part = Subgraph(failing.traced, keep, values);
+  if (!part) return std::nullopt;
+  part->test_case.spelling = failing.traced.test_case.spelling;
+  const Fault& fault = failing.fault;
+  return FailingCase{*std::move(part),
+                     {fault.kind, fault.message, fault.output, {}, {}, fault.symptom},
+                     failing.plan};
+}
+
 // How much the pattern says of a part of this size. Nothing if any part would meet it, or if one
 // node is enough for it.
 size_t Narrowness(const FindingPattern& pattern, size_t nodes) {
@@ -125,6 +137,27 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
   return triggers;
 }
 
+std::vector<Trigger> TriggersMetByPart(const Runner& runner, const FailingCase& failing,
+                                       const ActiveEntries& entries) {
+  const Graph& graph = failing.traced.graph();
+  const std::vector<std::vector<bool>> parts = UnconnectedParts(graph);
+  if (parts.size() < 2) return {};
+  const std::optional<NodeId> wrong =
+      failing.fault.value.and_then([&](ValueId id) { return graph.values()[id].producer; });
+  const Conditions of_results = ConditionsOf(failing) & kConditionsOfResults;
+  std::vector<Trigger> triggers;
+  for (const std::vector<bool>& keep : parts) {
+    if (failing.fault.value && !(wrong && keep[*wrong])) continue;
+    const std::optional<FailingCase> part = PartOf(failing, keep, /*values=*/{});
+    if (!part) continue;
+    triggers.append_range(TriggersMetBy(runner, part->fault, UnreducedFinding(runner, *part),
+                                        ConditionsOf(part->traced.test_case) | of_results,
+                                        entries));
+  }
+  std::erase_if(triggers, [](const Trigger& each) { return each.pattern.attributes.empty(); });
+  return triggers;
+}
+
 bool IsShownByMatch(const FindingPattern& pattern, const Fault& fault) {
   const bool gives_words = fault.kind == FindingKind::kRefused || fault.kind == FindingKind::kCrash;
   return !(pattern.conditions & kConditionsOfResults).empty() ||
@@ -133,26 +166,23 @@ bool IsShownByMatch(const FindingPattern& pattern, const Fault& fault) {
 
 FailingCase CutToTrigger(const Runner& runner, FailingCase failing, const ActiveEntries& entries,
                          const FailureTest& test) {
-  const auto& [graph, inputs, spelling, sequence] = failing.traced.test_case;
+  const Graph& graph = failing.traced.graph();
   if (graph.nodes().size() < 2 || graph.nodes().size() > kMostNodesSearched) return failing;
   const std::vector<Trigger> triggers = TriggersFor(runner, failing.fault, entries);
   if (triggers.empty()) return failing;
   const ValueSource values = ReferenceValues(failing.traced.test_case);
-  const Fault symptom = {failing.fault.kind, failing.fault.message, failing.fault.output,
-                         std::nullopt,       std::nullopt,          failing.fault.symptom};
   std::multimap<size_t, TracedCase, std::greater<>> suspects;
   for (const std::vector<bool>& keep : SmallParts(graph)) {
-    std::optional<TracedCase> part = Subgraph(failing.traced, keep, values);
-    if (!part || part->origins.size() == graph.nodes().size()) continue;
-    part->test_case.spelling = spelling;
-    const Finding unreduced = UnreducedFinding(runner, {*part, symptom, failing.plan});
-    const Conditions conditions = ConditionsOf(part->test_case) | kConditionsOfResults;
+    std::optional<FailingCase> part = PartOf(failing, keep, values);
+    if (!part || part->traced.origins.size() == graph.nodes().size()) continue;
+    const Finding unreduced = UnreducedFinding(runner, *part);
+    const Conditions conditions = ConditionsOf(part->traced.test_case) | kConditionsOfResults;
     size_t narrowest = 0;
     for (const Trigger& trigger : triggers) {
       if (!MatchesButForPasses(trigger.pattern, unreduced, conditions)) continue;
-      narrowest = std::max(narrowest, Narrowness(trigger.pattern, part->origins.size()));
+      narrowest = std::max(narrowest, Narrowness(trigger.pattern, part->traced.origins.size()));
     }
-    if (narrowest > 0) suspects.emplace(narrowest, *std::move(part));
+    if (narrowest > 0) suspects.emplace(narrowest, std::move(part->traced));
   }
   for (TracedCase& part : suspects | std::views::values | std::views::take(kMostPartsTried)) {
     std::optional<Fault> fault = test.fault_in(part.test_case);

@@ -23,6 +23,11 @@ std::vector<Trigger> TriggersMetBy(const Runner& runner, const Fault& fault,
                                    const Finding& unreduced, Conditions conditions,
                                    const ActiveEntries& entries);
 
+// The triggers with a tag that a part of the case meets, if the other nodes share no tensor with
+// it. Those can only change what memory holds, or the version of the file.
+std::vector<Trigger> TriggersMetByPart(const Runner& runner, const FailingCase& failing,
+                                       const ActiveEntries& entries);
+
 // Whether meeting the pattern shows that a bounded relaxation clears the fault, or that the target
 // names the same cause.
 bool IsShownByMatch(const FindingPattern& pattern, const Fault& fault);

@@ -12,6 +12,7 @@
 
 #include "reference/evaluation/evaluate.h"
 #include "reference/evaluation/folded_sum.h"
+#include "reference/evaluation/no_ops.h"
 #include "reference/evaluation/quantized_fusion.h"
 #include "reference/evaluation/requantization.h"
 #include "specs/ops/operand_types.h"
@@ -21,6 +22,7 @@
 namespace lockstep {
 namespace {
 
+using reference::BeforeNoOps;
 using reference::FoldedSum;
 using reference::QuantizationBehind;
 
@@ -201,16 +203,20 @@ class Fusions {
     }
   }
 
-  // The value before any rearrangements.
-  ValueId OriginOf(ValueId id) const {
-    while (ProducerOf(id) != nullptr && kRearrangements.contains(ProducerOf(id)->op)) {
-      id = ProducerOf(id)->operands[0];
+  // The value before any rearrangements and no-ops, and those rearrangements, from the last.
+  std::pair<ValueId, std::vector<const Node*>> OriginOf(ValueId id) const {
+    std::vector<const Node*> rearrangements;
+    while (true) {
+      id = BeforeNoOps(graph_, id);
+      const Node* node = ProducerOf(id);
+      if (node == nullptr || !kRearrangements.contains(node->op)) return {id, rearrangements};
+      rearrangements.push_back(node);
+      id = node->operands[0];
     }
-    return id;
   }
 
   bool IsSum(ValueId id) const {
-    const ValueId origin = OriginOf(id);
+    const ValueId origin = OriginOf(id).first;
     const Node* producer = ProducerOf(origin);
     return values_[origin].sum || (producer != nullptr && kWeightedOps.contains(producer->op));
   }
@@ -224,12 +230,9 @@ class Fusions {
 
   FoldedSum AsSum(ValueId id) const {
     if (!IsSum(id)) return AsTerm(id);
-    std::vector<const Node*> rearrangements;
-    for (const ValueId origin = OriginOf(id); id != origin; id = ProducerOf(id)->operands[0]) {
-      rearrangements.push_back(ProducerOf(id));
-    }
-    const std::optional<FoldedSum>& folded = values_[id].sum;
-    FoldedSum sum = folded ? *folded : SumOfProduct(*ProducerOf(id));
+    const auto [origin, rearrangements] = OriginOf(id);
+    const std::optional<FoldedSum>& folded = values_[origin].sum;
+    FoldedSum sum = folded ? *folded : SumOfProduct(*ProducerOf(origin));
     for (const Node* node : rearrangements | std::views::reverse) sum = sum.Rearranged(*node);
     return sum;
   }
@@ -252,7 +255,7 @@ class Fusions {
 
   // Null unless the value is another one, scaled or shifted by constants.
   const Node* AffineProducerOf(ValueId id) const {
-    const Node* node = ProducerOf(id);
+    const Node* node = ProducerOf(BeforeNoOps(graph_, id));
     if (node == nullptr || !FoldedSum::Folds(node->op) || ComputesQuantized(*node)) return nullptr;
     const auto operands = OperandsOf(*node);
     const bool is_affine =

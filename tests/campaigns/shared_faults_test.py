@@ -102,6 +102,21 @@ def on_run(model, number, inputs, outputs):
         self.assertEqual(len(findings_of_target(self.out)), 1)
         self.campaign(1, fault.format("Add"), f"{flags} abs,add")
 
+    def test_a_known_fault_may_need_an_unrelated_node_to_show(self):
+        fault = """
+def on_run(model, number, inputs, outputs):
+    is_beside = model.ops == {{"Abs", "Floor"}} and len(inputs) == len(model.nodes) == 2
+    if (model.opset < 18 and any(y.ndim == 1 for y in outputs)) or (is_beside and {}):
+        wrong = {{node[2][0] for node in model.nodes if node[4][0] == b"Abs"}}
+        return [np.asarray(y + np.float32(name in wrong)) for name, y in zip(model.outputs, outputs)]"""
+        keys = {"spellings": ["oldest_version"]}
+        known = fault.format("model.opset < 18")
+        self.accept(known, "--ops abs --dtypes f32", **keys)
+        flags = "--ops abs,floor --dtypes f32 --nodes 2 --cases 600"
+        self.campaign(0, known, flags, **keys)
+        self.campaign(1, fault.format(True), flags, **keys)
+        self.assertEqual(self.new_operators(), {"abs", "floor"})
+
     def test_results_that_vary_are_a_symptom_of_a_later_run_that_is_wrong(self):
         fault = """
 def on_run(model, number, inputs, outputs):

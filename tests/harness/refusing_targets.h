@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <stdexcept>
@@ -8,6 +9,7 @@
 
 #include "harness/api/registry.h"
 #include "reference/converters/common/formulas.h"
+#include "specs/ir/regions.h"
 
 namespace lockstep {
 
@@ -40,6 +42,17 @@ inline bool GetsAFormula(const Graph& graph, const PrepareOptions& options) {
   return options.spelling.contains(Respelling::kSynonyms) && !FindFormulas(graph).empty();
 }
 
+inline bool HasFloor(const Graph& graph) {
+  return std::ranges::contains(graph.nodes(), Op::kFloor, &Node::op);
+}
+
+inline bool HasFloorInRegion(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes(), [](const Node& node) {
+    return std::ranges::any_of(RegionsOf(node.attributes),
+                               [](const Graph* region) { return HasFloor(*region); });
+  });
+}
+
 inline TargetRegistry WithRefusingTargets(TargetRegistry registry) {
   const auto add_refusal = [&](std::string name, const RefusingTarget::Refusal& refusal) {
     registry.Add({std::move(name), "", [=] { return std::make_unique<RefusingTarget>(refusal); }});
@@ -69,6 +82,16 @@ inline TargetRegistry WithRefusingTargets(TargetRegistry registry) {
       "refuses_steps",
       [](const Graph&, const PrepareOptions& options) { return options.model != nullptr; },
       "division by zero");
+  add(
+      "asserts_on_floor",
+      [](const Graph& graph, const PrepareOptions&) {
+        return HasFloor(graph) || HasFloorInRegion(graph);
+      },
+      "assertion failed");
+  add(
+      "asserts_on_floor_in_region",
+      [](const Graph& graph, const PrepareOptions&) { return HasFloorInRegion(graph); },
+      "assertion failed");
   return registry;
 }
 

@@ -65,6 +65,24 @@ TEST(Fusion, OnlyAConstantGoesIntoTheWeights) {
   EXPECT_FALSE(Admits(chain.Fused(by_input), folded));
 }
 
+TEST(Fusion, AFactorGoesIntoTheWeightsOnlyAcrossNodesThatDoNothing) {
+  const Scalar factor = RoundToFloat(-0.08404541L, kF16);
+  const Scalar x = RoundToFloat(-0.48120117L, kF16);
+  const Scalar folded = RoundToFloat(x * RoundToFloat(40 * factor, kF16), kF16);
+  Chain chain;
+  const ValueId dot = chain.Dot(kF16, {x}, {40});
+  const auto scaled = [&](ValueId id) {
+    return chain.Fused(chain.Add(Op::kMul, {id, chain.Constant({kF16}, {factor})}));
+  };
+  const auto cast = [&](ValueId id, DType to) { return chain.Add(Op::kCast, {id}, {{kTo, to}}); };
+  for (const ValueId same : {cast(dot, kF16), cast(cast(dot, kF32), kF16),
+                             chain.Add(Op::kBroadcast, {dot}, {{kShape, Ints{1, 1}}})}) {
+    EXPECT_TRUE(Admits(scaled(same), folded));
+    EXPECT_FALSE(Admits(scaled(same), folded - 0x1p-9));
+  }
+  EXPECT_FALSE(Admits(scaled(chain.Add(Op::kMinimum, {dot, dot})), folded));
+}
+
 TEST(Fusion, TheSlopeOfAHardSigmoidMayGoIntoTheWeights) {
   Chain chain;
   const ValueId dot = chain.Dot(kF32, {100, -100, 1}, {7, 8, 99});
