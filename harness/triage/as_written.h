@@ -25,7 +25,8 @@ std::optional<FailingCase> WithoutControlFlow(const FailingCase& failing, Runner
                                               const ProbedFormat& format, const FailureTest& test);
 
 // One of the few forms that many graphs with one fault share, if it fails there in the same way: a
-// quantised node that is written as the same operators, or a graph that stops with a plainer reader.
+// quantised node that is written as the same operators, or a graph that stops with a plainer
+// reader.
 std::optional<FailingCase> InSharedForm(const FailingCase& failing, const ProbedFormat& format,
                                         const FailureTest& test);
 
