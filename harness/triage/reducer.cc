@@ -157,6 +157,9 @@ void Reducer::IsolateAttributes() {
   do {
     Simplify();
   } while (Respell());
+  // Only now may a constant be an output, or be wrong by itself.
+  const std::optional<ValueId> wrong = current_.fault.value;
+  if (wrong && current_.traced.graph().values()[*wrong].constant) TakeFirst(LoneConstants);
   // An attribute may be needed only at these sizes, as one that puts a coordinate on a tie is. A
   // replay of the shrunk case would drop it, and so give the fault another id.
   while (current_.fault.kind == FindingKind::kValue &&

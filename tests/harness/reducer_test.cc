@@ -97,6 +97,24 @@ TEST(Reducer, AFaultThatARespellingAvoidsNeedsNoSteps) {
   EXPECT_EQ(isolated.traced.test_case, (Case{emptied.graph, emptied.inputs}));
 }
 
+TEST(Reducer, AWrongConstantLosesTheNodeThatOnlyARespellingNeeded) {
+  const Tensor x({DType::kF32, {2}});
+  GraphBuilder builder;
+  const std::vector outputs = {builder.AddConstant(x),
+                               builder.Add(Op::kAbs, {builder.AddInput(x.type())})};
+  const Case both = {std::move(builder).Build(outputs), {x}, {Respelling::kOpenShapes}};
+  const FailureTest test = {[](const Case& variant) -> std::optional<Fault> {
+    const ValueId first = variant.graph.outputs().front();
+    const bool is_hidden = variant.graph.nodes().empty() && !variant.spelling.empty();
+    if (is_hidden || !variant.graph.values()[first].constant) return std::nullopt;
+    return Fault{.kind = FindingKind::kShape, .value = first};
+  }};
+  const FailingCase of_nodes =
+      IsolateNodes({TracedCase::Original(both), test.fault_in(both).value()}, test);
+  ASSERT_EQ(of_nodes.traced.origins.size(), 1);
+  EXPECT_TRUE(IsolateAttributes(of_nodes, test).traced.origins.empty());
+}
+
 // ONNX Runtime's DivMulFusion crashes on an empty constant, and its Erf takes NaN to 1.
 TEST(Reducer, APassIsBlamedForACrashThoughAnotherNodeIsWrongWithoutIt) {
   const Tensor nothing({DType::kI32, {0}});
