@@ -127,10 +127,8 @@ bool IsShownToCause(Runner& runner, const Trigger& trigger, const FailingCase& f
 // NOLINTNEXTLINE(misc-no-recursion): each step loses a condition.
 Explanation ExplainByCounterfactual(Runner& runner, FailingCase failing,
                                     const ActiveEntries& entries) {
-  // A hang must be confirmed, and one run does not show that results have stopped varying.
-  if (failing.fault.kind == FindingKind::kTimeout || failing.fault.symptom == RunSymptom::kVaries) {
-    return {std::nullopt, std::move(failing)};
-  }
+  // One run does not show that results have stopped varying.
+  if (failing.fault.symptom == RunSymptom::kVaries) return {std::nullopt, std::move(failing)};
   Finding finding = UnreducedFinding(runner, failing);
   const Conditions conditions = ConditionsOf(failing);
   const PassTest needs_pass = TestOfPasses(runner, failing, /*flaky=*/false);

@@ -231,11 +231,15 @@ Diagnosis OfUnrepeated(Triage& triage, const FailingCase& failing) {
   return {std::move(finding)};
 }
 
-Diagnosis OfKnown(Triage& triage, Explanation explained, std::vector<NodeId> failing_nodes) {
+// Nothing if it is a timeout that only the runner's short limit caused.
+std::optional<Diagnosis> OfKnown(Triage& triage, Explanation explained,
+                                 std::vector<NodeId> failing_nodes) {
   Finding& finding = *explained.known;
   SetChange(triage, explained.failing, finding);
-  if (!triage.history.has_reproducer(finding)) AttachReproducer(triage, explained.failing, finding);
-  return {std::move(finding), std::move(failing_nodes)};
+  const bool is_first = !triage.history.has_reproducer(finding);
+  if (!ConfirmIfHang(triage, explained.failing, finding, is_first)) return std::nullopt;
+  if (is_first) AttachReproducer(triage, explained.failing, finding);
+  return Diagnosis{std::move(finding), std::move(failing_nodes)};
 }
 
 }  // namespace
@@ -292,7 +296,7 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
 std::optional<Diagnosis> IfKnownNative(Triage& triage, const FailingCase& failing) {
   std::optional<Finding> known =
       ExplainNative(triage.target, triage.format, failing, triage.entries);
-  return known ? std::optional(OfKnown(triage, {std::move(known), failing}, {})) : std::nullopt;
+  return known ? OfKnown(triage, {std::move(known), failing}, {}) : std::nullopt;
 }
 
 std::optional<Diagnosis> DiagnoseNative(Triage& triage, FailingCase isolated) {

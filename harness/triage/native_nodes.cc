@@ -52,8 +52,7 @@ bool PassesWithout(const std::string& tag, Runner& target, const Case& native,
 std::optional<Finding> ExplainNative(Runner& target, const ProbedFormat& format,
                                      const FailingCase& failing, const ActiveEntries& entries) {
   const Case& native = failing.traced.test_case;
-  // A hang must be confirmed.
-  if (failing.fault.kind == FindingKind::kTimeout || native.inputs.empty()) return std::nullopt;
+  if (native.inputs.empty()) return std::nullopt;
   Finding finding = UnreducedFinding(target, failing);
   const std::vector<Trigger> triggers =
       TriggersMetBy(target, failing.fault, finding, ConditionsOf(failing), entries);

@@ -150,6 +150,19 @@ def on_run(model, number, inputs, outputs):
                 both = fault.format(f"{known} or {second}")
                 self.campaign(1, both, f"{flags} --seed 9")
 
+    def test_a_known_hang_is_not_isolated_and_hides_no_other(self):
+        fault = """
+def on_run(model, number, inputs, outputs):
+    if "Abs" in model.ops and model.opset < {}: time.sleep(60)"""
+        keys = {"spellings": ["oldest_version"]}
+        flags = "--ops abs --dtypes f32 --timeout 0.5 --nodes 1 --cases 20"
+        self.accept(fault.format(18), flags, **keys)
+        self.campaign(0, fault.format(18), f"{flags} --seed 9", **keys)
+        (known,) = findings_of_target(self.out)
+        self.assertEqual(known["symptoms"], [])
+        second = fault.format("(99 if any(x.size > 100 for x in inputs) else 18)")
+        self.campaign(1, second, f"{flags} --seed 9", **keys)
+
     def test_a_known_fault_of_the_first_run_hides_none_of_a_later_run(self):
         on_nan = wrapped("Abs", "np.where(np.isnan(y), 4, y)")
         later = """
