@@ -115,6 +115,27 @@ TEST(Reducer, AWrongConstantLosesTheNodeThatOnlyARespellingNeeded) {
   EXPECT_TRUE(IsolateAttributes(of_nodes, test).traced.origins.empty());
 }
 
+TEST(Reducer, WaitsOutFewHangsAtTheFullLimit) {
+  const Tensor x = MakeTensor({DType::kF32, {64, 64, 8}}, std::vector(64 * 64 * 8, 0.3));
+  GraphBuilder builder;
+  const ValueId y = builder.Add(Op::kAdd, {builder.AddInput(x.type()), builder.AddInput(x.type())});
+  const Case hanging = {std::move(builder).Build({y}), {x, x}};
+  const auto hangs_in_shrinking = [&](bool limit_is_short) {
+    int hangs = 0;
+    const FailureTest test = {.fault_in = [&](const Case& variant) -> std::optional<Fault> {
+                                // So that each edit takes away little.
+                                if (LargestTensor(variant.graph) < 1000) return std::nullopt;
+                                ++hangs;
+                                return Fault{FindingKind::kTimeout};
+                              },
+                              .limit_is_short = [=] { return limit_is_short; }};
+    Shrink({TracedCase::Original(hanging), {FindingKind::kTimeout}}, test, /*keep_id=*/false);
+    return hangs;
+  };
+  EXPECT_GT(hangs_in_shrinking(true), 5);
+  EXPECT_LE(hangs_in_shrinking(false), 5);
+}
+
 // ONNX Runtime's DivMulFusion crashes on an empty constant, and its Erf takes NaN to 1.
 TEST(Reducer, APassIsBlamedForACrashThoughAnotherNodeIsWrongWithoutIt) {
   const Tensor nothing({DType::kI32, {0}});
