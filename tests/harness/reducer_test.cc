@@ -116,7 +116,7 @@ TEST(Reducer, AWrongConstantLosesTheNodeThatOnlyARespellingNeeded) {
 }
 
 TEST(Reducer, WaitsOutFewHangsAtTheFullLimit) {
-  const Tensor x = MakeTensor({DType::kF32, {64, 64, 8}}, std::vector(64 * 64 * 8, 0.3));
+  const Tensor x = MakeTensor({DType::kF32, {64, 64, 8}}, std::vector(1 << 15, 0.3));
   GraphBuilder builder;
   const ValueId y = builder.Add(Op::kAdd, {builder.AddInput(x.type()), builder.AddInput(x.type())});
   const Case hanging = {std::move(builder).Build({y}), {x, x}};
