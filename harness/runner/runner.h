@@ -57,6 +57,7 @@ class Runner {
 
   const std::string& target() const { return target_; }
   const TargetInfo& info() const { return info_; }
+  Seconds timeout() const { return limits_.timeout; }
   // How often it has had the target load and run a model.
   int64_t runs() const { return runs_; }
   // How often the connection to the target was lost since the last call.

@@ -56,8 +56,7 @@ FailureTest TestOn(Runner& runner, const RunPlan& plan, bool flaky) {
     const RunResult run = runner.Run(test_case, options);
     return run ? std::optional(run->first()) : std::nullopt;
   };
-  return {fault_in, outputs_of, !runner.info().format.empty(),
-          [&runner] { return runner.LimitIsShort(); }};
+  return {fault_in, outputs_of, !runner.info().format.empty()};
 }
 
 FailingCase WithSimplestPlan(Runner& runner, FailingCase failing) {

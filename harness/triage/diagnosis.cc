@@ -20,6 +20,9 @@
 namespace lockstep {
 namespace {
 
+// A fault may make each run take seconds, and shrinking takes thousands of runs.
+Seconds TimeToShrink(const Runner& target) { return std::max(Seconds(60), 6 * target.timeout()); }
+
 enum class Recurrence : uint8_t { kAlways, kSometimes, kNever };
 
 // `if_steady` is the finding that it gives if it fails every time.
@@ -285,7 +288,7 @@ std::optional<Diagnosis> Diagnose(Triage& triage, const FailingCase& found) {
     finding.cleared_by = RelaxationsThatClear(of_nodes.failing, target.info().contract);
   const bool is_first = !history.has_reproducer(finding);
   if (is_first && NeedsShrinking(finding)) {
-    const FailureTest test = TestFor(triage, reduced, flaky);
+    const FailureTest test = ForAtMost(TimeToShrink(target), TestFor(triage, reduced, flaky));
     reduced = Shrink(std::move(reduced), test, !flaky && !CostsProcess(finding.kind));
   }
   if (!ConfirmIfHang(triage, reduced, finding, is_first)) return std::nullopt;

@@ -22,8 +22,6 @@ namespace {
 constexpr int kMostRuns = 3000;
 // What restarting the process after a crash or a hang costs, counted in runs.
 constexpr int kCostOfNewProcess = 60;
-// The same for a hang that the runner waits out in full.
-constexpr int kCostOfFullWait = 1000;
 constexpr int kDraws = 4;
 // Runs are quick at this many elements, and there are still enough for a fault to survive an edit.
 constexpr int64_t kLargeEnough = 512;
@@ -86,12 +84,6 @@ size_t Bisect(size_t low, size_t high, const std::function<bool(size_t)>& is_eno
     }
   }
   return high;
-}
-
-int CostOf(const std::optional<Fault>& fault, const FailureTest& test) {
-  if (!fault || !CostsProcess(fault->kind)) return 1;
-  const bool is_full_wait = fault->kind == FindingKind::kTimeout && !test.limit_is_short();
-  return is_full_wait ? kCostOfFullWait : kCostOfNewProcess;
 }
 
 class Reducer {
@@ -357,7 +349,7 @@ bool Reducer::Try(std::optional<TracedCase> variant, Condition also) {
     variant = resample(*variant, seed + 1);
     fault = FaultInEdited(*variant);
   }
-  runs_left_ -= CostOf(fault, test_);
+  runs_left_ -= fault && CostsProcess(fault->kind) ? kCostOfNewProcess : 1;
   if (!fault) return false;
   // What follows a tensor of the wrong type may fail in any way, but only as its consequence.
   const bool is_cause =

@@ -18,8 +18,6 @@ struct FailureTest {
   // Whether the target loads files. Such a target mostly refuses a model while loading it, so other
   // input values would not change a refusal.
   bool takes_files = false;
-  // As Runner::LimitIsShort.
-  std::function<bool()> limit_is_short = [] { return true; };
 };
 
 // Removes the nodes that the fault does not need. This takes a few runs, and is done for every

@@ -1,6 +1,7 @@
 #include "harness/triage/triage.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "harness/triage/attribution.h"
@@ -52,6 +53,15 @@ FailureTest TestFor(Triage& triage, const FailingCase& failing, bool flaky) {
   if (!failing.traced.test_case.sequence.empty()) test = OnlyIf(needs_steps, test);
   return other_lacks_it(failing.traced.test_case, failing.fault) ? OnlyIf(other_lacks_it, test)
                                                                  : test;
+}
+
+FailureTest ForAtMost(Seconds time, FailureTest test) {
+  using std::chrono::steady_clock;
+  test.fault_in = [fault_in = test.fault_in,
+                   end = steady_clock::now() + time](const Case& variant) {
+    return steady_clock::now() < end ? fault_in(variant) : std::nullopt;
+  };
+  return test;
 }
 
 }  // namespace lockstep

@@ -47,4 +47,7 @@ FailureTest TestUnder(Triage& triage, const RunPlan& plan);
 // on needing them, and one that only one side of --against has must not become one that both have.
 FailureTest TestFor(Triage& triage, const FailingCase& failing, bool flaky = false);
 
+// The test, but every variant passes unrun once that much time has gone by.
+FailureTest ForAtMost(Seconds time, FailureTest test);
+
 }  // namespace lockstep

@@ -4,6 +4,7 @@
 
 #include "harness/triage/attribution.h"
 #include "harness/triage/step_isolation.h"
+#include "harness/triage/triage.h"
 #include "specs/types/scalars.h"
 #include "tests/harness/findings_of.h"
 
@@ -115,25 +116,18 @@ TEST(Reducer, AWrongConstantLosesTheNodeThatOnlyARespellingNeeded) {
   EXPECT_TRUE(IsolateAttributes(of_nodes, test).traced.origins.empty());
 }
 
-TEST(Reducer, WaitsOutFewHangsAtTheFullLimit) {
-  const Tensor x = MakeTensor({DType::kF32, {64, 64, 8}}, std::vector(1 << 15, 0.3));
+TEST(Reducer, ShrinkingKeepsTheFailingCaseOnceItsTimeIsUp) {
+  const Tensor x({DType::kF32, {64}});
   GraphBuilder builder;
-  const ValueId y = builder.Add(Op::kAdd, {builder.AddInput(x.type()), builder.AddInput(x.type())});
-  const Case hanging = {std::move(builder).Build({y}), {x, x}};
-  const auto hangs_in_shrinking = [&](bool limit_is_short) {
-    int hangs = 0;
-    const FailureTest test = {.fault_in = [&](const Case& variant) -> std::optional<Fault> {
-                                // So that each edit takes away little.
-                                if (LargestTensor(variant.graph) < 1000) return std::nullopt;
-                                ++hangs;
-                                return Fault{FindingKind::kTimeout};
-                              },
-                              .limit_is_short = [=] { return limit_is_short; }};
-    Shrink({TracedCase::Original(hanging), {FindingKind::kTimeout}}, test, /*keep_id=*/false);
-    return hangs;
+  const ValueId y = builder.Add(Op::kAbs, {builder.AddInput(x.type())});
+  const Fault crash = {FindingKind::kCrash};
+  const FailingCase failing = {TracedCase::Original({std::move(builder).Build({y}), {x}}), crash};
+  const auto size_after = [&](Seconds time) {
+    const FailureTest test = ForAtMost(time, {[&](const Case&) { return std::optional(crash); }});
+    return LargestTensor(Shrink(failing, test, /*keep_id=*/true).traced.graph());
   };
-  EXPECT_GT(hangs_in_shrinking(true), 5);
-  EXPECT_LE(hangs_in_shrinking(false), 5);
+  EXPECT_EQ(size_after(Seconds(0)), 64);
+  EXPECT_EQ(size_after(std::chrono::hours(1)), 1);
 }
 
 // ONNX Runtime's DivMulFusion crashes on an empty constant, and its Erf takes NaN to 1.
